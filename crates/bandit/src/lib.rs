@@ -1,0 +1,1 @@
+//! Learns which delegate and model tier serves an agent best.

@@ -1,0 +1,5 @@
+//! The `gdd` command.
+
+fn main() -> std::process::ExitCode {
+    gdd::main()
+}

@@ -1,0 +1,175 @@
+//! The terminal: results on stdout; progress, warnings and hints on stderr.
+//!
+//! Text from a diff, a model or a file goes through [`safe`], [`one_line`] or [`paint`], so that
+//! it cannot move the cursor or recolour the screen.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write as _};
+use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::failure::Failure;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+static READER_LEFT: AtomicBool = AtomicBool::new(false);
+
+/// Prints a result and a newline. Colours are dropped unless stdout is a terminal.
+///
+/// A closed pipe is no error, and leaves the exit status as it would have been.
+pub(crate) fn out(text: impl Display) -> Result<(), Failure> {
+    write_result(anstream::stdout().lock(), &format!("{text}\n"))
+}
+
+/// Prints a result as one line of JSON.
+pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
+    write_result(
+        std::io::stdout().lock(),
+        &(serde_json::to_string(value)? + "\n"),
+    )
+}
+
+fn write_result(mut stdout: impl Write, text: &str) -> Result<(), Failure> {
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            READER_LEFT.store(true, Ordering::Relaxed);
+            Ok(())
+        }
+        Err(error) => Err(Failure::new(format!("cannot write the result: {error}"))),
+        Ok(()) => Ok(()),
+    }
+}
+
+/// Whether stdout's reader has gone, as `head` does. A command that streams should then stop.
+pub(crate) fn reader_left() -> bool {
+    READER_LEFT.load(Ordering::Relaxed)
+}
+
+/// Prints a line of progress, which may hold colours.
+pub(crate) fn status(text: impl Display) {
+    // There is nowhere left to report a failure of stderr.
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub(crate) fn error(text: impl Display) {
+    labelled("error:", RED, text);
+}
+
+pub(crate) fn warn(text: impl Display) {
+    labelled("warning:", YELLOW, text);
+}
+
+pub(crate) fn hint(text: impl Display) {
+    labelled("hint:", CYAN, text);
+}
+
+fn labelled(label: &str, style: Style, text: impl Display) {
+    status(format!(
+        "{} {}",
+        paint(style.bold(), label),
+        safe(&text.to_string())
+    ));
+}
+
+/// The text, made [`safe`], in a style.
+pub(crate) fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{}{style:#}", safe(&text.to_string()))
+}
+
+/// The text with control and direction-changing characters spelled out. Newlines and tabs stay,
+/// and CRLF becomes a newline.
+pub(crate) fn safe(text: &str) -> Cow<'_, str> {
+    fn acts(c: char) -> bool {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    }
+    if !text.contains(acts) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if acts(c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// The text, made [`safe`], on one line of at most `most` characters.
+pub(crate) fn one_line(text: &str, most: usize) -> String {
+    let line = safe(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= most {
+        return line;
+    }
+    line.chars()
+        .take(most.saturating_sub(1))
+        .chain(['…'])
+        .collect()
+}
+
+/// Lines up cells, which may hold colours, under a bold header.
+pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let width = |cell: &str| {
+        anstream::adapter::strip_str(cell)
+            .map(str::width)
+            .sum::<usize>()
+    };
+    let header = header.iter().map(|title| paint(BOLD, title)).collect();
+    let rows: Vec<Vec<String>> = std::iter::once(header).chain(rows).collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns)
+        .map(|n| {
+            rows.iter()
+                .filter_map(|row| row.get(n))
+                .map(|cell| width(cell))
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
+    let lines = rows.iter().map(|row| {
+        let mut line = String::new();
+        for (cell, wanted) in row.iter().zip(&widths) {
+            let _ = write!(line, "{cell}{:1$}", "", wanted - width(cell) + 2);
+        }
+        line.trim_end().to_owned()
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn foreign_text_cannot_drive_the_terminal() {
+        assert_eq!(
+            safe("a\x1b[2Jb\rc\u{202e}\r\n\t"),
+            "a\\u{1b}[2Jb\\rc\\u{202e}\n\t"
+        );
+        assert_eq!(one_line("one\n  twö three", 8), "one twö…");
+    }
+
+    #[test]
+    fn columns_line_up_around_colours_and_wide_letters() {
+        let rows = [
+            vec![paint(RED, "潮"), "1".into()],
+            vec!["abc".into(), "2".into()],
+        ];
+        let plain = anstream::adapter::strip_str(&table(&["A", "B"], rows)).to_string();
+        assert_eq!(plain, "A    B\n潮   1\nabc  2");
+    }
+}

@@ -1,0 +1,1 @@
+//! A causal, hash-linked event log in one JSONL file.

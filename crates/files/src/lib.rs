@@ -1,0 +1,21 @@
+//! Reads text as people save it, and replaces and locks files safely.
+//!
+//! These are the file habits that gdd's libraries share.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("count.txt");
+//! let _lock = gdd_files::Lock::acquire(&folder.path().join("count.lock"))?;
+//! assert_eq!(gdd_files::read_text(&path)?, None);
+//! gdd_files::replace(&path, "\u{feff}1\n".as_bytes())?;
+//! assert_eq!(gdd_files::read_text(&path)?.as_deref(), Some("1\n"));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod lock;
+mod replace;
+mod text;
+
+pub use lock::Lock;
+pub use replace::replace;
+pub use text::{decode, read_text};

@@ -1,0 +1,1 @@
+//! Lasting guidance in Markdown cards, merged without losing a word.

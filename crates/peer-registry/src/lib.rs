@@ -1,0 +1,1 @@
+//! Finds coding-agent CLIs and model APIs, and asks them.

@@ -1,0 +1,1 @@
+//! A durable review queue for diffs and plans, with MCP tools and a web page.

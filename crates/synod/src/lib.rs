@@ -1,0 +1,1 @@
+//! A council of models that debates, keeps its dissent and resumes.

@@ -1,0 +1,100 @@
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::Error;
+
+/// A JSON settings file, read once. A missing or blank file has no settings.
+#[derive(Debug, Clone)]
+pub struct ConfigFile {
+    path: PathBuf,
+    root: Value,
+}
+
+impl ConfigFile {
+    /// Reads the file. One that does not parse is an error that names the line.
+    pub fn load(path: &Path) -> Result<ConfigFile, Error> {
+        let text = gdd_files::read_text(path)
+            .map_err(Error::io(path))?
+            .unwrap_or_default();
+        let mut file = ConfigFile {
+            path: path.to_owned(),
+            root: Value::Object(Map::new()),
+        };
+        if !text.trim().is_empty() {
+            file.root = serde_json::from_str(&text)
+                .map_err(|error| file.fault(format!("not valid JSON: {error}")))?;
+        }
+        if !file.root.is_object() {
+            return Err(file.fault("line 1 must open a JSON object".to_owned()));
+        }
+        Ok(file)
+    }
+
+    /// Where the file is, or would be.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The value at a dotted key such as `review.max_rounds`; `None` if it is absent or null.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+        let mut value = &self.root;
+        for part in key.split('.') {
+            value = match value {
+                Value::Object(table) => table.get(part).unwrap_or(&Value::Null),
+                Value::Null => break,
+                other => {
+                    return Err(self.fault(format!("`{key}`: expected an object, found {other}")));
+                }
+            };
+        }
+        serde::Deserialize::deserialize(value)
+            .map_err(|error| self.fault(format!("`{key}`: {error}")))
+    }
+
+    pub(crate) fn fault(&self, problem: String) -> Error {
+        Error::Config {
+            path: self.path.clone(),
+            problem,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(text: &str) -> Result<ConfigFile, Error> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.json");
+        std::fs::write(&path, text).unwrap();
+        ConfigFile::load(&path)
+    }
+
+    #[test]
+    fn reads_nested_keys_from_a_file_saved_on_windows() {
+        let file = load("\u{feff}\r\n{\"review\": {\"max_rounds\": 2, \"by\": null}}\r\n").unwrap();
+        assert_eq!(file.get::<u32>("review.max_rounds").unwrap(), Some(2));
+        assert_eq!(file.get::<String>("review.by").unwrap(), None);
+        assert_eq!(file.get::<u32>("absent.key").unwrap(), None);
+        assert_eq!(load(" \n").unwrap().get::<u32>("a").unwrap(), None);
+    }
+
+    #[test]
+    fn faults_name_the_line_or_the_key() {
+        let broken = load("{\n\"a\": 1,\n}").unwrap_err().to_string();
+        assert!(
+            broken.contains("config.json") && broken.contains("line 3"),
+            "{broken}"
+        );
+        let mistyped = load(r#"{"a": {"b": "x"}}"#)
+            .unwrap()
+            .get::<u32>("a.b")
+            .unwrap_err();
+        assert!(
+            mistyped.to_string().contains("`a.b`: invalid type"),
+            "{mistyped}"
+        );
+    }
+}

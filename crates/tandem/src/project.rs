@@ -1,0 +1,274 @@
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::{ConfigFile, Error};
+
+/// Folders that mark a project's root.
+const MARKERS: [&str; 2] = [".design", ".planning"];
+
+/// The databases, locks and logs that gdd writes, as git ignore patterns.
+pub(crate) const STATE_PATTERNS: &[&str] = &[
+    "**/.planning/codex_review_broker.sqlite3*",
+    "**/.design/skill-records.jsonl",
+    "**/.design/telemetry/posterior.json*",
+    "**/.design/gep/events.jsonl*",
+    "**/.design/synod/",
+    "**/.design/**/*.lock",
+    "**/.orchestrator/**/*.lock",
+    "**/.orchestrator/dialectic-*",
+];
+
+/// Where a project is, and where it keeps its settings and state.
+///
+/// Finding it reads a few files and runs nothing.
+#[derive(Debug, Clone)]
+pub struct Project {
+    root: PathBuf,
+    state_root: PathBuf,
+    repository: Option<Repository>,
+}
+
+/// One checkout of a git repository.
+#[derive(Debug, Clone)]
+pub(crate) struct Repository {
+    pub(crate) work_tree: PathBuf,
+    /// The git folder that all of the repository's worktrees share.
+    pub(crate) common_dir: PathBuf,
+    pub(crate) main_work_tree: PathBuf,
+}
+
+impl Project {
+    /// The project around `folder`: the nearest folder upward with `.design/` or `.planning/`
+    /// inside the git work tree, else the top of the work tree, else `folder` itself.
+    pub fn discover(folder: &Path) -> Result<Project, Error> {
+        let folder = real_path(folder).map_err(Error::io(folder))?;
+        let repository = Repository::around(&folder);
+        let root = repository.as_ref().map_or(folder.as_path(), |repository| {
+            folder
+                .ancestors()
+                .take_while(|above| above.starts_with(&repository.work_tree))
+                .find(|above| is_marked(above) || is_marked(&repository.in_main(above)))
+                .unwrap_or(&repository.work_tree)
+        });
+        Ok(Project::new(root.to_owned(), repository))
+    }
+
+    /// The project whose root is exactly `root`.
+    pub fn at(root: &Path) -> Result<Project, Error> {
+        let root = real_path(root).map_err(Error::io(root))?;
+        fs::read_dir(&root).map_err(Error::io(&root))?;
+        let repository = Repository::around(&root);
+        Ok(Project::new(root, repository))
+    }
+
+    fn new(root: PathBuf, repository: Option<Repository>) -> Project {
+        let state_root = repository
+            .as_ref()
+            .map_or_else(|| root.clone(), |it| it.in_main(&root));
+        Project {
+            root,
+            state_root,
+            repository,
+        }
+    }
+
+    /// The project's root in this checkout.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The same folder in the main worktree, whose settings and state linked worktrees share.
+    pub fn state_root(&self) -> &Path {
+        &self.state_root
+    }
+
+    /// The folder that paths in diffs start from: the top of the git work tree, else the root.
+    pub fn work_tree(&self) -> &Path {
+        self.repository
+            .as_ref()
+            .map_or(&self.root, |repository| &repository.work_tree)
+    }
+
+    /// The place of a state or settings file, given as `.design/config.json` is.
+    ///
+    /// A project's files come with a clone, so a link that leads out of the project is refused.
+    pub fn state_path(&self, relative: &str) -> Result<PathBuf, Error> {
+        let mut path = self.state_root.clone();
+        for part in relative.split('/').filter(|part| !part.is_empty()) {
+            path.push(part);
+            let stays = || real_path(&path).is_ok_and(|real| real.starts_with(&self.state_root));
+            if (part == ".." || path.is_symlink()) && !stays() {
+                return Err(Error::LeavesProject { path });
+            }
+        }
+        Ok(path)
+    }
+
+    /// Reads one of the project's settings files, such as `.planning/config.json`.
+    pub fn config(&self, relative: &str) -> Result<ConfigFile, Error> {
+        ConfigFile::load(&self.state_root.join(relative))
+    }
+
+    /// Keeps gdd's databases, locks and logs out of `git status`, through `.git/info/exclude`.
+    /// Call it before writing any of them.
+    pub fn hide_state_from_git(&self) -> Result<(), Error> {
+        let Some(repository) = &self.repository else {
+            return Ok(());
+        };
+        let folder = repository.common_dir.join("info");
+        let path = folder.join("exclude");
+        let known = fs::read(&path).unwrap_or_default();
+        let known = String::from_utf8_lossy(&known);
+        let missing: Vec<&str> = STATE_PATTERNS
+            .iter()
+            .copied()
+            .filter(|pattern| !known.lines().any(|line| line.trim() == *pattern))
+            .collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        // One appending write: racing first runs can repeat these lines, but lose none.
+        let addition = format!("\n# gdd's own state\n{}\n", missing.join("\n"));
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::File::options().create(true).append(true).open(&path))
+            .and_then(|mut file| file.write_all(addition.as_bytes()))
+            .map_err(Error::io(&path))
+    }
+}
+
+impl Repository {
+    pub(crate) fn around(folder: &Path) -> Option<Repository> {
+        folder.ancestors().find_map(Repository::at)
+    }
+
+    /// The checkout whose top is `work_tree`, which must be a real path.
+    pub(crate) fn at(work_tree: &Path) -> Option<Repository> {
+        let dot_git = work_tree.join(".git");
+        let git_dir = match fs::read_to_string(&dot_git) {
+            Ok(pointer) => work_tree.join(pointer.strip_prefix("gitdir:")?.trim()),
+            Err(_) => dot_git,
+        };
+        if !git_dir.join("HEAD").exists() {
+            return None;
+        }
+        let shared = fs::read_to_string(git_dir.join("commondir")).ok();
+        let common_dir = real_path(&git_dir.join(shared.as_deref().unwrap_or(".").trim())).ok()?;
+        let main_work_tree = match (shared, common_dir.parent()) {
+            (Some(_), Some(main)) if common_dir.ends_with(".git") => main,
+            // A bare repository has no main worktree, so its worktrees meet in the git folder.
+            (Some(_), _) => &common_dir,
+            (None, _) => work_tree,
+        }
+        .to_owned();
+        Some(Repository {
+            work_tree: work_tree.to_owned(),
+            common_dir,
+            main_work_tree,
+        })
+    }
+
+    fn in_main(&self, folder: &Path) -> PathBuf {
+        let mut path = self.main_work_tree.clone();
+        path.extend(folder.strip_prefix(&self.work_tree).unwrap_or(folder));
+        path
+    }
+}
+
+fn is_marked(folder: &Path) -> bool {
+    MARKERS.iter().any(|marker| folder.join(marker).is_dir())
+}
+
+/// The path with links resolved, and without the `\\?\` that Windows adds and git rejects.
+pub(crate) fn real_path(path: &Path) -> std::io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A folder holding `files`, each written as `path` or `path=text`; `path/` is a folder.
+    fn layout(files: &[&str]) -> (tempfile::TempDir, PathBuf) {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = real_path(scratch.path()).unwrap();
+        for file in files {
+            let (name, text) = file.split_once('=').unwrap_or((file, ""));
+            if name.ends_with('/') {
+                fs::create_dir_all(top.join(name)).unwrap();
+            } else {
+                gdd_files::replace(&top.join(name), text.as_bytes()).unwrap();
+            }
+        }
+        (scratch, top)
+    }
+
+    #[test]
+    fn the_root_is_the_nearest_marked_folder_inside_the_work_tree() {
+        let (_keep, top) = layout(&[
+            ".design/",
+            "r/.git/HEAD",
+            "r/app/.planning/",
+            "r/app/src/",
+            "r/docs/",
+            "loose/",
+        ]);
+        let root = |from: &str| {
+            Project::discover(&top.join(from))
+                .unwrap()
+                .root()
+                .to_owned()
+        };
+        assert_eq!(root("r/app/src"), top.join("r/app"));
+        assert_eq!(root("r/docs"), top.join("r"));
+        assert_eq!(root("loose"), top.join("loose"));
+    }
+
+    #[test]
+    fn a_linked_worktree_shares_the_main_ones_state() {
+        let (_keep, top) = layout(&[
+            "main/.git/HEAD",
+            "main/app/.planning/",
+            "main/.git/worktrees/side/HEAD",
+            "main/.git/worktrees/side/commondir=../..\n",
+            "side/.git=gitdir: ../main/.git/worktrees/side\n",
+            "side/app/src/",
+        ]);
+        let project = Project::discover(&top.join("side/app/src")).unwrap();
+        assert_eq!(project.root(), top.join("side/app"));
+        assert_eq!(project.work_tree(), top.join("side"));
+        assert_eq!(project.state_root(), top.join("main/app"));
+    }
+
+    #[test]
+    fn state_is_hidden_once_and_the_users_patterns_stay() {
+        let (_keep, top) = layout(&[".git/HEAD", ".git/info/exclude=mine"]);
+        let project = Project::at(&top).unwrap();
+        project.hide_state_from_git().unwrap();
+        let once = fs::read_to_string(top.join(".git/info/exclude")).unwrap();
+        project.hide_state_from_git().unwrap();
+        assert!(once.starts_with("mine\n") && once.contains(STATE_PATTERNS[0]));
+        assert_eq!(
+            fs::read_to_string(top.join(".git/info/exclude")).unwrap(),
+            once
+        );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn state_cannot_be_led_out_of_the_project() {
+        let (_keep, top) = layout(&["project/", "elsewhere/"]);
+        std::os::unix::fs::symlink("../elsewhere", top.join("project/.design")).unwrap();
+        let project = Project::at(&top.join("project")).unwrap();
+        for relative in [".design/gep/events.jsonl", "../elsewhere/x"] {
+            assert!(matches!(
+                project.state_path(relative),
+                Err(Error::LeavesProject { .. })
+            ));
+        }
+        assert_eq!(
+            project.state_path(".planning/x").unwrap(),
+            top.join("project/.planning/x")
+        );
+    }
+}

@@ -1,0 +1,33 @@
+# Shared by the trials: where downloads are kept, and how tools get installed.
+# shellcheck shell=bash
+
+INTEROP=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+CACHE=${GDD_INTEROP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gdd-interop}
+mkdir -p "$CACHE"
+export INTEROP CACHE
+
+# need_debian COMMAND PACKAGE...: installs the packages unless the command exists.
+need_debian() {
+  PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null && return
+  local as_root=()
+  [[ $EUID == 0 ]] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${@:2}"
+}
+
+# need_node: puts Node 22 or later first on PATH, from conda-forge if the system's is older.
+need_node() {
+  [[ $(node -p 'parseInt(process.versions.node)' 2>/dev/null || echo 0) -ge 22 ]] && return
+  if [[ ! -x $CACHE/node/bin/node ]]; then
+    command -v micromamba >/dev/null || { echo "install Node 22, or micromamba" >&2; return 1; }
+    micromamba create -q -y -p "$CACHE/node" -c conda-forge 'nodejs=22'
+  fi
+  PATH=$CACHE/node/bin:$PATH
+}
+
+# need_python_tools: puts the pinned ruff and mypy first on PATH.
+need_python_tools() {
+  [[ -x $CACHE/python/bin/pip ]] || python3 -m venv "$CACHE/python"
+  "$CACHE/python/bin/pip" install -q -r "$INTEROP/requirements.txt"
+  PATH=$CACHE/python/bin:$PATH
+}

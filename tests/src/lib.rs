@@ -1,0 +1,13 @@
+//! The harness for gdd's end-to-end tests.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod process;
+mod sandbox;
+
+pub use process::{Output, Running};
+pub use sandbox::Sandbox;
