@@ -1,1 +1,3 @@
 //! A durable review queue for diffs and plans, with MCP tools and a web page.
+
+pub mod page;
