@@ -1,3 +1,4 @@
 //! A durable review queue for diffs and plans, with MCP tools and a web page.
 
+pub mod diff;
 pub mod page;

@@ -1,0 +1,241 @@
+//! Reads, checks, repairs and writes diffs, with no process and no file system.
+//!
+//! A [`Change`] joins a diff's text to each file's content before and after it. The text is for
+//! people and models; the contents are what an approval is bound to.
+//!
+//! ```
+//! use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Tree};
+//!
+//! struct OneFile;
+//! impl Tree for OneFile {
+//!     fn entry(&self, path: &str) -> std::io::Result<Option<Blob>> {
+//!         Ok((path == "tide.txt").then(|| Blob::new(Mode::File, "high\nslack\n")))
+//!     }
+//! }
+//!
+//! // The header miscounts its lines, but the hunk can mean only one thing.
+//! let text = b"--- a/tide.txt\n+++ b/tide.txt\n@@ -1 +1 @@\n high\n-slack\n+ebb\n";
+//! let change = Change::check(text, &OneFile)?;
+//! assert_eq!(change.basis, Basis::Unapplied);
+//! assert_eq!(change.files[0].after, Some(Blob::new(Mode::File, "high\nebb\n")));
+//! assert_eq!(change.repairs.len(), 1);
+//! # Ok::<(), gdd_review_broker::diff::DiffError>(())
+//! ```
+
+mod binary;
+mod body;
+mod check;
+mod error;
+mod file;
+mod header;
+mod hunk;
+mod parse;
+mod path;
+mod place;
+mod write;
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use error::DiffError;
+pub use file::{Blob, FileChange, Mode, Operation, Tree};
+pub use hunk::{Hunk, Line, LineKind};
+pub use path::check_path;
+
+use hunk::Differ;
+
+/// The most bytes in a diff, in the files that it starts from, and in those that it produces.
+pub const MAX_BYTES: usize = 32 << 20;
+
+/// The most files in a diff.
+pub const MAX_FILES: usize = 10_000;
+
+/// Unchanged lines on each side of a change, as git shows by default.
+const CONTEXT: usize = 3;
+
+/// Where a change's contents came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// The tree held each file as it is before the change.
+    Unapplied,
+    /// The tree already held the change.
+    Applied,
+    /// The contents were given, as from git, and do not depend on the tree.
+    Pinned,
+    /// Only the text is known.
+    Unchecked,
+}
+
+impl Basis {
+    /// The name used in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Basis::Unapplied => "unapplied",
+            Basis::Applied => "applied",
+            Basis::Pinned => "pinned",
+            Basis::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// A diff, and what it does to each file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The diff: as it was given, or well formed if it needed repair.
+    pub text: Vec<u8>,
+    /// The files that it changes, each once.
+    pub files: Vec<FileChange>,
+    /// Where the files' contents came from.
+    pub basis: Basis,
+    /// What was repaired, as sentences for the proposer.
+    pub repairs: Vec<String>,
+}
+
+impl Change {
+    /// Reads a diff that is not yet applied to `tree`, or is already in it.
+    ///
+    /// A near miss with only one meaning is repaired. Anything ambiguous, partly applied or
+    /// leading out of the tree is refused.
+    pub fn check(text: &[u8], tree: &dyn Tree) -> Result<Change, DiffError> {
+        let patch = parse::parse(text);
+        if let Some(fault) = patch.fault {
+            return Err(fault);
+        }
+        let found = check::against(&patch.sections, tree)?;
+        let (mut files, mut repairs) = (found.files, patch.repairs);
+        repairs.extend(found.repairs);
+        let text = if repairs.list.is_empty() {
+            let differ = Differ::new();
+            for file in &mut files {
+                file.count(&differ.compare(file));
+            }
+            text.to_vec()
+        } else {
+            write::diff(&mut files)?
+        };
+        Ok(Change {
+            text,
+            files,
+            basis: found.basis,
+            repairs: repairs.finish(),
+        })
+    }
+
+    /// Takes a diff on trust, listing its files as far as they can be read. Only limits refuse.
+    pub fn unchecked(text: &[u8]) -> Result<Change, DiffError> {
+        let patch = parse::parse(text);
+        if let Some(fault) = patch.fault.filter(DiffError::is_too_large) {
+            return Err(fault);
+        }
+        let mut files: Vec<FileChange> = Vec::new();
+        let mut places = HashMap::new();
+        for section in &patch.sections {
+            let listed = section.listing();
+            let place = *places.entry(&section.path).or_insert(files.len());
+            match files.get_mut(place) {
+                None => files.push(listed),
+                Some(file) => {
+                    file.added += listed.added;
+                    file.removed += listed.removed;
+                    file.binary |= listed.binary;
+                    file.operation = match (file.operation, listed.operation) {
+                        (Operation::Delete, _) => Operation::Modify,
+                        (Operation::Modify, Operation::Delete) => Operation::Delete,
+                        (first, _) => first,
+                    };
+                }
+            }
+        }
+        Ok(Change {
+            text: text.to_vec(),
+            files,
+            basis: Basis::Unchecked,
+            repairs: Vec::new(),
+        })
+    }
+
+    /// Makes a change from known contents, writing a diff that `git apply` accepts.
+    pub fn pinned(mut files: Vec<FileChange>) -> Result<Change, DiffError> {
+        within_limits(&files)?;
+        Ok(Change {
+            text: write::diff(&mut files)?,
+            files,
+            basis: Basis::Pinned,
+            repairs: Vec::new(),
+        })
+    }
+
+    /// Checks again, as at a claim or an approval, that the tree has not moved on under the diff.
+    pub fn still_fits(&self, tree: &dyn Tree) -> Result<(), DiffError> {
+        if matches!(self.basis, Basis::Pinned | Basis::Unchecked)
+            || check::holds(&self.files, tree)?
+        {
+            return Ok(());
+        }
+        Change::check(&self.text, tree).map(drop)
+    }
+
+    /// One list of hunks for each of [`files`](Self::files).
+    ///
+    /// They come from the contents where those are known, so line numbers are true even when the
+    /// text's are not.
+    pub fn hunks(&self) -> Vec<Vec<Hunk>> {
+        let mut stated: HashMap<String, Vec<Hunk>> = HashMap::new();
+        if self.basis == Basis::Unchecked {
+            for section in parse::parse(&self.text).sections {
+                let hunks = section.hunks.iter().map(body::Stated::shown);
+                stated.entry(section.path).or_default().extend(hunks);
+            }
+        }
+        let differ = Differ::new();
+        let of_file = |file: &FileChange| {
+            stated
+                .remove(&file.path)
+                .unwrap_or_else(|| differ.compare(file).hunks(CONTEXT))
+        };
+        self.files.iter().map(of_file).collect()
+    }
+}
+
+fn within_limits(files: &[FileChange]) -> Result<(), DiffError> {
+    let size = |blob: &Option<Blob>| blob.as_ref().map_or(0, |blob| blob.bytes.len());
+    let before: usize = files.iter().map(|file| size(&file.before)).sum();
+    let after: usize = files.iter().map(|file| size(&file.after)).sum();
+    DiffError::past_limits(files.len(), before.max(after))
+}
+
+/// The repairs made to one diff, each said once.
+#[derive(Debug, Default)]
+struct Repairs {
+    list: Vec<String>,
+    more: bool,
+}
+
+impl Repairs {
+    const LISTED: usize = 20;
+
+    fn note(&mut self, repair: impl Into<String>) {
+        let repair = repair.into();
+        if !self.list.contains(&repair) {
+            self.more = self.list.len() == Self::LISTED;
+            if !self.more {
+                self.list.push(repair);
+            }
+        }
+    }
+
+    fn extend(&mut self, other: Repairs) {
+        other.list.into_iter().for_each(|repair| self.note(repair));
+        self.more |= other.more;
+    }
+
+    fn finish(mut self) -> Vec<String> {
+        self.list
+            .extend(self.more.then(|| "made further repairs".to_owned()));
+        self.list
+    }
+}

@@ -1,0 +1,317 @@
+//! Splits a diff into one section for each file, and makes sure that the rest is only prose.
+
+use std::borrow::Cow;
+
+use super::binary::Data;
+use super::body::{self, Stated};
+use super::error::{DiffError, excerpt, printable, refuse};
+use super::header::{self, Prefixes};
+use super::hunk::lines;
+use super::{FileChange, MAX_BYTES, Mode, Operation, Repairs};
+
+/// What could be read of a diff.
+#[derive(Default)]
+pub(super) struct Patch {
+    pub(super) sections: Vec<Section>,
+    pub(super) repairs: Repairs,
+    /// The first reason to refuse it.
+    pub(super) fault: Option<DiffError>,
+}
+
+/// What a diff says about one file.
+#[derive(Debug)]
+pub(super) struct Section {
+    pub(super) path: String,
+    pub(super) old_path: Option<String>,
+    pub(super) operation: Operation,
+    /// The old mode and the new, where they are stated.
+    pub(super) modes: [Option<Mode>; 2],
+    /// The old object id and the new, where they are stated.
+    pub(super) ids: [Option<String>; 2],
+    pub(super) hunks: Vec<Stated>,
+    pub(super) binary: Option<Binary>,
+    /// Which commit of a series it belongs to.
+    pub(super) commit: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Binary {
+    /// Only "Binary files differ".
+    Omitted,
+    Included {
+        forward: Data,
+        reverse: Option<Data>,
+    },
+}
+
+impl Section {
+    /// The path that the old content comes from.
+    pub(super) fn source(&self) -> &str {
+        self.old_path.as_ref().unwrap_or(&self.path)
+    }
+
+    /// The file as the text alone describes it.
+    pub(super) fn listing(&self) -> FileChange {
+        FileChange {
+            old_path: self.old_path.clone(),
+            operation: self.operation,
+            added: self.hunks.iter().map(|hunk| hunk.changed[1]).sum(),
+            removed: self.hunks.iter().map(|hunk| hunk.changed[0]).sum(),
+            binary: self.binary.is_some(),
+            ..FileChange::new(&self.path, None, None)
+        }
+    }
+}
+
+/// A place in a diff's text. Copy it to look ahead.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'a> {
+    line: &'a [u8],
+    rest: &'a [u8],
+    pub(super) number: usize,
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(rest: &'a [u8]) -> Input<'a> {
+        let (line, number) = (&[][..], 0);
+        Input { line, rest, number }.ahead()
+    }
+
+    /// The current line with its line end; empty at the end of the text.
+    pub(super) fn line(&self) -> &'a [u8] {
+        self.line
+    }
+
+    /// The current line without its line end.
+    pub(super) fn header(&self) -> &'a [u8] {
+        let line = self.line.strip_suffix(b"\n").unwrap_or(self.line);
+        line.strip_suffix(b"\r").unwrap_or(line)
+    }
+
+    pub(super) fn at(&self, start: &str) -> bool {
+        self.line.starts_with(start.as_bytes())
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.line.is_empty()
+    }
+
+    pub(super) fn advance(&mut self) {
+        self.line = lines(self.rest).next().unwrap_or_default();
+        self.rest = &self.rest[self.line.len()..];
+        self.number += 1;
+    }
+
+    pub(super) fn ahead(mut self) -> Input<'a> {
+        self.advance();
+        self
+    }
+
+    /// Whether a `---` line, a `+++` line and a hunk come next.
+    pub(super) fn at_labels(&self) -> bool {
+        self.at("--- ") && self.ahead().at("+++ ") && self.ahead().ahead().at("@@")
+    }
+
+    /// Whether this is the `-- ` above a mail's signature, rather than a removed `- `.
+    pub(super) fn at_signature(&self) -> bool {
+        let starts_prose = |line: &[u8]| line.first().is_some_and(|it| !b" +-@\\".contains(it));
+        self.header() == b"-- " && starts_prose(self.ahead().header()) && !self.ahead().at("diff ")
+    }
+}
+
+pub(super) fn parse(text: &[u8]) -> Patch {
+    let mut patch = Patch::default();
+    match normalise(text, &mut patch.repairs) {
+        Ok(text) => read(Input::new(&text), &mut patch),
+        Err(fault) => patch.fault = Some(fault),
+    }
+    if patch.sections.is_empty() {
+        patch.fault.get_or_insert_with(|| {
+            DiffError::new("the text holds no diff; send a unified diff, as `git diff` prints")
+        });
+    }
+    patch
+}
+
+/// Undoes what editors and shells do to a text: its encoding, line ends and last newline.
+fn normalise<'a>(text: &'a [u8], repairs: &mut Repairs) -> Result<Cow<'a, [u8]>, DiffError> {
+    if text.len() > MAX_BYTES {
+        return Err(DiffError::text_too_large());
+    }
+    let mut text: Cow<[u8]> = match text {
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            repairs.note("converted the diff from UTF-16");
+            let decoded = gdd_files::decode(text)
+                .map_err(|cause| DiffError::new(format!("the diff cannot be read: {cause}")))?;
+            decoded.into_bytes().into()
+        }
+        [0xEF, 0xBB, 0xBF, rest @ ..] => {
+            repairs.note("removed the diff's byte-order mark");
+            rest.into()
+        }
+        _ => text.into(),
+    };
+    // In a diff of CRLF files only the hunks' lines end that way, never the headers.
+    if text.contains(&b'\n') && body::is_all_crlf(&text) {
+        repairs.note("converted the diff's own line ends from CRLF");
+        let whole = text.strip_suffix(b"\r").unwrap_or(&text);
+        text = body::with_line_ends(whole, b"\n").into();
+    }
+    Ok(text)
+}
+
+fn read(mut input: Input, patch: &mut Patch) {
+    let mut prefixes = Prefixes::default();
+    let mut prose = Prose::default();
+    while !input.is_done() {
+        let start = input.number;
+        let outcome = if input.at("diff --git ") || input.at_labels() {
+            prose.among_hunks = true;
+            section(&mut input, &mut prefixes, prose.commit, patch)
+        } else {
+            prose.pass(&input)
+        };
+        if let Err(fault) = outcome.and(DiffError::past_limits(patch.sections.len(), 0)) {
+            if fault.is_too_large() {
+                patch.fault = Some(fault);
+                return;
+            }
+            patch.fault.get_or_insert(fault);
+        }
+        if input.number == start {
+            input.advance();
+        }
+    }
+}
+
+fn section(
+    input: &mut Input,
+    prefixes: &mut Prefixes,
+    commit: usize,
+    patch: &mut Patch,
+) -> Result<(), DiffError> {
+    let is_git = input.at("diff --git ");
+    let mut section = header::read(input, prefixes, &mut patch.repairs)?;
+    section.commit = commit;
+    let outcome = content(input, is_git, &mut section, &mut patch.repairs)
+        .map_err(|fault| fault.in_file(&section.path));
+    patch.sections.push(section);
+    outcome
+}
+
+fn content(
+    input: &mut Input,
+    is_git: bool,
+    section: &mut Section,
+    repairs: &mut Repairs,
+) -> Result<(), DiffError> {
+    if input.at("Binary files ") {
+        input.advance();
+        section.binary = Some(Binary::Omitted);
+    } else if input.header() == b"GIT binary patch" {
+        input.advance();
+        section.binary = Some(Binary::Omitted);
+        let Some(forward) = Data::read(input)? else {
+            return refuse("its binary patch has no data");
+        };
+        let reverse = Data::read(input)?;
+        section.binary = Some(Binary::Included { forward, reverse });
+    }
+    while section.binary.is_none() && input.at("@@") {
+        let index = section.hunks.len();
+        let mut note = |what: &str| {
+            let path = printable(&section.path, 300);
+            repairs.note(format!("{path}, hunk {}: {what}", index + 1));
+        };
+        let hunk = body::read(input, is_git, &mut note).map_err(|fault| fault.in_hunk(index))?;
+        section.hunks.push(hunk);
+        let next = body::past_blanks(*input);
+        if next.at("@@") && next.number > input.number {
+            note("removed the blank lines after it");
+            *input = next;
+        }
+    }
+    let changes_mode = matches!(section.modes, [Some(old), Some(new)] if old != new);
+    let has_content = section.binary.is_some() || !section.hunks.is_empty();
+    if section.operation == Operation::Modify && !changes_mode && !has_content {
+        return refuse("the file is named, but no hunk follows; send the whole diff");
+    }
+    Ok(())
+}
+
+/// The text around the sections. It is ignored, so nothing in it may pass for a change.
+#[derive(Default)]
+struct Prose {
+    /// Whether nothing has yet marked the end of the diff above.
+    among_hunks: bool,
+    commit: usize,
+}
+
+impl Prose {
+    fn pass(&mut self, input: &Input) -> Result<(), DiffError> {
+        let line = input.header();
+        let cause = if starts_commit(line) {
+            self.commit += 1;
+            self.among_hunks = false;
+            return Ok(());
+        } else if input.at("```") || input.at("~~~") || input.at_signature() {
+            self.among_hunks = line.ends_with(b"diff") || line.ends_with(b"patch");
+            return Ok(());
+        } else if input.at("diff --cc ") || input.at("diff --combined ") {
+            "starts a merge's combined diff; send the diff against one parent"
+        } else if input.at("Binary files ") && line.ends_with(b" differ") {
+            "tells of a change without its data; make the diff with `git diff --binary`"
+        } else if input.at("Only in ") && line.contains(&b':') {
+            "tells of a file without its content; make the diff with `diff -ruN`"
+        } else if input.at("Submodule ") && (self.among_hunks || line.ends_with(b":")) {
+            "only sums up a submodule; make the diff with `--submodule=short`"
+        } else if input.at("@@") {
+            "starts a hunk with no `---` and `+++` lines above it"
+        } else if is_other_format(input) {
+            "starts a hunk in another format; send a unified diff, as `diff -u` prints"
+        } else if is_indented_hunk(line) {
+            "starts an indented or quoted hunk; remove the indentation, or the hunk"
+        } else if input.at("\x1b[") {
+            "has colour codes; make the diff with `--no-color`"
+        } else if self.among_hunks && (input.at("+") || input.at("-") || header::is_field(line)) {
+            "looks like part of a diff but is outside any hunk; send the whole diff, with a space \
+             before each unchanged line"
+        } else {
+            return Ok(());
+        };
+        refuse(format!(
+            "line {} of the diff, {}, {cause}",
+            input.number,
+            excerpt(line)
+        ))
+    }
+}
+
+/// The first line of a commit in `git format-patch` or `git log -p`.
+fn starts_commit(line: &[u8]) -> bool {
+    let id = (line.strip_prefix(b"From ")).or_else(|| line.strip_prefix(b"commit "));
+    id.and_then(|id| id.get(..40))
+        .is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+}
+
+/// Context diffs, normal diffs and ed scripts, all of which `patch` would apply.
+fn is_other_format(input: &Input) -> bool {
+    let line = input.header().trim_ascii();
+    let is_range = |part: &[u8]| {
+        part.first().is_some_and(u8::is_ascii_digit)
+            && part.iter().all(|it| it.is_ascii_digit() || *it == b',')
+    };
+    let is_command = line
+        .iter()
+        .position(|it| b"acd".contains(it))
+        .is_some_and(|at| {
+            is_range(&line[..at]) && (at + 1 == line.len() || is_range(&line[at + 1..]))
+        });
+    let next = || input.ahead().header().trim_ascii_start();
+    is_command || (line.starts_with(b"********") && next().starts_with(b"*** "))
+}
+
+fn is_indented_hunk(line: &[u8]) -> bool {
+    let indent = line.iter().take_while(|it| b" \t>X".contains(it)).count();
+    line[indent..].starts_with(b"@@ -")
+}
