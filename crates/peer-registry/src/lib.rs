@@ -1,1 +1,64 @@
 //! Finds coding-agent CLIs and model APIs, and asks them.
+//!
+//! A [`Registry`] knows who can be asked. Every [`Peer`] is asked in the same way, whether it
+//! speaks the Agent Client Protocol, is codex's app server, Claude Code or a one-shot command
+//! (feature `cli`), or is a model API (feature `http`). A call ends by its deadline, with an
+//! [`Answer`] or an [`Error`] whose [`ErrorClass`] says whether another try can help.
+//!
+//! ```
+//! use gdd_peer_registry::{Registry, Request, Settings};
+//! use std::time::Duration;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let settings: Settings = serde_json::from_str(
+//!     r#"{"peers": {"hasher": {"kind": "command", "command": ["git", "hash-object", "--stdin"]}}}"#,
+//! )?;
+//! let registry = Registry::new(std::env::vars_os(), &settings)?;
+//! let peer = registry.peer(&"hasher".parse()?)?;
+//!
+//! # #[cfg(feature = "cli")] {
+//! let request = Request::new("hello\n").timeout(Duration::from_secs(60));
+//! let answer = peer.ask(&request).await?;
+//! assert!(answer.text().starts_with("ce013625"));
+//! assert_eq!(answer.usage(), None); // Unknown, which is not zero.
+//! # }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! This crate does not decide who may be asked; that is for its host. It reads only the environment
+//! that it is given, except that calls to other machines follow the system's proxy settings.
+#![cfg_attr(
+    not(all(feature = "cli", feature = "http")),
+    allow(dead_code, reason = "the catalog describes both kinds of peer")
+)]
+
+mod answer;
+mod call;
+mod catalog;
+#[cfg(feature = "cli")]
+mod cli;
+mod environment;
+mod error;
+#[cfg(feature = "http")]
+mod http;
+mod peer;
+mod registry;
+mod request;
+mod settings;
+mod spec;
+mod truncation;
+
+pub use answer::{Answer, Model, Price, Usage};
+pub use call::{Call, CallEnd, Observer};
+pub use catalog::Kind;
+pub use error::{Error, ErrorClass, SetupError};
+pub use peer::Peer;
+pub use registry::Registry;
+pub use request::{Effort, ModelClass, Progress, Request};
+pub use settings::Settings;
+pub use spec::PeerSpec;
+
+/// The most that one reply, or one line from a peer, may hold.
+const REPLY_LIMIT: usize = 64 << 20;

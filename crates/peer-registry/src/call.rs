@@ -1,0 +1,229 @@
+//! What every call shares: the deadline, retries, the checks on the reply, and being observed.
+
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::{Answer, Error, ErrorClass, Peer, Progress, Request};
+
+const TRIES: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// A host's view of every call, for its logs.
+pub trait Observer: Send + Sync {
+    /// A call is starting. What this returns runs once when the call ends, even if it is dropped.
+    fn started(&self, call: &Call<'_>) -> CallEnd;
+}
+
+/// Receives the outcome of one call.
+pub type CallEnd = Box<dyn FnOnce(Result<&Answer, &Error>) + Send>;
+
+/// A call, as an [`Observer`] sees it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// Who is asked.
+    pub peer: &'a Peer,
+    /// What [`Peer::with_role`] gave.
+    pub role: Option<&'a str>,
+    /// What [`Peer::with_parent`] gave.
+    pub parent: Option<&'a str>,
+}
+
+struct Watch<'a> {
+    peer: &'a Peer,
+    end: Option<CallEnd>,
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        if let Some(end) = self.end.take() {
+            let error = Error::new(ErrorClass::Cancelled, "the call was cancelled");
+            end(Err(&self.peer.explain(error)));
+        }
+    }
+}
+
+/// What a transport needs for one try.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub(crate) peer: &'a Peer,
+    pub(crate) request: &'a Request,
+    pub(crate) deadline: Instant,
+}
+
+impl Attempt<'_> {
+    pub(crate) fn report(&self, progress: Progress<'_>) {
+        let Some(listener) = self.request.listener() else {
+            return;
+        };
+        let environment = self.peer.environment();
+        match progress {
+            Progress::Text("") | Progress::Status("") => {}
+            Progress::Text(text) => listener(Progress::Text(&environment.redact_answer(text))),
+            Progress::Status(text) => listener(Progress::Status(&environment.redact(text))),
+            other => listener(other),
+        }
+    }
+
+    /// Adds to an answer that is arriving in pieces.
+    pub(crate) fn append(&self, text: &mut String, more: &str) -> Result<(), Error> {
+        if text.len() + more.len() > crate::REPLY_LIMIT {
+            return Err(Error::too_long());
+        }
+        text.push_str(more);
+        self.report(Progress::Text(more));
+        Ok(())
+    }
+
+    pub(crate) async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        tokio::time::timeout_at(self.deadline, work)
+            .await
+            .unwrap_or_else(|_| Err(Error::timeout(self.request.timeout)))
+    }
+
+    async fn run(self) -> Result<Answer, Error> {
+        if self.peer.kind().is_program() {
+            #[cfg(feature = "cli")]
+            return Box::pin(crate::cli::ask(self)).await;
+            #[cfg(not(feature = "cli"))]
+            return Err(not_built("cli"));
+        }
+        #[cfg(feature = "http")]
+        return self.in_time(Box::pin(crate::http::ask(self))).await;
+        #[cfg(not(feature = "http"))]
+        return Err(not_built("http"));
+    }
+}
+
+#[cfg(not(all(feature = "cli", feature = "http")))]
+pub(crate) fn not_built(feature: &str) -> Error {
+    let message = format!("gdd-peer-registry was built without its `{feature}` feature");
+    Error::new(ErrorClass::BadRequest, message)
+}
+
+pub(crate) async fn ask(peer: &Peer, request: &Request) -> Result<Answer, Error> {
+    let call = Call {
+        peer,
+        role: peer.role.as_deref(),
+        parent: peer.parent.as_deref(),
+    };
+    let observer = peer.registry.observer.as_ref();
+    let mut watch = Watch {
+        peer,
+        end: observer.map(|observer| observer.started(&call)),
+    };
+    let start = Instant::now();
+    let attempt = Attempt {
+        peer,
+        request,
+        deadline: start + request.timeout,
+    };
+    let outcome = match with_retries(attempt).await {
+        Ok(answer) => judge(complete(answer, peer, start), attempt),
+        Err(mut error) => {
+            error.reply = error
+                .reply
+                .map(|reply| complete(*reply, peer, start).into());
+            Err(error)
+        }
+    };
+    let outcome = outcome.map_err(|error| peer.explain(error));
+    if let Some(end) = watch.end.take() {
+        end(outcome.as_ref());
+    }
+    outcome
+}
+
+async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
+    if attempt.peer.is_inside_peer() {
+        let message = "not asked: this gdd was started by a peer that another gdd is asking";
+        return Err(Error::new(ErrorClass::Refused, message).with_fix("do the work without a peer"));
+    }
+    attempt.peer.ready()?;
+    let mut failures = 0;
+    loop {
+        let error = match attempt.run().await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => attempt.peer.explain(error),
+        };
+        let delay = pause(&error, failures);
+        failures += 1;
+        let may_retry = attempt.request.retry && error.is_retryable() && failures < TRIES;
+        if !may_retry || delay > LONGEST_WAIT || Instant::now() + delay >= attempt.deadline {
+            return Err(error);
+        }
+        attempt.report(Progress::Retrying {
+            error: &error,
+            delay,
+        });
+        tokio::time::sleep(delay).await;
+    }
+}
+
+fn pause(error: &Error, earlier_failures: u32) -> Duration {
+    error.retry_after.unwrap_or_else(|| match error.class {
+        ErrorClass::RateLimited => Duration::from_secs(4 << earlier_failures),
+        _ => {
+            let jitter = Duration::from_millis(RandomState::new().hash_one(()) % 1000);
+            Duration::from_secs(1 << earlier_failures) + jitter
+        }
+    })
+}
+
+fn complete(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
+    let environment = peer.environment();
+    answer.text = environment
+        .redact_answer(without_reasoning(&answer.text))
+        .into_owned();
+    let model = answer.model.as_deref().filter(|model| !model.is_empty());
+    answer.model = model
+        .or(peer.model())
+        .map(|model| environment.redact_answer(model).into_owned());
+    let priced = || Some(peer.price_of(answer.model.as_deref())?.of(answer.usage?));
+    answer.cost_usd = answer.cost_usd.filter(|cost| *cost >= 0.0).or_else(priced);
+    answer.notes.extend(peer.remapping());
+    answer.latency = start.elapsed();
+    answer
+}
+
+/// A `<think>` block that never closes leaves no answer.
+fn without_reasoning(text: &str) -> &str {
+    let text = text.trim_start_matches('\u{feff}');
+    match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest
+            .split_once("</think>")
+            .map_or("", |(_, answer)| answer.trim_start()),
+        None => text,
+    }
+}
+
+fn judge(answer: Answer, Attempt { peer, request, .. }: Attempt<'_>) -> Result<Answer, Error> {
+    let sent = [
+        request.system.as_deref().unwrap_or_default(),
+        &request.prompt,
+    ];
+    let window = peer.definition().own_context_tokens;
+    // A program's count covers its own instructions and tool calls too, so it shows nothing.
+    let counted = answer.usage.filter(|_| !peer.kind().is_program());
+    let error = match counted.map(|usage| usage.input_tokens) {
+        Some(read) if crate::truncation::was_truncated(&sent, read, window) => {
+            let bytes = sent[0].len() + sent[1].len();
+            let message = format!(
+                "the prompt was truncated: the server read only {read} tokens of its {bytes} bytes"
+            );
+            Error::new(ErrorClass::ContextOverflow, message)
+        }
+        _ if !answer.text.trim().is_empty() => return Ok(answer),
+        _ if answer.cut_off => Error::new(
+            ErrorClass::EmptyResponse,
+            "the model used up its output limit before it began to answer",
+        ),
+        _ => Error::new(ErrorClass::EmptyResponse, "the reply was empty"),
+    };
+    Err(error.with_reply(answer))
+}

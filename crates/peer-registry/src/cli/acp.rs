@@ -1,0 +1,240 @@
+//! The Agent Client Protocol: gemini, cursor, copilot, qwen and others.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::process::Process;
+use super::rpc::{Listener, Rpc};
+use crate::answer::plus;
+use crate::call::Attempt;
+use crate::{Answer, Error, ErrorClass, Progress, Usage};
+
+pub(super) async fn ask(
+    attempt: Attempt<'_>,
+    process: &mut Process,
+    folder: &Path,
+) -> Result<Answer, Error> {
+    let mut rpc = Rpc::new(process, true);
+    let mut turn = Turn {
+        attempt,
+        session: None,
+        answer: Answer::default(),
+        failure: None,
+        refused: None,
+    };
+    let session = super::handshake(open_session(&mut rpc, &mut turn, folder)).await?;
+
+    turn.session = Some(session.clone());
+    rpc.farewell = Some(json!({"method": "session/cancel", "params": {"sessionId": session}}));
+    let prompt = json!([{"type": "text", "text": super::whole_prompt(attempt)}]);
+    let params = json!({"sessionId": session, "prompt": prompt});
+    let result = rpc.call("session/prompt", params, &mut turn).await?;
+    rpc.farewell = None;
+    turn.finish(&result)
+}
+
+async fn open_session(
+    rpc: &mut Rpc<'_>,
+    turn: &mut Turn<'_>,
+    folder: &Path,
+) -> Result<Value, Error> {
+    let peer = turn.attempt.peer;
+    let program = &peer.definition().program;
+    let hello = json!({
+        "protocolVersion": 1,
+        "clientInfo": super::client_info(),
+        "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
+    });
+    rpc.call("initialize", hello, turn).await?;
+    if let Some(method) = &program.authenticate {
+        rpc.call("authenticate", json!({"methodId": method}), turn)
+            .await?;
+    }
+    let params = json!({"cwd": folder.to_string_lossy(), "mcpServers": []});
+    let opened = rpc.call("session/new", params, turn).await?;
+    let session = opened["sessionId"].clone();
+    if session.is_null() {
+        return Err(Error::new(
+            ErrorClass::ProtocolError,
+            "`session/new` gave no session",
+        ));
+    }
+    if let Some(mode) = &program.mode {
+        rpc.call(
+            "session/set_mode",
+            json!({"sessionId": session, "modeId": mode}),
+            turn,
+        )
+        .await?;
+    }
+    let options = opened["configOptions"].as_array();
+    let option = options
+        .into_iter()
+        .flatten()
+        .find(|option| option["category"] == "model");
+    match (
+        peer.model().filter(|_| !super::names_model(turn.attempt)),
+        option,
+    ) {
+        (Some(model), Some(option)) => {
+            let params = json!({"sessionId": session, "configId": option["id"], "value": model});
+            rpc.call("session/set_config_option", params, turn).await?;
+        }
+        (Some(model), None) => {
+            rpc.call(
+                "session/set_model",
+                json!({"sessionId": session, "modelId": model}),
+                turn,
+            )
+            .await?;
+        }
+        (None, _) => {
+            let current = opened["models"]["currentModelId"].as_str();
+            let current = current.or(option.and_then(|option| option["currentValue"].as_str()));
+            turn.answer.model = current.map(plain_model);
+        }
+    }
+    Ok(session)
+}
+
+/// qwen writes a model as `$runtime|openai|NAME(openai)`.
+fn plain_model(id: &str) -> String {
+    let name = id.rsplit('|').next().unwrap_or(id);
+    name.split('(').next().unwrap_or(name).to_owned()
+}
+
+struct Turn<'a> {
+    attempt: Attempt<'a>,
+    /// Set once the prompt is sent. Text from before then is not the answer.
+    session: Option<Value>,
+    answer: Answer,
+    /// The last piece of text, if it reads as the peer's own error.
+    failure: Option<String>,
+    /// What the peer last wanted permission for.
+    refused: Option<String>,
+}
+
+impl Turn<'_> {
+    fn take_text(&mut self, text: &str) -> Result<(), Error> {
+        if self.attempt.peer.definition().program.status_in_text {
+            // A notice is a whole chunk. Within an answer, such a chunk is the model's own words.
+            let is_notice = text.starts_with("Info: ") || text.starts_with("Warning: ");
+            if is_notice && (self.answer.text.is_empty() || text.ends_with("Retrying...")) {
+                self.answer.text.clear();
+                self.attempt.report(Progress::Status(text));
+                return Ok(());
+            }
+            self.failure = text.strip_prefix("Error: ").map(str::to_owned);
+        }
+        self.attempt.append(&mut self.answer.text, text)
+    }
+
+    fn finish(mut self, result: &Value) -> Result<Answer, Error> {
+        self.answer.usage = usage(&result["usage"]).or(self.answer.usage);
+        let models = result["_meta"]["quota"]["model_usage"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        let busiest = models.max_by_key(|it| it["token_count"]["output_tokens"].as_u64());
+        if let Some(model) = busiest.and_then(|it| it["model"].as_str()) {
+            self.answer.model = Some(model.to_owned());
+        }
+        let error = match (result["stopReason"].as_str(), self.failure, self.refused) {
+            (_, Some(said), _) => Error::new(
+                super::class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
+                said,
+            ),
+            (Some("end_turn"), _, Some(action)) if self.answer.text.trim().is_empty() => {
+                let message = format!("it stopped without an answer when it was refused: {action}");
+                Error::new(ErrorClass::EmptyResponse, message)
+            }
+            (Some(reason @ ("end_turn" | "max_tokens" | "max_turn_requests")), ..) => {
+                self.answer.cut_off = reason != "end_turn";
+                return Ok(self.answer);
+            }
+            (Some("refusal"), ..) => {
+                Error::new(ErrorClass::Refused, "the model declined to answer")
+            }
+            (reason, ..) => {
+                let message = format!(
+                    "it did not finish its turn ({})",
+                    reason.unwrap_or("no reason given")
+                );
+                Error::new(ErrorClass::ProtocolError, message)
+            }
+        };
+        Err(error.with_reply(self.answer))
+    }
+}
+
+fn usage(counts: &Value) -> Option<Usage> {
+    let count = |key: &str| counts[key].as_u64();
+    Usage::new(
+        count("inputTokens"),
+        count("outputTokens"),
+        count("cachedReadTokens"),
+    )
+}
+
+impl Listener for Turn<'_> {
+    fn notified(&mut self, method: &str, params: &Value) -> Result<(), Error> {
+        if method != "session/update" || self.session.as_ref() != Some(&params["sessionId"]) {
+            return Ok(());
+        }
+        let update = &params["update"];
+        // qwen reports each model call by itself.
+        if let Some(mut call) = usage(&update["_meta"]["usage"]) {
+            if let Some(earlier) = self.answer.usage {
+                call.input_tokens = call.input_tokens.saturating_add(earlier.input_tokens);
+                call.output_tokens = call.output_tokens.saturating_add(earlier.output_tokens);
+                call.cached_tokens =
+                    plus(call.cached_tokens, earlier.cached_tokens).or(earlier.cached_tokens);
+            }
+            self.answer.usage = Some(call);
+        }
+        match (
+            update["sessionUpdate"].as_str(),
+            update["content"]["text"].as_str(),
+        ) {
+            (Some("agent_message_chunk"), Some(text)) if !text.is_empty() => {
+                self.take_text(text)?
+            }
+            (Some("tool_call"), _) => {
+                // What came before was said on the way to the answer.
+                if update["kind"] != "think" {
+                    self.answer.text.clear();
+                }
+                self.attempt.report(Progress::Status(
+                    update["title"].as_str().unwrap_or_default(),
+                ));
+            }
+            (Some("usage_update"), _) if update["cost"]["currency"] == "USD" => {
+                self.answer.cost_usd = update["cost"]["amount"].as_f64();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn requested(&mut self, method: &str, params: &Value) -> Option<Value> {
+        if method != "session/request_permission" {
+            return None;
+        }
+        let action = params["toolCall"]["title"].as_str().unwrap_or("a tool");
+        self.attempt
+            .report(Progress::Status(&format!("refused: {action}")));
+        self.refused = Some(action.to_owned());
+        self.answer.text.clear();
+        let options = params["options"].as_array().map_or(&[][..], Vec::as_slice);
+        let offered = |kind: &str| options.iter().find(|option| option["kind"] == kind);
+        Some(
+            match offered("reject_once").or_else(|| offered("reject_always")) {
+                Some(option) => {
+                    json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
+                }
+                None => json!({"outcome": {"outcome": "cancelled"}}),
+            },
+        )
+    }
+}

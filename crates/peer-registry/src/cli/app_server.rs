@@ -1,0 +1,200 @@
+//! codex's app server.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::process::Process;
+use super::rpc::{Listener, Rpc};
+use crate::call::Attempt;
+use crate::{Answer, Effort, Error, ErrorClass, Progress, Usage};
+
+pub(super) async fn ask(
+    attempt: Attempt<'_>,
+    process: &mut Process,
+    folder: &Path,
+) -> Result<Answer, Error> {
+    let mut rpc = Rpc::new(process, false);
+    let mut turn = Turn {
+        attempt,
+        thread: Value::Null,
+        item: Value::Null,
+        answer: Answer::default(),
+        end: None,
+    };
+    super::handshake(open_thread(&mut rpc, &mut turn, folder)).await?;
+
+    let input = json!([{"type": "text", "text": super::whole_prompt(attempt)}]);
+    let mut params = json!({"threadId": turn.thread, "input": input});
+    if let Some(effort) = attempt.request.effort {
+        // Not every model has a level above `high`.
+        params["effort"] = json!(match effort {
+            Effort::Low => "low",
+            Effort::Medium => "medium",
+            Effort::High | Effort::Highest => "high",
+        });
+    }
+    let started = rpc.call("turn/start", params, &mut turn).await?;
+    let params = json!({"threadId": turn.thread, "turnId": started["turn"]["id"]});
+    rpc.farewell = Some(json!({"id": "stop", "method": "turn/interrupt", "params": params}));
+    let end = loop {
+        match turn.end.take() {
+            Some(end) => break end,
+            None => rpc.step(&mut turn).await?,
+        };
+    };
+    rpc.farewell = None;
+    match end["status"].as_str() {
+        Some("completed") if end["error"].is_null() => Ok(turn.answer),
+        _ => Err(failure(&end).with_reply(turn.answer)),
+    }
+}
+
+async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> Result<(), Error> {
+    let folder = folder.to_string_lossy();
+    rpc.call(
+        "initialize",
+        json!({"clientInfo": super::client_info()}),
+        turn,
+    )
+    .await?;
+    rpc.send(json!({"method": "initialized"}));
+
+    // Without a login, a turn starts and then retries for a long time.
+    let account = rpc
+        .try_call("account/read", json!({}), turn)
+        .await?
+        .unwrap_or_default();
+    if account["account"].is_null() && account["requiresOpenaiAuth"] == true {
+        return Err(Error::new(ErrorClass::Auth, "not logged in"));
+    }
+    // Switching off a server that is not defined is an error, so ask which there are.
+    let settings = rpc
+        .try_call("config/read", json!({"cwd": folder}), turn)
+        .await?
+        .unwrap_or_default();
+    let servers = settings["config"]["mcp_servers"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    let mut config = json!({});
+    for (name, _) in servers {
+        config["mcp_servers"][name] = json!({"enabled": false});
+    }
+
+    let mut params = json!({
+        "cwd": folder,
+        "sandbox": "read-only",
+        "approvalPolicy": "never",
+        "ephemeral": true,
+        "config": config,
+    });
+    if let Some(model) = turn.attempt.peer.model() {
+        params["model"] = json!(model);
+    }
+    let opened = rpc.call("thread/start", params, turn).await?;
+    turn.thread = opened["thread"]["id"].clone();
+    if turn.thread.is_null() {
+        return Err(Error::new(
+            ErrorClass::ProtocolError,
+            "`thread/start` gave no thread",
+        ));
+    }
+    let model = opened["model"]
+        .as_str()
+        .or(opened["thread"]["model"].as_str());
+    turn.answer.model = model.map(str::to_owned);
+    Ok(())
+}
+
+fn failure(end: &Value) -> Error {
+    let Some(said) = end["error"]["message"].as_str() else {
+        return Error::new(
+            ErrorClass::ProtocolError,
+            format!("it did not finish its turn ({})", end["status"]),
+        );
+    };
+    let said = super::unwrapped(said);
+    let info = &end["error"]["codexErrorInfo"];
+    let mut details = info.as_object().into_iter().flat_map(|info| info.values());
+    let class = match (
+        info.as_str(),
+        details.find_map(|it| it["httpStatusCode"].as_u64()),
+    ) {
+        (_, Some(status)) => ErrorClass::of_status(status),
+        (Some("usageLimitExceeded"), _) => ErrorClass::Quota,
+        (Some("contextWindowExceeded"), _) => ErrorClass::ContextOverflow,
+        (Some("unauthorized"), _) => ErrorClass::Auth,
+        (Some("badRequest"), _) => ErrorClass::BadRequest,
+        (Some("internalServerError" | "serverOverloaded"), _) => ErrorClass::Transient,
+        _ if info.is_object() => ErrorClass::Transient,
+        _ => super::class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
+    };
+    Error::new(class, said)
+}
+
+struct Turn<'a> {
+    attempt: Attempt<'a>,
+    thread: Value,
+    /// The message being written. Only the last one is the answer.
+    item: Value,
+    answer: Answer,
+    end: Option<Value>,
+}
+
+impl Listener for Turn<'_> {
+    fn notified(&mut self, method: &str, params: &Value) -> Result<(), Error> {
+        // Sub-agents have threads of their own.
+        if params
+            .get("threadId")
+            .is_some_and(|thread| *thread != self.thread)
+        {
+            return Ok(());
+        }
+        let (attempt, item) = (self.attempt, &params["item"]);
+        let status =
+            |text: &Value| attempt.report(Progress::Status(text.as_str().unwrap_or_default()));
+        match method {
+            "item/agentMessage/delta" => {
+                if self.item != params["itemId"] {
+                    self.item = params["itemId"].clone();
+                    self.answer.text.clear();
+                }
+                attempt.append(
+                    &mut self.answer.text,
+                    params["delta"].as_str().unwrap_or_default(),
+                )?;
+            }
+            "item/completed" if item["type"] == "agentMessage" => {
+                let text = item["text"]
+                    .as_str()
+                    .filter(|_| item["phase"] != "commentary");
+                self.answer.text = text.unwrap_or_default().to_owned();
+            }
+            "item/started" => status(&item["command"]),
+            "error" => status(&params["error"]["message"]),
+            "model/rerouted" => self.answer.model = params["toModel"].as_str().map(str::to_owned),
+            "thread/tokenUsage/updated" => {
+                let count = |key: &str| params["tokenUsage"]["total"][key].as_u64();
+                self.answer.usage = Usage::new(
+                    count("inputTokens"),
+                    count("outputTokens"),
+                    count("cachedInputTokens"),
+                );
+            }
+            "turn/completed" => self.end = Some(params["turn"].clone()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn requested(&mut self, method: &str, _: &Value) -> Option<Value> {
+        match method {
+            "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
+                Some(json!({"decision": "decline"}))
+            }
+            "mcpServer/elicitation/request" => Some(json!({"action": "decline"})),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A process and everything that it starts, ended together however gdd ends.
+
+#[cfg(unix)]
+pub(super) use unix::Tree;
+#[cfg(windows)]
+pub(super) use windows::Tree;
+
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+pub(super) type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+
+#[cfg(unix)]
+mod unix {
+    use std::io;
+    use std::process::{ExitStatus, Stdio};
+
+    use nix::sys::signal::{Signal, kill, killpg};
+    use nix::unistd::Pid;
+    use tokio::process::{Child, Command};
+
+    /// Waits for its stdin to close, as the system does when gdd dies, then kills its own group.
+    const GUARD: &str = "trap '' HUP INT TERM TTIN TTOU; read -r _; kill -s KILL 0";
+
+    pub(in crate::cli) struct Tree {
+        child: Child,
+        group: Pid,
+        /// Leads the group, which also keeps the group's id from being given to a stranger.
+        _guard: Option<Child>,
+    }
+
+    impl Tree {
+        pub(in crate::cli) fn spawn(mut command: Command) -> io::Result<Tree> {
+            // Where there is no shell, all but `kill -9` is still covered.
+            let guard = Command::new("/bin/sh")
+                .args(["-c", GUARD])
+                .env_clear()
+                .current_dir("/")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .process_group(0)
+                .spawn()
+                .ok();
+            let leader = guard.as_ref().and_then(id_of);
+            let child = command
+                .process_group(leader.map_or(0, Pid::as_raw))
+                .spawn()?;
+            let group = leader.or(id_of(&child)).ok_or(io::ErrorKind::NotFound)?;
+            Ok(Tree {
+                child,
+                group,
+                _guard: guard,
+            })
+        }
+
+        pub(in crate::cli) fn pipes(&mut self) -> Option<super::Pipes> {
+            let child = &mut self.child;
+            Some((
+                child.stdin.take()?,
+                child.stdout.take()?,
+                child.stderr.take()?,
+            ))
+        }
+
+        /// Waits for the first process alone.
+        pub(in crate::cli) async fn wait(&mut self) -> io::Result<ExitStatus> {
+            self.child.wait().await
+        }
+
+        pub(in crate::cli) fn terminate(&mut self) {
+            self.signal(Signal::SIGTERM);
+        }
+
+        fn signal(&self, signal: Signal) {
+            // Failure means that the process has gone already.
+            for stray in self.strays() {
+                let _ = kill(stray, signal);
+            }
+            let _ = killpg(self.group, signal);
+        }
+
+        /// Descendants that have left the group. Only Linux lists them cheaply.
+        fn strays(&self) -> Vec<Pid> {
+            let mut family: Vec<Pid> = id_of(&self.child).into_iter().collect();
+            let mut next = 0;
+            while let Some(parent) = family.get(next) {
+                next += 1;
+                let threads = std::fs::read_dir(format!("/proc/{parent}/task"));
+                for thread in threads.into_iter().flatten().flatten() {
+                    let listed = std::fs::read_to_string(thread.path().join("children"));
+                    let listed = listed.unwrap_or_default();
+                    let ids = listed.split_whitespace().filter_map(|id| id.parse().ok());
+                    family.extend(ids.map(Pid::from_raw));
+                }
+            }
+            family.retain(|id| nix::unistd::getpgid(Some(*id)).is_ok_and(|it| it != self.group));
+            family
+        }
+    }
+
+    impl Drop for Tree {
+        fn drop(&mut self) {
+            self.signal(Signal::SIGKILL);
+        }
+    }
+
+    fn id_of(child: &Child) -> Option<Pid> {
+        Some(Pid::from_raw(child.id()?.try_into().ok()?))
+    }
+}
+
+#[cfg(windows)]
+mod windows {
+    use std::io;
+    use std::process::ExitStatus;
+
+    use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+    use tokio::process::Command;
+
+    /// The system ends a job's processes when its last handle closes, even if gdd is killed.
+    pub(in crate::cli) struct Tree(Box<dyn ChildWrapper>);
+
+    impl Tree {
+        pub(in crate::cli) fn spawn(command: Command) -> io::Result<Tree> {
+            CommandWrap::from(command)
+                .wrap(KillOnDrop)
+                .wrap(JobObject)
+                .spawn()
+                .map(Tree)
+        }
+
+        pub(in crate::cli) fn pipes(&mut self) -> Option<super::Pipes> {
+            let child = &mut self.0;
+            Some((
+                child.stdin().take()?,
+                child.stdout().take()?,
+                child.stderr().take()?,
+            ))
+        }
+
+        /// Waits for the first process alone.
+        pub(in crate::cli) async fn wait(&mut self) -> io::Result<ExitStatus> {
+            self.0.inner_mut().wait().await
+        }
+
+        pub(in crate::cli) fn terminate(&mut self) {
+            let _ = self.0.start_kill();
+        }
+    }
+
+    impl Drop for Tree {
+        fn drop(&mut self) {
+            self.terminate();
+        }
+    }
+}

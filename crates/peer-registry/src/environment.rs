@@ -1,0 +1,87 @@
+//! The variables that the host handed over, and the keys among them.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+/// Set for every program that gdd asks, so that a gdd started by it asks no one.
+pub(crate) const INSIDE_PEER: &str = "GDD_INSIDE_PEER";
+
+const SECRET_ENDINGS: [&str; 4] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"];
+/// Shorter values are stand-ins such as `none`, and masking them would garble ordinary words.
+const SHORTEST_SECRET: usize = 6;
+/// An answer may hold a patch, so it is changed only for what is surely a key.
+const SHORTEST_SECRET_IN_ANSWER: usize = 12;
+
+pub(crate) struct Environment {
+    pub(crate) variables: Vec<(OsString, OsString)>,
+    /// Longest first, as one may hold another.
+    secrets: Vec<String>,
+}
+
+impl Environment {
+    pub(crate) fn new(variables: Vec<(OsString, OsString)>, key_names: &[&str]) -> Environment {
+        let mut secrets: Vec<String> = variables
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?.trim())))
+            .filter(|(name, _)| {
+                key_names.iter().any(|key| same_name(name.as_ref(), key))
+                    || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            })
+            .map(|(_, value)| value.to_owned())
+            .filter(|value| value.len() >= SHORTEST_SECRET)
+            .collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Environment { variables, secrets }
+    }
+
+    fn raw(&self, name: &str) -> Option<&OsStr> {
+        let found = self.variables.iter().rfind(|(it, _)| same_name(it, name));
+        found.map(|(_, value)| value.as_os_str())
+    }
+
+    /// A variable's trimmed text. A blank one counts as unset.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        Some(self.raw(name)?.to_str()?.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The one lookup behind both detection and launch; on Windows it finds `.cmd` shims.
+    ///
+    /// Relative folders are passed over: they would let a repository supply the program.
+    pub(crate) fn find_program(&self, program: &str) -> Option<PathBuf> {
+        let folders = std::env::split_paths(self.raw("PATH").unwrap_or_default());
+        let path = std::env::join_paths(folders.filter(|folder| folder.is_absolute())).ok()?;
+        let program = match program.strip_prefix("~/") {
+            Some(rest) => Path::new(self.raw("HOME").or(self.raw("USERPROFILE"))?).join(rest),
+            None => PathBuf::from(program),
+        };
+        if program.is_absolute() {
+            return which::which_in(&program, None::<&str>, program.parent()?).ok();
+        }
+        which::which_in_global(program, Some(path))
+            .ok()?
+            .find(|found| found.is_absolute())
+    }
+
+    pub(crate) fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask(text, SHORTEST_SECRET)
+    }
+
+    pub(crate) fn redact_answer<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask(text, SHORTEST_SECRET_IN_ANSWER)
+    }
+
+    fn mask<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for secret in &self.secrets {
+            if secret.len() >= shortest && text.contains(secret) {
+                text = Cow::Owned(text.replace(secret, "[redacted]"));
+            }
+        }
+        text
+    }
+}
+
+fn same_name(name: &OsStr, wanted: &str) -> bool {
+    name == wanted || (cfg!(windows) && name.eq_ignore_ascii_case(wanted))
+}

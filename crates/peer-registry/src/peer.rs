@@ -1,0 +1,329 @@
+use std::fmt;
+use std::time::Duration;
+
+use crate::catalog::{Alias, Definition};
+use crate::environment::{Environment, INSIDE_PEER};
+use crate::{Answer, Error, ErrorClass, Kind, Model, ModelClass, Price, Registry, Request};
+
+/// One peer with one model. It is cheap to clone, and prints as `NAME` or `NAME:MODEL`.
+#[derive(Clone)]
+pub struct Peer {
+    pub(crate) registry: Registry,
+    index: usize,
+    /// The id or alias that the caller chose.
+    named_model: Option<String>,
+    pub(crate) role: Option<String>,
+    pub(crate) parent: Option<String>,
+}
+
+impl Peer {
+    pub(crate) fn new(registry: Registry, index: usize, model: Option<&str>) -> Peer {
+        Peer {
+            registry,
+            index,
+            named_model: model.map(str::to_owned),
+            role: None,
+            parent: None,
+        }
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        &self.registry.known.peers[self.index]
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.registry.known.environment
+    }
+
+    /// Asks, and waits for the whole answer.
+    ///
+    /// Dropping the future cancels the call and ends every process that it started. A blank reply
+    /// is an error, and so is one whose token count shows that part of the prompt went unread.
+    pub async fn ask(&self, request: &Request) -> Result<Answer, Error> {
+        crate::call::ask(self, request).await
+    }
+
+    /// The models that an API offers. A program has no such list, and gives an empty one.
+    pub async fn models(&self, timeout: Duration) -> Result<Vec<Model>, Error> {
+        self.ready()?;
+        if self.kind().is_program() {
+            return Ok(Vec::new());
+        }
+        #[cfg(feature = "http")]
+        let listing = crate::http::models(self);
+        #[cfg(not(feature = "http"))]
+        let listing = async { Err(crate::call::not_built("http")) };
+        tokio::time::timeout(timeout, listing)
+            .await
+            .unwrap_or_else(|_| Err(Error::timeout(timeout)))
+            .map_err(|error| self.explain(error))
+    }
+
+    /// The name, without a model.
+    pub fn name(&self) -> &str {
+        &self.definition().name
+    }
+
+    /// How it is spoken to.
+    pub fn kind(&self) -> Kind {
+        self.definition().kind
+    }
+
+    /// The kinds of work that it claims, such as `review`.
+    pub fn roles(&self) -> &[String] {
+        &self.definition().roles
+    }
+
+    /// The model that will be asked for, with any alias resolved. `None` leaves it to the peer.
+    pub fn model(&self) -> Option<&str> {
+        let written = self.written_model()?;
+        let aliased = || {
+            let (name, alias) = self.alias()?;
+            Some(self.alias_override(name).unwrap_or(&alias.id))
+        };
+        Some(aliased().unwrap_or(written))
+    }
+
+    /// The alias that the model goes by, such as `flash`.
+    pub fn model_alias(&self) -> Option<&str> {
+        self.alias().map(|(name, _)| name)
+    }
+
+    /// Who made the model, such as `anthropic`; the peer's name if that is unknown. Peers of one
+    /// family tend to make the same mistakes.
+    pub fn family(&self) -> &str {
+        let model = self.model().unwrap_or_default().to_lowercase();
+        let families = &self.registry.known.families;
+        let shown = families.iter().find(|(word, _)| model.contains(word));
+        shown
+            .map(|(_, family)| family)
+            .or(self.definition().family.as_ref())
+            .map_or(self.name(), String::as_str)
+    }
+
+    /// How many tokens the model has room for: the user's setting, else a cautious figure for the
+    /// built-in models.
+    pub fn context_tokens(&self) -> Option<u64> {
+        let definition = self.definition();
+        let is_usual = self
+            .model()
+            .is_none_or(|model| definition.aliases.values().any(|alias| alias.id == model));
+        let usual = definition.context_tokens.filter(|_| is_usual);
+        definition.own_context_tokens.or(usual)
+    }
+
+    /// The price that the user's settings give for `NAME:MODEL`, the model or the peer.
+    pub fn price(&self) -> Option<Price> {
+        self.price_of(None)
+    }
+
+    pub(crate) fn price_of(&self, answered: Option<&str>) -> Option<Price> {
+        let models = [answered, self.model(), self.named_model.as_deref()];
+        models
+            .into_iter()
+            .flatten()
+            .flat_map(|model| [format!("{}:{model}", self.name()), model.to_owned()])
+            .chain([self.name().to_owned()])
+            .find_map(|key| self.registry.known.prices.get(&key).copied())
+    }
+
+    /// The vendor's small or main model, unless the caller or the user has named one.
+    pub fn with_class(mut self, class: ModelClass) -> Peer {
+        let definition = self.definition();
+        if self.named_model.is_none() && definition.model.is_none() && class == ModelClass::Small {
+            self.named_model = definition.chain.last().cloned();
+        }
+        self
+    }
+
+    /// The same vendor's next models, best first, for when this one fails. [`Peer::ask`] never
+    /// moves to them by itself.
+    pub fn fallbacks(&self) -> Vec<Peer> {
+        let chain = self.definition().chain.iter().map(|alias| Peer {
+            named_model: Some(alias.clone()),
+            ..self.clone()
+        });
+        let mut chain: Vec<Peer> = chain.collect();
+        match chain.iter().rposition(|it| it.model() == self.model()) {
+            Some(place) => chain.split_off(place + 1),
+            None if self.alias().is_some() => chain,
+            None => Vec::new(),
+        }
+    }
+
+    /// Tells the [`Observer`](crate::Observer) what this peer's calls are for, such as `review`.
+    pub fn with_role(mut self, role: impl Into<String>) -> Peer {
+        self.role = Some(role.into());
+        self
+    }
+
+    /// Tells the [`Observer`](crate::Observer) which of the host's events led to this peer's calls.
+    pub fn with_parent(mut self, id: impl Into<String>) -> Peer {
+        self.parent = Some(id.into());
+        self
+    }
+
+    /// Checks, without calling it, that its program is installed or its key is set.
+    pub fn ready(&self) -> Result<(), Error> {
+        let Definition { program, api, .. } = self.definition();
+        let error = if self.kind().is_program() && self.program_path().is_none() {
+            let name = program.command.first().map_or("", String::as_str);
+            let fix = match &program.install {
+                Some(install) => format!("install it: {install}"),
+                None => format!("install it, or correct `peers.{}.command`", self.name()),
+            };
+            let message = format!("not installed: `{name}` was not found");
+            Error::new(ErrorClass::BinaryMissing, message).with_fix(fix)
+        } else if !self.kind().is_program() && !api.key_optional && self.key().is_none() {
+            let names = api.key_env.join(" or ");
+            Error::new(ErrorClass::Auth, format!("no key: {names} is not set"))
+                .with_fix(format!("set {names}"))
+        } else {
+            return Ok(());
+        };
+        Err(self.explain(error))
+    }
+
+    /// Whether there is a sign that the user has this peer: it is [ready](Peer::ready) and, if it
+    /// is a local server, has been given an address or settings.
+    pub fn is_detected(&self) -> bool {
+        let definition = self.definition();
+        self.ready().is_ok()
+            && (!definition.api.key_optional
+                || definition.configured
+                || self.base_url_variable().is_some())
+    }
+
+    /// The variable that its key comes from: the one that is set, else the usual one.
+    pub fn key_variable(&self) -> Option<&str> {
+        let names = &self.definition().api.key_env;
+        let set = names
+            .iter()
+            .find(|name| self.environment().get(name).is_some());
+        set.or(names.first()).map(String::as_str)
+    }
+
+    /// Where an API is, without any password or query, for showing to the user.
+    pub fn base_url(&self) -> Option<String> {
+        let url = self.full_base_url().split(['?', '#']).next()?;
+        let (scheme, rest) = url.split_at(url.find("://").map_or(0, |n| n + 3));
+        let shown = format!("{scheme}{}", rest.rsplit('@').next()?);
+        (!shown.is_empty()).then(|| self.environment().redact(&shown).into_owned())
+    }
+
+    pub(crate) fn full_base_url(&self) -> &str {
+        self.base_url_variable()
+            .unwrap_or(&self.definition().api.base_url)
+    }
+
+    fn base_url_variable(&self) -> Option<&str> {
+        self.environment()
+            .get(self.definition().api.base_url_env.as_ref()?)
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.environment().get(self.key_variable()?)
+    }
+
+    pub(crate) fn program_path(&self) -> Option<std::path::PathBuf> {
+        self.environment()
+            .find_program(self.definition().program.command.first()?)
+    }
+
+    pub(crate) fn is_inside_peer(&self) -> bool {
+        self.environment().get(INSIDE_PEER).is_some()
+    }
+
+    fn written_model(&self) -> Option<&str> {
+        let definition = self.definition();
+        let chosen = self.named_model.as_ref().or(definition.model.as_ref());
+        chosen.or(definition.chain.first()).map(String::as_str)
+    }
+
+    pub(crate) fn alias(&self) -> Option<(&str, &Alias)> {
+        let Definition { aliases, chain, .. } = self.definition();
+        let written = self.written_model()?;
+        let name = match written {
+            "main" if !aliases.contains_key(written) => chain.first()?,
+            "small" if !aliases.contains_key(written) => chain.last()?,
+            _ => written,
+        };
+        let (name, alias) = aliases.get_key_value(name)?;
+        Some((name, alias))
+    }
+
+    fn alias_override(&self, alias: &str) -> Option<&str> {
+        let definition = self.definition();
+        let mut vendors = definition.alias_env.iter().chain([&definition.name]);
+        vendors.find_map(|vendor| {
+            self.environment()
+                .get(&format!("SYNOD_{vendor}_{alias}").to_uppercase())
+        })
+    }
+
+    /// Says so if the model was named by an alias that no longer means what it did.
+    pub(crate) fn remapping(&self) -> Option<String> {
+        let (name, alias) = self.alias()?;
+        let was = alias.was.as_ref()?;
+        (self.named_model.as_deref() == Some(name) && self.model() == Some(&alias.id))
+            .then(|| format!("`{name}` now stands for {}, in place of {was}", alias.id))
+    }
+
+    /// Makes an error fit to leave the crate: named, free of keys, short, and with its fix.
+    pub(crate) fn explain(&self, mut error: Error) -> Error {
+        const LONGEST: usize = 1000;
+        let message = self.environment().redact(&error.message);
+        let mut message = message.split_whitespace().collect::<Vec<_>>().join(" ");
+        if let Some((end, _)) = message.char_indices().nth(LONGEST) {
+            message.replace_range(end.., "…");
+        }
+        error.message = message;
+        error.peer = self.to_string();
+        error.fix = error
+            .fix
+            .or_else(|| Some(self.usual_fix(error.class)?.into()));
+        error
+    }
+
+    fn usual_fix(&self, class: ErrorClass) -> Option<String> {
+        let name = self.name();
+        Some(match (class, self.key_variable()) {
+            (ErrorClass::Auth, Some(variable)) => format!("check the key in {variable}"),
+            (ErrorClass::Auth, None) if self.kind().is_program() => {
+                let login = self.definition().program.login.as_deref();
+                login
+                    .unwrap_or("log in with the peer's own program")
+                    .to_owned()
+            }
+            (ErrorClass::Auth, None) => {
+                format!("name its key's variable in `peers.{name}.api_key_env`")
+            }
+            (ErrorClass::Quota, _) => {
+                "add credit, or wait until the allowance is renewed".to_owned()
+            }
+            (ErrorClass::RateLimited, _) => "try again later".to_owned(),
+            (ErrorClass::ModelGone, _) => {
+                format!("the model is retired or unknown; name another as `{name}:MODEL`")
+            }
+            (ErrorClass::ContextOverflow, _) => {
+                "send less, or use a model with a larger context window".to_owned()
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.named_model {
+            Some(model) => write!(f, "{}:{model}", self.name()),
+            None => f.write_str(self.name()),
+        }
+    }
+}
+
+impl fmt::Debug for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Peer({self})")
+    }
+}

@@ -1,0 +1,83 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::catalog::{Catalog, Definition};
+use crate::environment::Environment;
+use crate::{Observer, Peer, PeerSpec, Price, Settings, SetupError};
+
+/// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
+///
+/// Building it starts no program and opens no connection.
+#[derive(Clone)]
+pub struct Registry {
+    pub(crate) known: Arc<Known>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
+}
+
+pub(crate) struct Known {
+    pub(crate) environment: Environment,
+    pub(crate) peers: Vec<Definition>,
+    pub(crate) families: Vec<(String, String)>,
+    pub(crate) prices: BTreeMap<String, Price>,
+}
+
+impl Registry {
+    /// `environment` supplies `PATH`, keys and base URLs, and is all that a peer's program inherits.
+    pub fn new(
+        environment: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+        settings: &Settings,
+    ) -> Result<Registry, SetupError> {
+        let catalog = Catalog::built_in()?;
+        let peers = settings.apply(&catalog.peers)?;
+        let variables = environment
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let key_names: Vec<&str> = peers
+            .iter()
+            .flat_map(|peer| &peer.api.key_env)
+            .map(String::as_str)
+            .collect();
+        let known = Known {
+            environment: Environment::new(variables, &key_names),
+            peers,
+            families: catalog.families,
+            prices: settings.prices()?,
+        };
+        Ok(Registry {
+            known: Arc::new(known),
+            observer: None,
+        })
+    }
+
+    /// Tells `observer` of every call by the peers that are handed out from now on.
+    pub fn observed_by(mut self, observer: impl Observer + 'static) -> Registry {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// The peer of that name, whether or not it is [ready](Peer::ready).
+    pub fn peer(&self, spec: &PeerSpec) -> Result<Peer, SetupError> {
+        let peers = &self.known.peers;
+        let index = crate::settings::position(peers, spec.name()).ok_or_else(|| {
+            SetupError::UnknownPeer {
+                name: spec.name().to_owned(),
+                known: peers.iter().map(|peer| peer.name.clone()).collect(),
+            }
+        })?;
+        Ok(Peer::new(self.clone(), index, spec.model()))
+    }
+
+    /// Every peer: the agent CLIs, the model APIs, then the user's own.
+    pub fn peers(&self) -> impl Iterator<Item = Peer> + '_ {
+        (0..self.known.peers.len()).map(|index| Peer::new(self.clone(), index, None))
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.peers()).finish()
+    }
+}
