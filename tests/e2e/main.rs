@@ -14,3 +14,8 @@ use gdd_tests::Sandbox;
 fn sandbox() -> Sandbox {
     Sandbox::new(env!("CARGO_BIN_EXE_gdd-under-test")).with_git()
 }
+
+/// Installs a scripted peer under `name`. The rules are described in `src/bin/fake-peer/main.rs`.
+fn fake_peer(sandbox: &Sandbox, name: &str, rules: serde_json::Value) -> gdd_tests::FakePeer {
+    gdd_tests::FakePeer::install(sandbox, env!("CARGO_BIN_EXE_fake-peer"), name, &rules)
+}

@@ -6,8 +6,10 @@
     reason = "a test fails by panicking"
 )]
 
+mod fake_peer;
 mod process;
 mod sandbox;
 
+pub use fake_peer::FakePeer;
 pub use process::{Output, Running};
 pub use sandbox::Sandbox;

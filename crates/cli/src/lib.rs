@@ -5,6 +5,7 @@
 mod commands;
 mod context;
 mod failure;
+mod peers;
 mod ui;
 
 use std::path::PathBuf;

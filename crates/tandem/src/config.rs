@@ -53,6 +53,11 @@ impl ConfigFile {
             .map_err(|error| self.fault(format!("`{key}`: {error}")))
     }
 
+    /// The whole file as one value.
+    pub(crate) fn whole<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde::Deserialize::deserialize(&self.root).map_err(|error| self.fault(error.to_string()))
+    }
+
     pub(crate) fn fault(&self, problem: String) -> Error {
         Error::Config {
             path: self.path.clone(),

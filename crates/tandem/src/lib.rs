@@ -4,8 +4,10 @@
 
 mod config;
 mod error;
+mod peers;
 mod project;
 
 pub use config::ConfigFile;
 pub use error::Error;
+pub use peers::{NoPeer, Peers};
 pub use project::Project;

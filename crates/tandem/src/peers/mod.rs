@@ -1,0 +1,187 @@
+//! The peers of one project: who exists, and who may be sent its code.
+
+mod allowlist;
+
+use std::ffi::OsString;
+
+use gdd_peer_registry::{Peer, PeerSpec, Registry, Settings, SetupError};
+
+use self::allowlist::Allowlist;
+use crate::{ConfigFile, Error, Project};
+
+/// The registry, with this project's allowlist. It is cheap to clone.
+///
+/// The allowlist is `peer_cli.enabled_peers` in `.design/config.json`, or else `enabled_peers` in
+/// the user's file. A list that git tracks came with the clone, so each name in it counts only
+/// once this user has enabled it.
+#[derive(Debug, Clone)]
+pub struct Peers {
+    registry: Registry,
+    allowlist: Allowlist,
+}
+
+/// Why no peer was chosen.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum NoPeer {
+    /// The name is malformed or unknown.
+    #[error(transparent)]
+    Unknown(#[from] SetupError),
+    /// The peer exists, but may not be sent this project's code.
+    #[error("peer `{name}` is not enabled; enable it with `gdd peers enable {name}`")]
+    #[non_exhaustive]
+    NotEnabled {
+        /// The peer.
+        name: String,
+    },
+    /// The allowlist is empty.
+    #[error("no peer is enabled; {}", advice(detected, unconfirmed))]
+    #[non_exhaustive]
+    NoneEnabled {
+        /// Peers whose program is on `PATH` or whose key is set.
+        detected: Vec<String>,
+        /// Peers that a tracked allowlist names and this user has not enabled.
+        unconfirmed: Vec<String>,
+    },
+    /// No enabled peer that is ready claims the role.
+    #[error("no peer can take the role `{role}`: {reason}")]
+    #[non_exhaustive]
+    Unserved {
+        /// The role.
+        role: String,
+        /// What stands in each claimant's way.
+        reason: String,
+    },
+}
+
+fn advice(detected: &[String], unconfirmed: &[String]) -> String {
+    let found = match detected {
+        [] => "found no agent CLI on PATH and no API key".to_owned(),
+        _ => format!("detected {}", detected.join(", ")),
+    };
+    match (unconfirmed, detected.first()) {
+        ([_, ..], _) => format!(
+            "{found}. This project's allowlist is tracked by git, so confirm it with `gdd peers enable {}`",
+            unconfirmed.join(" ")
+        ),
+        ([], Some(first)) => format!("{found}. Enable one with `gdd peers enable {first}`"),
+        ([], None) => {
+            format!("{found}. `gdd peers --all` lists the choices for `gdd peers enable NAME`")
+        }
+    }
+}
+
+impl Peers {
+    /// Reads the user's peers and the allowlist. `user` is the user's own settings file.
+    pub fn load(
+        project: &Project,
+        user: Option<&ConfigFile>,
+        environment: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Result<Peers, Error> {
+        let settings: Settings = user.map(ConfigFile::whole).transpose()?.unwrap_or_default();
+        let registry = Registry::new(environment, &settings).map_err(|error| Error::Config {
+            path: user.map(|file| file.path().to_owned()).unwrap_or_default(),
+            problem: error.to_string(),
+        })?;
+        let allowlist = Allowlist::load(project, user, &registry)?;
+        Ok(Peers {
+            registry,
+            allowlist,
+        })
+    }
+
+    /// Every peer, enabled or not.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// A peer that the user named on the command line, which is consent in itself.
+    pub fn named(&self, spec: &str) -> Result<Peer, NoPeer> {
+        Ok(self.registry.peer(&spec.parse::<PeerSpec>()?)?)
+    }
+
+    /// A peer that someone else named, such as an MCP caller or a project's file. It must be enabled.
+    pub fn permitted(&self, spec: &str) -> Result<Peer, NoPeer> {
+        let peer = self.named(spec)?;
+        if !self.is_enabled(&peer) {
+            let name = peer.name().to_owned();
+            return Err(NoPeer::NotEnabled { name });
+        }
+        Ok(peer)
+    }
+
+    /// Whether the allowlist lets this peer be sent the project's code.
+    pub fn is_enabled(&self, peer: &Peer) -> bool {
+        self.allowlist
+            .enabled
+            .iter()
+            .any(|name| name == peer.name())
+    }
+
+    /// The enabled peers in the allowlist's order, whether or not they are [ready](Peer::ready).
+    pub fn enabled(&self) -> Vec<Peer> {
+        let names = self.allowlist.enabled.iter();
+        names.filter_map(|name| self.named(name).ok()).collect()
+    }
+
+    /// The enabled peers, or the error that says how to enable one.
+    pub fn require_enabled(&self) -> Result<Vec<Peer>, NoPeer> {
+        let enabled = self.enabled();
+        if !enabled.is_empty() {
+            return Ok(enabled);
+        }
+        let detected = self.registry.peers().filter(Peer::is_detected);
+        Err(NoPeer::NoneEnabled {
+            detected: detected.map(|peer| peer.name().to_owned()).collect(),
+            unconfirmed: self.unconfirmed().to_vec(),
+        })
+    }
+
+    /// The peers that a tracked allowlist names and this user has not enabled.
+    pub fn unconfirmed(&self) -> &[String] {
+        &self.allowlist.unconfirmed
+    }
+
+    /// The first enabled, ready peer that claims the role, in alphabetical order.
+    pub fn for_role(&self, role: &str) -> Result<Peer, NoPeer> {
+        let role = role.trim().to_lowercase();
+        let mut claimants: Vec<Peer> = self
+            .registry
+            .peers()
+            .filter(|it| it.roles().contains(&role))
+            .collect();
+        claimants.sort_by(|a, b| a.name().cmp(b.name()));
+        let mut obstacles = Vec::new();
+        for peer in claimants {
+            match self.permitted(peer.name()).map(|_| peer.ready()) {
+                Ok(Ok(())) => return Ok(peer.with_role(role)),
+                Ok(Err(unready)) => obstacles.push(unready.to_string()),
+                Err(disabled) => obstacles.push(
+                    peer.ready()
+                        .map_or_else(|it| it.to_string(), |()| disabled.to_string()),
+                ),
+            }
+        }
+        if obstacles.is_empty() {
+            let roles = self.registry.peers().flat_map(|peer| peer.roles().to_vec());
+            let roles = Vec::from_iter(roles.collect::<std::collections::BTreeSet<_>>());
+            obstacles.push(format!(
+                "none claims it; the roles are {}",
+                roles.join(", ")
+            ));
+        }
+        let reason = obstacles.join("; ");
+        Err(NoPeer::Unserved { role, reason })
+    }
+
+    /// Adds peers to the project's allowlist and records this user's consent. The rest of the file
+    /// is kept.
+    pub fn enable(&mut self, peers: &[Peer]) -> Result<(), Error> {
+        self.allowlist.edit(peers, true, &self.registry)
+    }
+
+    /// Takes peers off the project's allowlist.
+    pub fn disable(&mut self, peers: &[Peer]) -> Result<(), Error> {
+        self.allowlist.edit(peers, false, &self.registry)
+    }
+}
