@@ -30,9 +30,40 @@ pub enum Error {
         /// The link.
         path: PathBuf,
     },
+    /// Git failed, or the repository does not hold what was asked for.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Git {
+        /// What went wrong, and what to do.
+        problem: String,
+    },
+    /// A change is too large, or names a path that is not safe.
+    #[error(transparent)]
+    Diff(#[from] gdd_review_broker::diff::DiffError),
+    /// A file holds neither its content from before a change nor that from after it.
+    #[error("{path}: {problem}, so nothing was written; propose the change again")]
+    #[non_exhaustive]
+    Conflict {
+        /// The file, from the top of the work tree.
+        path: String,
+        /// How it differs.
+        problem: &'static str,
+    },
+    /// A change cannot be written to the working tree.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    CannotApply {
+        /// Why, and what to do.
+        problem: String,
+    },
 }
 
 impl Error {
+    pub(crate) fn git(problem: impl Into<String>) -> Error {
+        let problem = problem.into();
+        Error::Git { problem }
+    }
+
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Error {
         |cause| Error::Io {
             path: path.to_owned(),

@@ -2,12 +2,18 @@
 //!
 //! This crate never parses flags or prints.
 
+mod apply;
 mod config;
 mod error;
+mod git;
 mod peers;
 mod project;
+mod tree;
 
+pub use apply::Applied;
 pub use config::ConfigFile;
 pub use error::Error;
+pub use git::{GitChange, Source};
 pub use peers::{NoPeer, Peers};
 pub use project::Project;
+pub use tree::DiskTree;

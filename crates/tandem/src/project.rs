@@ -10,6 +10,7 @@ const MARKERS: [&str; 2] = [".design", ".planning"];
 /// The databases, locks and logs that gdd writes, as git ignore patterns.
 pub(crate) const STATE_PATTERNS: &[&str] = &[
     "**/.planning/codex_review_broker.sqlite3*",
+    "**/.gdd-apply-*/",
     "**/.design/skill-records.jsonl",
     "**/.design/telemetry/posterior.json*",
     "**/.design/gep/events.jsonl*",
@@ -88,6 +89,10 @@ impl Project {
         self.repository
             .as_ref()
             .map_or(&self.root, |repository| &repository.work_tree)
+    }
+
+    pub(crate) fn repository(&self) -> Option<&Repository> {
+        self.repository.as_ref()
     }
 
     /// The place of a state or settings file, given as `.design/config.json` is.

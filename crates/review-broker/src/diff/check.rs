@@ -253,8 +253,10 @@ impl Run<'_, '_> {
             return refuse("the diff takes it for another kind of file (a link is not a file)");
         }
         // Not every file system keeps the executable bit, so a stated change of it is believed.
-        Ok(Some(match stated.zip(other) {
-            Some((mode, other)) if mode != other && mode != found.mode => {
+        let sets_mode =
+            section.operation == Operation::Create || other.is_some_and(|it| Some(it) != stated);
+        Ok(Some(match stated {
+            Some(mode) if mode != found.mode && sets_mode => {
                 Rc::new(Blob::new(mode, found.bytes.clone()))
             }
             _ => found,

@@ -1,0 +1,261 @@
+//! Runs git so that the user's settings, environment and current folder do not change the answer.
+
+mod change;
+mod scratch;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use gdd_review_broker::diff::MAX_BYTES;
+
+pub use change::{GitChange, Source};
+pub(crate) use scratch::Scratch;
+
+use crate::{Error, Project};
+
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Room for both sides of the largest change, and their headers.
+const MAX_OUTPUT: usize = 3 * MAX_BYTES;
+
+/// Variables that point git at another repository, or change how it reads arguments. A hook's
+/// environment is full of them.
+const REDIRECTIONS: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_ATTR_SOURCE",
+    "GIT_CEILING_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIFF_OPTS",
+    "GIT_DIR",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_GRAFT_FILE",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REDIRECT_STDERR",
+    "GIT_REDIRECT_STDIN",
+    "GIT_REDIRECT_STDOUT",
+    "GIT_SHALLOW_FILE",
+    "GIT_TRACE",
+    "GIT_WORK_TREE",
+];
+
+const SETTINGS: &[&str] = &[
+    // A replacement would show one object under another's name.
+    "core.useReplaceRefs=false",
+    // These would start daemons or hooks, or write to the git folder, for a scratch index.
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+];
+
+/// Git, at the top of one work tree. Use its plumbing: porcelain obeys far more settings.
+#[derive(Debug, Clone)]
+pub(crate) struct Git {
+    work_tree: PathBuf,
+    environment: Vec<(&'static str, OsString)>,
+    deadline: Duration,
+}
+
+struct Finished {
+    status: ExitStatus,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+}
+
+impl Project {
+    pub(crate) fn git(&self) -> Result<Git, Error> {
+        match self.repository() {
+            Some(repository) => Ok(Git::at(&repository.work_tree)),
+            None => Err(Error::git(format!(
+                "{} is not in a git repository; run `git init`, or give a diff",
+                self.root().display()
+            ))),
+        }
+    }
+}
+
+impl Git {
+    pub(crate) fn at(work_tree: &Path) -> Git {
+        Git {
+            work_tree: work_tree.to_owned(),
+            environment: Vec::new(),
+            deadline: DEADLINE,
+        }
+    }
+
+    /// Sets a variable on purpose, such as the index that a commit hook was given.
+    pub(crate) fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
+        self.environment.push((name, value.into()));
+        self
+    }
+
+    /// The output of a command that must succeed.
+    pub(crate) fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+        self.finish(arguments, input)?.output(arguments)
+    }
+
+    /// The same for a command that prints one line.
+    pub(crate) fn line(&self, arguments: &[&str], input: &[u8]) -> Result<String, Error> {
+        self.run(arguments, input).map(|output| trimmed(&output))
+    }
+
+    /// The line printed by a command whose status 1 means "there is none".
+    pub(crate) fn answer(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
+        let finished = self.finish(arguments, b"")?;
+        if finished.status.code() == Some(1) {
+            return Ok(None);
+        }
+        Ok(Some(trimmed(&finished.output(arguments)?)))
+    }
+
+    /// Where a file such as `index` is, for this worktree.
+    pub(crate) fn path(&self, name: &str) -> Result<PathBuf, Error> {
+        let output = self.run(&["rev-parse", "--git-path", name], b"")?;
+        let path = output.strip_suffix(b"\n").unwrap_or(&output);
+        #[cfg(unix)]
+        let path = <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path);
+        #[cfg(not(unix))]
+        let path = &*String::from_utf8_lossy(path);
+        Ok(self.work_tree.join::<&OsStr>(path.as_ref()))
+    }
+
+    fn finish(&self, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
+        let mut command = Command::new("git");
+        for name in REDIRECTIONS {
+            command.env_remove(name);
+        }
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(arguments)
+            .current_dir(&self.work_tree)
+            .env("GIT_NO_REPLACE_OBJECTS", "1")
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .envs(self.environment.iter().cloned())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|cause| {
+            Error::git(format!(
+                "git could not be started ({cause}); install it and put it on PATH"
+            ))
+        })?;
+        watch(&mut child, input, self.deadline).map_err(|cause| {
+            // Git's own children are filters, which end when their pipes close.
+            let _ = child.kill();
+            let _ = child.wait();
+            Error::git(format!("`git {}` was stopped: {cause}", name(arguments)))
+        })
+    }
+}
+
+impl Finished {
+    fn output(self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        if self.status.success() {
+            return Ok(self.stdout);
+        }
+        let mut said = trimmed(&self.stderr[self.stderr.len().saturating_sub(2000)..]);
+        if said.is_empty() {
+            said = self.status.to_string();
+        }
+        Err(Error::git(format!(
+            "`git {}` failed: {said}",
+            name(arguments)
+        )))
+    }
+}
+
+fn name<'a>(arguments: &[&'a str]) -> &'a str {
+    arguments.first().copied().unwrap_or_default()
+}
+
+fn trimmed(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).trim().to_owned()
+}
+
+/// Feeds a child and collects its output. The pipes are left to threads that nobody joins, since
+/// a grandchild can hold them open past the deadline.
+fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Result<Finished> {
+    let deadline = Instant::now() + limit;
+    let late = || io::Error::other(format!("it took more than {} seconds", limit.as_secs()));
+    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+        let input = input.to_vec();
+        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+    }
+    let [stdout, stderr] = [collect(child.stdout.take())?, collect(child.stderr.take())?];
+    let left = || deadline.saturating_duration_since(Instant::now());
+    let stdout = stdout.recv_timeout(left()).map_err(|_| late())??;
+    let mut pause = Duration::from_micros(50);
+    let status = loop {
+        match child.try_wait()? {
+            Some(status) => break status,
+            None if left().is_zero() => return Err(late()),
+            None => thread::sleep(pause),
+        }
+        pause = (pause * 2).min(Duration::from_millis(50));
+    };
+    let stderr = match status.success() {
+        true => None,
+        false => stderr.recv_timeout(left()).ok().and_then(Result::ok),
+    };
+    Ok(Finished {
+        status,
+        stdout,
+        stderr: stderr.unwrap_or_default(),
+    })
+}
+
+fn collect(
+    pipe: Option<impl Read + Send + 'static>,
+) -> io::Result<mpsc::Receiver<io::Result<Vec<u8>>>> {
+    let pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = sender.send(match pipe.take(MAX_OUTPUT as u64).read_to_end(&mut bytes) {
+            Ok(MAX_OUTPUT) => Err(io::Error::other("it printed too much; split the change")),
+            outcome => outcome.map(|_| bytes),
+        });
+    })?;
+    Ok(receiver)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_git_that_never_ends_is_stopped() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(
+            Command::new("mkfifo")
+                .arg(&pipe)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let mut git = Git::at(folder.path());
+        git.deadline = Duration::from_secs(1);
+        let error = git.run(&["hash-object", "pipe"], b"").unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "`git hash-object` was stopped: it took more than 1 seconds"
+        );
+    }
+}
