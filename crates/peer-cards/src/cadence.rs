@@ -1,0 +1,68 @@
+use jiff::Timestamp;
+
+use crate::{Error, Inputs, Settings};
+
+const DEFAULT_CADENCE: usize = 5;
+
+/// Whether an automatic run is due, going by what is newer than the last run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cadence {
+    threshold: usize,
+    new_sessions: usize,
+    new_learnings: usize,
+}
+
+impl Inputs {
+    /// Counts what is new. With no readable last run, every dated row is.
+    pub fn cadence(&self, settings: &Settings) -> Result<Cadence, Error> {
+        let is_new = |time: &Timestamp| self.last_run.is_none_or(|last| *time > last);
+        let sessions = self.sessions.rows.iter().filter(|row| !row.is_abandoned());
+        let learnings = self.learnings.rows.iter();
+        Ok(Cadence {
+            threshold: self.number(settings.cadence, "cadence", DEFAULT_CADENCE)?,
+            new_sessions: sessions
+                .filter_map(|row| row.time("started_at"))
+                .filter(is_new)
+                .count(),
+            new_learnings: learnings
+                .filter_map(|row| row.time("created_at").or_else(|| row.time("updated_at")))
+                .filter(is_new)
+                .count(),
+        })
+    }
+}
+
+impl Cadence {
+    /// Whether to run.
+    pub fn is_due(&self) -> bool {
+        self.threshold > 0 && self.new_sessions >= self.threshold
+    }
+
+    /// Why. It starts with `kill-switch`, `no-new-input-since-last-run`, `cadence-threshold-met`
+    /// or `under-threshold`.
+    pub fn reason(&self) -> String {
+        let count = format!(
+            "{} of {} sessions since the last run",
+            self.new_sessions, self.threshold
+        );
+        if self.threshold == 0 {
+            "kill-switch: the cadence is 0".to_owned()
+        } else if self.new_sessions + self.new_learnings == 0 {
+            "no-new-input-since-last-run".to_owned()
+        } else if self.is_due() {
+            format!("cadence-threshold-met: {count}")
+        } else {
+            format!("under-threshold: {count}")
+        }
+    }
+
+    /// The sessions that started after the last run and were not abandoned.
+    pub fn new_sessions(&self) -> usize {
+        self.new_sessions
+    }
+
+    /// The learnings made after the last run.
+    pub fn new_learnings(&self) -> usize {
+        self.new_learnings
+    }
+}

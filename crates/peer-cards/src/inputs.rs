@@ -1,0 +1,99 @@
+use jiff::Timestamp;
+
+use crate::rows::{self, Rows};
+use crate::settings::Steering;
+use crate::store::{LAST_RUN, LEARNINGS, SESSIONS};
+use crate::{Card, Cards, Error, Target};
+
+const STEERING_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
+
+/// Everything that a derivation draws on, as it stood at one moment.
+#[derive(Debug, Clone)]
+pub struct Inputs {
+    pub(crate) now: Timestamp,
+    pub(crate) learnings: Rows,
+    pub(crate) sessions: Rows,
+    pub(crate) cards: Vec<Card>,
+    pub(crate) steering: Option<Steering>,
+    pub(crate) last_run: Option<Timestamp>,
+    warnings: Vec<String>,
+}
+
+impl Cards {
+    /// Reads the learnings, sessions, cards, steering file and last-run time.
+    pub fn inputs(&self, now: Timestamp) -> Result<Inputs, Error> {
+        // Found now, before a model is paid for a reply that could not be stored.
+        self.check_pending_version()?;
+        let (learnings, sessions) = (self.rows(LEARNINGS)?, self.rows(SESSIONS)?);
+        let mut warnings: Vec<String> = learnings.warnings().chain(sessions.warnings()).collect();
+        let mut steering = None;
+        for path in STEERING_FILES {
+            match self.read_text(path) {
+                Ok(Some(text)) if !text.trim().is_empty() => {
+                    steering = Some(Steering {
+                        path,
+                        text: text.replace("\r\n", "\n"),
+                    });
+                    break;
+                }
+                Ok(_) => {}
+                Err(Error::LeavesProject { .. }) => {
+                    warnings.push(format!(
+                        "{path} is a link that does not stay in the project, so it was not read"
+                    ));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let cards = Target::ALL
+            .iter()
+            .filter_map(|target| self.card(*target).transpose())
+            .collect::<Result<_, _>>()?;
+        let last_run = self
+            .read(LAST_RUN)?
+            .and_then(|bytes| rows::parse_time(&gdd_files::decode(&bytes).ok()?));
+        Ok(Inputs {
+            now,
+            learnings,
+            sessions,
+            cards,
+            steering,
+            last_run,
+            warnings,
+        })
+    }
+}
+
+impl Inputs {
+    /// The cards that exist.
+    pub fn cards(&self) -> &[Card] {
+        &self.cards
+    }
+
+    /// How many lines of the learnings and sessions were blank or unreadable.
+    pub fn skipped_lines(&self) -> usize {
+        self.learnings.skipped() + self.sessions.skipped()
+    }
+
+    /// What could not be read, for a person. Blank lines earn no warning.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    pub(crate) fn card(&self, target: Target) -> Option<&Card> {
+        self.cards.iter().find(|card| card.target() == target)
+    }
+
+    /// The caller's choice, else the steering file's, else the default.
+    pub(crate) fn number(
+        &self,
+        chosen: Option<usize>,
+        key: &str,
+        default: usize,
+    ) -> Result<usize, Error> {
+        match (chosen, &self.steering) {
+            (None, Some(steering)) => Ok(steering.number(key)?.unwrap_or(default)),
+            _ => Ok(chosen.unwrap_or(default)),
+        }
+    }
+}
