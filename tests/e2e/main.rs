@@ -6,6 +6,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod cards;
 mod usage;
 
 use gdd_tests::Sandbox;

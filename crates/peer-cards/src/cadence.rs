@@ -1,8 +1,28 @@
+use gdd_files::Lock;
 use jiff::Timestamp;
 
-use crate::{Error, Inputs, Settings};
+use crate::{Cards, Error, Inputs, Settings};
 
 const DEFAULT_CADENCE: usize = 5;
+const RUN_LOCK: &str = ".orchestrator/dialectic-run.lock";
+
+/// Says that a model is being asked, until it is dropped or its process ends.
+#[derive(Debug)]
+#[must_use]
+pub struct RunClaim {
+    _lock: Lock,
+}
+
+impl Cards {
+    /// Claims the right to an automatic run, or returns `None` if another process has it.
+    ///
+    /// Check the cadence while holding the claim, so that racing triggers pay for one call.
+    pub fn claim_run(&self) -> Result<Option<RunClaim>, Error> {
+        let path = self.path(RUN_LOCK)?;
+        let lock = Lock::try_acquire(&path).map_err(Error::io(&path))?;
+        Ok(lock.map(|_lock| RunClaim { _lock }))
+    }
+}
 
 /// Whether an automatic run is due, going by what is newer than the last run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

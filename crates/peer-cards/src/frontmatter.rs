@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::Target;
+use crate::encoding::printable_json;
 use crate::markdown::{self, spliced};
 
 pub(crate) type Fields = Map<String, Value>;
@@ -117,17 +118,7 @@ pub(crate) fn inline_list<'a>(items: impl IntoIterator<Item = &'a str>) -> Strin
 }
 
 pub(crate) fn quoted(text: &str) -> String {
-    // JSON leaves these as they are, but YAML refuses them or takes them for line ends.
-    let unprintable =
-        |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}');
-    let escape = |c: char| {
-        if unprintable(c) {
-            format!("\\u{:04x}", u32::from(c))
-        } else {
-            c.into()
-        }
-    };
-    Value::from(text).to_string().chars().map(escape).collect()
+    printable_json(&text.into())
 }
 
 /// Everything above a new card's body.

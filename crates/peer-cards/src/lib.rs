@@ -50,7 +50,7 @@ mod rows;
 mod settings;
 mod store;
 
-pub use cadence::Cadence;
+pub use cadence::{Cadence, RunClaim};
 pub use card::{Card, Target};
 pub use conflict::{Conflict, ConflictKind};
 pub use error::Error;

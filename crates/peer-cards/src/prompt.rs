@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
+use crate::encoding::printable_json;
 use crate::pending::Seen;
 use crate::rows::{self, Row};
 use crate::{Error, Inputs, ModelSize, Settings, Target, card, grounding};
@@ -235,7 +236,7 @@ impl<'a> Selection<'a> {
         let steering = self.inputs.steering.as_ref().map(|steering| {
             json!({"path": steering.path, "content": self.steering_lines[..shown.steering_lines].concat()})
         });
-        json!({
+        printable_json(&json!({
             "meta": {
                 "schema_version": 1,
                 "top_n_learnings": self.top_learnings,
@@ -249,7 +250,6 @@ impl<'a> Selection<'a> {
             "sessions": objects(&self.sessions[..shown.sessions]),
             "peer_cards": cards.collect::<Map<_, _>>(),
             "steering": steering,
-        })
-        .to_string()
+        }))
     }
 }

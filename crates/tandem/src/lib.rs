@@ -4,6 +4,7 @@
 
 mod apply;
 mod config;
+mod deriver;
 mod error;
 mod git;
 mod peers;
@@ -12,6 +13,7 @@ mod tree;
 
 pub use apply::Applied;
 pub use config::ConfigFile;
+pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};
 pub use peers::{NoPeer, Peers};

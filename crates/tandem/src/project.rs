@@ -18,6 +18,8 @@ pub(crate) const STATE_PATTERNS: &[&str] = &[
     "**/.design/**/*.lock",
     "**/.orchestrator/**/*.lock",
     "**/.orchestrator/dialectic-*",
+    "**/.orchestrator/metrics/learnings.jsonl",
+    "**/.orchestrator/metrics/sessions.jsonl",
 ];
 
 /// Where a project is, and where it keeps its settings and state.
