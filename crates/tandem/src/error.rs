@@ -23,6 +23,12 @@ pub enum Error {
         /// What is wrong, with the line or the key.
         problem: String,
     },
+    /// The posterior or the routing settings could not be used.
+    #[error(transparent)]
+    Bandit(#[from] gdd_bandit::Error),
+    /// The event chain could not be used.
+    #[error(transparent)]
+    Chain(#[from] gdd_event_chain::Error),
     /// A link in the project would take gdd's own files somewhere else.
     #[error("{} is a link that leaves the project; replace it with a real folder or file", path.display())]
     #[non_exhaustive]

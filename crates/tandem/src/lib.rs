@@ -9,6 +9,7 @@ mod error;
 mod git;
 mod peers;
 mod project;
+mod routing;
 mod tree;
 
 pub use apply::Applied;

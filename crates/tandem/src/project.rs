@@ -13,6 +13,7 @@ pub(crate) const STATE_PATTERNS: &[&str] = &[
     "**/.gdd-apply-*/",
     "**/.design/skill-records.jsonl",
     "**/.design/telemetry/posterior.json*",
+    "**/.design/telemetry/.gdd-*.tmp",
     "**/.design/gep/events.jsonl*",
     "**/.design/synod/",
     "**/.design/**/*.lock",

@@ -1,0 +1,217 @@
+//! The model behind [`Policy::Pooled`](crate::Policy::Pooled).
+//!
+//! How far an arm's reward lies from its prior mean is taken to be a sum of effects that it shares
+//! with other arms, plus a part of its own. The size of that own part is learned, so sharing fades
+//! where contexts have nothing in common. All of it is refitted from the stored arms at each pick.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use crate::arm::Belief;
+use crate::{Arm, LOCAL, Posterior};
+
+/// Something that arms can have in common.
+struct Factor {
+    key: for<'a> fn(&'a Arm) -> [&'a str; 2],
+    /// The prior standard deviation of its effects.
+    spread: f64,
+    /// Whether the arms of one choice can differ in it. Doubt that all share is no reason to
+    /// explore one of them.
+    tells_apart: bool,
+}
+
+const fn factor(
+    key: for<'a> fn(&'a Arm) -> [&'a str; 2],
+    spread: f64,
+    tells_apart: bool,
+) -> Factor {
+    Factor {
+        key,
+        spread,
+        tells_apart,
+    }
+}
+
+const FACTORS: [Factor; 7] = [
+    factor(|_| ["", ""], 0.1, false),
+    factor(|arm| [arm.tier(), ""], 0.2, true),
+    factor(|arm| [arm.delegate().unwrap_or(LOCAL), ""], 0.1, true),
+    factor(|arm| [arm.agent(), ""], 0.05, false),
+    factor(
+        |arm| [arm.agent(), arm.delegate().unwrap_or(LOCAL)],
+        0.06,
+        true,
+    ),
+    factor(|arm| [arm.agent(), arm.tier()], 0.05, true),
+    factor(|arm| [arm.bin(), arm.tier()], 0.03, true),
+];
+
+/// The variance of one reward.
+const NOISE: f64 = 0.12;
+/// The variance of an arm's own part: the first guess, and its bounds.
+const OWN_GUESS: f64 = 0.08 * 0.08;
+const OWN_LEAST: f64 = 0.03 * 0.03;
+const OWN_MOST: f64 = 0.25 * 0.25;
+/// How many well-measured arms that guess is worth.
+const GUESS_WEIGHT: f64 = 3.0;
+/// An arm measured to this variance counts a quarter as much as a perfectly known one.
+const WELL_MEASURED: f64 = 0.02;
+const SWEEPS: usize = 3;
+
+/// An arm's group under each factor; out of range if no stored arm is in that group.
+pub(crate) type Membership = [usize; FACTORS.len()];
+
+/// Numbers the groups once, so that fitting touches no strings.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Groups {
+    numbers: [HashMap<[String; 2], usize>; FACTORS.len()],
+}
+
+impl Groups {
+    fn key(arm: &Arm, factor: usize) -> [String; 2] {
+        (FACTORS[factor].key)(arm).map(str::to_owned)
+    }
+
+    pub(crate) fn join(&mut self, arm: &Arm) -> Membership {
+        std::array::from_fn(|factor| {
+            let numbers = &mut self.numbers[factor];
+            let next = numbers.len();
+            *numbers.entry(Groups::key(arm, factor)).or_insert(next)
+        })
+    }
+
+    pub(crate) fn find(&self, arm: &Arm) -> Membership {
+        std::array::from_fn(|factor| {
+            let number = self.numbers[factor].get(&Groups::key(arm, factor));
+            number.copied().unwrap_or(usize::MAX)
+        })
+    }
+}
+
+/// What an arm's own evidence says: its mean reward less its prior mean, and the variance of that.
+fn measure(prior: Belief, belief: Belief) -> Option<(f64, f64)> {
+    let gain = (belief.alpha - prior.alpha).max(0.0);
+    let outcomes = gain + (belief.beta - prior.beta).max(0.0);
+    (outcomes > 1e-9).then(|| (gain / outcomes - prior.mean(), NOISE / outcomes))
+}
+
+struct Observation {
+    membership: Membership,
+    lift: f64,
+    variance: f64,
+    weight: f64,
+    residual: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Effect {
+    mean: f64,
+    precision: f64,
+}
+
+impl Effect {
+    fn unknown(factor: &Factor) -> Effect {
+        Effect {
+            mean: 0.0,
+            precision: factor.spread.powi(-2),
+        }
+    }
+}
+
+pub(crate) struct Model {
+    effects: [Vec<Effect>; FACTORS.len()],
+    own_variance: f64,
+}
+
+impl Model {
+    /// Fits the reviewers' arms, or the rest: judging work and doing it are different skills.
+    pub(crate) fn fit(posterior: &Posterior, now: Timestamp, reviews: bool) -> Model {
+        let entries = posterior.entries.iter();
+        let mut observations: Vec<Observation> = entries
+            .filter(|entry| entry.arm.review_category().is_some() == reviews)
+            .filter_map(|entry| {
+                let (lift, variance) = measure(entry.row.prior, entry.decayed(now))?;
+                Some(Observation {
+                    membership: entry.membership,
+                    lift,
+                    variance,
+                    weight: 0.0,
+                    residual: 0.0,
+                })
+            })
+            .collect();
+        Model::backfit(&posterior.groups, &mut observations, OWN_GUESS);
+
+        let (mut excess, mut weight) = (GUESS_WEIGHT * OWN_GUESS, GUESS_WEIGHT);
+        for seen in &observations {
+            let trust = (WELL_MEASURED / (seen.variance + WELL_MEASURED)).powi(2);
+            excess += trust * (seen.residual.powi(2) - seen.variance);
+            weight += trust;
+        }
+        let own_variance = (excess / weight).clamp(OWN_LEAST, OWN_MOST);
+        Model::backfit(&posterior.groups, &mut observations, own_variance)
+    }
+
+    /// Fits one factor at a time to what the others leave unexplained.
+    fn backfit(groups: &Groups, observations: &mut [Observation], own_variance: f64) -> Model {
+        let mut effects: [Vec<Effect>; FACTORS.len()] = std::array::from_fn(|factor| {
+            vec![Effect::unknown(&FACTORS[factor]); groups.numbers[factor].len()]
+        });
+        for seen in observations.iter_mut() {
+            seen.weight = 1.0 / (seen.variance + own_variance);
+            seen.residual = seen.lift;
+            for (effects, group) in effects.iter_mut().zip(seen.membership) {
+                effects[group].precision += seen.weight;
+            }
+        }
+        let mut steps = Vec::new();
+        for _ in 0..SWEEPS {
+            for (factor, effects) in effects.iter_mut().enumerate() {
+                let shrinkage = Effect::unknown(&FACTORS[factor]).precision;
+                steps.clear();
+                steps.extend(effects.iter().map(|effect| -shrinkage * effect.mean));
+                for seen in observations.iter() {
+                    steps[seen.membership[factor]] += seen.weight * seen.residual;
+                }
+                for (effect, step) in effects.iter_mut().zip(&mut steps) {
+                    *step /= effect.precision;
+                    effect.mean += *step;
+                }
+                for seen in observations.iter_mut() {
+                    seen.residual -= steps[seen.membership[factor]];
+                }
+            }
+        }
+        Model {
+            effects,
+            own_variance,
+        }
+    }
+
+    /// The mean and standard deviation of an arm's expected reward.
+    pub(crate) fn predict(
+        &self,
+        membership: Membership,
+        prior: Belief,
+        belief: Belief,
+    ) -> (f64, f64) {
+        let (mut shared, mut doubt) = (0.0, 0.0);
+        for ((factor, effects), group) in FACTORS.iter().zip(&self.effects).zip(membership) {
+            let effect = effects
+                .get(group)
+                .copied()
+                .unwrap_or(Effect::unknown(factor));
+            shared += effect.mean;
+            if factor.tells_apart {
+                doubt += 1.0 / effect.precision;
+            }
+        }
+        let (lift, borrowed) = measure(prior, belief).map_or((0.0, 1.0), |(lift, variance)| {
+            (lift, variance / (variance + self.own_variance))
+        });
+        let mean = prior.mean() + borrowed * shared + (1.0 - borrowed) * lift;
+        let variance = borrowed * borrowed * doubt + borrowed * self.own_variance;
+        (mean, variance.sqrt())
+    }
+}

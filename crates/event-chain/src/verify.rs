@@ -1,0 +1,261 @@
+use std::fmt;
+use std::io;
+
+use serde::Serialize;
+
+use crate::lines::{Hash, Lines};
+use crate::{Chain, Error, Skipped, hex, scan};
+
+/// What [`Chain::verify`] found. Lines are numbered from 1; blank ones are not counted.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// How many lines the file holds.
+    pub lines: u64,
+    /// How many of them carry a `prev_hash`.
+    pub linked: u64,
+    /// How many lines could change unnoticed because the next one has no `prev_hash`. The last
+    /// line, which only the head hash covers, is not among them.
+    pub uncovered: u64,
+    /// The first of those.
+    pub first_uncovered: Option<u64>,
+    /// The hash of the last line. Keep it elsewhere, and pass it to a later check.
+    pub head: Option<String>,
+    /// `head` vouches for every line from this one on.
+    pub head_covers_from: Option<u64>,
+    /// The line that has the earlier head, if one was given.
+    pub given_head_line: Option<u64>,
+    /// The first thing that is wrong.
+    #[serde(rename = "break")]
+    pub first_break: Option<Break>,
+    /// The lines that are not rows. They are hashed like any other.
+    #[serde(skip)]
+    pub skipped: Skipped,
+}
+
+impl Verification {
+    /// Whether every link holds, and the earlier head, if given, is still there.
+    pub fn is_intact(&self) -> bool {
+        self.first_break.is_none()
+    }
+}
+
+/// Where the chain stops holding.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Break {
+    /// What happened, as far as hashes can tell.
+    pub kind: BreakKind,
+    /// The first line that cannot be trusted.
+    pub line: u64,
+    /// The line whose `prev_hash` does not fit; for a missing head, the last line.
+    pub noticed_at: u64,
+}
+
+/// What happened to the chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BreakKind {
+    /// The line's own `prev_hash` was edited.
+    Altered,
+    /// The line was edited, or what followed it is gone. One hash cannot tell these apart.
+    AlteredOrRemoved,
+    /// The start of the file is gone.
+    Removed,
+    /// The line that it was written after now comes later.
+    Reordered,
+    /// The line stands between two that were written one after the other.
+    Inserted,
+    /// No line has the earlier head: the end was cut off, edited or rewritten.
+    HeadMissing,
+}
+
+impl fmt::Display for Break {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, noticed) = (self.line, self.noticed_at);
+        match self.kind {
+            BreakKind::Altered => write!(f, "line {line} was altered: its prev_hash was edited"),
+            BreakKind::AlteredOrRemoved => write!(
+                f,
+                "line {line} was altered, or a line was removed between it and line {noticed}"
+            ),
+            BreakKind::Removed => write!(f, "what came before line {line} was removed"),
+            BreakKind::Reordered => write!(
+                f,
+                "line {line} was reordered: the line that it was written after now comes later"
+            ),
+            BreakKind::Inserted => write!(
+                f,
+                "line {line} was inserted or moved: it was not there when line {noticed} was written"
+            ),
+            BreakKind::HeadMissing => write!(
+                f,
+                "no line up to the last (line {noticed}) has that head: \
+                 rows were removed from the end, altered or rewritten"
+            ),
+        }
+    }
+}
+
+/// A line's `prev_hash`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Link {
+    Start,
+    After(Hash),
+    Malformed,
+}
+
+impl Link {
+    fn parse(raw: &[u8]) -> Link {
+        if raw == b"null" {
+            return Link::Start;
+        }
+        let [b'"', digits @ .., b'"'] = raw else {
+            return Link::Malformed;
+        };
+        let mut hash = Hash::default();
+        let mut valid = digits.len() == 2 * hash.len();
+        for (byte, &[high, low]) in hash.iter_mut().zip(digits.as_chunks().0) {
+            let (high, low) = (NIBBLES[usize::from(high)], NIBBLES[usize::from(low)]);
+            valid &= high | low < 16;
+            *byte = high << 4 | low;
+        }
+        if valid {
+            Link::After(hash)
+        } else {
+            Link::Malformed
+        }
+    }
+}
+
+/// The value of each lowercase hex digit, and 255 for other bytes.
+pub(crate) const NIBBLES: [u8; 256] = {
+    let mut table = [255; 256];
+    let mut value = 0;
+    while value < 16 {
+        table[b"0123456789abcdef"[value] as usize] = value as u8;
+        value += 1;
+    }
+    table
+};
+
+impl Chain {
+    /// Checks each `prev_hash` against the line before it, in constant memory.
+    ///
+    /// `earlier_head` is the [`Verification::head`] of an earlier check, or at least 12 of its
+    /// first digits. Some line must still have it; rows may have been added since.
+    ///
+    /// Hashes take no key. Without an earlier head, this cannot notice a changed last line, a
+    /// cut-off end, or someone who recomputed every later hash.
+    pub fn verify(&self, earlier_head: Option<&str>) -> Result<Verification, Error> {
+        let wanted = earlier_head.map(head_digits).transpose()?;
+        let checked = Lines::open(&self.path).and_then(|lines| check(lines, wanted.as_deref()));
+        checked.map_err(Error::io(&self.path))
+    }
+}
+
+fn head_digits(head: &str) -> Result<Vec<u8>, Error> {
+    let lower = head.trim().to_ascii_lowercase();
+    let digits: Vec<u8> = lower.bytes().map(|it| NIBBLES[usize::from(it)]).collect();
+    if (12..=64).contains(&digits.len()) && digits.iter().all(|digit| *digit < 16) {
+        return Ok(digits);
+    }
+    Err(Error::Invalid(format!(
+        "`{head}` is not a head hash; give 12 to 64 of its hex digits"
+    )))
+}
+
+fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
+    let mut report = Verification::default();
+    let mut previous: Option<(u64, Hash)> = None;
+    let mut misfit = None;
+    while let Some(line) = lines.next()? {
+        let mut link = None;
+        let is_row = scan::members(line.bytes, |key, value| {
+            if key == b"prev_hash" {
+                link = Some(Link::parse(value));
+            }
+        });
+        if !is_row {
+            report.skipped.add(&line);
+            link = None;
+        }
+        let fits = link == Some(previous.map_or(Link::Start, |(_, hash)| Link::After(hash)));
+        match (link, previous) {
+            (Some(link), _) if !fits => misfit = misfit.or(Some((line.number, link, previous))),
+            (None, Some((number, _))) => {
+                report.uncovered += 1;
+                report.first_uncovered.get_or_insert(number);
+            }
+            _ => {}
+        }
+        if !fits || previous.is_none() {
+            report.head_covers_from = Some(line.number);
+        }
+        report.lines += 1;
+        report.linked += u64::from(link.is_some());
+
+        let hash = line.hash();
+        let digits = hash.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        if wanted.is_some_and(|wanted| digits.zip(wanted).all(|(has, wants)| has == *wants)) {
+            report.given_head_line = Some(line.number);
+        }
+        previous = Some((line.number, hash));
+    }
+    report.head = previous.map(|(_, hash)| hex(&hash));
+
+    if let Some((noticed_at, link, before)) = misfit {
+        lines.seek(0);
+        let (kind, line) = diagnose(&mut lines, noticed_at, link, before)?;
+        report.first_break = Some(Break {
+            kind,
+            line,
+            noticed_at,
+        });
+    } else if wanted.is_some() && report.given_head_line.is_none() {
+        let line = previous.map_or(0, |(number, _)| number);
+        let kind = BreakKind::HeadMissing;
+        report.first_break = Some(Break {
+            kind,
+            line,
+            noticed_at: line,
+        });
+    }
+    Ok(report)
+}
+
+/// Looks for the line that `link` names, to tell why it is not the one before line `at`.
+fn diagnose(
+    lines: &mut Lines,
+    at: u64,
+    link: Link,
+    before: Option<(u64, Hash)>,
+) -> io::Result<(BreakKind, u64)> {
+    let named = match link {
+        Link::Malformed => return Ok((BreakKind::Altered, at)),
+        Link::Start => return Ok((BreakKind::Inserted, lines.next()?.map_or(1, |it| it.number))),
+        Link::After(hash) => hash,
+    };
+    // Unrelated hashes do not agree in a quarter of their bytes.
+    let resembles = |hash: Hash| hash.iter().zip(named).filter(|(a, b)| **a == *b).count() >= 8;
+    if before.is_some_and(|(_, hash)| resembles(hash)) {
+        return Ok((BreakKind::Altered, at));
+    }
+    while let Some(line) = lines.next()? {
+        if line.hash() == named {
+            return Ok(if line.number < at {
+                (
+                    BreakKind::Inserted,
+                    lines.next()?.map_or(at, |it| it.number),
+                )
+            } else {
+                (BreakKind::Reordered, at)
+            });
+        }
+    }
+    Ok(match before {
+        Some((number, _)) => (BreakKind::AlteredOrRemoved, number),
+        None => (BreakKind::Removed, at),
+    })
+}

@@ -1,0 +1,192 @@
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
+use std::io;
+use std::path::PathBuf;
+
+use crate::lines::Lines;
+use crate::{Chain, Error, Event, Skipped, scan};
+
+/// Why a walk stopped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WalkEnd {
+    /// The last event has no parent.
+    Root,
+    /// No row has the id that was asked for.
+    UnknownId,
+    /// No row has this id, which the last event names as its parent.
+    MissingParent(String),
+    /// The last event's parent is this one, which the walk has already passed.
+    Repeat(String),
+}
+
+/// An event, then its parent, and so on up to the root.
+#[derive(Debug)]
+pub struct Walk {
+    path: PathBuf,
+    lines: Lines,
+    /// One sorted word per row: a hash of its id, with its offset in the bits of `offset_mask`.
+    index: Vec<u64>,
+    offset_mask: u64,
+    /// One bit per word of the index.
+    passed: Vec<u64>,
+    wanted: Option<String>,
+    end: Option<WalkEnd>,
+    skipped: Skipped,
+}
+
+impl Chain {
+    /// Walks up from the event with this id, or the only one whose id starts this way.
+    ///
+    /// A parent may be anywhere in the file, and the last row with an id wins. This reads the file
+    /// once and keeps eight bytes per row, however long the walk is.
+    pub fn walk(&self, id: &str) -> Result<Walk, Error> {
+        let io = Error::io(&self.path);
+        let mut lines = Lines::open(&self.path).map_err(io)?;
+        let offset_mask = lines.length().next_power_of_two() - 1;
+        let (mut index, mut skipped) = (Vec::new(), Skipped::default());
+        let mut matches = PrefixMatches::new(id);
+        while let Some(line) = lines.next().map_err(io)? {
+            match row_id(line.bytes) {
+                None => skipped.add(&line),
+                Some(id) if id.is_empty() => {}
+                Some(id) => {
+                    matches.offer(&id);
+                    index.push(fingerprint(&id) & !offset_mask | line.offset);
+                }
+            }
+        }
+        index.sort_unstable();
+        let wanted = matches.only()?;
+        Ok(Walk {
+            path: self.path.clone(),
+            lines,
+            passed: vec![0; index.len().div_ceil(64)],
+            index,
+            offset_mask,
+            end: wanted.is_none().then_some(WalkEnd::UnknownId),
+            wanted,
+            skipped,
+        })
+    }
+
+    /// The whole id that is `prefix`, or else the only one that starts with it.
+    pub fn resolve(&self, prefix: &str) -> Result<Option<String>, Error> {
+        Ok(self.walk(prefix)?.wanted)
+    }
+}
+
+impl Walk {
+    /// Why the walk stopped; `None` while it can go on, and after an error.
+    pub fn end(&self) -> Option<&WalkEnd> {
+        self.end.as_ref()
+    }
+
+    /// The lines of the file that are not rows.
+    pub fn skipped(&self) -> &Skipped {
+        &self.skipped
+    }
+
+    /// The last row with this id, and its place in the index.
+    fn find(&mut self, id: &str) -> io::Result<Option<(usize, Event)>> {
+        let highest = fingerprint(id.as_bytes()) | self.offset_mask;
+        let after = self.index.partition_point(|word| *word <= highest);
+        for (place, word) in self.index[..after].iter().enumerate().rev() {
+            if word | self.offset_mask != highest {
+                break;
+            }
+            let line = self.lines.at(word & self.offset_mask)?;
+            let event = line.and_then(|line| Event::parse(line.bytes));
+            if let Some(event) = event.filter(|event| event.id() == id) {
+                return Ok(Some((place, event)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for Walk {
+    type Item = Result<Event, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let id = self.wanted.take()?;
+        let (place, event) = match self.find(&id) {
+            Ok(Some(found)) => found,
+            Ok(None) => {
+                self.end = Some(WalkEnd::MissingParent(id));
+                return None;
+            }
+            Err(error) => return Some(Err(Error::io(&self.path)(error))),
+        };
+        let (word, bit) = (&mut self.passed[place / 64], 1 << (place % 64));
+        if *word & bit != 0 {
+            self.end = Some(WalkEnd::Repeat(id));
+            return None;
+        }
+        *word |= bit;
+        self.wanted = event.parent().map(str::to_owned);
+        if self.wanted.is_none() {
+            self.end = Some(WalkEnd::Root);
+        }
+        Some(Ok(event))
+    }
+}
+
+/// `None` if the line is not a row; empty if the row has no id.
+#[inline]
+pub(crate) fn row_id(line: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let mut id: &[u8] = b"";
+    let is_row = scan::members(line, |key, value| {
+        if key == b"event_id" {
+            id = value;
+        }
+    });
+    is_row.then(|| scan::bytes(id).unwrap_or_default())
+}
+
+pub(crate) fn fingerprint(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+struct PrefixMatches<'a> {
+    prefix: &'a str,
+    exact: bool,
+    longer: Vec<Vec<u8>>,
+}
+
+impl PrefixMatches<'_> {
+    fn new(prefix: &str) -> PrefixMatches<'_> {
+        PrefixMatches {
+            prefix,
+            exact: false,
+            longer: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn offer(&mut self, id: &[u8]) {
+        if self.prefix.is_empty() || !id.starts_with(self.prefix.as_bytes()) {
+            return;
+        }
+        if id.len() == self.prefix.len() {
+            self.exact = true;
+        } else if self.longer.len() < 2 && self.longer.iter().all(|known| known != id) {
+            self.longer.push(id.to_owned());
+        }
+    }
+
+    fn only(self) -> Result<Option<String>, Error> {
+        let prefix = self.prefix.to_owned();
+        let longer = self.longer.iter();
+        let mut examples: Vec<String> = longer
+            .map(|id| String::from_utf8_lossy(id).into())
+            .collect();
+        match examples.len() {
+            _ if self.exact => Ok(Some(prefix)),
+            0 | 1 => Ok(examples.pop()),
+            _ => Err(Error::Ambiguous { prefix, examples }),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Where a project keeps its chain, its posterior, its agents and its skill records.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use gdd_bandit::{Agents, Bandit, CostLog, Settings};
+use gdd_event_chain::{Chain, Gate, GateRule, History};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use crate::{Error, Project};
+
+/// Call [`Project::hide_state_from_git`] before writing through any of these.
+impl Project {
+    /// The event chain, `.design/gep/events.jsonl`.
+    pub fn chain(&self) -> Result<Chain, Error> {
+        self.locked_path(".design/gep/events.jsonl").map(Chain::new)
+    }
+
+    /// The posterior, `.design/telemetry/posterior.json`.
+    pub fn bandit(&self) -> Result<Bandit, Error> {
+        self.locked_path(".design/telemetry/posterior.json")
+            .map(Bandit::new)
+    }
+
+    /// The settings in `.design/budget.json`.
+    pub fn routing_settings(&self) -> Result<Settings, Error> {
+        Ok(Settings::load(
+            &self.state_root().join(".design/budget.json"),
+        )?)
+    }
+
+    /// The agents in this checkout's `agents/` and `.claude/agents/`.
+    pub fn agents(&self) -> Agents {
+        Agents::load(["agents", ".claude/agents"].map(|folder| self.root().join(folder)))
+    }
+
+    /// The recent costs in `.design/telemetry/events.jsonl`.
+    pub fn cost_log(&self) -> Result<CostLog, Error> {
+        Ok(CostLog::load(
+            &self.state_path(".design/telemetry/events.jsonl")?,
+        )?)
+    }
+
+    /// The stage gate over `.design/reflections/`, and the rule that it was judged by.
+    pub fn gap_gate(&self) -> Result<(Gate, GateRule), Error> {
+        let settings = self
+            .config(".design/config.json")?
+            .get("capability_gap_gate")?;
+        let rule = GateRule::from_settings(&settings.unwrap_or_default());
+        let history = History::load(&self.state_path(".design/reflections")?)?;
+        Ok((history.gate(&rule), rule))
+    }
+
+    /// Appends `skill`, `ts` and the members of the object `fields` as one line of
+    /// `.design/skill-records.jsonl`.
+    pub fn record_skill(&self, skill: &str, fields: &Value) -> Result<(), Error> {
+        let mut record = Map::new();
+        record.insert("skill".into(), skill.into());
+        record.insert("ts".into(), format!("{:.3}", Timestamp::now()).into());
+        record.extend(fields.as_object().cloned().unwrap_or_default());
+        let path = self.state_path(".design/skill-records.jsonl")?;
+        append_line(&path, &Value::Object(record).to_string()).map_err(Error::io(&path))
+    }
+
+    /// A state file whose lock file must stay inside the project too.
+    fn locked_path(&self, relative: &str) -> Result<PathBuf, Error> {
+        self.state_path(&format!("{relative}.lock"))?;
+        self.state_path(relative)
+    }
+}
+
+/// One appending write, which starts a new line if the file's last one is unfinished.
+fn append_line(path: &Path, line: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut file = File::options()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)?;
+    let mut last = *b"\n";
+    if file.metadata()?.len() > 0 {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+    }
+    let lead = if last == *b"\n" { "" } else { "\n" };
+    file.write_all(format!("{lead}{line}\n").as_bytes())
+}
