@@ -15,10 +15,28 @@ pub(super) struct Stated {
     pub(super) changed: [usize; 2],
     /// Whether context comes above the first change, and below the last.
     pub(super) context: [bool; 2],
+    /// Whether the header's counts bear out where it ends.
+    pub(super) is_counted: bool,
+    /// How many of its last lines are empty, and so may be no part of it.
+    blank_tail: usize,
     kinds: Vec<LineKind>,
 }
 
 impl Stated {
+    pub(super) fn has_blank_tail(&self) -> bool {
+        self.blank_tail > 0
+    }
+
+    pub(super) fn drop_blank_tail(&mut self) {
+        for _ in 0..std::mem::take(&mut self.blank_tail) {
+            self.kinds.pop();
+            for side in &mut self.sides {
+                side.truncate(side.len() - 1 - usize::from(side.ends_with(b"\r\n")));
+            }
+        }
+        self.context[1] = self.kinds.last() == Some(&LineKind::Context);
+    }
+
     pub(super) fn shown(&self) -> Hunk {
         let [mut old, mut new] = self.sides.each_ref().map(|side| lines(side));
         let lines = self.kinds.iter().map(|&kind| {
@@ -56,7 +74,7 @@ pub(super) fn with_line_ends(text: &[u8], end: &[u8]) -> Vec<u8> {
 }
 
 /// The first line and the count of each side, from `@@ -1,2 +1,3 @@`.
-fn ranges(header: &[u8]) -> Option<[(usize, usize); 2]> {
+pub(super) fn ranges(header: &[u8]) -> Option<[(usize, usize); 2]> {
     let mut words = header.strip_prefix(b"@@ ")?.split(|byte| *byte == b' ');
     let mut range = |sign: &[u8]| {
         let mut numbers = words
@@ -153,6 +171,12 @@ pub(super) fn read(
             &line[1..]
         };
         let bare = text.strip_suffix(b"\n");
+        let is_blank = text.len() == line.len() && bare.is_some();
+        hunk.blank_tail = if is_blank { hunk.blank_tail + 1 } else { 0 };
+        // Trimming the diff takes the whole of a last CRLF.
+        let lost_return = bare.is_none()
+            && !text.ends_with(b"\r")
+            && hunk.sides.iter().any(|side| side.ends_with(b"\r\n"));
         input.advance();
         let is_last = input.at("\\");
         if is_last {
@@ -169,6 +193,7 @@ pub(super) fn read(
             found[side] += 1;
             hunk.changed[side] += usize::from(kind != LineKind::Context);
             hunk.sides[side].extend(bare.unwrap_or(text));
+            hunk.sides[side].extend(lost_return.then_some(b'\r'));
             hunk.sides[side].extend((!is_last).then_some(b'\n'));
         }
         if bare.is_none() {
@@ -185,6 +210,7 @@ pub(super) fn read(
         [0, 1].map(|side| ranges[side].0.saturating_sub(usize::from(found[side] > 0)))
     });
 
+    hunk.is_counted = counts == Some(found);
     let [old, new] = found;
     match counts {
         None => repair("added its line numbers"),

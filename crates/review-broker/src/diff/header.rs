@@ -1,5 +1,6 @@
 //! Reads the lines above a file's hunks, and works out which path they mean.
 
+use super::body::ranges;
 use super::error::{DiffError, excerpt, printable, refuse};
 use super::parse::{Input, Section};
 use super::path::{MAX_PATH_BYTES, unquote};
@@ -39,8 +40,7 @@ pub(super) struct Prefixes(Option<[String; 2]>);
 struct Label {
     /// `None` for `/dev/null`.
     name: Option<String>,
-    /// Whether the file does not exist on this side.
-    missing: bool,
+    is_from_1970: bool,
 }
 
 impl Label {
@@ -56,7 +56,7 @@ impl Label {
         })?;
         let name = (name != "/dev/null").then_some(name);
         Ok(Label {
-            missing: name.is_none() || stamp.is_some_and(is_epoch),
+            is_from_1970: stamp.is_some_and(is_epoch),
             name,
         })
     }
@@ -147,11 +147,15 @@ pub(super) fn read(
         }
     }
 
-    if let Some([old, new]) = &labels {
-        let said = match (old.missing, new.missing) {
+    if let Some(labels) = &labels {
+        // A file may really date from 1970, as in a reproducible archive, but then it has lines.
+        let is_empty = |side: usize| ranges(input.header()).is_some_and(|it| it[side] == (0, 0));
+        let missing =
+            |side: usize| label(side).is_none() || (labels[side].is_from_1970 && is_empty(side));
+        let said = match (missing(0), missing(1)) {
             (true, false) => Operation::Create,
             (false, true) => Operation::Delete,
-            // Both files may really date from 1970, as in a reproducible archive.
+
             _ => section.operation,
         };
         if said != section.operation && section.operation != Operation::Modify {

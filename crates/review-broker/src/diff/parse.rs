@@ -9,6 +9,9 @@ use super::header::{self, Prefixes};
 use super::hunk::lines;
 use super::{FileChange, MAX_BYTES, Mode, Operation, Repairs};
 
+/// More than the largest real diff has room for. A hunk takes far more memory than its text.
+const MAX_HUNKS: usize = 500_000;
+
 /// What could be read of a diff.
 #[derive(Default)]
 pub(super) struct Patch {
@@ -16,6 +19,7 @@ pub(super) struct Patch {
     pub(super) repairs: Repairs,
     /// The first reason to refuse it.
     pub(super) fault: Option<DiffError>,
+    hunks: usize,
 }
 
 /// What a diff says about one file.
@@ -167,7 +171,13 @@ fn read(mut input: Input, patch: &mut Patch) {
         let start = input.number;
         let outcome = if input.at("diff --git ") || input.at_labels() {
             prose.among_hunks = true;
-            section(&mut input, &mut prefixes, prose.commit, patch)
+            let outcome = section(&mut input, &mut prefixes, prose.commit, patch);
+            let last = patch
+                .sections
+                .last()
+                .and_then(|section| section.hunks.last());
+            prose.end_in_doubt = last.is_some_and(|hunk| !hunk.is_counted);
+            outcome
         } else {
             prose.pass(&input)
         };
@@ -193,8 +203,8 @@ fn section(
     let is_git = input.at("diff --git ");
     let mut section = header::read(input, prefixes, &mut patch.repairs)?;
     section.commit = commit;
-    let outcome = content(input, is_git, &mut section, &mut patch.repairs)
-        .map_err(|fault| fault.in_file(&section.path));
+    let outcome =
+        content(input, is_git, &mut section, patch).map_err(|fault| fault.in_file(&section.path));
     patch.sections.push(section);
     outcome
 }
@@ -203,7 +213,7 @@ fn content(
     input: &mut Input,
     is_git: bool,
     section: &mut Section,
-    repairs: &mut Repairs,
+    patch: &mut Patch,
 ) -> Result<(), DiffError> {
     if input.at("Binary files ") {
         input.advance();
@@ -219,9 +229,17 @@ fn content(
     }
     while section.binary.is_none() && input.at("@@") {
         let index = section.hunks.len();
+        patch.hunks += 1;
+        if patch.hunks > MAX_HUNKS {
+            return Err(DiffError::too_large(
+                "the diff has more than the limit of 500,000 hunks",
+            ));
+        }
         let mut note = |what: &str| {
             let path = printable(&section.path, 300);
-            repairs.note(format!("{path}, hunk {}: {what}", index + 1));
+            patch
+                .repairs
+                .note(format!("{path}, hunk {}: {what}", index + 1));
         };
         let hunk = body::read(input, is_git, &mut note).map_err(|fault| fault.in_hunk(index))?;
         section.hunks.push(hunk);
@@ -244,15 +262,19 @@ fn content(
 struct Prose {
     /// Whether nothing has yet marked the end of the diff above.
     among_hunks: bool,
+    /// Whether what ended the last hunk could be one of its lines that lost its first space.
+    end_in_doubt: bool,
     commit: usize,
 }
 
 impl Prose {
     fn pass(&mut self, input: &Input) -> Result<(), DiffError> {
         let line = input.header();
+        let is_change = (input.at("+") || input.at("-"))
+            && (self.among_hunks || (self.end_in_doubt && !is_markdown(line)));
         let cause = if starts_commit(line) {
             self.commit += 1;
-            self.among_hunks = false;
+            (self.among_hunks, self.end_in_doubt) = (false, false);
             return Ok(());
         } else if input.at("```") || input.at("~~~") || input.at_signature() {
             self.among_hunks = line.ends_with(b"diff") || line.ends_with(b"patch");
@@ -261,8 +283,8 @@ impl Prose {
             "starts a merge's combined diff; send the diff against one parent"
         } else if input.at("Binary files ") && line.ends_with(b" differ") {
             "tells of a change without its data; make the diff with `git diff --binary`"
-        } else if input.at("Only in ") && line.contains(&b':') {
-            "tells of a file without its content; make the diff with `diff -ruN`"
+        } else if self.commit == 0 && is_left_out(line) {
+            "tells of a file without its content; make the diff with git, or `diff -ruN`"
         } else if input.at("Submodule ") && (self.among_hunks || line.ends_with(b":")) {
             "only sums up a submodule; make the diff with `--submodule=short`"
         } else if input.at("@@") {
@@ -273,7 +295,7 @@ impl Prose {
             "starts an indented or quoted hunk; remove the indentation, or the hunk"
         } else if input.at("\x1b[") {
             "has colour codes; make the diff with `--no-color`"
-        } else if self.among_hunks && (input.at("+") || input.at("-") || header::is_field(line)) {
+        } else if is_change || (self.among_hunks && header::is_field(line)) {
             "looks like part of a diff but is outside any hunk; send the whole diff, with a space \
              before each unchanged line"
         } else {
@@ -285,6 +307,22 @@ impl Prose {
             excerpt(line)
         ))
     }
+}
+
+/// A rule, or an item of a list.
+fn is_markdown(line: &[u8]) -> bool {
+    line == b"---" || matches!(line, [b'-', b' ', next, ..] if *next != b' ')
+}
+
+/// What `diff -r` prints for a change that it cannot show.
+fn is_left_out(line: &[u8]) -> bool {
+    let has = |start: &str, inner: &str| {
+        line.starts_with(start.as_bytes()) && memchr::memmem::find(line, inner.as_bytes()).is_some()
+    };
+    has("Only in ", ": ")
+        || has("File ", " while file ")
+        || (line.ends_with(b" differ")
+            && (has("Files ", " and ") || has("Symbolic links ", " and ")))
 }
 
 /// The first line of a commit in `git format-patch` or `git log -p`.

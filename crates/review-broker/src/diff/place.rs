@@ -152,6 +152,10 @@ impl Attempt<'_> {
             (other_ends, "gave the hunks the file's own line ends"),
             (unmarked_end, "allowed for the file having no final newline"),
             (unseen_mark, "allowed for the file's byte-order mark"),
+            (
+                hunks.iter().any(Stated::has_blank_tail),
+                "left out the blank lines after a hunk and corrected the header",
+            ),
         ];
         let repairs: Vec<_> = repairs.iter().filter(|it| it.0).map(|it| it.1).collect();
         if repairs.is_empty() {
@@ -159,6 +163,7 @@ impl Attempt<'_> {
         }
 
         let mut hunks = hunks.to_vec();
+        hunks.iter_mut().for_each(Stated::drop_blank_tail);
         if other_ends {
             let sides = hunks.iter_mut().flat_map(|hunk| &mut hunk.sides);
             sides.for_each(|side| *side = with_line_ends(side, end));
@@ -205,7 +210,7 @@ impl Attempt<'_> {
             }
             let (wanted, made) = (&hunk.sides[from], &hunk.sides[to]);
             let spot = self
-                .find(wanted, content, done, stated, drift)
+                .find([wanted, made], content, done, stated, drift)
                 .map_err(in_hunk)?;
             let end = spot.byte + wanted.len();
             let snug = (self.is_snug(hunk, content, spot.byte, end))
@@ -263,7 +268,7 @@ impl Attempt<'_> {
     /// The one place at or after `done` where `wanted` belongs.
     fn find(
         &self,
-        wanted: &[u8],
+        [wanted, made]: [&[u8]; 2],
         content: &[u8],
         done: Spot,
         stated: Option<usize>,
@@ -311,7 +316,7 @@ impl Attempt<'_> {
         match spots[..] {
             [spot] => Ok(spot),
             [] => Err(Misfit {
-                error: mismatch(wanted, content, expected),
+                error: mismatch([wanted, made], content, expected),
                 in_doubt: false,
             }),
             [one, other, ..] => Err(Misfit::from(DiffError::new(format!(
@@ -347,11 +352,15 @@ fn append(out: &mut Vec<u8>, piece: &[u8]) -> Result<(), DiffError> {
 }
 
 /// Says how the file differs from what a hunk expects.
-fn mismatch(wanted: &[u8], content: &[u8], expected: Option<Spot>) -> DiffError {
-    let elsewhere = memmem::find(content, wanted)
-        .is_some_and(|at| wanted.ends_with(b"\n") && (at == 0 || content[at - 1] == b'\n'));
-    if elsewhere {
+fn mismatch([wanted, made]: [&[u8]; 2], content: &[u8], expected: Option<Spot>) -> DiffError {
+    let has = |text: &[u8]| {
+        let starts_line = |at: usize| at == 0 || content[at - 1] == b'\n';
+        text.ends_with(b"\n") && memmem::find(content, text).is_some_and(starts_line)
+    };
+    if has(wanted) {
         return DiffError::new("it overlaps or comes above the hunk before it; put hunks in order");
+    } else if made.len() >= wanted.len() && has(made) {
+        return DiffError::new(PARTLY_APPLIED);
     }
     let detail = expected.and_then(|spot| {
         let mut found = lines(&content[spot.byte..]);

@@ -116,11 +116,7 @@ impl Git {
                 ))
             })
         };
-        // `:/text` searches the messages, and its text may hold dots.
-        let Some((left, right)) = revision
-            .split_once("..")
-            .filter(|_| !revision.starts_with(":/"))
-        else {
+        let Some((left, right)) = revision.split_once("..") else {
             let new = required(revision)?;
             let (old, is_range) = (self.first_parent(&new)?, false);
             return Ok(Span { old, new, is_range });
