@@ -1,0 +1,274 @@
+//! `gdd events`: the causal, hash-linked log.
+
+mod json;
+mod list;
+mod walk;
+
+use gdd_event_chain::{Chain, NewEvent, Skipped};
+use serde_json::{Map, Value, json};
+
+use crate::context::{Context, text_argument};
+use crate::failure::{Exit, Failure};
+use crate::{Outcome, ui};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Add a row, and print its id
+    Append(Append),
+    /// Show the latest rows, oldest first
+    List(list::Args),
+    /// Tell how an event came about, from its root down
+    Walk(walk::Args),
+    /// Check that no line was altered, removed or reordered, and print the head hash
+    Verify {
+        /// A head hash from an earlier check, which must still be in the chain
+        #[arg(long, value_name = "HASH")]
+        head: Option<String>,
+    },
+    /// Group the requests that nothing could serve, and judge the stage gate
+    Gaps {
+        /// Show the N largest clusters
+        #[arg(long, value_name = "N", default_value_t = 500)]
+        limit: usize,
+
+        /// Pass over the N largest first
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        skip: usize,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+struct Append {
+    /// Who acted
+    #[arg(long, value_name = "NAME")]
+    agent: String,
+
+    /// What came of it, such as pass, fail or rolled-back
+    #[arg(long)]
+    outcome: String,
+
+    /// The event that caused it
+    #[arg(long, value_name = "ID")]
+    parent: Option<String>,
+
+    /// A sentence that `list` and `walk` show
+    #[arg(long, value_name = "TEXT")]
+    summary: Option<String>,
+
+    /// More fields, as a JSON object that may set event_id, ts, decision_refs and rollback_reason;
+    /// `-` reads stdin
+    #[arg(long, value_name = "JSON")]
+    data: Option<String>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Outcome {
+    let chain = context.project.chain()?;
+    match args.action {
+        Action::Append(args) => append(args, &chain, context),
+        Action::List(args) => list::run(&args, &chain, context),
+        Action::Walk(args) => walk::run(&args, &chain, context),
+        Action::Verify { head } => verify(head.as_deref(), &chain, context),
+        Action::Gaps { limit, skip } => gaps(limit, skip, &chain, context),
+    }
+}
+
+fn append(args: Append, chain: &Chain, context: &Context) -> Outcome {
+    let mut fields = Map::new();
+    if let Some(data) = &args.data {
+        fields = serde_json::from_str(&text_argument(data, 1)?).map_err(|error| {
+            Failure::new(format!("--data is not a JSON object: {error}"))
+                .hint(r#"write it like --data '{"tier": "opus"}'"#)
+        })?;
+    }
+    let parent = args.parent.map(|id| whole_id(id, chain)).transpose()?;
+    let mut event = NewEvent::new(&args.agent, &args.outcome);
+    for (flag, key, given) in [
+        ("--agent", "agent", Some(args.agent)),
+        ("--outcome", "outcome", Some(args.outcome)),
+        ("--parent", "parent_event_id", parent),
+        ("--summary", "summary", args.summary),
+    ] {
+        let Some(given) = given.map(Value::from) else {
+            continue;
+        };
+        if *fields.entry(key).or_insert_with(|| given.clone()) != given {
+            let failure = Failure::new(format!("{flag} and the `{key}` in --data disagree"));
+            return Err(failure.hint(format!("leave `{key}` out of --data")));
+        }
+    }
+    for (key, value) in fields {
+        event = event.field(key, value);
+    }
+
+    context.prepare_state();
+    let id = chain.append(&event)?;
+    if context.json {
+        ui::json(&json!({"event_id": id}))?;
+    } else {
+        ui::out(ui::safe(&id))?;
+    }
+    Ok(Exit::Done)
+}
+
+/// Completes the start of a UUID. Any other id is taken as it is, without reading the file.
+fn whole_id(id: String, chain: &Chain) -> Result<String, Failure> {
+    let starts_uuid = id.bytes().enumerate().all(|(place, byte)| match place {
+        8 | 13 | 18 | 23 => byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    });
+    if !starts_uuid || !(1..36).contains(&id.len()) {
+        return Ok(id);
+    }
+    Ok(chain.resolve(&id)?.unwrap_or_else(|| {
+        ui::warn(format!(
+            "no event's id starts with `{id}` yet, so the parent is stored as given"
+        ));
+        id
+    }))
+}
+
+fn verify(head: Option<&str>, chain: &Chain, context: &Context) -> Outcome {
+    let report = chain.verify(head)?;
+    warn_of(&report.skipped, chain);
+    let exit = if report.is_intact() {
+        Exit::Done
+    } else {
+        Exit::No
+    };
+    if context.json {
+        let mut answer = serde_json::to_value(&report)?;
+        answer["intact"] = report.is_intact().into();
+        ui::json(&answer)?;
+        return Ok(exit);
+    }
+    if let Some(fault) = &report.first_break {
+        ui::out(format!("{} {fault}", ui::paint(ui::RED.bold(), "broken:")))?;
+        return Ok(exit);
+    }
+    let Some(head) = &report.head else {
+        ui::out("The chain is empty.")?;
+        return Ok(exit);
+    };
+    let lines = count(report.lines, "line");
+    let mut text = vec![match report.linked {
+        0 => format!(
+            "{} {lines}, none with a prev_hash",
+            ui::paint(ui::YELLOW.bold(), "unchecked:")
+        ),
+        linked => format!(
+            "{} {lines}, {linked} with a prev_hash",
+            ui::paint(ui::GREEN.bold(), "intact:")
+        ),
+    }];
+    if let Some(first) = report.first_uncovered {
+        let uncovered = count(report.uncovered, "line");
+        text.push(format!(
+            "not covered: {uncovered}, first line {first}, because the row after has no prev_hash"
+        ));
+    }
+    text.extend(
+        report
+            .given_head_line
+            .map(|line| format!("the given head is line {line}")),
+    );
+    if let Some(from) = report.head_covers_from.filter(|_| report.uncovered > 0) {
+        text.push(format!(
+            "the head vouches only for line {from} and what follows"
+        ));
+    }
+    text.push(format!("head: {head}"));
+    ui::out(text.join("\n"))?;
+    Ok(exit)
+}
+
+fn gaps(limit: usize, skip: usize, chain: &Chain, context: &Context) -> Outcome {
+    let (gate, rule) = context.project.gap_gate()?;
+    let mut gaps = chain.gaps(limit.saturating_add(skip))?;
+    gaps.clusters.drain(..skip.min(gaps.clusters.len()));
+    warn_of(&gaps.skipped, chain);
+    if context.json {
+        ui::json(&json!({"clusters": gaps.clusters, "total": gaps.total, "gate": gate}))?;
+        return Ok(Exit::Done);
+    }
+
+    // Stdout holds only the section, so that it can be appended to a cycle's reflection.
+    if gaps.total == 0 {
+        ui::status("No capability gaps have been recorded.");
+    } else if !gaps.clusters.is_empty() {
+        ui::out(ui::safe(gaps.to_markdown().trim_end()))?;
+    }
+    let next = skip.saturating_add(gaps.clusters.len());
+    if (next as u64) < gaps.total {
+        ui::hint(format!(
+            "there are {} clusters; --skip {next} shows the next ones",
+            gaps.total
+        ));
+    }
+    if gaps.total > 0 || gate.cycles_observed > 0 {
+        let stable = &gate.stable_cluster_ids;
+        let ids = if stable.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", stable.join(", "))
+        };
+        ui::status(format!(
+            "\nStage gate {}: {}{} in {}; it takes {}.",
+            if gate.crossed {
+                "crossed"
+            } else {
+                "not crossed"
+            },
+            count(stable.len() as u64, "stable cluster"),
+            ui::safe(&ids),
+            count(gate.cycles_observed, "cycle"),
+            rule.clusters,
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn warn_of(skipped: &Skipped, chain: &Chain) {
+    let path = chain.path().display();
+    for line in skipped.first() {
+        ui::warn(format!("{path}: {line}, and is skipped"));
+    }
+    if let more @ 1.. = skipped.count() - skipped.first().len() as u64 {
+        ui::warn(format!("{path}: skipped {}", count(more, "more line")));
+    }
+}
+
+/// A time to the second in UTC, or the text itself if it is no time.
+fn time(ts: &str) -> String {
+    match ts.parse::<jiff::Timestamp>() {
+        Ok(time) => time.strftime("%Y-%m-%d %H:%M:%SZ").to_string(),
+        Err(_) => ui::one_line(ts, 30),
+    }
+}
+
+fn outcome(text: &str) -> String {
+    let style = match text {
+        "pass" | "approved" => ui::GREEN,
+        "fail" | "rolled-back" | "changes_requested" => ui::RED,
+        "capability_gap" | "no_verdict" => ui::YELLOW,
+        _ => ui::CYAN,
+    };
+    ui::paint(style, ui::one_line(text, 40))
+}
+
+/// The row's own words: its summary, else why it was rolled back, else the intent of a gap.
+fn summary(event: &gdd_event_chain::Event) -> Option<String> {
+    let text = |value: Value| value.as_str().map(str::to_owned);
+    (event.summary().map(str::to_owned))
+        .or_else(|| text(event.get("rollback_reason")?))
+        .or_else(|| text(event.get("payload")?.get_mut("intent_summary")?.take()))
+}

@@ -1,0 +1,105 @@
+use gdd_event_chain::{Chain, Event, Walk, WalkEnd};
+use serde_json::json;
+
+use super::{count, outcome, summary, time, warn_of};
+use crate::context::Context;
+use crate::failure::{Exit, Failure};
+use crate::{Outcome, ui};
+
+/// Deeper stories are drawn without indenting, so that they do not drift off the screen.
+const DEEPEST_INDENT: usize = 8;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The event's id, or any unique start of it
+    id: String,
+
+    /// Draw the root and at most the N steps nearest the event; --json always has them all
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    limit: usize,
+}
+
+pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
+    let mut walk = chain.walk(args.id.trim())?;
+    warn_of(walk.skipped(), chain);
+    if context.json {
+        print_json(&mut walk)?;
+    } else {
+        draw(&mut walk, args.limit)?;
+    }
+    if walk.end() == Some(&WalkEnd::UnknownId) {
+        let failure = Failure::new(format!("no event's id starts with `{}`", args.id));
+        return Err(failure
+            .hint("`gdd events list` shows the ids")
+            .exit(Exit::No));
+    }
+    Ok(Exit::Done)
+}
+
+fn print_json(walk: &mut Walk) -> Result<(), Failure> {
+    super::json::stream(walk, |walk| match walk.end() {
+        Some(WalkEnd::Root) => json!({"end": "root"}),
+        Some(WalkEnd::MissingParent(id)) => json!({"end": "missing_parent", "parent": id}),
+        Some(WalkEnd::Repeat(id)) => json!({"end": "repeat", "parent": id}),
+        _ => json!({"end": "unknown_id"}),
+    })
+}
+
+/// A node of the tree: its own line, and those under it.
+fn step(event: &Event) -> Vec<String> {
+    let mut lines = vec![format!(
+        "{} {}  {}",
+        ui::paint(ui::BOLD, ui::one_line(event.agent(), 60)),
+        outcome(event.outcome()),
+        ui::paint(
+            ui::DIM,
+            format!("{}  {}", time(event.ts()), ui::one_line(event.id(), 200))
+        )
+    )];
+    lines.extend(summary(event).map(|text| ui::one_line(&text, 1000)));
+    lines
+}
+
+fn draw(walk: &mut Walk, limit: usize) -> Result<(), Failure> {
+    let mut steps = Vec::new();
+    for event in walk.by_ref().take(limit) {
+        steps.push(step(&event?));
+    }
+    let (mut top, mut beyond) = (None, 0);
+    for event in walk.by_ref() {
+        (top, beyond) = (Some(event?), beyond + 1);
+    }
+    let note = |text: String| vec![ui::paint(ui::YELLOW, ui::one_line(&text, 300))];
+    if beyond > 1 {
+        let more = count(beyond - 1, "more step");
+        steps.push(note(format!("({more}; raise --limit to see them)")));
+    }
+    steps.extend(top.as_ref().map(step));
+    steps.extend(match walk.end() {
+        Some(WalkEnd::MissingParent(id)) => Some(note(format!("(the parent {id} is missing)"))),
+        Some(WalkEnd::Repeat(id)) => Some(note(format!("(a cycle: the parents repeat from {id})"))),
+        _ => None,
+    });
+
+    let nested = steps.len() <= DEEPEST_INDENT;
+    for (depth, lines) in steps.iter().rev().enumerate() {
+        let is_last = depth + 1 == steps.len();
+        let stem = if is_last { "  " } else { "│ " };
+        let (branch, under) = match depth {
+            0 => (String::new(), stem.to_owned()),
+            _ if nested => {
+                let indent = "   ".repeat(depth - 1);
+                (format!("{indent}└─ "), format!("{indent}   {stem}"))
+            }
+            _ => (
+                (if is_last { "└─ " } else { "├─ " }).to_owned(),
+                format!("{stem}   "),
+            ),
+        };
+        for (number, line) in lines.iter().enumerate() {
+            let lead = if number == 0 { &branch } else { &under };
+            ui::out(format!("{}{line}", ui::paint(ui::DIM, lead)))?;
+        }
+    }
+    Ok(())
+}
