@@ -7,11 +7,13 @@ use gdd_tandem::{ConfigFile, Project};
 
 use crate::failure::Failure;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Context {
     pub(crate) project: Project,
     /// `--json` was given.
     pub(crate) json: bool,
+    /// `-C` was given.
+    placed: bool,
 }
 
 impl Context {
@@ -20,7 +22,19 @@ impl Context {
             Some(root) => Project::at(root)?,
             None => Project::discover(Path::new("."))?,
         };
-        Ok(Context { project, json })
+        Ok(Context {
+            project,
+            json,
+            placed: directory.is_some(),
+        })
+    }
+
+    /// The context for a server, whose project the Python broker's launchers name in a variable.
+    pub(crate) fn for_broker(&self) -> Result<Context, Failure> {
+        match path_variable("BROKER_REPO_ROOT").filter(|_| !self.placed) {
+            Some(root) => Context::new(Some(&root), self.json),
+            None => Ok(self.clone()),
+        }
     }
 
     /// The user's own settings file, if the environment says where their home is.

@@ -6,6 +6,7 @@ mod commands;
 mod context;
 mod failure;
 mod peers;
+mod reviewing;
 mod ui;
 
 use std::path::PathBuf;

@@ -55,6 +55,16 @@ pub enum Error {
         /// How it differs.
         problem: &'static str,
     },
+    /// The review queue refused a move, or could not make it.
+    #[error(transparent)]
+    Broker(#[from] gdd_review_broker::Error),
+    /// A review's diff, or a part of it, has no approval.
+    #[error("{problem}, so nothing was written")]
+    #[non_exhaustive]
+    NotApproved {
+        /// What lacks it.
+        problem: String,
+    },
     /// A change cannot be written to the working tree.
     #[error("{problem}")]
     #[non_exhaustive]

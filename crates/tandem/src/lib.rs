@@ -3,13 +3,16 @@
 //! This crate never parses flags or prints.
 
 mod apply;
+mod checkouts;
 mod config;
 mod deriver;
 mod error;
 mod git;
 mod peers;
 mod project;
+mod review_settings;
 mod routing;
+mod serving;
 mod tree;
 
 pub use apply::Applied;
@@ -19,4 +22,6 @@ pub use error::Error;
 pub use git::{GitChange, Source};
 pub use peers::{NoPeer, Peers};
 pub use project::Project;
+pub use review_settings::ReviewSettings;
+pub use serving::PagePort;
 pub use tree::DiskTree;

@@ -121,6 +121,35 @@ impl Project {
     /// Keeps gdd's databases, locks and logs out of `git status`, through `.git/info/exclude`.
     /// Call it before writing any of them.
     pub fn hide_state_from_git(&self) -> Result<(), Error> {
+        self.exclude(STATE_PATTERNS)
+    }
+
+    /// Does the same for a database that the user keeps elsewhere in the work tree, and for the
+    /// files that go with it.
+    pub fn hide_from_git(&self, database: &Path) -> Result<(), Error> {
+        let folder = database
+            .parent()
+            .map(|it| real_path(it).unwrap_or(it.to_owned()));
+        let inside = folder
+            .as_deref()
+            .and_then(|it| it.strip_prefix(self.work_tree()).ok());
+        let (Some(inside), Some(name)) = (inside, database.file_name()) else {
+            return Ok(());
+        };
+        let mut literal = String::new();
+        for part in inside.iter().chain([name]) {
+            literal.push('/');
+            for c in part.to_string_lossy().chars() {
+                literal.extend("*?[\\ ".contains(c).then_some('\\'));
+                literal.push(if c.is_control() { '?' } else { c });
+            }
+        }
+        let suffixes = ["", "-wal", "-shm", ".lock", ".port", ".bak", ".*.bak"];
+        let patterns = suffixes.map(|suffix| format!("{literal}{suffix}"));
+        self.exclude(&patterns.each_ref().map(String::as_str))
+    }
+
+    fn exclude(&self, patterns: &[&str]) -> Result<(), Error> {
         let Some(repository) = &self.repository else {
             return Ok(());
         };
@@ -128,7 +157,7 @@ impl Project {
         let path = folder.join("exclude");
         let known = fs::read(&path).unwrap_or_default();
         let known = String::from_utf8_lossy(&known);
-        let missing: Vec<&str> = STATE_PATTERNS
+        let missing: Vec<&str> = patterns
             .iter()
             .copied()
             .filter(|pattern| !known.lines().any(|line| line.trim() == *pattern))

@@ -3,7 +3,11 @@
 mod bandit;
 mod cards;
 mod events;
+mod mcp;
+mod review;
+mod reviews;
 mod route;
+mod serve;
 
 use clap::Subcommand;
 
@@ -12,6 +16,14 @@ use crate::context::Context;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Propose a change and wait for its verdict
+    Review(Box<review::Args>),
+    /// Read the review queue, and judge what is in it
+    Reviews(reviews::Args),
+    /// Serve the review page and the MCP tools on 127.0.0.1
+    Serve(serve::Args),
+    /// Serve the MCP tools on stdin and stdout
+    Mcp(mcp::Args),
     /// Keep lasting guidance on how you work, derived from what was learned
     Cards(cards::Args),
     /// Resolve an intent to a path, tiers and models, as JSON
@@ -25,6 +37,10 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
+            Command::Review(args) => review::run(context, *args),
+            Command::Reviews(args) => reviews::run(context, args),
+            Command::Serve(args) => serve::run(context, args),
+            Command::Mcp(args) => mcp::run(context, args),
             Command::Cards(args) => args.run(context),
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),

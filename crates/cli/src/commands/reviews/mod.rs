@@ -1,0 +1,89 @@
+//! `gdd reviews`: read the queue, and make a person's moves.
+
+mod moves;
+mod reads;
+
+use clap::Subcommand;
+
+use crate::Outcome;
+use crate::context::{Context, block_on};
+use crate::reviewing::waiting::WaitFlags;
+use crate::reviewing::{DatabaseFlag, Queue, report};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    database: DatabaseFlag,
+}
+
+#[derive(Debug, Subcommand)]
+enum Action {
+    /// List reviews, latest change first
+    List(reads::List),
+    /// Print a review's diff, findings and thread
+    Show(reads::Show),
+    /// Wait for a review's verdict
+    Wait {
+        /// The review's id, or the start of it
+        id: String,
+        #[command(flatten)]
+        waiting: WaitFlags,
+    },
+    /// Follow the queue as it changes
+    Watch(reads::Watch),
+    /// Print counts, rates and mean times
+    Stats {
+        /// Only this project's reviews
+        #[arg(long)]
+        project: Option<String>,
+    },
+    /// Approve a review, taking it over if need be
+    Approve(moves::Judge),
+    /// Send a review back to its proposer, taking it over if need be
+    RequestChanges(moves::Judge),
+    /// Add to a review's thread
+    Comment(moves::Say),
+    /// Wave findings away
+    Dismiss(moves::Dismiss),
+    /// End a review without an approval
+    Withdraw(moves::Target),
+    /// End an approved review
+    Close(moves::Target),
+    /// Write an approved diff to the working tree, all or nothing
+    Apply {
+        /// The review's id, or the start of it
+        id: String,
+    },
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Outcome {
+    use gdd_review_broker::Decision::{Approved, ChangesRequested};
+    // Watching an empty project must see its first review, so it needs the real file.
+    let open = if matches!(args.action, Action::Watch(_)) {
+        Queue::create
+    } else {
+        Queue::open
+    };
+    let queue = open(context, &args.database)?;
+    match args.action {
+        Action::List(args) => reads::list(context, &queue, args),
+        Action::Show(args) => reads::show(context, &queue, &args),
+        Action::Wait { id, waiting } => {
+            let id = queue.resolve(&id)?;
+            block_on(waiting.for_verdict(&queue, &queue.broker.review(&id)?))?;
+            report::conclude(context, &queue.broker.history(&id)?)
+        }
+        Action::Watch(args) => block_on(reads::watch(context, &queue, &args)),
+        Action::Stats { project } => reads::stats(context, &queue, project.as_deref()),
+        Action::Approve(args) => moves::judge(context, &queue, &args, Approved),
+        Action::RequestChanges(args) => moves::judge(context, &queue, &args, ChangesRequested),
+        Action::Comment(args) => moves::comment(context, &queue, &args),
+        Action::Dismiss(args) => moves::dismiss(context, &queue, &args),
+        Action::Withdraw(args) => moves::withdraw(context, &queue, &args),
+        Action::Close(args) => moves::close(context, &queue, &args),
+        Action::Apply { id } => moves::apply(context, &queue, &id),
+    }
+}

@@ -1,0 +1,206 @@
+//! The moves of `gdd reviews`, and `apply`.
+
+use std::path::PathBuf;
+
+use gdd_review_broker::{Code, Comment, Decision, Diff, Error, Judgement, Origin, Role};
+use serde_json::json;
+
+use crate::Outcome;
+use crate::context::{Context, read_input, text_argument};
+use crate::failure::{Exit, Failure};
+use crate::reviewing::report::{self, Report};
+use crate::reviewing::{Queue, actor, short};
+use crate::ui;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Target {
+    /// The review's id, or the start of it
+    id: String,
+
+    /// The reason or the comment; - reads stdin
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+}
+
+impl Target {
+    fn read(&self, queue: &Queue) -> Result<(String, Option<String>), Failure> {
+        let message = self
+            .message
+            .as_deref()
+            .map(|text| text_argument(text, 1))
+            .transpose()?;
+        Ok((queue.resolve(&self.id)?, message))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Judge {
+    #[command(flatten)]
+    target: Target,
+
+    /// Offer this diff in place of the proposed one; - reads stdin
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+
+    /// Refuse if the review has moved on from this round
+    #[arg(long, value_name = "N")]
+    round: Option<u32>,
+}
+
+pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: Decision) -> Outcome {
+    let (id, message) = args.target.read(queue)?;
+    let mut judgement = Judgement::new(decision);
+    judgement.reason = message;
+    judgement.counter_patch = args
+        .patch
+        .as_deref()
+        .map(|file| read_input(file, 32))
+        .transpose()?
+        .map(Diff::Text);
+    if let Some(round) = args.round {
+        let proposals = queue.broker.history(&id)?.proposals;
+        let seen = proposals.iter().rfind(|it| it.round == round);
+        let seen =
+            seen.ok_or_else(|| Failure::new(format!("the review has no round {round} on record")))?;
+        judgement.seen = Some(seen.id);
+    }
+    let by = actor();
+    let review = queue.broker.judge(&id, &by, judgement).map_err(refused)?;
+    if args.patch.is_some() {
+        let patch = queue.broker.history(&id)?.counter_patches.pop();
+        for repair in patch.iter().flat_map(|patch| &patch.diff.repairs) {
+            ui::warn(format!("repaired the patch: {repair}"));
+        }
+    }
+    if review.approved && by.origin == Origin::Script {
+        ui::status("Recorded as a script's approval, because this is not a person's terminal.");
+    }
+    done(
+        context,
+        queue,
+        &id,
+        &format!("{}, round {}", report::headline(&review), review.round),
+    )
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Say {
+    #[command(flatten)]
+    judge: Judge,
+
+    /// The side to speak for. The proposer's answer to a request for changes asks for another look
+    #[arg(
+        long = "as",
+        value_name = "ROLE",
+        default_value = "reviewer",
+        conflicts_with = "patch"
+    )]
+    role: Role,
+}
+
+pub(super) fn comment(context: &Context, queue: &Queue, args: &Say) -> Outcome {
+    if args.judge.patch.is_some() {
+        return judge(context, queue, &args.judge, Decision::Comment);
+    }
+    let (id, message) = args.judge.target.read(queue)?;
+    let by = actor();
+    let mut comment = Comment::new(args.role, by.origin, message.unwrap_or_default());
+    comment.author = Some(by.name);
+    queue.broker.comment(&id, comment).map_err(refused)?;
+    done(context, queue, &id, "Commented")
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Dismiss {
+    #[command(flatten)]
+    target: Target,
+
+    /// Only the finding with this number; may be repeated [default: all that are open]
+    #[arg(long, value_name = "N")]
+    finding: Vec<i64>,
+}
+
+pub(super) fn dismiss(context: &Context, queue: &Queue, args: &Dismiss) -> Outcome {
+    let (id, message) = args.target.read(queue)?;
+    let dismissed = queue
+        .broker
+        .dismiss(&id, &args.finding, &actor(), message.as_deref())
+        .map_err(refused)?;
+    done(
+        context,
+        queue,
+        &id,
+        &format!("Dismissed {}", report::count(dismissed.len(), "finding")),
+    )
+}
+
+pub(super) fn withdraw(context: &Context, queue: &Queue, args: &Target) -> Outcome {
+    let (id, message) = args.read(queue)?;
+    queue.broker.withdraw(&id, &actor(), message.as_deref())?;
+    done(context, queue, &id, "Withdrawn")
+}
+
+pub(super) fn close(context: &Context, queue: &Queue, args: &Target) -> Outcome {
+    let (id, message) = args.read(queue)?;
+    if let Some(text) = message.filter(|_| queue.broker.review(&id).is_ok_and(|it| it.approved)) {
+        let by = actor();
+        let mut comment = Comment::new(Role::Proposer, by.origin, text);
+        comment.author = Some(by.name);
+        queue.broker.comment(&id, comment)?;
+    }
+    queue.broker.close(&id)?;
+    done(context, queue, &id, "Closed")
+}
+
+pub(super) fn apply(context: &Context, queue: &Queue, prefix: &str) -> Outcome {
+    let history = queue.broker.history(&queue.resolve(prefix)?)?;
+    let review = &history.review;
+    let applied = queue
+        .project
+        .apply_review(&queue.broker, &history)
+        .map_err(|error| match error {
+            gdd_tandem::Error::NotApproved { .. } if !review.approved => {
+                Failure::from(error).exit(report::exit(review))
+            }
+            gdd_tandem::Error::NotApproved { .. } | gdd_tandem::Error::Conflict { .. } => {
+                Failure::from(error).exit(Exit::No)
+            }
+            other => other.into(),
+        })?;
+    let touched = applied.written.len() + applied.deleted.len();
+    if context.json {
+        ui::json(
+            &json!({"review_id": review.id, "written": applied.written, "deleted": applied.deleted}),
+        )?;
+    } else if touched == 0 {
+        ui::out("The working tree already holds this change")?;
+    } else {
+        ui::out(format!("Applied to {}", report::count(touched, "file")))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn done(context: &Context, queue: &Queue, id: &str, what: &str) -> Outcome {
+    let history = queue.broker.history(id)?;
+    if context.json {
+        ui::json(&Report::new(&history))?;
+    } else {
+        ui::out(format!(
+            "{what}: {}",
+            ui::one_line(&format!("{} {}", short(id), history.review.intent), 80)
+        ))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn refused(error: Error) -> Failure {
+    let hint = match error.code() {
+        Code::NeedsPerson => {
+            "run this on a terminal, or use the page that `gdd serve --open` shows"
+        }
+        Code::StaleRound => "`gdd reviews show` prints it",
+        Code::InvalidArgument => "-m TEXT gives the reason or the comment",
+        _ => return error.into(),
+    };
+    Failure::from(error).hint(hint)
+}

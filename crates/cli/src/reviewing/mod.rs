@@ -1,0 +1,186 @@
+//! What the review commands share: opening the queue, waiting, and showing reviews.
+
+pub(crate) mod page;
+pub(crate) mod report;
+pub(crate) mod show;
+pub(crate) mod waiting;
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gdd_review_broker::{Actor, Broker, Code, Origin};
+use gdd_tandem::{ConfigFile, Project, ReviewSettings};
+
+use crate::context::{Context, config_folder, path_variable};
+use crate::failure::Failure;
+use crate::ui;
+
+const DATABASE: &str = "codex_review_broker.sqlite3";
+
+/// Variables that agents set in their shells, some of which are real terminals.
+const AGENT_SHELLS: [&str; 7] = [
+    "CLAUDECODE",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "QWEN_CODE",
+];
+
+#[derive(Debug, Default, clap::Args)]
+pub(crate) struct DatabaseFlag {
+    /// The review database [default: $BROKER_DB_PATH, else the one in .planning/]
+    #[arg(long, value_name = "FILE", global = true)]
+    db: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ClaimTimeoutFlag {
+    /// Put a review back in the queue when its holder has been silent this long; 0 means never
+    /// [default: reviewer_pool.claim_timeout_seconds, else 1200]
+    #[arg(long, value_name = "SECS")]
+    claim_timeout: Option<u64>,
+}
+
+impl ClaimTimeoutFlag {
+    pub(crate) fn resolve(&self, settings: &ReviewSettings) -> Option<Duration> {
+        match self.claim_timeout {
+            None => settings.claim_timeout,
+            Some(seconds) => (seconds > 0).then(|| Duration::from_secs(seconds)),
+        }
+    }
+}
+
+/// A project's review queue, open.
+#[derive(Debug, Clone)]
+pub(crate) struct Queue {
+    pub(crate) project: Project,
+    pub(crate) settings: ReviewSettings,
+    pub(crate) broker: Broker,
+}
+
+impl Queue {
+    /// Opens the queue, creating the database if there is none.
+    pub(crate) fn create(context: &Context, flag: &DatabaseFlag) -> Result<Queue, Failure> {
+        Queue::load(context, flag, true)
+    }
+
+    /// Opens the queue. Where there is no database it is empty, and nothing is created.
+    pub(crate) fn open(context: &Context, flag: &DatabaseFlag) -> Result<Queue, Failure> {
+        Queue::load(context, flag, false)
+    }
+
+    fn load(context: &Context, flag: &DatabaseFlag, create: bool) -> Result<Queue, Failure> {
+        let project = context.project.clone();
+        let settings = ReviewSettings::from_config(&match path_variable("BROKER_CONFIG_PATH") {
+            Some(path) => ConfigFile::load(&path)?,
+            None => project.config(".planning/config.json")?,
+        })?;
+        let trust_scripts = match context.user_config()? {
+            Some(config) => config.get("trust_script_verdicts")?.unwrap_or(false),
+            None => false,
+        };
+
+        let named = flag.db.clone().or_else(|| path_variable("BROKER_DB_PATH"));
+        let path = match &named {
+            Some(path) => std::path::absolute(path)?,
+            None => project.state_path(&format!(".planning/{DATABASE}"))?,
+        };
+        let exists = path.exists();
+        if !exists && named.is_none() {
+            mention_python_database(&path);
+        }
+        let broker = if exists || create {
+            context.prepare_state();
+            if named.is_some()
+                && let Err(error) = project.hide_from_git(&path)
+            {
+                ui::warn(format!("the database may show in `git status`: {error}"));
+            }
+            Broker::open(&path, project.clone())?
+        } else if named.is_some() {
+            return Err(Failure::new(format!(
+                "there is no database at {}",
+                path.display()
+            )));
+        } else {
+            Broker::in_memory(project.clone())?
+        };
+        if let Some(backup) = broker.backup() {
+            ui::status(ui::safe(&format!(
+                "Upgraded the review database. The original is kept as {}",
+                backup.display()
+            )));
+        }
+        let broker = broker
+            .with_max_rounds(settings.max_rounds)
+            .with_trusted_scripts(trust_scripts);
+        Ok(Queue {
+            project,
+            settings,
+            broker,
+        })
+    }
+
+    /// The full id for what the user typed.
+    pub(crate) fn resolve(&self, prefix: &str) -> Result<String, Failure> {
+        self.broker
+            .resolve(prefix)
+            .map_err(|error| match error.code() {
+                Code::NotFound => Failure::from(error).hint("`gdd reviews list` shows the ids"),
+                _ => error.into(),
+            })
+    }
+}
+
+fn mention_python_database(own: &Path) {
+    let old = config_folder().map(|folder| folder.join("gsd-review-broker").join(DATABASE));
+    if let Some(old) = old.filter(|path| path.is_file()) {
+        ui::hint(format!(
+            "the Python broker's reviews are in {}. To open them, stop that broker and pass \
+             `--db` with that path (or set BROKER_DB_PATH); gdd makes a backup first. Until then, \
+             reviews go to {}",
+            old.display(),
+            own.display()
+        ));
+    }
+}
+
+/// Whether a person is at this command, rather than a script or an agent.
+pub(crate) fn is_attended() -> bool {
+    std::io::stdin().is_terminal()
+        && (std::io::stdout().is_terminal() || std::io::stderr().is_terminal())
+        && AGENT_SHELLS
+            .iter()
+            .all(|name| std::env::var_os(name).is_none())
+}
+
+/// The name on this user's verdicts.
+pub(crate) fn person() -> String {
+    let names = ["USER", "USERNAME"]
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok());
+    names
+        .into_iter()
+        .find(|name| !name.trim().is_empty())
+        .unwrap_or_else(|| "user".to_owned())
+}
+
+/// Whoever is running this command.
+pub(crate) fn actor() -> Actor {
+    Actor::new(
+        person(),
+        if is_attended() {
+            Origin::Terminal
+        } else {
+            Origin::Script
+        },
+    )
+}
+
+/// As much of an id as is shown in lists and hints.
+pub(crate) fn short(id: &str) -> String {
+    id.chars().take(8).collect()
+}

@@ -1,0 +1,112 @@
+//! Serving the page: for good with `gdd serve`, or just while a command waits.
+
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use gdd_review_broker::mcp::Tools;
+use gdd_review_broker::server::Server;
+use gdd_tandem::PagePort;
+
+use super::{Queue, person};
+use crate::failure::Failure;
+use crate::ui;
+
+pub(crate) fn bind(queue: &Queue, port: u16, tools: Tools) -> std::io::Result<Server> {
+    let server = Server::bind(port, tools)?
+        .with_project(queue.project.state_root().to_string_lossy())
+        .with_person(person());
+    if let Some(Err(error)) = queue
+        .broker
+        .path()
+        .map(|path| PagePort::new(path).announce(server.port()))
+    {
+        ui::warn(format!(
+            "other gdd commands will not find this server: {error}"
+        ));
+    }
+    Ok(server)
+}
+
+pub(crate) fn address(port: u16) -> String {
+    format!("http://127.0.0.1:{port}")
+}
+
+/// Keeps a review's page within reach until `done` ends: through another process's server while
+/// there is one, else through its own. `link` hears of each new address.
+pub(crate) async fn keep_up(
+    queue: &Queue,
+    id: &str,
+    done: impl Future<Output = ()> + Send + 'static,
+    mut link: impl FnMut(&str),
+) -> Result<(), Failure> {
+    let Some(ports) = queue.broker.path().map(PagePort::new) else {
+        return Ok(());
+    };
+    let mut done = Box::pin(done);
+    let mut shown = None;
+    let mut show = |port| {
+        if shown.replace(port) != Some(port) {
+            link(&format!("{}/dashboard/reviews/{id}", address(port)));
+        }
+    };
+    let server = loop {
+        let ports = ports.clone();
+        let queue = queue.clone();
+        match tokio::task::spawn_blocking(move || find_or_bind(&queue, &ports)).await?? {
+            Ok(server) => break server,
+            Err(port) => show(port),
+        }
+        if tokio::time::timeout(Duration::from_secs(1), &mut done)
+            .await
+            .is_ok()
+        {
+            return Ok(());
+        }
+    };
+    show(server.port());
+    Ok(server.run(done).await?)
+}
+
+/// A server of this process's own, or else the port of one that is running.
+fn find_or_bind(queue: &Queue, ports: &PagePort) -> std::io::Result<Result<Server, u16>> {
+    if let Some(port) = ports.find() {
+        return Ok(Err(port));
+    }
+    let tools = Tools::new(queue.broker.clone());
+    match bind(queue, ports.preferred(), tools.clone()) {
+        Ok(server) => Ok(Ok(server)),
+        Err(_) if ports.is_served_at(ports.preferred()) => Ok(Err(ports.preferred())),
+        Err(_) => bind(queue, 0, tools).map(Ok),
+    }
+}
+
+/// Opens a link in the user's browser. If there is none, the printed link has to do.
+pub(crate) fn open_browser(url: &str) {
+    let system = if cfg!(windows) {
+        "explorer"
+    } else if cfg!(target_os = "macos") {
+        "open"
+    } else {
+        "xdg-open"
+    };
+    let chosen = std::env::var_os("BROWSER").filter(|name| !name.is_empty());
+    let started = chosen
+        .into_iter()
+        .chain([system.into()])
+        .find_map(|program| {
+            let mut command = Command::new(program);
+            // Its own group, so that Ctrl-C on gdd does not close the user's browser.
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            command
+                .arg(url)
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok()
+        });
+    if let Some(mut browser) = started {
+        std::thread::spawn(move || browser.wait());
+    }
+}

@@ -1,0 +1,205 @@
+//! A review's outcome, as `gdd review` and `gdd reviews wait` end with it.
+
+use gdd_review_broker::{
+    FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Severity, Skipped,
+    Status,
+};
+use serde::Serialize;
+
+use super::short;
+use crate::Outcome;
+use crate::context::Context;
+use crate::failure::Exit;
+use crate::ui::{self, paint};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Report<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    files: &'a [FileSummary],
+    repairs: &'a [String],
+    /// This round's open findings.
+    findings: Vec<&'a Finding>,
+    /// What reviewers wrote in this round, outside a verdict.
+    comments: Vec<&'a Message>,
+    skipped: &'a [Skipped],
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn new(history: &'a History) -> Report<'a> {
+        let review = &history.review;
+        let diff = history
+            .proposal()
+            .and_then(|proposal| proposal.diff.as_ref());
+        let comments = history
+            .messages
+            .iter()
+            .filter(|it| it.round == review.round && it.role == Role::Reviewer);
+        Report {
+            review,
+            files: diff.map_or(&[], |diff| &diff.files),
+            repairs: diff.map_or(&[], |diff| &diff.repairs),
+            findings: history.open_findings().collect(),
+            comments: comments.collect(),
+            skipped: history
+                .standing_verdict()
+                .map_or(&[], |verdict| &verdict.skipped),
+        }
+    }
+}
+
+/// Prints the outcome with the next step, and gives the exit status that it stands for.
+pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
+    let (review, report) = (&history.review, Report::new(history));
+    let id = short(&review.id);
+    if context.json {
+        ui::json(&report)?;
+    } else {
+        let mut lines = vec![headline(review)];
+        let verdict = history
+            .verdicts
+            .last()
+            .filter(|verdict| verdict.round == review.round);
+        lines.extend(
+            verdict
+                .and_then(|it| it.reason.as_deref())
+                .map(|reason| indent(reason, "  ")),
+        );
+        lines.extend(report.comments.iter().map(|it| {
+            indent(
+                &format!(
+                    "{}: {}",
+                    it.author.as_deref().unwrap_or("reviewer"),
+                    it.body
+                ),
+                "  ",
+            )
+        }));
+        lines.extend(report.findings.iter().map(|it| finding(it, true)));
+        lines.extend(report.skipped.iter().map(skipped));
+        ui::out(lines.join("\n"))?;
+    }
+
+    if review.counter_patch_status == Some(PatchStatus::Pending) {
+        ui::hint(format!(
+            "the reviewer sent a counter-patch; `gdd reviews show {id}` prints it"
+        ));
+    }
+    match review.status {
+        Status::ChangesRequested => {
+            ui::hint(format!("when it is fixed, run `gdd review --revise {id}`"))
+        }
+        Status::Approved | Status::Closed => {}
+        _ => ui::hint(format!("go on waiting with `gdd reviews wait {id}`")),
+    }
+    Ok(exit(review))
+}
+
+pub(crate) fn exit(review: &Review) -> Exit {
+    match (review.approved, review.status.is_decided()) {
+        (true, _) => Exit::Done,
+        (false, true) => Exit::No,
+        (false, false) => Exit::Undecided,
+    }
+}
+
+/// Where the review stands, in a line.
+pub(crate) fn headline(review: &Review) -> String {
+    let who = ui::one_line(review.claimed_by.as_deref().unwrap_or("a reviewer"), 60);
+    let by = format!("by {who}{}", door(review.verdict_origin));
+    let (title, rest) = match (review.status, &review.needs_person) {
+        (Status::Approved, _) => ("Approved", by),
+        (Status::Closed, _) if review.approved => ("Approved", format!("{by}, and closed")),
+        (Status::Closed, _) => ("Closed", "without an approval".to_owned()),
+        (Status::ChangesRequested, _) => ("Changes requested", by),
+        (Status::Pending, Some(why)) => (
+            "No verdict;",
+            format!("it waits for a person: {}", ui::safe(why)),
+        ),
+        (Status::Pending, None) => ("No verdict yet;", "it is in the queue".to_owned()),
+        _ => ("No verdict yet;", format!("{who} is reviewing")),
+    };
+    format!("{} {rest}", paint(colour(review).bold(), title))
+}
+
+pub(crate) fn colour(review: &Review) -> anstyle::Style {
+    match review.status {
+        _ if review.approved => ui::GREEN,
+        Status::ChangesRequested => ui::RED,
+        Status::Closed => ui::DIM,
+        _ => ui::YELLOW,
+    }
+}
+
+pub(crate) fn door(origin: Option<Origin>) -> String {
+    origin
+        .map(|origin| format!(" ({origin})"))
+        .unwrap_or_default()
+}
+
+pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
+    let style = match it.severity {
+        _ if it.dismissal.is_some() => ui::DIM,
+        Severity::Error => ui::RED,
+        Severity::Warning => ui::YELLOW,
+        _ => ui::CYAN,
+    };
+    let place = match (&it.path, it.line) {
+        _ if !with_place => String::new(),
+        (Some(path), Some(line)) => format!(" {path}:{line}"),
+        (Some(path), None) => format!(" {path}"),
+        (None, Some(line)) => format!(" line {line}"),
+        (None, None) => String::new(),
+    };
+    let mut notes = format!("#{}, {}", it.id, it.author);
+    if !it.verified {
+        notes.push_str(", place not in the change");
+    }
+    if let Some(dismissal) = &it.dismissal {
+        notes += &format!(", dismissed by {}", dismissal.by);
+        notes.extend(
+            dismissal
+                .reason
+                .as_ref()
+                .map(|reason| format!(": {reason}")),
+        );
+    }
+    format!(
+        "  {}{} {}\n{}",
+        paint(style.bold(), it.severity),
+        paint(ui::BOLD, place.replace('\n', "\\n")),
+        paint(ui::DIM, format!("({})", ui::one_line(&notes, 400))),
+        indent(&it.message, "    ")
+    )
+}
+
+pub(crate) fn skipped(it: &Skipped) -> String {
+    let note = ui::one_line(&format!("{} ({})", it.path, it.reason), 400);
+    format!("  {} {note}", paint(ui::YELLOW, "not reviewed:"))
+}
+
+/// Foreign text, made safe, with every line set in so that none can pass for gdd's own.
+pub(crate) fn indent(text: &str, by: &str) -> String {
+    let text = ui::safe(text);
+    let lines = text
+        .trim_end()
+        .lines()
+        .map(|line| format!("{by}{line}").trim_end().to_owned());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `2 files, +10 -3`
+pub(crate) fn size(files: &[FileSummary]) -> String {
+    let (added, removed) = files
+        .iter()
+        .fold((0, 0), |(a, r), file| (a + file.added, r + file.removed));
+    let (added, removed) = (
+        paint(ui::GREEN, format!("+{added}")),
+        paint(ui::RED, format!("-{removed}")),
+    );
+    format!("{}, {added} {removed}", count(files.len(), "file"))
+}

@@ -1,0 +1,89 @@
+//! Waiting for someone else's verdict.
+
+use std::time::Duration;
+
+use gdd_review_broker::Review;
+
+use super::{Queue, is_attended, page};
+use crate::context::interrupted;
+use crate::failure::Failure;
+use crate::ui;
+
+/// Off a terminal, the wait ends before an agent's shell would give up on the command.
+const UNATTENDED: Duration = Duration::from_secs(50);
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct WaitFlags {
+    /// Wait this long for the verdict; 0 does not wait [default: no limit on a terminal, else 50]
+    #[arg(long, value_name = "SECS")]
+    wait: Option<u64>,
+
+    /// Print the link to the review's page, but do not open a browser
+    #[arg(long)]
+    no_open: bool,
+}
+
+impl WaitFlags {
+    pub(crate) fn is_zero(&self) -> bool {
+        self.wait == Some(0)
+    }
+
+    /// Returns when the review is decided, the time is up or the user interrupts. Meanwhile the
+    /// review's page is served, and a silent holder's claim expires.
+    pub(crate) async fn for_verdict(&self, queue: &Queue, review: &Review) -> Result<(), Failure> {
+        if self.is_zero() || review.status.is_decided() {
+            return Ok(());
+        }
+        let limit = self
+            .wait
+            .map(Duration::from_secs)
+            .or_else(|| (!is_attended()).then_some(UNATTENDED));
+        let interrupted = interrupted()?;
+        let (finished, done) = tokio::sync::oneshot::channel::<()>();
+        let waiting = async {
+            let _finished = finished;
+            tokio::select! {
+                followed = follow(queue, review.clone()) => followed,
+                () = tokio::time::sleep(limit.unwrap_or(Duration::MAX)) => Ok(()),
+                () = interrupted => Ok(()),
+                never = queue.broker.keep_expiring_claims(None) => match never {},
+            }
+        };
+        // A revision's tab is open already.
+        let mut open = is_attended() && !self.no_open && review.round == 1;
+        let serving = page::keep_up(queue, &review.id, async { drop(done.await) }, |link| {
+            ui::status(format!(
+                "Waiting for a verdict at {}",
+                ui::paint(ui::CYAN, link)
+            ));
+            if std::mem::take(&mut open) {
+                page::open_browser(link);
+            }
+        });
+        let serving = async {
+            if let Err(failure) = serving.await {
+                ui::warn(
+                    "cannot serve the review's page; `gdd reviews show` and `approve` still work",
+                );
+                failure.report();
+            }
+        };
+        tokio::join!(waiting, serving).0
+    }
+}
+
+/// Tells of claims as they come and go, until the review is decided.
+async fn follow(queue: &Queue, mut review: Review) -> Result<(), Failure> {
+    while !review.status.is_decided() {
+        let next = queue
+            .broker
+            .wait(&review.id, |now| now.cursor > review.cursor)
+            .await?;
+        if next.status.is_claimed() && next.claim_generation != review.claim_generation {
+            let holder = next.claimed_by.as_deref().unwrap_or_default();
+            ui::status(format!("{} is reviewing", ui::one_line(holder, 60)));
+        }
+        review = next;
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! One transaction on one review: run the state machine, log, store, wake the waiters.
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+use serde_json::Value;
+
+use crate::lifecycle::{self, Move, Rules};
+use crate::store::{self, Result, records, reviews};
+use crate::{Broker, Code, Error, Event, PatchStatus, Review, Status};
+
+pub(crate) struct Edit<'a> {
+    pub(crate) db: &'a Connection,
+    pub(crate) review: Review,
+    pub(crate) now: Timestamp,
+    rules: Rules,
+    /// The status that the log last recorded; `None` for a review that is being created.
+    logged: Option<Status>,
+    /// The first event of this transaction.
+    first_event: Option<i64>,
+}
+
+impl Broker {
+    /// Changes a stored review. Returns it as it then stands, with what `work` returned.
+    pub(crate) fn edit<T>(
+        &self,
+        id: &str,
+        work: impl FnOnce(&mut Edit<'_>) -> Result<T>,
+    ) -> Result<(Review, T), Error> {
+        self.transact(|db| Ok((reviews::get(db, id)?, true)), work)
+    }
+
+    /// As [`Broker::edit`], for the review that `start` gives, and whether that is stored already.
+    pub(super) fn transact<T>(
+        &self,
+        start: impl FnOnce(&Connection) -> Result<(Review, bool)>,
+        work: impl FnOnce(&mut Edit<'_>) -> Result<T>,
+    ) -> Result<(Review, T), Error> {
+        let (review, first_event, value) = self.shared.store.write(|db| {
+            let (review, stored) = start(db)?;
+            let logged = stored.then_some(review.status);
+            let mut edit = Edit {
+                db,
+                review,
+                now: store::now(),
+                rules: self.rules,
+                logged,
+                first_event: None,
+            };
+            let value = work(&mut edit)?;
+            if !stored {
+                reviews::insert(db, &edit.review)?;
+            } else if edit.first_event.is_some() {
+                reviews::update(db, &edit.review)?;
+            }
+            Ok((edit.review, edit.first_event, value))
+        })?;
+        if let Some(first) = first_event {
+            self.shared.bell.ring(first, review.cursor, &review.id);
+        }
+        Ok((review, value))
+    }
+}
+
+impl Edit<'_> {
+    /// Makes a move, which [`Edit::log`] must then record.
+    pub(crate) fn step(&mut self, step: Move<'_>) -> Result<()> {
+        let next = lifecycle::next(&self.review, step, self.rules)?;
+        let replaced = matches!(
+            step,
+            Move::Verdict {
+                has_patch: true,
+                ..
+            }
+        );
+        let fate = next
+            .counter_patch_status
+            .filter(|_| !replaced)
+            .unwrap_or(PatchStatus::Superseded);
+        if self.review.counter_patch_status == Some(PatchStatus::Pending)
+            && fate != PatchStatus::Pending
+        {
+            records::settle_counter_patch(self.db, &self.review.id, fate)?;
+        }
+        self.review = next;
+        Ok(())
+    }
+
+    /// Logs an event that begins a new spell in the review's present status.
+    pub(crate) fn log(&mut self, event_type: &str, actor: &str, metadata: Value) -> Result<()> {
+        let (from, to) = (self.logged.replace(self.review.status), self.review.status);
+        self.review
+            .tally
+            .count(event_type, from, to, self.now.as_millisecond());
+        self.append(event_type, actor, (from, Some(to)), metadata)
+    }
+
+    /// Logs an event that says nothing of the status.
+    pub(crate) fn note(&mut self, event_type: &str, actor: &str, metadata: Value) -> Result<()> {
+        self.append(event_type, actor, (None, None), metadata)
+    }
+
+    /// Whether a move has changed the status since the log last recorded it.
+    pub(super) fn has_moved(&self) -> bool {
+        self.logged != Some(self.review.status)
+    }
+
+    /// The holder has done something, so their claim's time starts again.
+    pub(super) fn hear_holder(&mut self) {
+        self.review.ledger.heard_at = Some(self.now.as_millisecond());
+    }
+
+    /// Refuses unless this is still the proposal under review.
+    pub(super) fn require_proposal(&self, id: i64) -> Result<()> {
+        if id == self.review.proposal_id {
+            return Ok(());
+        }
+        let round = self.review.round;
+        let message =
+            format!("the proposal has changed since you read it; read round {round} first");
+        Err(Error::new(Code::StaleRound, message).into())
+    }
+
+    fn append(
+        &mut self,
+        event_type: &str,
+        actor: &str,
+        (from, to): (Option<Status>, Option<Status>),
+        metadata: Value,
+    ) -> Result<()> {
+        let event = Event {
+            id: 0,
+            review_id: Some(self.review.id.clone()),
+            event_type: event_type.to_owned(),
+            actor: Some(actor.to_owned()),
+            old_status: from.map(|status| status.to_string()),
+            new_status: to.map(|status| status.to_string()),
+            metadata,
+            created_at: self.now,
+        };
+        self.review.cursor = records::add_event(self.db, &event)?;
+        self.review.updated_at = self.now;
+        self.first_event.get_or_insert(self.review.cursor);
+        Ok(())
+    }
+}

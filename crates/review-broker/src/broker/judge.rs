@@ -1,0 +1,407 @@
+//! The reviewer's moves: claim, give a verdict, let go.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::edit::Edit;
+use super::places::{self, Placed};
+use crate::diff::{Basis, Blob, Change, Tree};
+use crate::lifecycle::{self, Move, VALIDATOR};
+use crate::store::diffs::Hashed;
+use crate::store::{self, Result, records, reviews};
+use crate::{
+    Actor, Broker, Code, CounterPatch, Decision, Diff, Error, Judgement, PatchStatus, Proposal,
+    Review, Status, StoredDiff, Ticket, Verdict, request,
+};
+
+/// What came of [`Broker::claim`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The review as it now stands.
+    pub review: Review,
+    /// What is to be reviewed.
+    pub proposal: Proposal,
+    /// For the verdict. `None` if the diff no longer fits the tree: the review has then gone back
+    /// to the proposer, with the cause as its `verdict_reason`.
+    pub ticket: Option<Ticket>,
+}
+
+/// A judgement whose diffs and places have been checked against one proposal.
+struct Checked {
+    judgement: Judgement,
+    proposal_id: i64,
+    findings: Vec<Placed>,
+    patch: Option<Hashed>,
+}
+
+impl Broker {
+    /// Takes a pending review. Of racing claims, one wins.
+    pub fn claim(&self, id: &str, reviewer: &Actor) -> Result<Claim, Error> {
+        self.claim_for(id, reviewer, None)
+    }
+
+    /// As [`Broker::claim`]. With a lease, the claim ends unless it is renewed in time.
+    pub(crate) fn claim_for(
+        &self,
+        id: &str,
+        reviewer: &Actor,
+        lease: Option<Duration>,
+    ) -> Result<Claim, Error> {
+        reviewer.check()?;
+        let proposal = self.proposal_if(id, &[Move::Claim(reviewer)])?;
+        let misfit = match proposal.diff.as_ref().map(|diff| self.still_fits(diff)) {
+            Some(Err(error)) if error.code() == Code::Storage => return Err(error),
+            checked => checked.and_then(Result::err),
+        };
+        let (review, ticket) = self.edit(id, |edit| {
+            edit.require_proposal(proposal.id)?;
+            if let Some(cause) = misfit.map(|error| error.to_string()) {
+                edit.step(Move::SendBack { cause: &cause })?;
+                let verdict = verdict(edit, Decision::ChangesRequested, Some(&cause));
+                records::add_verdict(edit.db, id, &verdict)?;
+                edit.log("review_auto_rejected", VALIDATOR, json!({"reason": cause}))?;
+                return Ok(None);
+            }
+            let ticket = take(edit, Move::Claim(reviewer), reviewer)?;
+            lease.map(|lease| extend(edit, lease)).transpose()?;
+            Ok(Some(ticket))
+        })?;
+        Ok(Claim {
+            review,
+            proposal,
+            ticket,
+        })
+    }
+
+    /// Gives the verdict of whoever holds the claim.
+    pub fn submit_verdict(
+        &self,
+        id: &str,
+        ticket: &Ticket,
+        judgement: Judgement,
+    ) -> Result<Review, Error> {
+        let step = Move::Verdict {
+            ticket,
+            decision: Decision::Comment,
+            reason: None,
+            has_patch: false,
+        };
+        let checked = self.check(id, step, judgement)?;
+        Ok(self
+            .edit(id, |edit| pronounce(edit, ticket, checked, None))?
+            .0)
+    }
+
+    /// Claims a review and gives a verdict in one step, as a person does. It takes the review
+    /// from whoever holds it, and overrules a verdict that stands.
+    pub fn judge(&self, id: &str, by: &Actor, judgement: Judgement) -> Result<Review, Error> {
+        by.check()?;
+        let checked = self.check(id, Move::TakeOver(by), judgement)?;
+        let edited = self.edit(id, |edit| {
+            // After an appeal the review is pending again, and its rejection is still the last word.
+            let mut verdicts = records::verdicts(edit.db, id)?.into_iter();
+            let standing = verdicts.rfind(|it| it.decision != Decision::Comment);
+            let overruled = standing.filter(|it| {
+                it.proposal_id == Some(checked.proposal_id)
+                    && ![it.decision, Decision::Comment].contains(&checked.judgement.decision)
+            });
+            let ticket = take(edit, Move::TakeOver(by), by)?;
+            pronounce(edit, &ticket, checked, overruled.map(|it| it.id))
+        });
+        Ok(edited?.0)
+    }
+
+    /// Takes a review from the queue, from its holder or from under a verdict, to judge it later.
+    pub fn take_over(&self, id: &str, by: &Actor) -> Result<Review, Error> {
+        by.check()?;
+        Ok(self.edit(id, |edit| take(edit, Move::TakeOver(by), by))?.0)
+    }
+
+    /// Puts a claimed review back in the queue.
+    pub fn release(&self, id: &str, ticket: &Ticket) -> Result<Review, Error> {
+        Ok(self
+            .edit(id, |edit| let_go(edit, Some(ticket), "released"))?
+            .0)
+    }
+
+    /// Puts back in the queue each review whose holder has been silent for `timeout`, or was a
+    /// process that has died. With no timeout, only the latter. Returns their ids.
+    pub fn expire_claims(&self, timeout: Option<Duration>) -> Result<Vec<String>, Error> {
+        let now = store::now();
+        let silent_since = timeout.and_then(|timeout| now.checked_sub(timeout).ok());
+        let mut expired = Vec::new();
+        for claim in self
+            .shared
+            .store
+            .read(|db| records::lapsed_claims(db, now, silent_since))?
+        {
+            let (id, leased) = &claim;
+            self.edit(id, |edit| {
+                if records::lapsed_claims(edit.db, now, silent_since)?.contains(&claim) {
+                    let_go(
+                        edit,
+                        None,
+                        if *leased {
+                            "reviewer_process_exit"
+                        } else {
+                            "claim_timeout"
+                        },
+                    )?;
+                    expired.push(id.clone());
+                }
+                Ok(())
+            })?;
+        }
+        Ok(expired)
+    }
+
+    /// The proposal under review, provided that these moves are allowed as things stand. Asking
+    /// first spares a doomed move the work of checking diffs, and gives the more useful refusal.
+    pub(super) fn proposal_if(&self, id: &str, steps: &[Move<'_>]) -> Result<Proposal, Error> {
+        self.shared.store.read(|db| {
+            let review = reviews::get(db, id)?;
+            for step in steps {
+                lifecycle::next(&review, *step, self.rules)?;
+            }
+            records::proposal(db, review.proposal_id)
+        })
+    }
+
+    pub(super) fn still_fits(&self, diff: &StoredDiff) -> Result<(), Error> {
+        if matches!(diff.basis, Basis::Pinned | Basis::Unchecked) {
+            return Ok(());
+        }
+        let tree = self.shared.workspace.tree(diff.checkout.as_deref());
+        self.change(diff)?.still_fits(&*tree).map_err(|error| {
+            Error::new(
+                Code::InvalidDiff,
+                format!("the diff no longer fits the tree: {error}"),
+            )
+        })
+    }
+
+    fn check(&self, id: &str, step: Move<'_>, mut judgement: Judgement) -> Result<Checked, Error> {
+        let proposal = self.proposal_if(id, &[step])?;
+        judgement.check()?;
+        let proposal_id = judgement.seen.unwrap_or(proposal.id);
+        if proposal_id != proposal.id {
+            // The transaction refuses it.
+            return Ok(Checked {
+                judgement,
+                proposal_id,
+                findings: Vec::new(),
+                patch: None,
+            });
+        }
+        if let (Decision::Approved, Some(diff)) = (judgement.decision, &proposal.diff) {
+            self.still_fits(diff)?;
+        }
+        let findings = self.place(&proposal, std::mem::take(&mut judgement.findings))?;
+        let patch = judgement
+            .counter_patch
+            .take()
+            .map(|patch| self.check_patch(id, &proposal, patch));
+        Ok(Checked {
+            patch: patch.transpose()?,
+            judgement,
+            proposal_id,
+            findings,
+        })
+    }
+
+    /// A counter-patch replaces the proposal, so it is checked against what the proposal was.
+    fn check_patch(&self, id: &str, proposal: &Proposal, patch: Diff) -> Result<Hashed, Error> {
+        let workspace = &self.shared.workspace;
+        let checkout = match &proposal.diff {
+            Some(diff) => diff.checkout.clone(),
+            None => workspace
+                .locate(self.review(id)?.project.as_deref(), None)
+                .map_err(Error::invalid)?,
+        };
+        let text = match patch {
+            Diff::Ready(change) => return Ok(Hashed::new(change, checkout)),
+            Diff::Text(text) | Diff::Unchecked(text) => text,
+        };
+        let tree = workspace.tree(checkout.as_deref());
+        let change = match &proposal.diff {
+            // The tree may hold the proposal, or neither side of it, so its pins stand in.
+            Some(diff) if matches!(diff.basis, Basis::Pinned | Basis::Applied) => {
+                let proposed = self.change(diff)?;
+                let check = |after| {
+                    Change::check(
+                        &text,
+                        &Overlay {
+                            change: &proposed,
+                            after,
+                            rest: &*tree,
+                        },
+                    )
+                };
+                let change = check(false).or_else(|error| check(true).map_err(|_| error))?;
+                Change {
+                    basis: Basis::Pinned,
+                    ..change
+                }
+            }
+            _ => Change::check(&text, &*tree)?,
+        };
+        Ok(Hashed::new(change, checkout))
+    }
+}
+
+/// A tree as it is just before, or just after, a change.
+struct Overlay<'a> {
+    change: &'a Change,
+    after: bool,
+    rest: &'a dyn Tree,
+}
+
+impl Tree for Overlay<'_> {
+    fn entry(&self, path: &str) -> std::io::Result<Option<Blob>> {
+        let files = &self.change.files;
+        let as_target = files.iter().find(|file| file.path == path);
+        let as_source = files
+            .iter()
+            .find(|file| file.old_path.as_deref() == Some(path));
+        Ok(match (self.after, as_target, as_source) {
+            (true, Some(file), _) => file.after.clone(),
+            (true, None, Some(file)) => file
+                .before
+                .clone()
+                .filter(|_| file.operation == crate::diff::Operation::Copy),
+            (false, _, Some(file)) => file.before.clone(),
+            (false, Some(file), None) => file.before.clone().filter(|_| file.old_path.is_none()),
+            (_, None, None) => return self.rest.entry(path),
+        })
+    }
+}
+
+fn take(edit: &mut Edit<'_>, step: Move<'_>, by: &Actor) -> Result<Ticket> {
+    let from = edit
+        .review
+        .claimed_by
+        .clone()
+        .filter(|_| edit.review.status != Status::Pending);
+    edit.step(step)?;
+    edit.hear_holder();
+    let generation = edit.review.claim_generation;
+    let mut metadata = json!({"claim_generation": generation, "origin": by.origin});
+    if let Some(from) = from {
+        metadata["taken_from"] = from.into();
+    }
+    edit.log("review_claimed", &by.name, metadata)?;
+    Ok(Ticket {
+        reviewer: Some(by.name.clone()),
+        generation: Some(generation),
+        origin: by.origin,
+    })
+}
+
+pub(crate) fn extend(edit: &Edit<'_>, lease: Duration) -> Result<()> {
+    let expires = edit.now.checked_add(lease).unwrap_or(jiff::Timestamp::MAX);
+    records::set_lease(
+        edit.db,
+        &edit.review.id,
+        edit.review.claim_generation,
+        expires,
+    )
+}
+
+pub(crate) fn let_go(edit: &mut Edit<'_>, ticket: Option<&Ticket>, reason: &str) -> Result<()> {
+    let holder = edit.review.claimed_by.clone().unwrap_or_default();
+    edit.step(Move::Release(ticket))?;
+    let generation = edit.review.claim_generation;
+    let metadata =
+        json!({"old_reviewer": holder, "claim_generation": generation, "reason": reason});
+    edit.log(
+        "review_reclaimed",
+        if ticket.is_some() {
+            &holder
+        } else {
+            "pool-manager"
+        },
+        metadata,
+    )
+}
+
+fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict {
+    Verdict {
+        id: 0,
+        round: edit.review.round,
+        proposal_id: Some(edit.review.proposal_id),
+        decision,
+        reason: reason.map(str::to_owned),
+        reviewer: edit.review.claimed_by.clone().unwrap_or_default(),
+        origin: edit.review.verdict_origin,
+        skipped: Vec::new(),
+        overrules: None,
+        created_at: edit.now,
+    }
+}
+
+fn pronounce(
+    edit: &mut Edit<'_>,
+    ticket: &Ticket,
+    checked: Checked,
+    overrules: Option<i64>,
+) -> Result<()> {
+    let Checked {
+        judgement,
+        proposal_id,
+        findings,
+        patch,
+    } = checked;
+    edit.require_proposal(proposal_id)?;
+    let (id, decision) = (edit.review.id.clone(), judgement.decision);
+    let given = request::trimmed(judgement.reason.as_deref());
+    // Clients of the Python broker read only the reason, so findings that come alone become it.
+    let listed = (given.is_none() && !findings.is_empty()).then(|| places::as_text(&findings));
+    let reason = given.or(listed.as_deref());
+    edit.step(Move::Verdict {
+        ticket,
+        decision,
+        reason,
+        has_patch: patch.is_some(),
+    })?;
+    edit.hear_holder();
+
+    let verdict = Verdict {
+        skipped: judgement.skipped,
+        overrules,
+        ..verdict(edit, decision, given)
+    };
+    let verdict_id = records::add_verdict(edit.db, &id, &verdict)?;
+    let author = Actor::new(&verdict.reviewer, ticket.origin);
+    let finding_ids = places::store(edit, findings, &author, Some(verdict_id))?;
+    if let Some(patch) = &patch {
+        let patch = CounterPatch {
+            id: 0,
+            round: verdict.round,
+            verdict_id: Some(verdict_id),
+            status: PatchStatus::Pending,
+            diff: patch.insert(edit.db)?,
+            created_at: edit.now,
+        };
+        records::add_counter_patch(edit.db, &id, &patch)?;
+    }
+
+    let metadata = json!({
+        "verdict": decision,
+        "reason": reason.map_or(Value::Null, Value::from),
+        "has_counter_patch": patch.is_some(),
+        "reviewer_id": verdict.reviewer,
+        "claim_generation": edit.review.claim_generation,
+        "origin": ticket.origin,
+        "diff_sha256": edit.review.diff_sha256,
+        "verdict_id": verdict_id,
+        "findings": finding_ids.len(),
+    });
+    let event = if decision == Decision::Comment {
+        "verdict_comment"
+    } else {
+        "verdict_submitted"
+    };
+    edit.log(event, "reviewer", metadata)
+}

@@ -1,0 +1,105 @@
+//! The broker: each move is checked outside the write lock, then stored in one transaction.
+
+mod discuss;
+mod edit;
+mod judge;
+mod places;
+mod propose;
+mod read;
+mod wait;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::lifecycle::Rules;
+use crate::store::Store;
+use crate::{Error, Workspace};
+
+pub use judge::Claim;
+pub use propose::Receipt;
+
+/// A review queue in one SQLite file.
+///
+/// Clones share connections. Any number of brokers, in any number of processes, may have the same
+/// file open. Methods that are not `async` block on the disk; what they acknowledge is durable.
+#[derive(Clone)]
+pub struct Broker {
+    shared: Arc<Shared>,
+    rules: Rules,
+}
+
+struct Shared {
+    store: Store,
+    workspace: Box<dyn Workspace>,
+    bell: wait::Bell,
+    backup: Option<PathBuf>,
+}
+
+impl std::fmt::Debug for Broker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Broker")
+            .field("path", &self.path())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Broker {
+    /// Opens the database, creating it and its folder if need be.
+    ///
+    /// A database of the Python broker is copied to [`Broker::backup`], then migrated in place.
+    pub fn open(path: impl AsRef<Path>, workspace: impl Workspace) -> Result<Broker, Error> {
+        let (store, backup) = Store::open(path.as_ref())?;
+        Ok(Broker::new(store, backup, workspace))
+    }
+
+    /// A broker whose reviews end with it.
+    pub fn in_memory(workspace: impl Workspace) -> Result<Broker, Error> {
+        Ok(Broker::new(Store::in_memory()?, None, workspace))
+    }
+
+    fn new(store: Store, backup: Option<PathBuf>, workspace: impl Workspace) -> Broker {
+        let shared = Shared {
+            store,
+            workspace: Box::new(workspace),
+            bell: wait::Bell::new(),
+            backup,
+        };
+        Broker {
+            shared: Arc::new(shared),
+            rules: Rules::default(),
+        }
+    }
+
+    /// After this many rounds, 5 by default, only a person may judge a review.
+    pub fn with_max_rounds(mut self, rounds: u32) -> Broker {
+        self.rules.max_rounds = rounds.max(1);
+        self
+    }
+
+    /// Lets [`Origin::Script`](crate::Origin::Script) do what otherwise only a person may.
+    pub fn with_trusted_scripts(mut self, trusted: bool) -> Broker {
+        self.rules.trust_scripts = trusted;
+        self
+    }
+
+    /// The database file; `None` for a broker in memory.
+    pub fn path(&self) -> Option<&Path> {
+        self.shared.store.path()
+    }
+
+    /// Where opening this broker saved the database before migrating it, if it did.
+    pub fn backup(&self) -> Option<&Path> {
+        self.shared.backup.as_deref()
+    }
+
+    /// Runs blocking methods from async code, on Tokio's blocking threads.
+    pub async fn unblock<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Broker) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let broker = self.clone();
+        tokio::task::spawn_blocking(move || work(&broker))
+            .await
+            .map_err(Error::storage)?
+    }
+}

@@ -1,0 +1,82 @@
+//! Reading the queue. Each call sees one moment, and holds up no writer.
+
+use crate::diff::Change;
+use crate::store::{diffs, records, reviews};
+use crate::{Broker, Error, Event, Filter, History, Listing, Review, Stats, StoredDiff};
+
+impl Broker {
+    /// The full id of the one review whose id starts with `prefix`.
+    pub fn resolve(&self, prefix: &str) -> Result<String, Error> {
+        self.shared
+            .store
+            .read(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
+    }
+
+    /// A review as it stands.
+    pub fn review(&self, id: &str) -> Result<Review, Error> {
+        self.shared.store.read(|db| reviews::get(db, id))
+    }
+
+    /// A review with all of its rounds, verdicts, messages and findings.
+    pub fn history(&self, id: &str) -> Result<History, Error> {
+        self.shared.store.read(|db| records::history(db, id))
+    }
+
+    /// A diff's text, with each file's content before and after.
+    pub fn change(&self, diff: &StoredDiff) -> Result<Change, Error> {
+        self.shared.store.read(|db| diffs::change(db, diff))
+    }
+
+    /// The reviews that match.
+    pub fn list(&self, filter: &Filter) -> Result<Listing<Review>, Error> {
+        let filter = self.with_aliases(filter);
+        self.shared.store.read(|db| reviews::list(db, &filter))
+    }
+
+    /// Figures for one project, or for all.
+    pub fn stats(&self, project: Option<&str>) -> Result<Stats, Error> {
+        let filter = Filter {
+            projects: project.map(str::to_owned).into_iter().collect(),
+            ..Filter::default()
+        };
+        let projects = self.with_aliases(&filter).projects;
+        self.shared.store.read(|db| reviews::stats(db, &projects))
+    }
+
+    /// The audit log after the event `after` (0 for all of it), of one review or of all.
+    pub fn events(
+        &self,
+        review: Option<&str>,
+        after: i64,
+        limit: Option<usize>,
+    ) -> Result<Vec<Event>, Error> {
+        self.shared.store.read(|db| {
+            review.map(|id| reviews::get(db, id)).transpose()?;
+            records::events(db, review, after, limit)
+        })
+    }
+
+    /// The id of the latest event, or 0.
+    pub fn cursor(&self) -> Result<i64, Error> {
+        self.shared.store.read(records::cursor)
+    }
+
+    /// Runs several reads on one snapshot.
+    pub(crate) fn read<T>(
+        &self,
+        work: impl FnOnce(&rusqlite::Connection) -> crate::store::Result<T>,
+    ) -> Result<T, Error> {
+        self.shared.store.read(work)
+    }
+
+    pub(crate) fn with_aliases(&self, filter: &Filter) -> Filter {
+        let mut widened = filter.clone();
+        widened.projects.extend(
+            filter
+                .projects
+                .iter()
+                .flat_map(|name| self.shared.workspace.aliases(name)),
+        );
+        widened
+    }
+}

@@ -1,0 +1,149 @@
+//! Waiting for a change, whichever process makes it.
+//!
+//! A waiter listens first and reads second, so it cannot miss a write. A write in this process
+//! rings at once. For the others, one thread watches the audit log while anybody is listening.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::Shared;
+use crate::store::{lock, records};
+use crate::{Broker, Error, Review};
+
+const POLL: Duration = Duration::from_millis(20);
+
+pub(super) struct Bell {
+    news: watch::Sender<News>,
+    watched: Mutex<bool>,
+}
+
+/// The events after `after`, up to `latest`, have happened; all to `review`, if that is known.
+#[derive(Debug, Clone, Default)]
+struct News {
+    after: i64,
+    latest: i64,
+    review: Option<Arc<str>>,
+}
+
+impl Bell {
+    pub(super) fn new() -> Bell {
+        Bell {
+            news: watch::Sender::default(),
+            watched: Mutex::new(false),
+        }
+    }
+
+    /// Announces the events from `first` to `latest` of one review.
+    pub(super) fn ring(&self, first: i64, latest: i64, review: &str) {
+        self.announce(News {
+            after: first - 1,
+            latest,
+            review: Some(review.into()),
+        });
+    }
+
+    fn announce(&self, fresh: News) {
+        self.news.send_if_modified(|news| {
+            let is_new = fresh.latest > news.latest;
+            if is_new {
+                *news = fresh;
+            }
+            is_new
+        });
+    }
+}
+
+impl Broker {
+    /// Waits until the audit log has an event after `cursor`, and returns the latest event's id.
+    ///
+    /// Like every wait here it has no deadline of its own, and can be dropped at any time.
+    pub async fn changed(&self, cursor: i64) -> Result<i64, Error> {
+        let mut news = self.listen()?;
+        loop {
+            let latest = self.unblock(Broker::cursor).await?;
+            if latest > cursor {
+                return Ok(latest);
+            }
+            news.changed().await.map_err(Error::storage)?;
+        }
+    }
+
+    /// Waits until `done` accepts the review, which may be at once, and returns it.
+    pub async fn wait(&self, id: &str, done: impl Fn(&Review) -> bool) -> Result<Review, Error> {
+        let mut news = self.listen()?;
+        loop {
+            let mut heard = news.borrow_and_update().latest;
+            let owned = id.to_owned();
+            let review = self.unblock(move |broker| broker.review(&owned)).await?;
+            if done(&review) {
+                return Ok(review);
+            }
+            // News of other reviews is passed over unread, as long as none has been missed.
+            loop {
+                news.changed().await.map_err(Error::storage)?;
+                let fresh = news.borrow_and_update();
+                if fresh.after > heard || fresh.review.as_deref().is_none_or(|about| about == id) {
+                    break;
+                }
+                heard = fresh.latest;
+            }
+        }
+    }
+
+    /// Calls [`Broker::expire_claims`] every second, for as long as it is polled.
+    pub async fn keep_expiring_claims(
+        &self,
+        timeout: Option<Duration>,
+    ) -> std::convert::Infallible {
+        loop {
+            // A locked or full disk may have recovered by the next try, and callers see it anyway.
+            let _ = self
+                .unblock(move |broker| broker.expire_claims(timeout))
+                .await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    fn listen(&self) -> Result<watch::Receiver<News>, Error> {
+        let bell = &self.shared.bell;
+        let mut watched = lock(&bell.watched);
+        let receiver = bell.news.subscribe();
+        if !*watched && self.path().is_some() {
+            let shared = Arc::downgrade(&self.shared);
+            let thread = std::thread::Builder::new().name("review-watch".to_owned());
+            thread
+                .spawn(move || watch_others(&shared))
+                .map_err(Error::storage)?;
+            *watched = true;
+        }
+        Ok(receiver)
+    }
+}
+
+fn watch_others(shared: &Weak<Shared>) {
+    loop {
+        std::thread::sleep(POLL);
+        let Some(shared) = shared.upgrade() else {
+            return;
+        };
+        let bell = &shared.bell;
+        {
+            let mut watched = lock(&bell.watched);
+            if bell.news.receiver_count() == 0 {
+                *watched = false;
+                return;
+            }
+        }
+        match shared.store.read(records::cursor) {
+            Ok(latest) => bell.announce(News {
+                after: 0,
+                latest,
+                review: None,
+            }),
+            // The waiters read for themselves, and so report the failure.
+            Err(_) => bell.news.send_modify(|news| news.review = None),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The broker as MCP tools: the Python broker's 18, with their arguments and results, and more.
+//!
+//! A refusal is an ordinary result that holds `error` and `code`. Only a call that does not fit a
+//! tool's schema is flagged `isError`.
+
+mod moves;
+mod reads;
+mod shapes;
+mod tool;
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Broker, Code, Error, Role};
+
+pub use tool::Tool;
+
+/// The tools of one broker, ready to be served.
+#[derive(Debug, Clone)]
+pub struct Tools {
+    pub(crate) broker: Broker,
+    tools: Vec<Tool>,
+    role: Option<Role>,
+    /// Makes open waits answer at once.
+    pub(crate) stopping: CancellationToken,
+}
+
+impl Tools {
+    /// All of the broker's tools.
+    pub fn new(broker: Broker) -> Tools {
+        let stopping = CancellationToken::new();
+        let tools = [
+            moves::tools(&broker),
+            reads::tools(&broker, &stopping),
+            pool_tools(),
+        ]
+        .concat();
+        Tools {
+            broker,
+            tools,
+            role: None,
+            stopping,
+        }
+    }
+
+    /// Keeps only one role's share. A proposer has no tool to claim or judge.
+    pub fn for_role(mut self, role: Role) -> Tools {
+        self.role = Some(role);
+        self
+    }
+
+    /// Adds a tool of the host's, in place of any with the same name.
+    pub fn with_tool(mut self, tool: Tool) -> Tools {
+        match self
+            .tools
+            .iter_mut()
+            .find(|known| known.name() == tool.name())
+        {
+            Some(known) => *known = tool,
+            None => self.tools.push(tool),
+        }
+        self
+    }
+
+    /// Serves one client on stdin and stdout, until it closes stdin.
+    pub async fn serve_stdio(self) -> Result<(), Error> {
+        let _stop_waits = self.stopping.clone().drop_guard();
+        match self.into_handler().serve(rmcp::transport::stdio()).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(Error::storage),
+            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(Error::invalid(format!(
+                "the MCP client's opening failed: {error}"
+            ))),
+        }
+    }
+
+    pub(crate) fn into_handler(mut self) -> Handler {
+        let role = self.role;
+        self.tools
+            .retain(|tool| role.is_none_or(|role| tool.serves(role)));
+        Handler(Arc::new(self))
+    }
+}
+
+/// The Python broker's pool tools, as they answer when there is no pool.
+fn pool_tools() -> Vec<Tool> {
+    async fn refuse<A>(_: A) -> Result<serde_json::Value, Error> {
+        Err(Error::new(
+            Code::NoPool,
+            "no reviewer pool is running; start one with `gdd serve --reviewer PEER`",
+        ))
+    }
+    vec![
+        Tool::new(
+            "spawn_reviewer",
+            "Start a pool reviewer.",
+            refuse::<moves::Spawn>,
+        ),
+        Tool::new(
+            "kill_reviewer",
+            "Stop a pool reviewer once it is idle.",
+            refuse::<moves::Kill>,
+        ),
+        Tool::new(
+            "list_reviewers",
+            "List the pool's reviewers.",
+            refuse::<moves::Nothing>,
+        )
+        .read_only(),
+    ]
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Handler(Arc<Tools>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(
+            Implementation::new("gsd-review-broker", env!("CARGO_PKG_VERSION")),
+        )
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(
+            self.0.tools.iter().map(Tool::listing).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let malformed =
+            |why: String| Ok(CallToolResult::error(vec![ContentBlock::text(why)]).into());
+        let Some(tool) = self.0.tools.iter().find(|tool| tool.name() == request.name) else {
+            return malformed(format!("there is no tool {:.80}", request.name));
+        };
+        let call = match tool.call(request.arguments.unwrap_or_default(), self.0.role) {
+            Ok(call) => call,
+            Err(why) => return malformed(format!("{}: {why}", tool.name())),
+        };
+        let Some(answer) = context.ct.run_until_cancelled(call).await else {
+            return malformed("the call was cancelled".to_owned());
+        };
+        let answer = answer.unwrap_or_else(|error| {
+            let mut refusal = json!({"error": error.to_string(), "code": error.code()});
+            if error.code() == Code::InvalidDiff {
+                refusal["validation_error"] = error.to_string().into();
+            }
+            refusal
+        });
+        Ok(CallToolResult::structured(answer).into())
+    }
+}

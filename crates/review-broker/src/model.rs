@@ -1,0 +1,374 @@
+//! What the broker stores, as callers read it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::diff::{Basis, Operation};
+use crate::lifecycle::Ledger;
+use crate::stats::Tally;
+use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
+
+/// Who proposed a change, and where in their work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// The kind of agent, such as `gsd-executor`.
+    pub agent_type: String,
+    /// Its role, such as `proposer`.
+    pub agent_role: String,
+    /// The phase of its work.
+    pub phase: String,
+    /// The plan within the phase.
+    pub plan: Option<String>,
+    /// The task within the plan.
+    pub task: Option<String>,
+}
+
+impl Identity {
+    /// An identity with no plan or task.
+    pub fn new(
+        agent_type: impl Into<String>,
+        agent_role: impl Into<String>,
+        phase: impl Into<String>,
+    ) -> Identity {
+        let (agent_type, agent_role, phase) = (agent_type.into(), agent_role.into(), phase.into());
+        Identity {
+            agent_type,
+            agent_role,
+            phase,
+            plan: None,
+            task: None,
+        }
+    }
+}
+
+/// A review as it stands now. [`History`] has how it got there.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Review {
+    /// A lower-case UUID.
+    #[serde(rename = "review_id")]
+    pub id: String,
+    /// Where it stands.
+    pub status: Status,
+    /// Whether the current proposal stands approved. It stays true when the review is closed,
+    /// unless the review was withdrawn.
+    pub approved: bool,
+    /// What the change is for, in a line.
+    pub intent: String,
+    /// Who proposed it.
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// The proposer's name for the project.
+    pub project: Option<String>,
+    /// Free text, such as `code_change` or `plan_review`.
+    pub category: Option<String>,
+    /// Its place in the queue.
+    pub priority: Priority,
+    /// 1, plus the number of revisions.
+    pub round: u32,
+    /// The [`Proposal::id`] of what is under review.
+    pub proposal_id: i64,
+    /// The SHA-256 of that proposal's diff.
+    pub diff_sha256: Option<String>,
+    /// The reviewer that the proposer asked for. A pool takes the review only if it is that one.
+    pub assigned_to: Option<String>,
+    /// Who holds the review, or who gave the standing verdict.
+    pub claimed_by: Option<String>,
+    /// Rises with every claim and every end of one.
+    pub claim_generation: i64,
+    /// The reason of this round's latest verdict.
+    pub verdict_reason: Option<String>,
+    /// Where this round's latest verdict came from.
+    pub verdict_origin: Option<Origin>,
+    /// What became of this round's latest counter-patch.
+    pub counter_patch_status: Option<PatchStatus>,
+    /// Why the review waits for a person, if it does.
+    pub needs_person: Option<String>,
+    /// The id of its latest [`Event`]. Pass it to a wait to miss nothing.
+    pub cursor: i64,
+    /// When it was proposed.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+    #[serde(skip)]
+    pub(crate) ledger: Ledger,
+    #[serde(skip)]
+    pub(crate) tally: Tally,
+}
+
+/// Everything about one review, read at one moment. Each list is oldest first.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The review as it stands.
+    #[serde(flatten)]
+    pub review: Review,
+    /// One for each round, and one more for each accepted counter-patch.
+    pub proposals: Vec<Proposal>,
+    /// Every verdict, overruled ones too.
+    pub verdicts: Vec<Verdict>,
+    /// The discussion.
+    pub messages: Vec<Message>,
+    /// The findings of every round, dismissed ones too.
+    pub findings: Vec<Finding>,
+    /// Every counter-patch.
+    pub counter_patches: Vec<CounterPatch>,
+}
+
+impl History {
+    /// What is under review now.
+    pub fn proposal(&self) -> Option<&Proposal> {
+        self.proposals.last()
+    }
+
+    /// This round's findings that nobody has dismissed.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        let round = self.review.round;
+        self.findings
+            .iter()
+            .filter(move |it| it.round == round && it.dismissal.is_none())
+    }
+
+    /// The approval or request for changes that the review's status rests on.
+    pub fn standing_verdict(&self) -> Option<&Verdict> {
+        let latest = self
+            .verdicts
+            .iter()
+            .rfind(|it| it.decision != Decision::Comment);
+        let stands = self.review.approved || self.review.status == Status::ChangesRequested;
+        latest.filter(|_| stands)
+    }
+}
+
+/// One version of what was proposed.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// Names this version among all reviews.
+    pub id: i64,
+    /// Its round.
+    pub round: u32,
+    /// What the change is for.
+    pub intent: String,
+    /// The explanation, or the plan itself, in Markdown.
+    pub description: Option<String>,
+    /// Its diff. A plan has none.
+    pub diff: Option<StoredDiff>,
+    /// The [`CounterPatch::id`] that it came from, if the proposer did not write it.
+    pub from_counter_patch: Option<i64>,
+    /// When it was stored.
+    pub created_at: Timestamp,
+}
+
+/// A stored diff, without its text. [`Broker::change`](crate::Broker::change) loads the rest.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StoredDiff {
+    /// The id to load it by.
+    pub id: i64,
+    /// The SHA-256 of its text.
+    pub sha256: String,
+    /// How it was checked.
+    pub basis: Basis,
+    /// The checkout that it belongs to, if not the project's main one.
+    pub checkout: Option<String>,
+    /// Its files, in the diff's order.
+    pub files: Vec<FileSummary>,
+    /// What was put right before it was stored.
+    pub repairs: Vec<String>,
+}
+
+/// What a diff does to one file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileSummary {
+    /// The path from the top of the work tree.
+    pub path: String,
+    /// What happens to it.
+    pub operation: Operation,
+    /// The source of a rename or a copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_path: Option<String>,
+    /// Lines added.
+    pub added: usize,
+    /// Lines removed.
+    pub removed: usize,
+    /// Whether it is not text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub binary: bool,
+    /// Its content before. `None` for a new file, and in an unchecked diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Pin>,
+    /// Its content after. `None` for a deleted file, and in an unchecked diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Pin>,
+}
+
+/// Names a file's exact content and mode.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pin {
+    /// The mode as git writes it, such as `100644`.
+    pub mode: String,
+    /// The SHA-256 of the bytes, in lower-case hex.
+    pub sha256: String,
+}
+
+/// What a reviewer said about one proposal.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Names this verdict among all reviews.
+    pub id: i64,
+    /// Its round.
+    pub round: u32,
+    /// The proposal that it is about. The Python broker kept only a review's last one.
+    pub proposal_id: Option<i64>,
+    /// What was said.
+    #[serde(rename = "verdict")]
+    pub decision: Decision,
+    /// Why.
+    pub reason: Option<String>,
+    /// Who said it.
+    pub reviewer: String,
+    /// `None` for the broker's own check, and for a verdict of the Python broker.
+    pub origin: Option<Origin>,
+    /// Files that the reviewer was not shown, and that an approval does not cover.
+    pub skipped: Vec<Skipped>,
+    /// The verdict that this one overrules.
+    pub overrules: Option<i64>,
+    /// When it was given.
+    pub created_at: Timestamp,
+}
+
+/// A file that a reviewer was not shown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its path.
+    pub path: String,
+    /// Why, in a few words.
+    pub reason: String,
+}
+
+/// One message of the discussion.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// A lower-case UUID.
+    pub id: String,
+    /// Its round.
+    pub round: u32,
+    /// The side that it speaks for.
+    #[serde(rename = "sender_role")]
+    pub role: Role,
+    /// Who wrote it, if they said.
+    pub author: Option<String>,
+    /// `None` for a message of the Python broker.
+    pub origin: Option<Origin>,
+    /// The text.
+    pub body: String,
+    /// Whatever the sender attached.
+    pub metadata: Option<String>,
+    /// When it was sent.
+    pub created_at: Timestamp,
+}
+
+/// A stored remark about one place in a change.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Names this finding among all reviews.
+    pub id: i64,
+    /// Its round.
+    pub round: u32,
+    /// The proposal whose lines it counts in.
+    pub proposal_id: i64,
+    /// The verdict that it came with; `None` if it came with a comment.
+    pub verdict_id: Option<i64>,
+    /// The file. `None` for the description, or the change as a whole.
+    pub path: Option<String>,
+    /// The line, from 1.
+    pub line: Option<u32>,
+    /// The version of the file that the line counts in.
+    pub side: Side,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What is wrong.
+    pub message: String,
+    /// Whether the change has that file, and the file that line. It says nothing of the claim.
+    pub verified: bool,
+    /// Who raised it.
+    pub author: String,
+    /// Through which door.
+    pub origin: Origin,
+    /// Set once someone has waved it away.
+    pub dismissal: Option<Dismissal>,
+    /// When it was raised.
+    pub created_at: Timestamp,
+}
+
+/// Who waved a finding away, and why.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dismissal {
+    /// Who.
+    pub by: String,
+    /// Through which door.
+    pub origin: Origin,
+    /// Why.
+    pub reason: Option<String>,
+    /// When.
+    pub at: Timestamp,
+}
+
+/// A diff that a reviewer offers in place of the proposed one.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CounterPatch {
+    /// Names this counter-patch among all reviews.
+    pub id: i64,
+    /// Its round.
+    pub round: u32,
+    /// The verdict that it came with.
+    pub verdict_id: Option<i64>,
+    /// What became of it.
+    pub status: PatchStatus,
+    /// The diff.
+    pub diff: StoredDiff,
+    /// When it was offered.
+    pub created_at: Timestamp,
+}
+
+/// A row of the audit log, written in the transaction of the change that it records.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// Rises with every event, in the order of commits. It is the log's cursor.
+    pub id: i64,
+    /// `None` for events of the reviewer pool.
+    pub review_id: Option<String>,
+    /// Such as `review_created` or `verdict_submitted`.
+    pub event_type: String,
+    /// Who caused it.
+    pub actor: Option<String>,
+    /// The status before, if the event moved it.
+    pub old_status: Option<String>,
+    /// The status after, if the event moved it.
+    pub new_status: Option<String>,
+    /// Details that depend on the type, or null.
+    pub metadata: serde_json::Value,
+    /// When it happened.
+    pub created_at: Timestamp,
+}
+
+/// One page of a list.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Listing<T> {
+    /// The rows that were asked for.
+    pub rows: Vec<T>,
+    /// How many rows match in all.
+    pub total: usize,
+}

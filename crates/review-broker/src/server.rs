@@ -1,0 +1,233 @@
+//! The MCP tools at `/mcp` and the page at `/dashboard`, over HTTP on 127.0.0.1.
+//!
+//! There are no sessions, so clients outlive a restart. Every route refuses a request whose `Host`
+//! is not a loopback name, or whose `Origin` is not that very host, so no web page can reach the
+//! broker through the user's browser. Any port is accepted, as a port forward changes it.
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{any, get};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+
+use crate::mcp::Tools;
+use crate::page::Panel;
+
+/// The most bytes in a request.
+const BODY_LIMIT: usize = 64 << 20;
+/// How long requests in flight get to finish when the server stops.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// A server that has its port, and answers once it is [run](Server::run).
+pub struct Server {
+    listener: TcpListener,
+    port: u16,
+    tools: Tools,
+    project: String,
+    person: String,
+    panels: Vec<Arc<dyn Panel>>,
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("port", &self.port)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Server {
+    /// Takes a port on 127.0.0.1; 0 picks a free one.
+    pub fn bind(port: u16, tools: Tools) -> io::Result<Server> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        listener.set_nonblocking(true)?;
+        let port = listener.local_addr()?.port();
+        let (project, person) = (String::new(), "person".to_owned());
+        Ok(Server {
+            listener,
+            port,
+            tools,
+            project,
+            person,
+            panels: Vec::new(),
+        })
+    }
+
+    /// The port that it has.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The project's path, which `/health` reports and whose last part the page shows.
+    pub fn with_project(self, project: impl Into<String>) -> Server {
+        Server {
+            project: project.into(),
+            ..self
+        }
+    }
+
+    /// The name on the verdicts that are given on the page.
+    pub fn with_person(self, name: impl Into<String>) -> Server {
+        Server {
+            person: name.into(),
+            ..self
+        }
+    }
+
+    /// Adds a view to the page.
+    pub fn with_panel(mut self, panel: Arc<dyn Panel>) -> Server {
+        self.panels.push(panel);
+        self
+    }
+
+    /// Serves until `stop` ends. Open waits are then answered with the state as it is.
+    pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+        let Server {
+            listener,
+            port,
+            tools,
+            project,
+            person,
+            panels,
+        } = self;
+        let (broker, stopping) = (tools.broker.clone(), tools.stopping.clone());
+        let health = Json(json!({
+            "status": "ok",
+            "server": "gdd",
+            "version": env!("CARGO_PKG_VERSION"),
+            "project": project,
+            "database": broker.path().map(|path| path.to_string_lossy()),
+        }));
+        let _ = (port, person, panels);
+
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(BODY_LIMIT)
+            .disable_allowed_hosts();
+        let handler = tools.into_handler();
+        let sessions = Arc::new(NeverSessionManager::default());
+        let mcp = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
+        let app = Router::new()
+            .route_service("/mcp", mcp)
+            .route("/mcp/", any(async || Redirect::temporary("/mcp")))
+            .route("/", get(async || Redirect::temporary("/dashboard")))
+            .route("/health", get(move || std::future::ready(health.clone())))
+            .layer(DefaultBodyLimit::max(BODY_LIMIT))
+            .layer(middleware::from_fn(guard));
+
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+            // Without it a reply can wait 40 ms for an acknowledgement. It is only slower if this fails.
+            let _ = stream.set_nodelay(true);
+        });
+        let serving =
+            axum::serve(listener, app).with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let deadline = async {
+            stop.await;
+            stopping.cancel();
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            served = serving => served,
+            () = deadline => Ok(()),
+        }
+    }
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    if !is_local(request.headers()) {
+        let why = "gdd answers only to 127.0.0.1 or localhost, and only to its own page\n";
+        return (StatusCode::FORBIDDEN, why).into_response();
+    }
+    let length = request
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|it| it.to_str().ok());
+    if length
+        .and_then(|it| it.parse::<u64>().ok())
+        .is_some_and(|it| it > BODY_LIMIT as u64)
+    {
+        return (
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "the request is over the limit of 64 MiB\n",
+        )
+            .into_response();
+    }
+    next.run(request).await
+}
+
+fn is_local(headers: &HeaderMap) -> bool {
+    let mut hosts = headers.get_all(header::HOST).iter();
+    let (Some(Ok(host)), None) = (hosts.next().map(|host| host.to_str()), hosts.next()) else {
+        return false;
+    };
+    let Some(port) = loopback_port(host) else {
+        return false;
+    };
+    headers.get_all(header::ORIGIN).iter().all(|origin| {
+        let authority = origin
+            .to_str()
+            .ok()
+            .and_then(|origin| origin.strip_prefix("http://"));
+        authority.and_then(loopback_port) == Some(port)
+    })
+}
+
+/// The port of `host[:port]`, if the host is a name for this machine that no DNS server decides.
+fn loopback_port(authority: &str) -> Option<u16> {
+    let authority = authority.to_ascii_lowercase();
+    let rest = ["127.0.0.1", "localhost", "[::1]"]
+        .iter()
+        .find_map(|name| authority.strip_prefix(name))?;
+    if rest.is_empty() {
+        Some(80)
+    } else {
+        rest.strip_prefix(':')?.parse().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn allows(host: &str, origin: Option<&str>) -> bool {
+        let mut headers = HeaderMap::new();
+        headers.insert(header::HOST, host.parse().unwrap());
+        headers.extend(origin.map(|origin| (header::ORIGIN, origin.parse().unwrap())));
+        is_local(&headers)
+    }
+
+    #[test]
+    fn only_loopback_names_and_the_pages_own_origin_pass() {
+        assert!(allows("127.0.0.1:8321", None));
+        assert!(allows("LocalHost:9000", Some("http://localhost:9000")));
+        assert!(allows("[::1]:9000", Some("http://[::1]:9000")));
+        for host in [
+            "evil.example",
+            "localhost.evil.example:8321",
+            "127.0.0.1.evil.example",
+            "localhost:1@evil",
+        ] {
+            assert!(!allows(host, None), "{host}");
+        }
+        for origin in [
+            "null",
+            "http://evil.example",
+            "http://localhost:3000",
+            "http://localhost:8321.evil.example",
+        ] {
+            assert!(!allows("localhost:8321", Some(origin)), "{origin}");
+        }
+        assert!(!is_local(&HeaderMap::new()));
+    }
+}

@@ -1,0 +1,135 @@
+//! Diffs, and the file contents that they pin.
+
+use rusqlite::{Connection, params};
+use sha2::{Digest, Sha256};
+
+use super::{Result, insert, select, to_json};
+use crate::diff::{Blob, Change, FileChange, Mode};
+use crate::{Code, Error, FileSummary, Pin, StoredDiff};
+
+/// The SHA-256 of some bytes, in lower-case hex.
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    let digits = Sha256::digest(bytes)
+        .into_iter()
+        .flat_map(|byte| [byte >> 4, byte & 15]);
+    digits
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+impl Pin {
+    /// The pin of this content.
+    pub fn of(blob: &Blob) -> Pin {
+        Pin {
+            mode: blob.mode.as_str().to_owned(),
+            sha256: sha256(&blob.bytes),
+        }
+    }
+}
+
+/// A change with its hashes worked out, so that the write lock is held only to store it.
+#[derive(Debug)]
+pub(crate) struct Hashed {
+    change: Change,
+    pub(crate) summary: StoredDiff,
+}
+
+impl Hashed {
+    pub(crate) fn new(change: Change, checkout: Option<String>) -> Hashed {
+        let summarise = |file: &FileChange| FileSummary {
+            path: file.path.clone(),
+            operation: file.operation,
+            old_path: file.old_path.clone(),
+            added: file.added,
+            removed: file.removed,
+            binary: file.binary,
+            before: file.before.as_ref().map(Pin::of),
+            after: file.after.as_ref().map(Pin::of),
+        };
+        let summary = StoredDiff {
+            id: 0,
+            sha256: sha256(&change.text),
+            basis: change.basis,
+            checkout,
+            files: change.files.iter().map(summarise).collect(),
+            repairs: change.repairs.clone(),
+        };
+        Hashed { change, summary }
+    }
+
+    pub(crate) fn insert(&self, db: &Connection) -> Result<StoredDiff> {
+        for (file, pins) in self.change.files.iter().zip(&self.summary.files) {
+            for pair in [(&file.before, &pins.before), (&file.after, &pins.after)] {
+                if let (Some(blob), Some(pin)) = pair {
+                    let sql = "INSERT OR IGNORE INTO contents VALUES (?1, ?2)";
+                    insert(db, sql, params![pin.sha256, blob.bytes])?;
+                }
+            }
+        }
+        let diff = &self.summary;
+        let id = insert(
+            db,
+            "INSERT INTO diffs (sha256, basis, checkout, repairs, files, text) VALUES (?, ?, ?, ?, ?, ?)",
+            params![
+                diff.sha256,
+                diff.basis.as_str(),
+                diff.checkout,
+                to_json(&diff.repairs)?,
+                to_json(&diff.files)?,
+                self.change.text,
+            ],
+        )?;
+        Ok(StoredDiff { id, ..diff.clone() })
+    }
+}
+
+pub(crate) fn summary(db: &Connection, id: i64) -> Result<StoredDiff> {
+    let sql = "SELECT sha256, json_quote(basis), checkout, repairs, files FROM diffs WHERE id = ?1";
+    let found = select(db, sql, [id], |row| {
+        Ok(StoredDiff {
+            id,
+            sha256: row.get()?,
+            basis: row.json()?,
+            checkout: row.get()?,
+            repairs: row.json()?,
+            files: row.json()?,
+        })
+    });
+    found?
+        .pop()
+        .ok_or_else(|| Error::new(Code::NotFound, format!("there is no diff {id}")).into())
+}
+
+pub(crate) fn text(db: &Connection, id: i64) -> Result<Vec<u8>> {
+    Ok(db
+        .prepare_cached("SELECT text FROM diffs WHERE id = ?1")?
+        .query_row([id], |row| row.get(0))?)
+}
+
+pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {
+    let content = |pin: &Pin| -> Result<Blob> {
+        let mut statement = db.prepare_cached("SELECT bytes FROM contents WHERE sha256 = ?1")?;
+        let bytes: Vec<u8> = statement.query_row([&pin.sha256], |row| row.get(0))?;
+        let mode =
+            Mode::parse(&pin.mode).ok_or_else(|| Error::storage("a stored mode is damaged"))?;
+        Ok(Blob::new(mode, bytes))
+    };
+    let files = diff.files.iter().map(|file| {
+        Ok(FileChange {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            operation: file.operation,
+            added: file.added,
+            removed: file.removed,
+            binary: file.binary,
+            before: file.before.as_ref().map(content).transpose()?,
+            after: file.after.as_ref().map(content).transpose()?,
+        })
+    });
+    Ok(Change {
+        files: files.collect::<Result<_>>()?,
+        text: text(db, diff.id)?,
+        basis: diff.basis,
+        repairs: diff.repairs.clone(),
+    })
+}

@@ -1,0 +1,233 @@
+//! The SQLite file: connections, transactions and the format's version. `schema.sql` is the format.
+
+pub(crate) mod diffs;
+mod migrate;
+mod open;
+pub(crate) mod records;
+pub(crate) mod reviews;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, Row};
+use serde::de::DeserializeOwned;
+
+use crate::Error;
+
+/// Idle read connections beyond this many are closed.
+const IDLE_READERS: usize = 4;
+
+/// One writer and a few readers, so that a read never waits for a write or sees half of one.
+#[derive(Debug)]
+pub(crate) struct Store {
+    /// `None` for a store in memory, which has only its writer.
+    path: Option<PathBuf>,
+    writer: Mutex<Connection>,
+    readers: Mutex<Vec<Connection>>,
+}
+
+/// A refusal or a failure of SQLite. It keeps SQLite's types out of the public [`Error`].
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Refused(Error),
+    Sql(rusqlite::Error),
+}
+
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Fault {
+        Fault::Refused(error)
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Fault {
+        Fault::Sql(error)
+    }
+}
+
+impl Fault {
+    fn at(self, path: Option<&Path>) -> Error {
+        let error = match self {
+            Fault::Refused(error) => return error,
+            Fault::Sql(error) => error,
+        };
+        let advice = match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => "; free some space and try again",
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                "; check that the file and its folder can be written"
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                "; another program has kept it locked, so close that and try again"
+            }
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                "; restore it from a copy, or move it away to start afresh"
+            }
+            _ => "",
+        };
+        let name = path.map_or("the database".into(), Path::to_string_lossy);
+        Error::storage(format!("{name}: {error}{advice}"))
+    }
+}
+
+impl Store {
+    /// Opens or creates the file. Also returns where an older format was backed up to.
+    pub(crate) fn open(path: &Path) -> Result<(Store, Option<PathBuf>), Error> {
+        let (writer, backup) = open::file(path).map_err(|fault| fault.at(Some(path)))?;
+        Ok((Store::new(Some(path.to_owned()), writer), backup))
+    }
+
+    pub(crate) fn in_memory() -> Result<Store, Error> {
+        Ok(Store::new(
+            None,
+            open::memory().map_err(|fault| fault.at(None))?,
+        ))
+    }
+
+    fn new(path: Option<PathBuf>, writer: Connection) -> Store {
+        Store {
+            path,
+            writer: Mutex::new(writer),
+            readers: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// Runs `work` on one snapshot of the database.
+    pub(crate) fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
+        let Some(path) = self.path() else {
+            return self.write(work);
+        };
+        let idle = lock(&self.readers).pop();
+        let reader = idle
+            .map_or_else(|| open::connect(path), Ok)
+            .map_err(|it| it.at(Some(path)))?;
+        let result = transaction(&reader, "BEGIN", work);
+        let mut idle = lock(&self.readers);
+        if idle.len() < IDLE_READERS {
+            idle.push(reader);
+        }
+        result.map_err(|fault| fault.at(Some(path)))
+    }
+
+    /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
+        transaction(&lock(&self.writer), "BEGIN IMMEDIATE", work).map_err(|it| it.at(self.path()))
+    }
+}
+
+fn transaction<T>(
+    db: &Connection,
+    begin: &str,
+    work: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    struct UndoUnlessCommitted<'a>(&'a Connection);
+    impl Drop for UndoUnlessCommitted<'_> {
+        fn drop(&mut self) {
+            if !self.0.is_autocommit() {
+                // If this fails too, the next BEGIN reports it.
+                let _ = self.0.execute_batch("ROLLBACK");
+            }
+        }
+    }
+
+    db.prepare_cached(begin)?.execute([])?;
+    let _guard = UndoUnlessCommitted(db);
+    let value = work(db)?;
+    db.prepare_cached("COMMIT")?.execute([])?;
+    Ok(value)
+}
+
+/// Locks a mutex. A panic elsewhere cannot leave the broker's guarded values half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The present, as precisely as it is stored.
+pub(crate) fn now() -> Timestamp {
+    instant(Timestamp::now().as_millisecond())
+}
+
+fn instant(milliseconds: i64) -> Timestamp {
+    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
+}
+
+pub(crate) fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value).map_err(Error::storage)?)
+}
+
+/// Inserts a row and returns its rowid.
+fn insert(db: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<i64> {
+    db.prepare_cached(sql)?.execute(values)?;
+    Ok(db.last_insert_rowid())
+}
+
+fn select<T>(
+    db: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+    mut read: impl FnMut(&mut Columns<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query(values)?;
+    let mut found = Vec::new();
+    while let Some(row) = rows.next()? {
+        found.push(read(&mut Columns { row, next: 0 })?);
+    }
+    Ok(found)
+}
+
+/// Reads a row's columns from left to right.
+struct Columns<'a> {
+    row: &'a Row<'a>,
+    next: usize,
+}
+
+impl<'a> Columns<'a> {
+    fn get<T: rusqlite::types::FromSql>(&mut self) -> Result<T> {
+        self.next += 1;
+        Ok(self.row.get(self.next - 1)?)
+    }
+
+    fn text(&mut self) -> Result<Option<&'a str>> {
+        self.next += 1;
+        self.row
+            .get_ref(self.next - 1)?
+            .as_str_or_null()
+            .map_err(|error| self.damaged(error))
+    }
+
+    fn time(&mut self) -> Result<Timestamp> {
+        self.get().map(instant)
+    }
+
+    fn word<T: FromStr<Err = Error>>(&mut self) -> Result<T> {
+        self.text()?
+            .unwrap_or_default()
+            .parse()
+            .map_err(|error| self.damaged(error))
+    }
+
+    fn optional_word<T: FromStr<Err = Error>>(&mut self) -> Result<Option<T>> {
+        self.text()?
+            .map(str::parse)
+            .transpose()
+            .map_err(|error| self.damaged(error))
+    }
+
+    /// A null reads as JSON's null.
+    fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_str(self.text()?.unwrap_or("null")).map_err(|error| self.damaged(error))
+    }
+
+    fn damaged(&self, error: impl std::error::Error + Send + Sync + 'static) -> Fault {
+        rusqlite::Error::FromSqlConversionFailure(self.next - 1, Type::Text, Box::new(error)).into()
+    }
+}

@@ -1,0 +1,362 @@
+//! The rows that make up a review's history. On the way in, a record's `id` is ignored.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde_json::Value;
+
+use super::{Columns, Result, diffs, insert, reviews, select, to_json};
+use crate::{
+    CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
+    Proposal, Verdict,
+};
+
+pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
+    Ok(History {
+        review: reviews::get(db, id)?,
+        proposals: select(
+            db,
+            &format!("{PROPOSAL} review_id = ?1 ORDER BY id"),
+            [id],
+            |row| read_proposal(db, row),
+        )?,
+        verdicts: verdicts(db, id)?,
+        messages: messages(db, id)?,
+        findings: findings(db, id)?,
+        counter_patches: counter_patches(db, id)?,
+    })
+}
+
+const PROPOSAL: &str = "SELECT id, round, intent, description, diff_id, from_counter_patch, created_at FROM proposals WHERE";
+
+fn read_proposal(db: &Connection, row: &mut Columns<'_>) -> Result<Proposal> {
+    Ok(Proposal {
+        id: row.get()?,
+        round: row.get()?,
+        intent: row.get()?,
+        description: row.get()?,
+        diff: row
+            .get::<Option<i64>>()?
+            .map(|id| diffs::summary(db, id))
+            .transpose()?,
+        from_counter_patch: row.get()?,
+        created_at: row.time()?,
+    })
+}
+
+pub(crate) fn proposal(db: &Connection, id: i64) -> Result<Proposal> {
+    let mut found = select(db, &format!("{PROPOSAL} id = ?1"), [id], |row| {
+        read_proposal(db, row)
+    })?;
+    found
+        .pop()
+        .ok_or_else(|| Error::storage(format!("proposal {id} is missing")).into())
+}
+
+/// `retry` is the idempotency key, and the fingerprint of the submission that carried it.
+pub(crate) fn add_proposal(
+    db: &Connection,
+    review_id: &str,
+    it: &Proposal,
+    retry: Option<(&str, &str)>,
+) -> Result<i64> {
+    let (key, fingerprint) = retry.unzip();
+    insert(
+        db,
+        "INSERT INTO proposals (review_id, round, intent, description, diff_id, from_counter_patch,
+             created_at, retry_key, fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.round,
+            it.intent,
+            it.description,
+            it.diff.as_ref().map(|diff| diff.id),
+            it.from_counter_patch,
+            it.created_at.as_millisecond(),
+            key,
+            fingerprint,
+        ],
+    )
+}
+
+/// The review, proposal and fingerprint that were stored under an idempotency key.
+pub(crate) fn keyed(db: &Connection, key: &str) -> Result<Option<(String, i64, String)>> {
+    let sql = "SELECT review_id, id, fingerprint FROM proposals WHERE retry_key = ?1";
+    Ok(select(db, sql, [key], |row| {
+        Ok((row.get()?, row.get()?, row.get()?))
+    })?
+    .pop())
+}
+
+pub(crate) fn verdicts(db: &Connection, review_id: &str) -> Result<Vec<Verdict>> {
+    let sql =
+        "SELECT id, round, proposal_id, decision, reason, reviewer, origin, skipped, overrules,
+                   created_at FROM verdicts WHERE review_id = ?1 ORDER BY id";
+    select(db, sql, [review_id], |row| {
+        Ok(Verdict {
+            id: row.get()?,
+            round: row.get()?,
+            proposal_id: row.get()?,
+            decision: row.word()?,
+            reason: row.get()?,
+            reviewer: row.get()?,
+            origin: row.optional_word()?,
+            skipped: row.json()?,
+            overrules: row.get()?,
+            created_at: row.time()?,
+        })
+    })
+}
+
+pub(crate) fn add_verdict(db: &Connection, review_id: &str, it: &Verdict) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO verdicts (review_id, round, proposal_id, decision, reason, reviewer, origin,
+             skipped, overrules, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.round,
+            it.proposal_id,
+            it.decision.as_str(),
+            it.reason,
+            it.reviewer,
+            it.origin.map(Origin::as_str),
+            to_json(&it.skipped)?,
+            it.overrules,
+            it.created_at.as_millisecond(),
+        ],
+    )
+}
+
+pub(crate) fn messages(db: &Connection, review_id: &str) -> Result<Vec<Message>> {
+    let sql = "SELECT id, round, sender_role, author, origin, body, metadata, created_at
+               FROM messages WHERE review_id = ?1 ORDER BY seq";
+    select(db, sql, [review_id], |row| {
+        Ok(Message {
+            id: row.get()?,
+            round: row.get()?,
+            role: row.word()?,
+            author: row.get()?,
+            origin: row.optional_word()?,
+            body: row.get()?,
+            metadata: row.get()?,
+            created_at: row.time()?,
+        })
+    })
+}
+
+/// A message keeps the id that it comes with.
+pub(crate) fn add_message(db: &Connection, review_id: &str, it: &Message) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO messages (review_id, id, round, sender_role, author, origin, body, metadata,
+             created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.id,
+            it.round,
+            it.role.as_str(),
+            it.author,
+            it.origin.map(Origin::as_str),
+            it.body,
+            it.metadata,
+            it.created_at.as_millisecond(),
+        ],
+    )
+}
+
+pub(crate) fn findings(db: &Connection, review_id: &str) -> Result<Vec<Finding>> {
+    let sql = "SELECT id, round, proposal_id, verdict_id, path, line, side, severity, message, verified,
+                   author, origin, dismissal, created_at FROM findings WHERE review_id = ?1 ORDER BY id";
+    select(db, sql, [review_id], |row| {
+        Ok(Finding {
+            id: row.get()?,
+            round: row.get()?,
+            proposal_id: row.get()?,
+            verdict_id: row.get()?,
+            path: row.get()?,
+            line: row.get()?,
+            side: row.word()?,
+            severity: row.word()?,
+            message: row.get()?,
+            verified: row.get()?,
+            author: row.get()?,
+            origin: row.word()?,
+            dismissal: row.json()?,
+            created_at: row.time()?,
+        })
+    })
+}
+
+pub(crate) fn add_finding(db: &Connection, review_id: &str, it: &Finding) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO findings (review_id, round, proposal_id, verdict_id, path, line, side, severity,
+             message, verified, author, origin, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.round,
+            it.proposal_id,
+            it.verdict_id,
+            it.path,
+            it.line,
+            it.side.as_str(),
+            it.severity.as_str(),
+            it.message,
+            it.verified,
+            it.author,
+            it.origin.as_str(),
+            it.created_at.as_millisecond(),
+        ],
+    )
+}
+
+pub(crate) fn dismiss_finding(db: &Connection, id: i64, dismissal: &Dismissal) -> Result<()> {
+    db.execute(
+        "UPDATE findings SET dismissal = ?2 WHERE id = ?1",
+        params![id, to_json(dismissal)?],
+    )?;
+    Ok(())
+}
+
+pub(crate) fn counter_patches(db: &Connection, review_id: &str) -> Result<Vec<CounterPatch>> {
+    let sql = "SELECT id, round, verdict_id, status, diff_id, created_at
+               FROM counter_patches WHERE review_id = ?1 ORDER BY id";
+    select(db, sql, [review_id], |row| {
+        Ok(CounterPatch {
+            id: row.get()?,
+            round: row.get()?,
+            verdict_id: row.get()?,
+            status: row.word()?,
+            diff: diffs::summary(db, row.get()?)?,
+            created_at: row.time()?,
+        })
+    })
+}
+
+pub(crate) fn add_counter_patch(
+    db: &Connection,
+    review_id: &str,
+    it: &CounterPatch,
+) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO counter_patches (review_id, round, verdict_id, status, diff_id, created_at)
+         VALUES (?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.round,
+            it.verdict_id,
+            it.status.as_str(),
+            it.diff.id,
+            it.created_at.as_millisecond()
+        ],
+    )
+}
+
+/// Records what became of the review's pending counter-patch.
+pub(crate) fn settle_counter_patch(
+    db: &Connection,
+    review_id: &str,
+    status: PatchStatus,
+) -> Result<()> {
+    let sql = "UPDATE counter_patches SET status = ?2 WHERE review_id = ?1 AND status = 'pending'";
+    db.execute(sql, [review_id, status.as_str()])?;
+    Ok(())
+}
+
+/// Events after a cursor, of one review or of all.
+pub(crate) fn events(
+    db: &Connection,
+    review_id: Option<&str>,
+    after: i64,
+    limit: Option<usize>,
+) -> Result<Vec<Event>> {
+    let sql = format!(
+        "SELECT id, review_id, event_type, actor, old_status, new_status, metadata, created_at
+         FROM audit_events WHERE {} AND id > ?2 ORDER BY id LIMIT ?3",
+        if review_id.is_some() {
+            "review_id = ?1"
+        } else {
+            "?1 IS NULL"
+        }
+    );
+    let limit = limit
+        .and_then(|limit| i64::try_from(limit).ok())
+        .unwrap_or(-1);
+    select(db, &sql, params![review_id, after, limit], |row| {
+        Ok(Event {
+            id: row.get()?,
+            review_id: row.get()?,
+            event_type: row.get()?,
+            actor: row.get()?,
+            old_status: row.get()?,
+            new_status: row.get()?,
+            metadata: loose_json(row.text()?),
+            created_at: row.time()?,
+        })
+    })
+}
+
+pub(crate) fn add_event(db: &Connection, it: &Event) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO audit_events (review_id, event_type, actor, old_status, new_status, metadata,
+             created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![
+            it.review_id,
+            it.event_type,
+            it.actor,
+            it.old_status,
+            it.new_status,
+            (!it.metadata.is_null()).then(|| it.metadata.to_string()),
+            it.created_at.as_millisecond(),
+        ],
+    )
+}
+
+/// The id of the latest event, or 0.
+pub(crate) fn cursor(db: &Connection) -> Result<i64> {
+    let mut statement = db.prepare_cached("SELECT ifnull(max(id), 0) FROM audit_events")?;
+    Ok(statement.query_row([], |row| row.get(0))?)
+}
+
+/// Stored metadata: parsed if it is JSON, and the text itself otherwise.
+pub(crate) fn loose_json(text: Option<&str>) -> Value {
+    text.map_or(Value::Null, |text| {
+        serde_json::from_str(text).unwrap_or_else(|_| text.into())
+    })
+}
+
+/// Makes the claim of this generation last until `expires`.
+pub(crate) fn set_lease(
+    db: &Connection,
+    review_id: &str,
+    generation: i64,
+    expires: Timestamp,
+) -> Result<()> {
+    let sql = "INSERT OR REPLACE INTO leases VALUES (?, ?, ?)";
+    insert(
+        db,
+        sql,
+        params![review_id, generation, expires.as_millisecond()],
+    )
+    .map(drop)
+}
+
+/// Claimed reviews whose lease has run out by `now`, or that have no lease and have been silent
+/// since `silent_since`. The flag says that there was a lease.
+pub(crate) fn lapsed_claims(
+    db: &Connection,
+    now: Timestamp,
+    silent_since: Option<Timestamp>,
+) -> Result<Vec<(String, bool)>> {
+    let sql = "SELECT id, expires_at IS NOT NULL FROM reviews
+               LEFT JOIN leases ON review_id = id AND generation = claim_generation
+               WHERE status IN ('claimed', 'in_review')
+                 AND ifnull(expires_at <= ?1, ifnull(ledger ->> 'heard_at', updated_at) <= ?2)";
+    let times = params![
+        now.as_millisecond(),
+        silent_since.map(Timestamp::as_millisecond)
+    ];
+    select(db, sql, times, |row| Ok((row.get()?, row.get()?)))
+}

@@ -1,0 +1,74 @@
+//! Finding the server that has a database's page, so that a link can be printed.
+//!
+//! A server leaves its port in a file beside the database. The file is only a lead: the server at
+//! that port must say, at `/health`, that it has this very database.
+
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Where the page of one database is served.
+#[derive(Debug, Clone)]
+pub struct PagePort {
+    database: PathBuf,
+}
+
+impl PagePort {
+    /// For the database at this path, spelled as the broker was opened with it.
+    pub fn new(database: &Path) -> PagePort {
+        PagePort {
+            database: database.to_owned(),
+        }
+    }
+
+    /// Records that this process serves the page at `port`.
+    pub fn announce(&self, port: u16) -> std::io::Result<()> {
+        gdd_files::replace(&self.lead(), format!("{port}\n").as_bytes())
+    }
+
+    /// The port of a server that has the page now.
+    pub fn find(&self) -> Option<u16> {
+        let port = std::fs::read_to_string(self.lead())
+            .ok()?
+            .trim()
+            .parse()
+            .ok()?;
+        self.is_served_at(port).then_some(port)
+    }
+
+    /// The port for a server that lasts only while a command waits. It is the same each time,
+    /// because a browser keeps drafts for each port and an open tab should come back to life.
+    pub fn preferred(&self) -> u16 {
+        let bytes = self.database.as_os_str().as_encoded_bytes();
+        let hash = bytes.iter().fold(0_u16, |hash, byte| {
+            hash.wrapping_mul(31).wrapping_add((*byte).into())
+        });
+        20_000 + hash % 10_000
+    }
+
+    /// Whether the server at `port` has this database.
+    pub fn is_served_at(&self, port: u16) -> bool {
+        health(port).is_some_and(|health| health["database"] == *self.database.to_string_lossy())
+    }
+
+    fn lead(&self) -> PathBuf {
+        let mut name = self.database.clone().into_os_string();
+        name.push(".port");
+        name.into()
+    }
+}
+
+fn health(port: u16) -> Option<serde_json::Value> {
+    let mut stream =
+        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), PATIENCE).ok()?;
+    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+    stream
+        .write_all(format!("GET /health HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n").as_bytes())
+        .ok()?;
+    let mut reply = String::new();
+    stream.take(16 << 10).read_to_string(&mut reply).ok()?;
+    serde_json::from_str(reply.split_once("\r\n\r\n")?.1).ok()
+}
