@@ -11,6 +11,9 @@ use super::parse::{Binary, Section};
 use super::place::{self, Direction, Effort};
 use super::{Basis, Blob, FileChange, Mode, Operation, Repairs, Tree, check_path};
 
+const PARTLY_MISSING: &str =
+    "other files of the diff are already changed, but this one is not; make the diff again";
+
 type Entry = Option<Rc<Blob>>;
 
 pub(super) struct Found {
@@ -39,15 +42,23 @@ pub(super) fn against(sections: &[Section], tree: &dyn Tree) -> Result<Found, Di
             made: HashMap::new(),
             displaced: HashMap::new(),
             made_bytes: 0,
+            sections_done: 0,
             repairs: Repairs::default(),
         };
-        run.all(sections)?;
-        run.finish(sections)
+        let outcome = run.all(sections);
+        (
+            run.sections_done,
+            outcome.and_then(|()| run.finish(sections)),
+        )
     };
-    run(Direction::Apply).or_else(|fault| match fault.is_too_large() {
-        true => Err(fault),
-        false => run(Direction::Undo).map_err(|_| fault),
-    })
+    match run(Direction::Apply) {
+        (applied, Err(fault)) if !fault.is_too_large() => match run(Direction::Undo) {
+            // The direction that got further is the one whose complaint will make sense.
+            (undone, Err(_)) if undone <= applied => Err(fault),
+            (_, outcome) => outcome,
+        },
+        (_, outcome) => outcome,
+    }
 }
 
 /// Whether the tree holds each file as it is on one side or the other.
@@ -128,6 +139,7 @@ struct Run<'a, 'tree> {
     /// What the tree's side holds where that is not what was read: stated modes and submodules.
     displaced: HashMap<String, Entry>,
     made_bytes: usize,
+    sections_done: usize,
     repairs: Repairs,
 }
 
@@ -150,6 +162,7 @@ impl Run<'_, '_> {
             for section in order {
                 self.one(section)
                     .map_err(|fault| fault.in_file(&section.path))?;
+                self.sections_done += 1;
             }
         }
         Ok(())
@@ -188,7 +201,10 @@ impl Run<'_, '_> {
             paths[0] = None;
         }
         if let Some(path) = paths[from].filter(|_| held.is_none()) {
-            let cause = "there is no such file; give paths from the top of the project";
+            let cause = match self.direction {
+                Direction::Apply => "there is no such file; give paths from the top of the project",
+                Direction::Undo => PARTLY_MISSING,
+            };
             return Err(DiffError::new(cause).in_file(path));
         }
 
@@ -222,8 +238,12 @@ impl Run<'_, '_> {
         if let Some(path) = paths[to].filter(|_| paths[to] != paths[from])
             && self.get(path)?.is_some()
         {
-            let cause = "the diff creates it, but it already exists; make the diff again from \
-                         the file as it is now";
+            let cause = match self.direction {
+                Direction::Apply => {
+                    "the diff creates it, but it already exists; make the diff again"
+                }
+                Direction::Undo => PARTLY_MISSING,
+            };
             return Err(DiffError::new(cause).in_file(path));
         }
         if let Some(path) = paths[from].filter(|_| section.operation != Operation::Copy) {

@@ -2,7 +2,7 @@
 
 use super::body::ranges;
 use super::error::{DiffError, excerpt, printable, refuse};
-use super::parse::{Input, Section};
+use super::parse::{Binary, Input, Section};
 use super::path::{MAX_PATH_BYTES, unquote};
 use super::{Mode, Operation, Repairs};
 
@@ -74,16 +74,7 @@ pub(super) fn read(
     prefixes: &mut Prefixes,
     repairs: &mut Repairs,
 ) -> Result<Section, DiffError> {
-    let mut section = Section {
-        path: String::new(),
-        old_path: None,
-        operation: Operation::Modify,
-        modes: [None; 2],
-        ids: [None, None],
-        hunks: Vec::new(),
-        binary: None,
-        commit: 0,
-    };
+    let mut section = Section::modifying(String::new());
     let first = *input;
     let at_first = |cause: &str| {
         let (number, line) = (first.number, excerpt(first.header()));
@@ -171,6 +162,23 @@ pub(super) fn read(
         repairs.note(format!("{}: {repair}", printable(&section.path, 300)));
     }
     Ok(section)
+}
+
+/// The file in `Binary files old/x and new/x differ`, which `diff -r` prints with no headers.
+pub(super) fn binary_stub(line: &[u8], prefixes: &mut Prefixes) -> Option<Section> {
+    let names = str::from_utf8(
+        line.strip_prefix(b"Binary files ")?
+            .strip_suffix(b" differ")?,
+    )
+    .ok()?;
+    let (path, _) = names
+        .match_indices(" and ")
+        .take(32)
+        .find_map(|(at, and)| common_path(&names[..at], &names[at + and.len()..], prefixes))?;
+    Some(Section {
+        binary: Some(Binary::Omitted),
+        ..Section::modifying(path)
+    })
 }
 
 fn set_field(section: &mut Section, name: &str, value: &[u8]) -> Result<(), DiffError> {

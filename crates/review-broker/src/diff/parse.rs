@@ -49,6 +49,19 @@ pub(super) enum Binary {
 }
 
 impl Section {
+    pub(super) fn modifying(path: String) -> Section {
+        Section {
+            path,
+            old_path: None,
+            operation: Operation::Modify,
+            modes: [None; 2],
+            ids: [None, None],
+            hunks: Vec::new(),
+            binary: None,
+            commit: 0,
+        }
+    }
+
     /// The path that the old content comes from.
     pub(super) fn source(&self) -> &str {
         self.old_path.as_ref().unwrap_or(&self.path)
@@ -178,6 +191,12 @@ fn read(mut input: Input, patch: &mut Patch) {
                 .and_then(|section| section.hunks.last());
             prose.end_in_doubt = last.is_some_and(|hunk| !hunk.is_counted);
             outcome
+        } else if let Some(stub) = header::binary_stub(input.header(), &mut prefixes) {
+            patch.sections.push(Section {
+                commit: prose.commit,
+                ..stub
+            });
+            Ok(())
         } else {
             prose.pass(&input)
         };

@@ -58,6 +58,8 @@ pub(super) struct Placed {
     pub(super) repairs: Vec<&'static str>,
     /// Whether every hunk was at its line number, with the context that a diff tool would give.
     exact: bool,
+    /// Whether the hunks fitted byte for byte.
+    as_written: bool,
 }
 
 /// Why hunks did not fit.
@@ -103,7 +105,7 @@ pub(super) fn run(
         return Ok(placed);
     }
     // A diff that changes only line ends or a last newline fits either way once it is repaired.
-    let rank = |placed: &Placed| (placed.repairs.is_empty(), placed.exact);
+    let rank = |placed: &Placed| (placed.as_written, placed.exact);
     match attempt(direction.opposite()) {
         (true, Ok(_)) => refuse(PARTLY_APPLIED),
         (_, Ok(other)) if rank(&other) > rank(&placed) => refuse(PARTLY_APPLIED),
@@ -183,6 +185,7 @@ impl Attempt<'_> {
             .concat();
         }
         placed.repairs.extend(repairs);
+        placed.as_written = false;
         Ok(placed)
     }
 
@@ -193,6 +196,7 @@ impl Attempt<'_> {
             bytes: Vec::with_capacity(content.len()),
             repairs: Vec::new(),
             exact: true,
+            as_written: true,
         };
         let mut done = Spot::default();
         // How far the last hunk was from its line number, and how much the file has grown.

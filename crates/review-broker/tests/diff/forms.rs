@@ -220,17 +220,21 @@ fn binary_data_is_decoded_and_has_no_lines() {
 
 #[test]
 fn a_binary_without_data_leaves_the_other_files_to_review() {
-    let stub =
-        "diff --git a/p b/p\nindex 1234567..89abcde 100644\nBinary files a/p and b/p differ\n";
-    let tree = files(&[("f", "a\nb\nc\n"), ("p", "\0")]);
-    let change = Change::check(format!("{stub}{}", of_f(EDIT)).as_bytes(), &tree).unwrap();
-    let facts: Vec<_> = change
-        .files
-        .iter()
-        .map(|it| (it.binary, it.is_known()))
-        .collect();
-    assert_eq!(facts, [(true, false), (false, true)]);
-    refused(stub, &tree, "--binary");
+    let tree = files(&[("f", "a\nb\nc\n"), ("p and q", "\0")]);
+    for header in [
+        "diff --git a/p and q b/p and q\nindex 1234567..89abcde 100644\n",
+        "",
+    ] {
+        let stub = format!("{header}Binary files a/p and q and b/p and q differ\n");
+        let change = Change::check(format!("{stub}{}", of_f(EDIT)).as_bytes(), &tree).unwrap();
+        let facts: Vec<_> = change
+            .files
+            .iter()
+            .map(|it| (&*it.path, it.binary, it.is_known()))
+            .collect();
+        assert_eq!(facts, [("p and q", true, false), ("f", false, true)]);
+        refused(stub, &tree, "--binary");
+    }
 }
 
 #[test]

@@ -68,6 +68,13 @@ fn a_partly_applied_diff_is_refused() {
 }
 
 #[test]
+fn a_diff_that_is_mostly_applied_is_blamed_on_the_file_that_is_not() {
+    let text = [EDIT, &EDIT.replace("/f", "/g"), &creates("b/h")].concat();
+    let tree = files(&[("f", "a\nB\nc\n"), ("g", "other\n"), ("h", "x\n")]);
+    refused(text, &tree, "g, hunk 1: its lines are not in the file");
+}
+
+#[test]
 fn a_stale_removal_is_not_taken_for_an_applied_one() {
     refused(
         of_f("@@ -1,3 +1,2 @@\n a\n b\n-c\n"),
@@ -114,7 +121,7 @@ fn no_change_can_hide_in_ignored_text() {
         ),
         ("Index: g\n1c1\n< a\n", "another format"),
         ("Only in new: g\n", "-ruN"),
-        ("Binary files a/g and b/g differ\n", "--binary"),
+        ("Binary files a/g and b/h differ\n", "--binary"),
         ("diff --cc g\n", "combined diff"),
         (
             "Symbolic links old/g and new/g differ\n",

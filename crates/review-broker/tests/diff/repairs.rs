@@ -124,3 +124,12 @@ fn prose_fences_and_stripped_blank_lines_need_no_repair() {
     let text = format!("Here it is:\n\n```diff\n{text}```\n\n- It is better.\n");
     sound(text, &f("a\n\nb\n\n"), &f("a\n\nB\n\n"));
 }
+
+#[test]
+fn a_bare_change_is_not_made_again_on_a_line_that_looks_the_same() {
+    means(
+        of_f("@@ -1 +1 @@\n-a\n+b\n"),
+        &f("a\nx\na\n"),
+        &f("b\nx\na\n"),
+    );
+}
