@@ -179,7 +179,12 @@ impl Cards {
 }
 
 fn check_size(reply: &Reply) -> Result<(), Error> {
-    Error::check_size("what the reply proposes", reply.source.len())
+    let size = if reply.too_many_lines {
+        usize::MAX
+    } else {
+        reply.source.len()
+    };
+    Error::check_size("what the reply proposes", size)
 }
 
 fn warnings(reply: &Reply) -> Vec<String> {

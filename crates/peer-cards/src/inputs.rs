@@ -26,13 +26,21 @@ impl Cards {
         self.check_pending_version()?;
         let (learnings, sessions) = (self.rows(LEARNINGS)?, self.rows(SESSIONS)?);
         let mut warnings: Vec<String> = learnings.warnings().chain(sessions.warnings()).collect();
+        let unranked = learnings
+            .rows
+            .iter()
+            .filter(|row| row.0.get("confidence").is_some_and(|it| !it.is_number()))
+            .count();
+        if unranked > 0 {
+            warnings.push(format!("{LEARNINGS}: `confidence` is not a number in {unranked} of the rows, so those rank last"));
+        }
         let mut steering = None;
         for path in STEERING_FILES {
             match self.read_text(path) {
                 Ok(Some(text)) if !text.trim().is_empty() => {
                     steering = Some(Steering {
                         path,
-                        text: text.replace("\r\n", "\n"),
+                        text: text.replace("\r\n", "\n").replace('\r', "\n"),
                     });
                     break;
                 }

@@ -1,5 +1,5 @@
 use crate::markdown::{self, Fence, Line};
-use crate::{Conflict, ConflictKind, Target};
+use crate::{Conflict, ConflictKind, SIZE_LIMIT, Target};
 
 /// A model's answer: at most one block of whole `## ` sections for each card.
 ///
@@ -10,6 +10,7 @@ pub struct Reply {
     pub(crate) blocks: Vec<Block>,
     /// The blocks as they were written. Parsing this gives the same blocks and conflicts.
     pub(crate) source: String,
+    pub(crate) too_many_lines: bool,
     pub(crate) ignored_blocks: usize,
     pub(crate) model: Option<String>,
     pub(crate) input_tokens: Option<u64>,
@@ -29,9 +30,14 @@ impl Reply {
     /// Reads any text. What is wrong with it shows as conflicts when it is merged.
     pub fn parse(text: &str) -> Reply {
         let text = text.trim_start_matches('\u{feff}');
+        let mut reply = Reply::default();
+        // A list of lines takes many times the room of short lines.
+        if markdown::lines(text).nth(SIZE_LIMIT).is_some() {
+            reply.too_many_lines = true;
+            return reply;
+        }
         let lines: Vec<Line<'_>> = markdown::lines(text).collect();
         let mut rest = lines.as_slice();
-        let mut reply = Reply::default();
         while let [first, below @ ..] = rest {
             rest = below;
             let Some(opener) = block_opener(first.text) else {

@@ -93,6 +93,7 @@ fn learnings_rank_by_confidence_then_age_and_the_expired_are_dropped() {
         ["surest", "newest", "first", "second", "undated", "text"]
     );
     assert_eq!(shown["learnings"][0]["own_field"], json!([1]));
+    assert!(project.cards.inputs(now()).unwrap().warnings()[0].contains("not a number in 1 of"));
 }
 
 #[test]
@@ -211,7 +212,7 @@ fn settings_come_from_the_steering_file_and_the_callers_win() {
         "no-new-input-since-last-run"
     );
 
-    project.write("CLAUDE.md", "dialectic:\n  model: gpt\n  cadence: often\n");
+    project.write("CLAUDE.md", "dialectic:\r  model: gpt\n  cadence: often\n");
     let refused = project
         .cards
         .inputs(now())

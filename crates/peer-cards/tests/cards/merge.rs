@@ -357,6 +357,8 @@ fn invalid_frontmatter_holds_back_that_card_only() {
         ("type", "tags: one\ntype", "`tags`"),
         ("type", "title: \"\"\ntype", "`title`"),
         ("type", "title: a: b\ntype", "line 3"),
+        ("type", "a: &one [x]\nb: [*one]\ntype", "flat"),
+        ("type", &format!("a: {}\ntype", "[".repeat(2000)), "flat"),
         (HEAD, "Only prose.\n", "must start with"),
     ] {
         let card = HEAD.replacen(from, to, 1);
@@ -429,10 +431,12 @@ fn a_merge_past_the_size_limit_writes_neither_card() {
     let half = "x".repeat(600_000);
     let project = Project::new().with(USER, format!("{HEAD}{half}"));
     let reply = block("agent", "## A\n- a") + &block("user", &format!("## A\n{half}"));
-    let result = project
-        .cards
-        .apply(&Reply::parse(&reply), &Merge::new(now()));
-    assert!(matches!(result, Err(Error::TooLarge { .. })));
+    for reply in [reply, block("agent", "## A\n- a") + &"\n".repeat(1 << 20)] {
+        let result = project
+            .cards
+            .apply(&Reply::parse(&reply), &Merge::new(now()));
+        assert!(matches!(result, Err(Error::TooLarge { .. })));
+    }
     assert!(project.cards.card(Target::Agent).unwrap().is_none());
     assert_eq!(project.body(), half);
 }
