@@ -21,7 +21,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
 use crate::mcp::Tools;
-use crate::page::Panel;
+use crate::page::{self, Panel};
 
 /// The most bytes in a request.
 const BODY_LIMIT: usize = 64 << 20;
@@ -94,7 +94,7 @@ impl Server {
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
         let Server {
             listener,
-            port,
+            port: _,
             tools,
             project,
             person,
@@ -108,7 +108,14 @@ impl Server {
             "project": project,
             "database": broker.path().map(|path| path.to_string_lossy()),
         }));
-        let _ = (port, person, panels);
+        let name = std::path::Path::new(&project).file_name();
+        let page = page::routes(page::Host {
+            broker,
+            project: name.unwrap_or_default().to_string_lossy().into_owned(),
+            person,
+            panels,
+            stopping: stopping.clone(),
+        });
 
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -123,6 +130,7 @@ impl Server {
             .route("/mcp/", any(async || Redirect::temporary("/mcp")))
             .route("/", get(async || Redirect::temporary("/dashboard")))
             .route("/health", get(move || std::future::ready(health.clone())))
+            .merge(page)
             .layer(DefaultBodyLimit::max(BODY_LIMIT))
             .layer(middleware::from_fn(guard));
 

@@ -21,6 +21,9 @@ pub(super) struct Element {
     /// A link's address, a code block's language, a list's first number or a cell's alignment.
     #[serde(skip_serializing_if = "Option::is_none")]
     detail: Option<String>,
+    /// Where a block that can take a comment starts in the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
     children: Vec<Node>,
 }
 
@@ -29,6 +32,7 @@ impl Element {
         Element {
             tag,
             detail,
+            line: None,
             children: Vec::new(),
         }
     }
@@ -58,12 +62,20 @@ pub(super) fn parse(source: &str) -> Vec<Node> {
     let mut parents = Vec::new();
     let mut flattened = 0_usize;
     let mut alignments = Vec::new();
-    for event in Parser::new_ext(source, options) {
+    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
+    for (event, span) in Parser::new_ext(source, options).into_offset_iter() {
         match event {
             Event::Start(_) if parents.len() == MAX_DEPTH => flattened += 1,
             Event::End(_) if flattened > 0 => flattened -= 1,
             Event::Start(tag) => {
-                let element = open(tag, &current, &mut alignments);
+                let takes_comments = match tag {
+                    Tag::List(_) => false,
+                    Tag::Item => true,
+                    _ => parents.is_empty(),
+                };
+                let mut element = open(tag, &current, &mut alignments);
+                element.line =
+                    takes_comments.then(|| line_ends.partition_point(|&end| end < span.start) + 1);
                 parents.push(std::mem::replace(&mut current, element));
             }
             Event::End(_) => {
@@ -159,6 +171,7 @@ mod tests {
                 tag,
                 detail,
                 children,
+                ..
             }) => {
                 let detail = detail.as_ref().map(|detail| format!(":{detail}"));
                 format!("{tag}{}({})", detail.unwrap_or_default(), outline(children))
@@ -183,6 +196,21 @@ mod tests {
             "table(tr:head(th(a)th:right(b))tr(td(1)td:right(2)))",
         );
         check("```rust,no_run\nlet a;\n```", "pre:rust(let a;\n)");
+    }
+
+    #[test]
+    fn blocks_and_list_items_know_their_line() {
+        let tree = serde_json::json!(parse("# Plan\n\nTwo\nlines\n\n- a\n- b\n"));
+        let blocks = [
+            &tree[0],
+            &tree[1],
+            &tree[2]["children"][0],
+            &tree[2]["children"][1],
+        ];
+        assert_eq!(
+            blocks.map(|block| block["line"].as_u64()),
+            [1, 3, 6, 7].map(Some)
+        );
     }
 
     #[test]

@@ -1,6 +1,152 @@
 //! The web page on which a person reviews, and the [`Panel`]s by which a host adds views to it.
+//!
+//! The page is served by [`Server`](crate::server::Server). Its routes under `/dashboard/api/` are
+//! its own and may change, except `overview`, which keeps the Python broker's shape.
 
+mod assets;
+mod counter_patch;
+mod files;
 mod markdown;
+mod moves;
+mod overview;
 mod panel;
+mod reads;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 pub use panel::{Block, Panel, PanelError, Tone};
+
+use crate::{Broker, Code, Error};
+
+/// Only the page's own files load, no string can be parsed as HTML, and no other page can frame it.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+/// What the page needs from the server that it is part of.
+pub(crate) struct Host {
+    pub(crate) broker: Broker,
+    /// The project's name, as the page shows it.
+    pub(crate) project: String,
+    /// The name on the moves that are made on the page.
+    pub(crate) person: String,
+    pub(crate) panels: Vec<Arc<dyn Panel>>,
+    /// Ends the requests that wait for news.
+    pub(crate) stopping: CancellationToken,
+}
+
+struct Site {
+    host: Host,
+    /// Tells this run of the server from the one before it.
+    run: String,
+    /// What a move must carry. Another site's script cannot read it.
+    token: String,
+    started: Instant,
+}
+
+type Shared = axum::extract::State<Arc<Site>>;
+
+/// The page and everything that it asks for, all under `/dashboard`.
+pub(crate) fn routes(host: Host) -> Router {
+    let random = || uuid::Uuid::new_v4().simple().to_string();
+    let site = Arc::new(Site {
+        host,
+        run: random(),
+        token: random(),
+        started: Instant::now(),
+    });
+    let moves = Router::new()
+        .route("/verdict", post(moves::verdict))
+        .route("/dismiss", post(moves::dismiss))
+        .route("/release", post(moves::release))
+        .route("/withdraw", post(moves::withdraw))
+        .route("/close", post(moves::close))
+        .route_layer(middleware::from_fn_with_state(
+            site.clone(),
+            moves::only_from_the_page,
+        ));
+    let review = Router::new()
+        .route("/", get(reads::review))
+        .route("/panels", get(reads::review_panels))
+        .route("/diffs/{diff}", get(reads::diff))
+        .route("/diffs/{diff}/text", get(reads::diff_text))
+        .route("/diffs/{diff}/pictures/{file}/{side}", get(reads::picture))
+        .route("/compare/{from}/{to}", get(reads::comparison))
+        .merge(moves);
+    Router::new()
+        .route("/dashboard", get(assets::index))
+        .route("/dashboard/", get(assets::index))
+        .route("/dashboard/reviews/{id}", get(assets::index))
+        .route("/dashboard/panels/{*path}", get(assets::index))
+        .route("/dashboard/assets/{name}", get(assets::file))
+        .route("/dashboard/events", get(overview::events))
+        .route("/dashboard/api/overview", get(overview::overview))
+        .route("/dashboard/api/session", get(reads::session))
+        .route("/dashboard/api/pulse", get(reads::pulse))
+        .route("/dashboard/api/panels/{slug}", get(reads::panel))
+        .route("/dashboard/api/reviews", get(reads::queue))
+        .nest("/dashboard/api/reviews/{id}", review)
+        .layer(middleware::map_response(harden))
+        .with_state(site)
+}
+
+async fn harden(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+        (
+            header::HeaderName::from_static("cross-origin-resource-policy"),
+            "same-origin",
+        ),
+    ] {
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+impl Site {
+    /// Answers with what `work` returns. It and the writing of its JSON may both take a while.
+    async fn answer<T: Serialize>(
+        &self,
+        work: impl FnOnce(&Broker) -> Result<T, Error> + Send + 'static,
+    ) -> Response {
+        let answered = self
+            .host
+            .broker
+            .unblock(|broker| Ok(Json(work(broker)?).into_response()));
+        answered.await.unwrap_or_else(refusal)
+    }
+}
+
+fn refusal(error: Error) -> Response {
+    let status = match error.code() {
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::InvalidArgument | Code::InvalidDiff => StatusCode::BAD_REQUEST,
+        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::Storage | Code::NewerFormat => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::CONFLICT,
+    };
+    (
+        status,
+        Json(json!({"code": error.code(), "error": error.to_string()})),
+    )
+        .into_response()
+}
+
+fn missing(what: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no such {what}"))
+}

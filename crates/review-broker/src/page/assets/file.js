@@ -1,0 +1,191 @@
+// One file of a change: its header, what is unusual about it, and its lines.
+
+import { DiffTable } from "./diff.js";
+import { badge, h, icon, iconButton, notice } from "./dom.js";
+import { Lines } from "./lines.js";
+import { count, hasHidden, lineCounts, plain } from "./text.js";
+
+/** @import { Builder, Options } from "./diff.js" */
+/** @import { FileDiff, Place, Side, Version } from "./types.js" */
+
+/**
+ * @typedef {object} FileOptions
+ * @property {boolean} split
+ * @property {Side[]} sides The sides whose lines take comments.
+ * @property {boolean} viewed
+ * @property {(viewed: boolean) => void} setViewed
+ * @property {(place: Place, quote: string) => void} comment
+ * @property {(() => void) | null} edit
+ * @property {string | null} pictures Where an image's two sides can be loaded.
+ */
+
+/** @type {Record<string, string>} */
+const MODES = { 100644: "regular file", 100755: "executable", 120000: "symbolic link", 160000: "submodule" };
+/** @type {Record<string, [string, string]>} */
+const OPERATIONS = {
+  create: ["new", "good"],
+  delete: ["deleted", "bad"],
+  rename: ["renamed", "active"],
+  copy: ["copied", "active"],
+};
+
+/** @param {FileDiff} file */
+export function nameOf(file) {
+  return file.path === null ? "Description" : plain(file.path);
+}
+
+/** @param {Version | null} version */
+function modeOf(version) {
+  return version && (MODES[version.mode] ?? `mode ${version.mode}`);
+}
+
+/**
+ * What a reader of the lines alone would miss.
+ * @param {FileDiff} file
+ * @param {Lines} lines
+ */
+function remarks(file, lines) {
+  const [before, after] = [modeOf(file.before), modeOf(file.after)];
+  const mode = before && after && before !== after ? `${before} → ${after}` : (after ?? before);
+  const operation = OPERATIONS[file.operation];
+  // A byte-order mark is still shown on its line, but is no cause for alarm.
+  const hidden = file.hunks.some((hunk) =>
+    hunk.lines.some((line) => line[0] === "+" && hasHidden(line.replace(/^\+\ufeff|\r\n$/g, ""))),
+  );
+  return [
+    file.dropped ? badge("no longer changed") : operation && badge(...operation),
+    mode && mode !== MODES[100644] && badge(mode, "warning"),
+    file.binary && badge("binary", "warning"),
+    file.lossy && badge("not UTF-8", "warning", "Bytes that are not UTF-8 are shown as \\xNN"),
+    hidden &&
+      badge(
+        [icon("warning"), "invisible characters"],
+        "bad",
+        "Added lines hold characters that cannot be seen, or that reorder text",
+      ),
+    lines.crlf && badge(lines.mixedEndings ? "mixed line endings" : "CRLF"),
+  ];
+}
+
+/**
+ * What stands in for the lines of a file that has none to show.
+ * @param {FileDiff} file
+ */
+function withoutLines({ binary, before, after, operation }) {
+  const sizes = [before?.bytes, after?.bytes].flatMap((bytes) =>
+    typeof bytes === "number" ? [count(bytes, "byte")] : [],
+  );
+  if (binary)
+    return sizes.length
+      ? `A binary file: ${sizes.join(" → ")}.`
+      : "A binary file whose data the diff leaves out. No approval covers it.";
+  if (!before && !after) return "The diff has no lines for this file.";
+  return operation === "create" || operation === "delete" ? "An empty file." : "The content is unchanged.";
+}
+
+/**
+ * @param {FileDiff} file
+ * @param {string} address
+ */
+function pictures({ before, after }, address) {
+  /** @type {(version: Version | null, side: Side, caption: string, tone: string) => HTMLElement | undefined} */
+  const figure = (version, side, caption, tone) => {
+    if (!version?.picture) return undefined;
+    return h(
+      "figure",
+      tone,
+      h("figcaption", "ink", caption),
+      h("img", { src: `${address}/${side}`, alt: caption, loading: "lazy" }),
+    );
+  };
+  return h("div", "pictures", figure(before, "old", "Before", "bad"), figure(after, "new", "After", "good"));
+}
+
+export class FileView {
+  #viewed;
+  #toggle;
+  #top = h("div", "file-notes");
+  #skipped = h("div");
+  #body;
+
+  /**
+   * @param {FileDiff} file
+   * @param {Builder} builder
+   * @param {FileOptions} options
+   */
+  constructor(file, builder, options) {
+    this.file = file;
+    this.lines = new Lines(file);
+    const { path } = file;
+    /** @type {Options["comment"]} */
+    const comment = (side, line) => options.comment({ path, side, line }, this.lines.texts[side][line - 1] ?? "");
+    // With only one side there is nothing to set side by side.
+    const split = options.split && file.operation !== "create" && file.operation !== "delete";
+    this.table = new DiffTable(this.lines, builder, { split, sides: options.sides, comment });
+
+    this.#toggle = iconButton("down", "Fold or unfold this file", () => this.setOpen(!this.open));
+    this.#viewed = h("input", { type: "checkbox", checked: options.viewed });
+    this.#viewed.addEventListener("change", () => {
+      this.setOpen(!this.#viewed.checked);
+      if (this.element.getBoundingClientRect().top < 0) this.element.scrollIntoView();
+      options.setViewed(this.#viewed.checked);
+    });
+    const header = h(
+      "header",
+      "",
+      this.#toggle,
+      h("h3", "path", file.old_path !== null && h("span", "muted", `${plain(file.old_path)} → `), nameOf(file)),
+      remarks(file, this.lines),
+      h("span", "grow"),
+      lineCounts(file.added, file.removed),
+      options.sides.length > 0 &&
+        iconButton("comment", "Comment on this file", () => options.comment({ path, side: "new", line: null }, "")),
+      options.edit && iconButton("edit", "Edit this file for a counter-patch", options.edit),
+      h("label", "viewed", this.#viewed, "Viewed"),
+    );
+    this.#body = h(
+      "div",
+      "",
+      this.#top,
+      file.hunks.length
+        ? this.table.element
+        : h("div", "no-lines", withoutLines(file), file.binary && options.pictures && pictures(file, options.pictures)),
+    );
+    this.element = h("section", { class: "file card", "aria-label": nameOf(file) }, header, this.#skipped, this.#body);
+    this.setOpen(!options.viewed);
+  }
+
+  get open() {
+    return !this.#body.hidden;
+  }
+
+  get viewed() {
+    return this.#viewed.checked;
+  }
+
+  /** @param {boolean} open */
+  setOpen(open) {
+    this.#body.hidden = !open;
+    this.#toggle.setAttribute("aria-expanded", String(open));
+  }
+
+  toggleViewed() {
+    this.#viewed.click();
+  }
+
+  /** @param {string | undefined} text Why the standing verdict does not cover this file. */
+  setSkipped(text) {
+    this.#skipped.replaceChildren(text ? notice("warning", "warning", text) : "");
+  }
+
+  /**
+   * Where the notes on a place go: under its line, or at the top if the file has no such line.
+   * @param {Place} place
+   */
+  slot({ side, line }) {
+    const row = line && this.file.hunks.length > 0 && this.table.reveal(side, line);
+    if (!row) return this.#top;
+    if (!row.nextElementSibling?.matches(".line-notes")) row.after(h("div", "line-notes"));
+    return row.nextElementSibling ?? this.#top;
+  }
+}

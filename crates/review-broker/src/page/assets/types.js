@@ -1,0 +1,136 @@
+// The shapes of the server's answers. Only the type checker reads this file.
+
+/**
+ * @typedef {string | { tag: keyof HTMLElementTagNameMap, detail?: string, line?: number, children: Markdown[] }} Markdown
+ * @typedef {"old" | "new"} Side
+ * @typedef {"error" | "warning" | "info"} Severity
+ * @typedef {"approved" | "changes_requested" | "comment"} Decision
+ * @typedef {"peer" | "page" | "terminal" | "mcp" | "script"} Origin
+ * @typedef {{ token: string, project: string, person: string, panels: { slug: string, title: string }[] }} Session
+ * @typedef {{ element: HTMLElement, refresh: () => unknown, shortcuts: import("./keys.js").Shortcut[] }} View
+ */
+
+/**
+ * @typedef {object} Review
+ * @property {string} review_id
+ * @property {"pending" | "claimed" | "in_review" | "approved" | "changes_requested" | "closed"} status
+ * @property {boolean} approved
+ * @property {string} intent
+ * @property {string} agent_type
+ * @property {string} agent_role
+ * @property {string} phase
+ * @property {string | null} plan
+ * @property {string | null} task
+ * @property {string | null} category
+ * @property {"critical" | "normal" | "low"} priority
+ * @property {number} round
+ * @property {number} proposal_id
+ * @property {string | null} diff_sha256
+ * @property {string | null} claimed_by
+ * @property {string | null} needs_person
+ * @property {number} cursor
+ * @property {string} created_at
+ * @property {string} updated_at
+ */
+
+/**
+ * @typedef {object} Stats
+ * @property {number} total_reviews
+ * @property {Record<string, number>} by_status
+ * @property {Record<string, number>} by_category
+ * @property {number | null} first_pass_rate_pct
+ * @property {number | null} avg_time_to_verdict_seconds
+ *
+ * @typedef {{ reviews: Review[], total: number, stats: Stats }} Queue
+ */
+
+/**
+ * @typedef {{ path: string, added: number, removed: number }} FileSummary
+ * @typedef {{ id: number, sha256: string, basis: string, checkout: string | null, files: FileSummary[], repairs: string[] }} StoredDiff
+ * @typedef {{ id: number, round: number, created_at: string }} Stored
+ * @typedef {Stored & { intent: string, description: string | null, diff: StoredDiff | null, from_counter_patch: number | null }} Proposal
+ * @typedef {Stored & { verdict_id: number | null, status: string, diff: StoredDiff }} CounterPatch
+ * @typedef {{ id: string, sender_role: string, author: string | null, origin: Origin | null, body: string, created_at: string }} Message
+ * @typedef {{ event_type: string, actor: string | null, metadata: { reason?: unknown, taken_from?: unknown } | null, created_at: string }} AuditEvent
+ */
+
+/**
+ * @typedef {object} Verdict
+ * @property {number} id
+ * @property {number | null} proposal_id
+ * @property {Decision} verdict
+ * @property {string} reviewer
+ * @property {Origin | null} origin
+ * @property {{ path: string, reason: string }[]} skipped
+ * @property {number | null} overrules
+ * @property {string} created_at
+ */
+
+/**
+ * @typedef {{ path: string | null, line: number | null, side: Side }} Place No path means the description.
+ *
+ * @typedef {object} FindingFacts
+ * @property {number} proposal_id
+ * @property {number | null} verdict_id
+ * @property {Severity} severity
+ * @property {string} message
+ * @property {boolean} verified
+ * @property {string} author
+ * @property {Origin} origin
+ * @property {{ by: string, reason: string | null } | null} dismissal
+ *
+ * @typedef {Stored & Place & FindingFacts} Finding
+ */
+
+/**
+ * @typedef {object} Past
+ * @property {Proposal[]} proposals
+ * @property {Verdict[]} verdicts
+ * @property {Message[]} messages
+ * @property {Finding[]} findings
+ * @property {CounterPatch[]} counter_patches
+ * @property {AuditEvent[]} events
+ * @property {number | null} standing_verdict
+ * @property {Record<string, Markdown[]>} markdown Each text, under a key such as `finding:7`.
+ *
+ * @typedef {Review & Past} History
+ */
+
+/**
+ * @typedef {{ mode: string, bytes: number, picture: boolean }} Version
+ * @typedef {{ old_start: number, new_start: number, lines: string[] }} Hunk Lines keep their sign and ending.
+ *
+ * @typedef {object} FileDiff
+ * @property {string | null} path Null for the description.
+ * @property {string | null} old_path
+ * @property {string} operation
+ * @property {number} added
+ * @property {number} removed
+ * @property {boolean} binary
+ * @property {boolean} lossy Whether some bytes are not UTF-8.
+ * @property {Version | null} before
+ * @property {Version | null} after
+ * @property {Hunk[]} hunks
+ * @property {string | null} text The whole file after the change, if it is known and not too large.
+ * @property {string} fingerprint
+ * @property {boolean} dropped In a comparison of rounds: the later round leaves this file alone.
+ */
+
+/**
+ * @typedef {{ kind: "heading", text: string }
+ *   | { kind: "text", text: string }
+ *   | { kind: "code", text: string }
+ *   | { kind: "markdown", nodes: Markdown[] }
+ *   | { kind: "badge", text: string, tone: string }
+ *   | { kind: "row", blocks: Block[] }
+ *   | { kind: "table", head: string[], rows: Block[][] }
+ *   | { kind: "figures", figures: [string, string][] }
+ *   | { kind: "columns", columns: [string, Block[]][] }
+ *   | { kind: "details", summary: string, blocks: Block[] }
+ *   | { kind: "interval", low: number, value: number, high: number }
+ *   | { kind: "tree", label: Block, children: Block[] }
+ *   | { kind: "review_link", text: string, id: string }
+ *   | { kind: "panel_link", text: string, slug: string, path: string }} Block
+ */
+
+export {};

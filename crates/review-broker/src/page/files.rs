@@ -1,0 +1,332 @@
+//! A change's files as the page draws them, and the difference between two rounds.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use crate::diff::{Blob, Change, FileChange, Hunk, LineKind, Mode, Operation};
+use crate::store::diffs::sha256;
+
+/// A file's whole text lets the page unfold context and edit it. Past these sizes, for one file and
+/// for all of a change, only the hunks are sent.
+const WHOLE_FILE_BYTES: usize = 2 << 20;
+const WHOLE_CHANGE_BYTES: usize = 16 << 20;
+const CONTEXT: usize = 3;
+
+#[derive(Debug, Serialize)]
+pub(super) struct FileDiff {
+    /// `None` for the description.
+    path: Option<String>,
+    old_path: Option<String>,
+    operation: Operation,
+    added: usize,
+    removed: usize,
+    binary: bool,
+    /// Whether some bytes are not UTF-8, and were written as escapes.
+    lossy: bool,
+    before: Option<Version>,
+    after: Option<Version>,
+    hunks: Vec<Lines>,
+    text: Option<String>,
+    /// Differs whenever what the person would see does.
+    fingerprint: String,
+    /// The later of two rounds leaves this file alone.
+    dropped: bool,
+}
+
+#[derive(Debug, Serialize)]
+struct Version {
+    mode: &'static str,
+    bytes: usize,
+    picture: bool,
+}
+
+#[derive(Debug, Serialize)]
+struct Lines {
+    /// The number that the hunk's first line has, or would have, on each side.
+    old_start: u32,
+    new_start: u32,
+    /// Each with its sign and its line end.
+    lines: Vec<String>,
+}
+
+pub(super) fn of_change(change: &Change) -> Vec<FileDiff> {
+    let mut room = WHOLE_CHANGE_BYTES;
+    let files = change.files.iter().zip(change.hunks());
+    files
+        .map(|(file, hunks)| FileDiff::new(file, &hunks, &mut room))
+        .collect()
+}
+
+/// What one proposal consists of.
+#[derive(Default)]
+pub(super) struct Round<'a> {
+    pub(super) description: &'a str,
+    pub(super) files: &'a [FileChange],
+}
+
+/// How the files as `later` would leave them differ from the files as `earlier` would have.
+pub(super) fn between(earlier: &Round<'_>, later: &Round<'_>) -> Vec<FileDiff> {
+    let mut room = WHOLE_CHANGE_BYTES;
+    let mut diff = |file: FileChange| FileDiff::new(&file, &file.hunks(CONTEXT), &mut room);
+    let mut files = Vec::new();
+    if earlier.description != later.description {
+        let blob = |text: &str| Some(Blob::new(Mode::File, format!("{}\n", text.trim_end())));
+        let description = FileChange::new("", blob(earlier.description), blob(later.description));
+        files.push(FileDiff {
+            path: None,
+            ..diff(description)
+        });
+    }
+
+    let (was, is) = (touched(earlier.files), touched(later.files));
+    // A round that leaves a path alone leaves it as the other round found it.
+    let mut paths = BTreeMap::new();
+    for (path, [before, after]) in &was {
+        paths.insert(*path, [*after, *before]);
+    }
+    for (path, [before, after]) in &is {
+        paths.entry(*path).or_insert([*before, None])[1] = *after;
+    }
+    for (path, [then, now]) in paths {
+        // A binary file whose data the diff left out may have changed, for all that is known.
+        let unknown = is.get(path) == Some(&[None, None]);
+        if then != now || unknown {
+            let mut file = FileChange::new(path, then.cloned(), now.cloned());
+            file.binary |= unknown;
+            files.push(FileDiff {
+                dropped: !is.contains_key(path),
+                ..diff(file)
+            });
+        }
+    }
+    files
+}
+
+/// Each path's content before and after. A rename counts as a deletion and a creation.
+fn touched(files: &[FileChange]) -> BTreeMap<&str, [Option<&Blob>; 2]> {
+    let mut paths = BTreeMap::new();
+    for file in files {
+        let before = file.before.as_ref().filter(|_| file.old_path.is_none());
+        paths.insert(file.path.as_str(), [before, file.after.as_ref()]);
+    }
+    for file in files
+        .iter()
+        .filter(|file| file.operation == Operation::Rename)
+    {
+        if let Some(source) = &file.old_path {
+            paths.entry(source.as_str()).or_default()[0] = file.before.as_ref();
+        }
+    }
+    paths
+}
+
+impl FileDiff {
+    fn new(file: &FileChange, hunks: &[Hunk], room: &mut usize) -> FileDiff {
+        let lines = || hunks.iter().flat_map(|hunk| &hunk.lines);
+        let count = |kind| lines().filter(|line| line.kind == kind).count();
+        let whole = file.after.as_ref().filter(|blob| {
+            !file.binary
+                && blob.mode != Mode::Submodule
+                && blob.bytes.len() <= WHOLE_FILE_BYTES.min(*room)
+        });
+        *room -= whole.map_or(0, |blob| blob.bytes.len());
+        let text = whole.map(|blob| decode(&blob.bytes));
+        let version = |blob: &Blob| Version {
+            mode: blob.mode.as_str(),
+            bytes: blob.bytes.len(),
+            picture: picture_type(&blob.bytes).is_some(),
+        };
+        let shown: Vec<Lines> = hunks.iter().map(Lines::new).collect();
+        let pins = [&file.before, &file.after].map(|blob| blob.as_ref().map(crate::Pin::of));
+        let identity = serde_json::json!([
+            file.path,
+            file.old_path,
+            pins,
+            (!file.is_known()).then_some(&shown)
+        ]);
+        FileDiff {
+            path: Some(file.path.clone()),
+            old_path: file.old_path.clone(),
+            operation: file.operation,
+            added: count(LineKind::Added),
+            removed: count(LineKind::Removed),
+            binary: file.binary,
+            lossy: matches!(text, Some(Cow::Owned(_)))
+                || lines().any(|line| str::from_utf8(&line.text).is_err()),
+            before: file.before.as_ref().map(version),
+            after: file.after.as_ref().map(version),
+            hunks: shown,
+            text: text.map(Cow::into_owned),
+            fingerprint: sha256(identity.to_string().as_bytes())
+                .chars()
+                .take(24)
+                .collect(),
+            dropped: false,
+        }
+    }
+}
+
+impl Lines {
+    fn new(hunk: &Hunk) -> Lines {
+        let signed = hunk.lines.iter().map(|line| {
+            let sign = match line.kind {
+                LineKind::Context => ' ',
+                LineKind::Added => '+',
+                LineKind::Removed => '-',
+            };
+            format!("{sign}{}", decode(&line.text))
+        });
+        let first = |number: Option<u32>, above: u32| number.unwrap_or(above.saturating_add(1));
+        Lines {
+            old_start: first(hunk.lines.iter().find_map(|line| line.old), hunk.old_start),
+            new_start: first(hunk.lines.iter().find_map(|line| line.new), hunk.new_start),
+            lines: signed.collect(),
+        }
+    }
+}
+
+/// The bytes as text. Those that are not UTF-8 become `\xNN`, so that two of them still differ.
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes)
+        .map(Cow::Borrowed)
+        .unwrap_or_else(|_| {
+            let mut text = String::new();
+            for chunk in bytes.utf8_chunks() {
+                text.push_str(chunk.valid());
+                for byte in chunk.invalid() {
+                    let _ = write!(text, "\\x{byte:02X}");
+                }
+            }
+            Cow::Owned(text)
+        })
+}
+
+/// The media type of a raster image. SVG is left out: it is text, and is reviewed as such.
+pub(super) fn picture_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [
+            b'R',
+            b'I',
+            b'F',
+            b'F',
+            _,
+            _,
+            _,
+            _,
+            b'W',
+            b'E',
+            b'B',
+            b'P',
+            ..,
+        ] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn blob(text: &str) -> Blob {
+        Blob::new(Mode::File, text)
+    }
+
+    fn edit(path: &str, before: &str, after: &str) -> FileChange {
+        FileChange::new(path, Some(blob(before)), Some(blob(after)))
+    }
+
+    fn outline(files: &[FileDiff]) -> Vec<String> {
+        let show = |file: &FileDiff| {
+            let lines: String = file
+                .hunks
+                .iter()
+                .flat_map(|hunk| hunk.lines.clone())
+                .collect();
+            let state = if file.dropped {
+                "dropped"
+            } else {
+                file.operation.as_str()
+            };
+            format!(
+                "{} {state}: {lines}",
+                file.path.as_deref().unwrap_or("(description)")
+            )
+        };
+        files.iter().map(show).collect()
+    }
+
+    #[test]
+    fn two_rounds_are_compared_by_what_they_would_leave() {
+        let earlier = [
+            edit("again", "0\n", "1\n"),
+            edit("same", "0\n", "1\n"),
+            edit("undone", "0\n", "1\n"),
+        ];
+        let later = [
+            edit("again", "0\n", "2\n"),
+            edit("fresh", "0\n", "2\n"),
+            edit("same", "0\n", "1\n"),
+        ];
+        let files = between(
+            &Round {
+                description: "Why",
+                files: &earlier,
+            },
+            &Round {
+                description: "How",
+                files: &later,
+            },
+        );
+        assert_eq!(
+            outline(&files),
+            [
+                "(description) modify: -Why\n+How\n",
+                "again modify: -1\n+2\n",
+                "fresh modify: -0\n+2\n",
+                "undone dropped: -1\n+0\n"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_rename_in_the_later_round_removes_the_old_name() {
+        let earlier = [edit("a", "0\n", "1\n")];
+        let later = [FileChange::renamed("a", "b", blob("0\n"), blob("1\n"))];
+        let round = |files| Round {
+            description: "",
+            files,
+        };
+        assert_eq!(
+            outline(&between(&round(&earlier), &round(&later))),
+            ["a delete: -1\n", "b create: +1\n"]
+        );
+        assert!(between(&round(&later), &round(&later)).is_empty());
+    }
+
+    #[test]
+    fn a_side_with_no_lines_starts_at_the_next_line() {
+        let files = of_change(
+            &Change::pinned(vec![FileChange::new("new", None, Some(blob("a\n")))]).unwrap(),
+        );
+        assert_eq!(
+            (files[0].hunks[0].old_start, files[0].hunks[0].new_start),
+            (1, 1)
+        );
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf8_still_differ() {
+        let latin = |byte| Some(Blob::new(Mode::File, [b'c', byte, b'\n']));
+        let files = of_change(
+            &Change::pinned(vec![FileChange::new("a", latin(0xe9), latin(0xe8))]).unwrap(),
+        );
+        assert_eq!(outline(&files), ["a modify: -c\\xE9\n+c\\xE8\n"]);
+        assert!(files[0].lossy);
+    }
+}

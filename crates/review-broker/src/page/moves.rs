@@ -1,0 +1,203 @@
+//! What a person does on the page. Each move answers with the review as it then stands.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::{Path, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Shared, Site, counter_patch, missing, reads};
+use crate::lifecycle::Move;
+use crate::{
+    Actor, Broker, Comment, Decision, Diff, Error, Judgement, Origin, Remark, Role, Severity, Side,
+};
+
+/// These moves count as a person's, so they are taken only as the page itself sends them.
+pub(super) async fn only_from_the_page(
+    State(site): Shared,
+    request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let origin = text(header::ORIGIN.as_str()).and_then(|origin| origin.strip_prefix("http://"));
+    let from_the_page = origin.is_some()
+        && origin == text(header::HOST.as_str())
+        && text("sec-fetch-site").is_none_or(|site| site == "same-origin")
+        && text(header::CONTENT_TYPE.as_str()) == Some("application/json")
+        && text("x-gdd-token") == Some(&site.token);
+    if from_the_page {
+        return next.run(request).await;
+    }
+    let why = "only the page itself may make this move; use `gdd reviews` or the MCP tools";
+    (
+        StatusCode::FORBIDDEN,
+        Json(json!({"code": "forbidden", "error": why})),
+    )
+        .into_response()
+}
+
+async fn make(
+    site: &Site,
+    id: String,
+    work: impl FnOnce(&Broker, &str, Actor) -> Result<(), Error> + Send + 'static,
+) -> Response {
+    let person = Actor::new(&site.host.person, Origin::Page);
+    site.answer(move |broker| {
+        work(broker, &id, person)?;
+        reads::detail(broker, &id)
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sent {
+    decision: Decision,
+    /// The proposal that the person read.
+    seen: i64,
+    #[serde(default)]
+    reason: String,
+    #[serde(default)]
+    findings: Vec<Note>,
+    /// A counter-patch that was pasted.
+    #[serde(default)]
+    patch: String,
+    /// A counter-patch that was made by editing: each file's new text.
+    #[serde(default)]
+    edits: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+struct Note {
+    path: Option<String>,
+    line: Option<u32>,
+    side: Side,
+    severity: Severity,
+    message: String,
+}
+
+pub(super) async fn verdict(
+    State(site): Shared,
+    Path(id): Path<String>,
+    Json(sent): Json<Sent>,
+) -> Response {
+    make(&site, id, move |broker, id, person| {
+        let Sent {
+            decision,
+            seen,
+            reason,
+            findings,
+            patch,
+            edits,
+        } = sent;
+        let remark = |Note {
+                          path,
+                          line,
+                          side,
+                          severity,
+                          message,
+                      }| Remark {
+            path,
+            line,
+            side,
+            severity,
+            message,
+        };
+        let findings = findings.into_iter().map(remark).collect();
+        let counter_patch = match (patch.trim().is_empty(), edits.is_empty()) {
+            (true, true) => None,
+            _ if decision != Decision::ChangesRequested => {
+                return Err(Error::invalid(
+                    "a counter-patch goes with a request for changes",
+                ));
+            }
+            (false, false) => {
+                return Err(Error::invalid("send either edited files or a pasted diff"));
+            }
+            (false, true) => Some(Diff::Text(patch.into_bytes())),
+            (true, false) => {
+                let proposal = broker
+                    .history(id)?
+                    .proposals
+                    .into_iter()
+                    .find(|it| it.id == seen);
+                let diff = proposal
+                    .and_then(|it| it.diff)
+                    .ok_or_else(|| missing("diff to edit"))?;
+                Some(counter_patch::from_edits(broker.change(&diff)?, edits)?)
+            }
+        };
+        let seen = Some(seen);
+        if decision == Decision::Comment {
+            let comment = Comment::new(Role::Reviewer, person.origin, reason);
+            return broker
+                .comment(
+                    id,
+                    Comment {
+                        author: Some(person.name),
+                        findings,
+                        seen,
+                        ..comment
+                    },
+                )
+                .map(drop);
+        }
+        let judgement = Judgement {
+            findings,
+            counter_patch,
+            seen,
+            ..Judgement::new(decision).because(reason)
+        };
+        broker.judge(id, &person, judgement).map(drop)
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub(super) struct Dismissed {
+    finding: i64,
+    reason: Option<String>,
+}
+
+pub(super) async fn dismiss(
+    State(site): Shared,
+    Path(id): Path<String>,
+    Json(sent): Json<Dismissed>,
+) -> Response {
+    make(&site, id, move |broker, id, person| {
+        broker
+            .dismiss(id, &[sent.finding], &person, sent.reason.as_deref())
+            .map(drop)
+    })
+    .await
+}
+
+/// Ends the claim, whoever holds it.
+pub(super) async fn release(State(site): Shared, Path(id): Path<String>) -> Response {
+    make(&site, id, |broker, id, person| {
+        let released = broker.edit(id, |edit| {
+            let holder = edit.review.claimed_by.clone();
+            edit.step(Move::Release(None))?;
+            let generation = edit.review.claim_generation;
+            let details = json!({"old_reviewer": holder, "claim_generation": generation, "reason": "released"});
+            edit.log("review_reclaimed", &person.name, details)
+        });
+        released.map(drop)
+    })
+    .await
+}
+
+pub(super) async fn withdraw(State(site): Shared, Path(id): Path<String>) -> Response {
+    make(&site, id, |broker, id, person| {
+        broker.withdraw(id, &person, None).map(drop)
+    })
+    .await
+}
+
+pub(super) async fn close(State(site): Shared, Path(id): Path<String>) -> Response {
+    make(&site, id, |broker, id, _| broker.close(id).map(drop)).await
+}
