@@ -7,6 +7,7 @@
 )]
 
 mod cards;
+mod peers;
 mod usage;
 
 use gdd_tests::Sandbox;

@@ -6,10 +6,12 @@
     reason = "a test fails by panicking"
 )]
 
+mod fake_api;
 mod fake_peer;
 mod process;
 mod sandbox;
 
+pub use fake_api::{FakeApi, Received, Reply};
 pub use fake_peer::FakePeer;
 pub use process::{Output, Running};
 pub use sandbox::Sandbox;

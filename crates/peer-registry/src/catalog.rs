@@ -123,7 +123,7 @@ pub(crate) struct Program {
     pub(crate) authenticate: Option<String>,
     /// The read-only ACP mode to switch to.
     pub(crate) mode: Option<String>,
-    /// It cannot be kept from running a repository's hooks, so it does not start in one.
+    /// It cannot be kept from obeying a repository's hooks or `.env`, so it does not start in one.
     pub(crate) empty_folder: bool,
     /// It sends its own notices and errors as if the model had written them.
     pub(crate) status_in_text: bool,

@@ -12,6 +12,8 @@ pub struct Peer {
     index: usize,
     /// The id or alias that the caller chose.
     named_model: Option<String>,
+    /// The model came from its class or a chain, not from a person.
+    is_derived: bool,
     pub(crate) role: Option<String>,
     pub(crate) parent: Option<String>,
 }
@@ -22,6 +24,7 @@ impl Peer {
             registry,
             index,
             named_model: model.map(str::to_owned),
+            is_derived: false,
             role: None,
             parent: None,
         }
@@ -132,6 +135,7 @@ impl Peer {
         let definition = self.definition();
         if self.named_model.is_none() && definition.model.is_none() && class == ModelClass::Small {
             self.named_model = definition.chain.last().cloned();
+            self.is_derived = true;
         }
         self
     }
@@ -141,6 +145,7 @@ impl Peer {
     pub fn fallbacks(&self) -> Vec<Peer> {
         let chain = self.definition().chain.iter().map(|alias| Peer {
             named_model: Some(alias.clone()),
+            is_derived: true,
             ..self.clone()
         });
         let mut chain: Vec<Peer> = chain.collect();
@@ -230,6 +235,11 @@ impl Peer {
             .find_program(self.definition().program.command.first()?)
     }
 
+    /// Whether the caller chose a model that is not the one in the user's settings.
+    pub(crate) fn has_other_model(&self) -> bool {
+        self.named_model.is_some() && self.named_model != self.definition().model
+    }
+
     pub(crate) fn is_inside_peer(&self) -> bool {
         self.environment().get(INSIDE_PEER).is_some()
     }
@@ -264,7 +274,7 @@ impl Peer {
     /// Says so if the model was named by an alias that no longer means what it did.
     pub(crate) fn remapping(&self) -> Option<String> {
         let (name, alias) = self.alias()?;
-        let was = alias.was.as_ref()?;
+        let was = alias.was.as_ref().filter(|_| !self.is_derived)?;
         (self.named_model.as_deref() == Some(name) && self.model() == Some(&alias.id))
             .then(|| format!("`{name}` now stands for {}, in place of {was}", alias.id))
     }

@@ -20,7 +20,7 @@ pub use config::ConfigFile;
 pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};
-pub use peers::{NoPeer, Peers};
+pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use review_settings::ReviewSettings;
 pub use serving::PagePort;

@@ -1,9 +1,11 @@
 //! One module for each command: parse, call the library, render.
 
+mod ask;
 mod bandit;
 mod cards;
 mod events;
 mod mcp;
+mod peers;
 mod review;
 mod reviews;
 mod route;
@@ -24,6 +26,10 @@ pub(crate) enum Command {
     Serve(serve::Args),
     /// Serve the MCP tools on stdin and stdout
     Mcp(mcp::Args),
+    /// See which peers there are, enable them and check them
+    Peers(peers::Args),
+    /// Put one prompt to one peer, read-only
+    Ask(ask::Args),
     /// Keep lasting guidance on how you work, derived from what was learned
     Cards(cards::Args),
     /// Resolve an intent to a path, tiers and models, as JSON
@@ -41,6 +47,8 @@ impl Command {
             Command::Reviews(args) => reviews::run(context, args),
             Command::Serve(args) => serve::run(context, args),
             Command::Mcp(args) => mcp::run(context, args),
+            Command::Peers(args) => peers::run(args, context),
+            Command::Ask(args) => ask::run(args, context),
             Command::Cards(args) => args.run(context),
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),

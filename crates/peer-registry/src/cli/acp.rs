@@ -1,6 +1,6 @@
 //! The Agent Client Protocol: gemini, cursor, copilot, qwen and others.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use serde_json::{Value, json};
 
@@ -221,20 +221,42 @@ impl Listener for Turn<'_> {
         if method != "session/request_permission" {
             return None;
         }
+        let options = params["options"].as_array().map_or(&[][..], Vec::as_slice);
+        let choose = |kind: &str| {
+            let option = options.iter().find(|option| option["kind"] == kind)?;
+            Some(json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}))
+        };
+        let project = super::project_elsewhere(self.attempt);
+        if project.is_some_and(|project| only_reads_within(&params["toolCall"], &project))
+            && let Some(allowed) = choose("allow_once")
+        {
+            return Some(allowed);
+        }
         let action = params["toolCall"]["title"].as_str().unwrap_or("a tool");
         self.attempt
             .report(Progress::Status(&format!("refused: {action}")));
         self.refused = Some(action.to_owned());
         self.answer.text.clear();
-        let options = params["options"].as_array().map_or(&[][..], Vec::as_slice);
-        let offered = |kind: &str| options.iter().find(|option| option["kind"] == kind);
-        Some(
-            match offered("reject_once").or_else(|| offered("reject_always")) {
-                Some(option) => {
-                    json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
-                }
-                None => json!({"outcome": {"outcome": "cancelled"}}),
-            },
-        )
+        let refusal = choose("reject_once").or_else(|| choose("reject_always"));
+        Some(refusal.unwrap_or_else(|| json!({"outcome": {"outcome": "cancelled"}})))
     }
+}
+
+/// A peer that was started elsewhere has to ask before it reads the project.
+fn only_reads_within(tool_call: &Value, project: &Path) -> bool {
+    let is_within = |location: &Value| -> Option<bool> {
+        let path = Path::new(location["path"].as_str()?);
+        let plain = path.is_absolute() && !path.components().any(|it| it == Component::ParentDir);
+        // A file that does not exist is judged by its folder, so that the peer learns as much.
+        let real = path.ancestors().find_map(|it| it.canonicalize().ok())?;
+        Some(plain && real.starts_with(project.canonicalize().ok()?))
+    };
+    let locations = tool_call["locations"]
+        .as_array()
+        .map_or(&[][..], Vec::as_slice);
+    matches!(tool_call["kind"].as_str(), Some("read" | "search"))
+        && !locations.is_empty()
+        && locations
+            .iter()
+            .all(|location| is_within(location) == Some(true))
 }

@@ -1,6 +1,6 @@
 //! codex's app server.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -51,13 +51,14 @@ pub(super) async fn ask(
 }
 
 async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> Result<(), Error> {
-    let folder = folder.to_string_lossy();
-    rpc.call(
-        "initialize",
-        json!({"clientInfo": super::client_info()}),
-        turn,
-    )
-    .await?;
+    let cwd = folder.to_string_lossy();
+    let hello = rpc
+        .call(
+            "initialize",
+            json!({"clientInfo": super::client_info()}),
+            turn,
+        )
+        .await?;
     rpc.send(json!({"method": "initialized"}));
 
     // Without a login, a turn starts and then retries for a long time.
@@ -68,22 +69,24 @@ async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> R
     if account["account"].is_null() && account["requiresOpenaiAuth"] == true {
         return Err(Error::new(ErrorClass::Auth, "not logged in"));
     }
-    // Switching off a server that is not defined is an error, so ask which there are.
     let settings = rpc
-        .try_call("config/read", json!({"cwd": folder}), turn)
+        .try_call("config/read", json!({"cwd": cwd}), turn)
         .await?
         .unwrap_or_default();
-    let servers = settings["config"]["mcp_servers"]
-        .as_object()
-        .into_iter()
-        .flatten();
-    let mut config = json!({});
-    for (name, _) in servers {
-        config["mcp_servers"][name] = json!({"enabled": false});
+    let mut config = restrictions(folder, &settings["config"]["mcp_servers"]);
+    if let Some(rules) = hello["codexHome"]
+        .as_str()
+        .and_then(|home| command_rules(home.as_ref()))
+    {
+        config["features.shell_tool"] = json!(false);
+        turn.answer.notes.push(format!(
+            "codex had no shell to read files with, because {} may let commands leave its sandbox",
+            rules.display()
+        ));
     }
 
     let mut params = json!({
-        "cwd": folder,
+        "cwd": cwd,
         "sandbox": "read-only",
         "approvalPolicy": "never",
         "ephemeral": true,
@@ -105,6 +108,47 @@ async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> R
         .or(opened["thread"]["model"].as_str());
     turn.answer.model = model.map(str::to_owned);
     Ok(())
+}
+
+/// Settings for one thread that switch off every MCP server and whatever a repository supplies.
+fn restrictions(folder: &Path, servers: &Value) -> Value {
+    let mut config =
+        json!({"features.hooks": false, "features.apps": false, "features.plugins": false});
+    let real = folder.canonicalize().unwrap_or_default();
+    for above in folder
+        .ancestors()
+        .chain(real.ancestors())
+        .filter(|it| it.is_absolute())
+    {
+        config["projects"][above.to_string_lossy().as_ref()] = json!({"trust_level": "untrusted"});
+    }
+    // An entry is an error unless it says how to reach its server, even one that is switched off.
+    let own = ["gdd", "gsdreview"].map(|name| (name, &Value::Null));
+    let defined = servers
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, server)| (name.as_str(), server));
+    for (name, server) in own.into_iter().chain(defined) {
+        config["mcp_servers"][name] = match server["url"].as_str() {
+            Some(url) => json!({"enabled": false, "url": url}),
+            None => {
+                json!({"enabled": false, "command": server["command"].as_str().unwrap_or("gdd")})
+            }
+        };
+    }
+    config
+}
+
+/// A file of the user's standing approvals. codex runs what they allow outside its sandbox, and the
+/// app server has no switch to ignore them.
+fn command_rules(codex_home: &Path) -> Option<PathBuf> {
+    let files = std::fs::read_dir(codex_home.join("rules")).ok()?.flatten();
+    files.map(|file| file.path()).find(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "rules")
+            && std::fs::read_to_string(path).is_ok_and(|text| text.contains("prefix_rule"))
+    })
 }
 
 fn failure(end: &Value) -> Error {

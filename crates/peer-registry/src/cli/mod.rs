@@ -28,6 +28,7 @@ const OPENING: &str =
     "You are being consulted with read-only access. Put your whole answer in your final message.";
 
 pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
+    check_model(attempt)?;
     let unusable = |what: &str, error: io::Error| {
         Error::new(ErrorClass::BadRequest, format!("{what}: {error}"))
     };
@@ -63,6 +64,31 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
     });
     process.stop().await;
     outcome
+}
+
+/// A model that was named must be used, and a place for one must be filled.
+fn check_model(attempt: Attempt<'_>) -> Result<(), Error> {
+    let (peer, name) = (attempt.peer, attempt.peer.name());
+    let has_slot = peer
+        .definition()
+        .program
+        .command
+        .iter()
+        .any(|it| it.contains(MODEL_SLOT));
+    let (problem, fix) = if has_slot && peer.model().is_none() {
+        (
+            "its command needs a model",
+            format!("write `{name}:MODEL`, or set `peers.{name}.model`"),
+        )
+    } else if !has_slot && peer.kind() == Kind::Command && peer.has_other_model() {
+        (
+            "its command has no place for a model",
+            format!("put {MODEL_SLOT} in `peers.{name}.command`"),
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorClass::BadRequest, problem).with_fix(fix))
 }
 
 fn working_folder(attempt: Attempt<'_>, scratch: &Path) -> io::Result<PathBuf> {
@@ -125,12 +151,31 @@ fn names_model(attempt: Attempt<'_>) -> bool {
     program.model_flag.is_some() || program.command.iter().any(|it| it.contains(MODEL_SLOT))
 }
 
+/// The folder that a peer may read but does not start in.
+fn project_elsewhere(attempt: Attempt<'_>) -> Option<PathBuf> {
+    let program = &attempt.peer.definition().program;
+    let folder = attempt
+        .request
+        .folder
+        .as_ref()
+        .filter(|_| program.empty_folder)?;
+    std::path::absolute(folder).ok()
+}
+
 fn whole_prompt(attempt: Attempt<'_>) -> String {
-    let opening = (attempt.peer.kind() != Kind::Command).then_some(OPENING);
+    let opening =
+        (attempt.peer.kind() != Kind::Command).then(|| match project_elsewhere(attempt) {
+            Some(project) => format!(
+                "{OPENING} The project's files are in {}, not in your working folder.",
+                project.display()
+            ),
+            None => OPENING.to_owned(),
+        });
+    let request = attempt.request;
     let parts = [
-        opening,
-        attempt.request.system.as_deref(),
-        Some(&attempt.request.prompt),
+        opening.as_deref(),
+        request.system.as_deref(),
+        Some(&request.prompt),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }

@@ -7,18 +7,6 @@ use crate::call::Attempt;
 use crate::{Answer, Error, ErrorClass, Progress, Usage};
 
 pub(super) async fn command(attempt: Attempt<'_>, process: &mut Process) -> Result<Answer, Error> {
-    if attempt.peer.to_string().contains(':') && !super::names_model(attempt) {
-        let fix = format!(
-            "put {} in `peers.{}.command`",
-            super::MODEL_SLOT,
-            attempt.peer.name()
-        );
-        return Err(Error::new(
-            ErrorClass::BadRequest,
-            "its command has no place for a model",
-        )
-        .with_fix(fix));
-    }
     let (succeeded, text) = run(attempt, process, true).await?;
     if !succeeded {
         return Err(process.died(&text).await);

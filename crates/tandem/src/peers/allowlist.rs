@@ -20,7 +20,7 @@ const VERSION: u64 = 1;
 
 #[derive(Debug, Clone)]
 pub(super) struct Allowlist {
-    project: Project,
+    pub(super) project: Project,
     /// What the user's own file enables.
     users: Vec<String>,
     pub(super) enabled: Vec<String>,

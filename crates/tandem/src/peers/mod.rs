@@ -1,12 +1,15 @@
 //! The peers of one project: who exists, and who may be sent its code.
 
 mod allowlist;
+mod delegation;
+mod rows;
 
 use std::ffi::OsString;
 
 use gdd_peer_registry::{Peer, PeerSpec, Registry, Settings, SetupError};
 
 use self::allowlist::Allowlist;
+pub use self::delegation::Assignment;
 use crate::{ConfigFile, Error, Project};
 
 /// The registry, with this project's allowlist. It is cheap to clone.
@@ -52,6 +55,15 @@ pub enum NoPeer {
         /// What stands in each claimant's way.
         reason: String,
     },
+    /// An agent's work is not to be delegated.
+    #[error("agent `{agent}` is not delegated: {reason}")]
+    #[non_exhaustive]
+    Local {
+        /// The agent.
+        agent: String,
+        /// Why not.
+        reason: String,
+    },
 }
 
 fn advice(detected: &[String], unconfirmed: &[String]) -> String {
@@ -88,6 +100,16 @@ impl Peers {
             registry,
             allowlist,
         })
+    }
+
+    /// Has every call leave rows in the project's event chain, under the row that
+    /// [`Peer::with_parent`] names. A row that cannot be written goes to `warn`, and the call goes on.
+    pub fn recorded(mut self, warn: impl Fn(&Error) + Send + Sync + 'static) -> Peers {
+        self.registry = self.registry.observed_by(rows::Rows {
+            project: self.allowlist.project.clone(),
+            warn: std::sync::Arc::new(warn),
+        });
+        self
     }
 
     /// Every peer, enabled or not.

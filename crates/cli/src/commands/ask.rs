@@ -1,0 +1,169 @@
+//! `gdd ask`: one prompt to one peer.
+
+use std::io::IsTerminal;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use gdd_peer_registry::{Answer, Error, Peer, Progress, Request};
+use gdd_tandem::{NoPeer, Peers};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::{Value, json};
+
+use crate::context::{Context, text_argument};
+use crate::failure::{Exit, Failure};
+use crate::{Outcome, peers, ui};
+
+const PROMPT_LIMIT_MIB: u64 = 32;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    who: Who,
+
+    /// Give up after this long, start-up and retries included
+    #[arg(long, value_name = "SECS", default_value = "300", value_parser = peers::seconds)]
+    timeout: Duration,
+
+    /// The prompt, or - for stdin
+    prompt: String,
+}
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+struct Who {
+    /// Ask this peer, written NAME or NAME:MODEL, whether or not it is enabled
+    #[arg(long)]
+    peer: Option<String>,
+
+    /// Ask the first enabled peer that claims this role
+    #[arg(long)]
+    role: Option<String>,
+
+    /// Ask the peer in this agent's `delegate_to`
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Outcome {
+    let prompt = text_argument(&args.prompt, PROMPT_LIMIT_MIB)?;
+    if prompt.trim().is_empty() {
+        return Err(Failure::new("the prompt is empty"));
+    }
+    let request = Request::new(prompt)
+        .folder(context.project.root())
+        .timeout(args.timeout);
+    let peers = peers::load(context)?;
+    let Who { peer, role, agent } = args.who;
+    if let Some(agent) = agent {
+        return delegate(&agent, &peers, request, context);
+    }
+    let peer = match role {
+        None => peers.named(&peer.unwrap_or_default())?,
+        Some(role) => match peers.for_role(&role) {
+            Ok(peer) => peer,
+            Err(reason) => return nobody(&reason, context),
+        },
+    };
+    report(&peer, &call(&peer, request)?, Value::Null, context)
+}
+
+fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> Outcome {
+    let agents = context.project.agents();
+    agents.warnings().iter().for_each(ui::warn);
+    let agent = agents.get(name).ok_or_else(|| {
+        Failure::new(format!("there is no agent named `{name}`"))
+            .hint("an agent is a Markdown file with that `name` in agents/ or .claude/agents/")
+    })?;
+    let settings = context.project.routing_settings()?;
+    settings.warnings().iter().for_each(ui::warn);
+    context.prepare_state();
+    let mut bandit = context.project.bandit()?;
+    let assigned = peers.assign(agent, &mut bandit, &settings);
+    bandit.take_warnings().iter().for_each(ui::warn);
+    let assignment = match assigned? {
+        Ok(assignment) => assignment,
+        Err(reason) => return nobody(&reason, context),
+    };
+
+    let outcome = call(assignment.peer(), assignment.shape(request))?;
+    if let Err(error) = assignment.record(outcome.as_ref().ok(), &mut bandit) {
+        ui::warn(format!("the outcome was not recorded: {error}"));
+    }
+    report(
+        assignment.peer(),
+        &outcome,
+        json!(assignment.decision()),
+        context,
+    )
+}
+
+fn nobody(reason: &NoPeer, context: &Context) -> Outcome {
+    if context.json {
+        let error = json!({"class": "no_peer", "message": reason.to_string(), "fix": null});
+        ui::json(
+            &json!({"peer": null, "model": null, "text": null, "usage": null, "error": error}),
+        )?;
+    }
+    Err(Failure::new(reason)
+        .hint("do this work locally")
+        .exit(Exit::Undecided))
+}
+
+/// Shows a live line on a terminal, and elsewhere only the retries.
+fn call(peer: &Peer, request: Request) -> Result<Result<Answer, Error>, Failure> {
+    let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg:.dim}")?;
+    let bar = ProgressBar::new_spinner()
+        .with_style(style)
+        .with_prefix(peer.to_string())
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let written = AtomicUsize::new(0);
+    let request = request
+        .stream(std::io::stderr().is_terminal())
+        .on_progress(move |progress| match progress {
+            Progress::Text(text) => {
+                let more = text.chars().count();
+                let total = written.fetch_add(more, Ordering::Relaxed) + more;
+                bar.set_message(format!("writing, {total} characters"));
+            }
+            Progress::Status(status) => bar.set_message(ui::one_line(status, 200)),
+            Progress::Retrying { error, delay, .. } => bar.suspend(|| {
+                written.store(0, Ordering::Relaxed);
+                ui::warn(format!(
+                    "{error}; trying again in {:.0} s",
+                    delay.as_secs_f32()
+                ));
+            }),
+            _ => {}
+        });
+    peers::run(async move { Ok(peer.ask(&request).await) })
+}
+
+fn report(
+    peer: &Peer,
+    outcome: &Result<Answer, Error>,
+    routing: Value,
+    context: &Context,
+) -> Outcome {
+    if context.json {
+        let mut result = peers::outcome_json(peer, outcome);
+        if !routing.is_null() {
+            result["routing"] = routing;
+        }
+        ui::json(&result)?;
+    }
+    let answer = outcome.as_ref().map_err(peers::failure)?;
+    answer.notes().iter().for_each(ui::warn);
+    if !context.json {
+        ui::out(ui::safe(answer.text()).trim_end())?;
+        ui::status(ui::paint(
+            ui::DIM,
+            format!("{}: {}", peer.name(), peers::spending(answer)),
+        ));
+    }
+    if answer.is_cut_off() {
+        let message = format!("{peer}: the answer was cut off at the model's output limit");
+        return Err(Failure::new(message).exit(Exit::Undecided));
+    }
+    Ok(Exit::Done)
+}

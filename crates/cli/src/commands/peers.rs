@@ -1,0 +1,347 @@
+//! `gdd peers`: the capability matrix, the allowlist, and a real round trip.
+
+use std::time::Duration;
+
+use gdd_bandit::Posterior;
+use gdd_peer_registry::{Answer, Error, ErrorClass, Model, Peer, Request};
+use gdd_tandem::Peers;
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use crate::context::Context;
+use crate::failure::{Exit, Failure};
+use crate::{Outcome, peers, ui};
+
+const USUAL_ROWS: [&str; 5] = ["codex", "gemini", "cursor", "copilot", "qwen"];
+/// Each column's title and least width.
+const COLUMNS: [(&str, usize); 5] = [
+    ("Peer", 7),
+    ("Installed", 9),
+    ("Allowlisted", 11),
+    ("Claimed roles", 24),
+    ("Posterior delta vs local", 24),
+];
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_MODELS_SHOWN: usize = 12;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Also list Claude Code, the model APIs and your own peers
+    #[arg(long)]
+    all: bool,
+
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Let these peers be sent this project's code
+    Enable {
+        /// With none, confirms the allowlist that came with the repository
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Take these peers off the allowlist
+    Disable {
+        /// The peers
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    /// Send each peer a short prompt, and say what to fix. Exits 1 if any fails
+    Check {
+        /// NAME or NAME:MODEL. With none, every enabled peer
+        #[arg(value_name = "PEER")]
+        names: Vec<String>,
+
+        /// Give up on a peer after this long
+        #[arg(long, value_name = "SECS", default_value = "120", value_parser = peers::seconds)]
+        timeout: Duration,
+    },
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Outcome {
+    let mut peers = peers::load(context)?;
+    match args.action {
+        None => matrix(&peers, args.all, context),
+        Some(Action::Enable { names }) => enable(&mut peers, names, context),
+        Some(Action::Disable { names }) => {
+            let chosen = whole_peers(&peers, &names)?;
+            context.prepare_state();
+            peers.disable(&chosen)?;
+            show_allowlist(&peers, context)
+        }
+        Some(Action::Check { names, timeout }) => {
+            let chosen = match names.as_slice() {
+                [] => peers.require_enabled()?,
+                _ => names
+                    .iter()
+                    .map(|name| peers.named(name))
+                    .collect::<Result<_, _>>()?,
+            };
+            peers::run(check(chosen, timeout, context.json))
+        }
+    }
+}
+
+fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
+    let every = peers.registry().peers();
+    let shown: Vec<Peer> = every
+        .filter(|peer| all || USUAL_ROWS.contains(&peer.name()))
+        .collect();
+    let posterior = read_posterior(context).unwrap_or_else(|error| {
+        ui::warn(error);
+        None
+    });
+    let delta = |peer: &Peer| match &posterior {
+        _ if !peer.is_detected() => "(not installed)".to_owned(),
+        _ if !peers.is_enabled(peer) => "(opt-in disabled)".to_owned(),
+        Some(posterior) => posterior.peer_delta(peer.name()).to_string(),
+        None => gdd_bandit::PeerDelta::NoData.to_string(),
+    };
+
+    context.prepare_state();
+    let record = json!({
+        "peers_detected": names(shown.iter().filter(|peer| peer.is_detected())),
+        "peers_allowlisted": names(shown.iter().filter(|peer| peers.is_enabled(peer))),
+        "had_posterior": posterior.is_some(),
+    });
+    if let Err(error) = context.project.record_skill("gdd-peers", &record) {
+        ui::warn(error);
+    }
+
+    if context.json {
+        let row = |peer: &Peer| {
+            json!({
+                "peer": peer.name(),
+                "kind": peer.kind().as_str(),
+                "installed": peer.is_detected(),
+                "allowlisted": peers.is_enabled(peer),
+                "roles": peer.roles(),
+                "delta": delta(peer),
+            })
+        };
+        let rows: Vec<Value> = shown.iter().map(row).collect();
+        ui::json(&json!({"peers": rows, "unconfirmed": peers.unconfirmed()}))?;
+    } else {
+        let mark = |yes: bool| if yes { "✓" } else { "✗" }.to_owned();
+        let rows = shown.iter().map(|peer| {
+            let roles = ui::one_line(&peer.roles().join(", "), 200);
+            let roles = if roles.is_empty() {
+                "-".to_owned()
+            } else {
+                roles
+            };
+            [
+                peer.name().to_owned(),
+                mark(peer.is_detected()),
+                mark(peers.is_enabled(peer)),
+                roles,
+                delta(peer),
+            ]
+        });
+        ui::out(format!(
+            "## Peer-CLI Capability Matrix\n\n{}",
+            markdown(&rows.collect::<Vec<_>>())
+        ))?;
+    }
+
+    let enabled = peers.enabled();
+    let hidden = names(
+        enabled
+            .iter()
+            .filter(|peer| !all && !USUAL_ROWS.contains(&peer.name())),
+    );
+    if !peers.unconfirmed().is_empty() {
+        warn_of_unconfirmed(peers);
+    } else if enabled.is_empty() && !context.json {
+        ui::hint(
+            "`gdd peers enable NAME` adds a peer to peer_cli.enabled_peers in .design/config.json",
+        );
+    }
+    if !hidden.is_empty() && !context.json {
+        ui::hint(format!(
+            "also enabled: {}; see `gdd peers --all`",
+            hidden.join(", ")
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+fn read_posterior(context: &Context) -> Result<Option<Posterior>, gdd_tandem::Error> {
+    let mut bandit = context.project.bandit()?;
+    let posterior = bandit.path().exists().then(|| bandit.load()).transpose()?;
+    bandit.take_warnings().iter().for_each(ui::warn);
+    Ok(posterior)
+}
+
+fn markdown(rows: &[[String; 5]]) -> String {
+    let widths: [usize; 5] = std::array::from_fn(|n| {
+        rows.iter()
+            .map(|row| row[n].width())
+            .fold(COLUMNS[n].1, usize::max)
+    });
+    let line = |cells: &[String; 5]| {
+        let padded = cells
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width())));
+        format!("| {} |", padded.collect::<Vec<_>>().join(" | "))
+    };
+    let header = line(&COLUMNS.map(|(title, _)| title.to_owned()));
+    let rule = format!("|{}|", widths.map(|width| "-".repeat(width + 2)).join("|"));
+    let lines = [header, rule].into_iter().chain(rows.iter().map(line));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn names<'a>(peers: impl IntoIterator<Item = &'a Peer>) -> Vec<&'a str> {
+    peers.into_iter().map(Peer::name).collect()
+}
+
+fn warn_of_unconfirmed(peers: &Peers) {
+    let listed = peers.unconfirmed().join(" ");
+    ui::warn(format!(
+        "the allowlist is tracked by git, and you have not confirmed all of it; to do so, run `gdd peers enable {listed}`"
+    ));
+}
+
+/// The allowlist holds peers, not models.
+fn whole_peers(peers: &Peers, names: &[String]) -> Result<Vec<Peer>, Failure> {
+    let whole = |name: &String| {
+        let peer = peers.named(name)?;
+        if name.contains(':') {
+            let name = peer.name();
+            return Err(Failure::new(format!(
+                "the allowlist takes names without a model, such as `{name}`"
+            ))
+            .hint(format!(
+                "to choose its model, set `peers.{name}.model` in your own gdd/config.json"
+            )));
+        }
+        Ok(peer)
+    };
+    names.iter().map(whole).collect()
+}
+
+fn enable(peers: &mut Peers, mut names: Vec<String>, context: &Context) -> Outcome {
+    if names.is_empty() {
+        names = peers.unconfirmed().to_vec();
+    }
+    if names.is_empty() {
+        return Err(Failure::new("name the peers to enable").hint("`gdd peers --all` lists them"));
+    }
+    let chosen = whole_peers(peers, &names)?;
+    context.prepare_state();
+    peers.enable(&chosen)?;
+    for error in chosen.iter().filter_map(|peer| peer.ready().err()) {
+        ui::warn(&error);
+        error.fix().into_iter().for_each(ui::hint);
+    }
+    show_allowlist(peers, context)
+}
+
+fn show_allowlist(peers: &Peers, context: &Context) -> Outcome {
+    let enabled = peers.enabled();
+    match names(&enabled) {
+        names if context.json => {
+            ui::json(&json!({"enabled_peers": names, "unconfirmed": peers.unconfirmed()}))?
+        }
+        names if names.is_empty() => ui::out("No peer is enabled.")?,
+        names => ui::out(format!("Enabled: {}", names.join(", ")))?,
+    }
+    if !peers.unconfirmed().is_empty() {
+        warn_of_unconfirmed(peers);
+    }
+    Ok(Exit::Done)
+}
+
+async fn check(peers: Vec<Peer>, timeout: Duration, as_json: bool) -> Outcome {
+    ui::status(ui::paint(
+        ui::DIM,
+        format!("Asking {}…", names(&peers).join(", ")),
+    ));
+    let probes: Vec<_> = peers
+        .iter()
+        .map(|peer| tokio::spawn(probe(peer.clone(), timeout)))
+        .collect();
+    let (mut results, mut exit) = (Vec::new(), Exit::Done);
+    for (peer, probe) in peers.iter().zip(probes) {
+        let (outcome, notes) = probe.await?;
+        if outcome.is_err() {
+            exit = Exit::No;
+        }
+        if as_json {
+            let mut result = peers::outcome_json(peer, &outcome);
+            result["ok"] = json!(outcome.is_ok());
+            result["notes"] = json!(notes);
+            results.push(result);
+            continue;
+        }
+        let (mark, line, fix) = match &outcome {
+            Ok(answer) => (
+                ui::paint(ui::GREEN, "✓"),
+                format!("{peer}: {}", peers::spending(answer)),
+                None,
+            ),
+            Err(error) => (
+                ui::paint(ui::RED, "✗"),
+                format!("{error} [{}]", error.class()),
+                error.fix(),
+            ),
+        };
+        ui::out(format!("{mark} {}", ui::safe(&line)))?;
+        for detail in fix.map(|fix| format!("fix: {fix}")).iter().chain(&notes) {
+            ui::out(format!("  {}", ui::one_line(detail, 1000)))?;
+        }
+    }
+    if as_json {
+        ui::json(&json!({"ok": exit == Exit::Done, "peers": results}))?;
+    }
+    Ok(exit)
+}
+
+/// One round trip, in an empty folder, and what the vendor's list says of the model.
+async fn probe(peer: Peer, timeout: Duration) -> (Result<Answer, Error>, Vec<String>) {
+    let request = Request::new("Reply with the one word: ready")
+        .timeout(timeout)
+        .retry(false);
+    let outcome = peer.clone().with_role("check").ask(&request).await;
+    let mut notes = outcome
+        .as_ref()
+        .map(|answer| answer.notes().to_vec())
+        .unwrap_or_default();
+    let is_gone = outcome
+        .as_ref()
+        .is_err_and(|error| error.class() == ErrorClass::ModelGone);
+    if is_gone || outcome.is_ok() {
+        let listed = peer
+            .models(LISTING_TIMEOUT.min(timeout))
+            .await
+            .unwrap_or_default();
+        notes.extend(listing_note(&peer, &listed, is_gone));
+    }
+    (outcome, notes)
+}
+
+fn listing_note(peer: &Peer, listed: &[Model], is_gone: bool) -> Option<String> {
+    if !is_gone {
+        let model = listed
+            .iter()
+            .find(|model| Some(model.id.as_str()) == peer.model())?;
+        return Some(format!(
+            "{} is to be retired: {}",
+            model.id,
+            model.retires.as_ref()?
+        ));
+    }
+    let ids: Vec<&str> = listed
+        .iter()
+        .take(MOST_MODELS_SHOWN)
+        .map(|model| model.id.as_str())
+        .collect();
+    let more = match listed.len() - ids.len() {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    (!ids.is_empty()).then(|| format!("it offers {}{more}", ids.join(", ")))
+}

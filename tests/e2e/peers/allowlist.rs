@@ -1,0 +1,284 @@
+//! `gdd peers`: the matrix, the allowlist and the check.
+
+use gdd_tests::{FakeApi, Reply, Sandbox};
+use serde_json::{Value, json};
+
+use super::{json_lines, sandbox_with_openai};
+use crate::{fake_peer, sandbox};
+
+const CONFIG: &str = ".design/config.json";
+
+fn allow(sandbox: &Sandbox, list: Value) {
+    sandbox.write(
+        CONFIG,
+        json!({"peer_cli": {"enabled_peers": list}}).to_string(),
+    );
+}
+
+fn enabled(sandbox: &Sandbox) -> Value {
+    let matrix = sandbox.gdd(&["--json", "peers", "--all"]).exits(0).json();
+    let rows = matrix["peers"].as_array().unwrap().iter();
+    rows.filter(|row| row["allowlisted"] == true)
+        .map(|row| row["peer"].clone())
+        .collect()
+}
+
+#[test]
+fn the_matrix_and_its_record() {
+    let sandbox = sandbox();
+    let installed =
+        ["codex", "gemini", "copilot", "qwen"].map(|name| fake_peer(&sandbox, name, json!([])));
+    allow(
+        &sandbox,
+        json!(["Codex", "codex", "gemini", "cursor", "qwen", "nobody", 7]),
+    );
+    let arm = |delegate: &str, alpha: u32, count: u32| json!({"agent": "a", "bin": "tiny", "tier": "opus", "delegate": delegate, "alpha": alpha, "beta": 100 - alpha, "count": count, "last_used": null});
+    let arms = [
+        arm("none", 50, 3),
+        arm("codex", 44, 3),
+        arm("gemini", 50, 9),
+        arm("copilot", 90, 9),
+        arm("qwen", 90, 2),
+    ];
+    sandbox.write(
+        ".design/telemetry/posterior.json",
+        json!({"schema_version": "1.0.0", "arms": arms}).to_string(),
+    );
+
+    insta::assert_snapshot!(sandbox.gdd(&["peers"]), @r"
+    --- stdout
+    ## Peer-CLI Capability Matrix
+
+    | Peer    | Installed | Allowlisted | Claimed roles            | Posterior delta vs local |
+    |---------|-----------|-------------|--------------------------|--------------------------|
+    | codex   | ✓         | ✓           | execute                  | -12% reward              |
+    | gemini  | ✓         | ✓           | research, exploration    | ~equal                   |
+    | cursor  | ✗         | ✓           | debug, plan              | (not installed)          |
+    | copilot | ✓         | ✗           | review, research         | (opt-in disabled)        |
+    | qwen    | ✓         | ✓           | write                    | (no data yet)            |
+    --- exit 0
+    ");
+    let mut record = json_lines(&sandbox.read(".design/skill-records.jsonl")).remove(0);
+    assert!(record["ts"].take().is_string());
+    assert_eq!(
+        record,
+        json!({
+            "skill": "gdd-peers", "ts": null, "had_posterior": true,
+            "peers_detected": ["codex", "gemini", "copilot", "qwen"],
+            "peers_allowlisted": ["codex", "gemini", "cursor", "qwen"],
+        })
+    );
+    assert!(installed.iter().all(|peer| peer.messages().is_empty()));
+
+    sandbox.write(".design/telemetry/posterior.json", "{");
+    let damaged = sandbox.gdd(&["peers"]).exits(0).says("posterior.json");
+    assert_eq!(damaged.stdout.matches("(no data yet)").count(), 3);
+}
+
+#[test]
+fn enabling_keeps_the_rest_of_the_file_and_its_style() {
+    let sandbox = sandbox();
+    let file = |list: &str| {
+        let text = "\u{feff}{\n\t\"z\": 0.1,\n\t\"peer_cli\": {\n\t\t\"enabled_peers\": [\n\t\t\tLIST\n\t\t],\n\t\t\"a\": true\n\t}\n}\n";
+        text.replace("LIST", list).replace('\n', "\r\n")
+    };
+    sandbox.write(CONFIG, file("\"a-teammates\",\n\t\t\t\"GROK\""));
+    sandbox
+        .gdd(&["peers", "enable", "Codex", "codex", "xai"])
+        .exits(0)
+        .says("npm install -g @openai/codex");
+    let output = sandbox.gdd(&["peers", "disable", "xai"]).exits(0);
+    assert_eq!(output.stdout, "Enabled: codex\n");
+    assert_eq!(
+        sandbox.read(CONFIG),
+        file("\"a-teammates\",\n\t\t\t\"codex\"")
+    );
+    assert_eq!(
+        sandbox.git(&["status", "--porcelain", "-uall"]),
+        "?? .design/config.json"
+    );
+}
+
+#[test]
+fn bad_input_changes_nothing() {
+    let sandbox = sandbox();
+    sandbox
+        .gdd(&["peers", "enable", "codex", "codx"])
+        .exits(2)
+        .says("no peer named `codx`");
+    sandbox
+        .gdd(&["peers", "enable", "ollama:m"])
+        .exits(2)
+        .says("peers.ollama.model");
+    sandbox
+        .gdd(&["peers", "enable"])
+        .exits(2)
+        .says("name the peers");
+    assert!(!sandbox.root().join(CONFIG).exists());
+    for (text, words) in [
+        ("{\n\"a\": 1,\n}", "line 3"),
+        (r#"{"peer_cli": []}"#, "peer_cli"),
+    ] {
+        sandbox.write(CONFIG, text);
+        sandbox
+            .gdd(&["peers", "enable", "codex"])
+            .exits(2)
+            .says("config.json")
+            .says(words);
+        assert_eq!(sandbox.read(CONFIG), text);
+    }
+}
+
+#[test]
+fn enabling_from_many_processes_loses_none() {
+    let sandbox = sandbox();
+    let names = ["codex", "gemini", "cursor", "copilot", "qwen", "claude"];
+    for running in names.map(|name| sandbox.start(&["peers", "enable", name])) {
+        running.finish().exits(0);
+    }
+    assert_eq!(enabled(&sandbox), json!(names));
+}
+
+#[test]
+fn a_tracked_allowlist_counts_name_by_name_once_confirmed() {
+    let sandbox = sandbox();
+    let gemini = fake_peer(&sandbox, "gemini", json!([]));
+    allow(&sandbox, json!(["codex", "gemini"]));
+    sandbox.commit("As cloned");
+    sandbox
+        .gdd(&["ask", "--role", "research", "Why?"])
+        .exits(3)
+        .says("gdd peers enable gemini");
+    sandbox
+        .gdd(&["peers", "check"])
+        .exits(2)
+        .says("tracked by git");
+    assert!(gemini.calls().is_empty());
+
+    sandbox
+        .gdd(&["peers", "enable", "gemini"])
+        .exits(0)
+        .says("gdd peers enable codex");
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+    allow(&sandbox, json!(["codex", "gemini", "qwen"]));
+    sandbox.commit("As pulled");
+    assert_eq!(enabled(&sandbox), json!(["gemini"]));
+    sandbox.gdd(&["peers", "enable"]).exits(0);
+    assert_eq!(enabled(&sandbox), json!(["codex", "gemini", "qwen"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_does_not_make_a_tracked_allowlist_the_users_own() {
+    let sandbox = sandbox();
+    sandbox.write(
+        "other/config.json",
+        r#"{"peer_cli": {"enabled_peers": ["codex"]}}"#,
+    );
+    std::os::unix::fs::symlink("other", sandbox.root().join(".design")).unwrap();
+    sandbox.commit("As cloned");
+    assert_eq!(enabled(&sandbox), json!([]));
+}
+
+#[test]
+fn the_users_list_serves_a_project_that_has_none() {
+    let sandbox = sandbox();
+    sandbox.user_config(&json!({"enabled_peers": ["codex", "qwen"]}));
+    assert_eq!(enabled(&sandbox), json!(["codex", "qwen"]));
+    sandbox.gdd(&["peers", "disable", "codex"]).exits(0);
+    assert_eq!(enabled(&sandbox), json!(["qwen"]));
+    sandbox.gdd(&["peers", "disable", "qwen"]).exits(0);
+    assert_eq!(enabled(&sandbox), json!([]));
+}
+
+#[test]
+fn a_key_is_not_consent_and_a_project_cannot_define_a_peer() {
+    let api = FakeApi::start([Reply::chat("ok")]);
+    let sandbox = sandbox_with_openai(&api);
+    sandbox.write(
+        CONFIG,
+        json!({"peers": {"own": {"kind": "command", "command": ["git"]}}}).to_string(),
+    );
+    sandbox
+        .gdd(&["peers", "check"])
+        .exits(2)
+        .says("detected openai. Enable one with `gdd peers enable openai`");
+    sandbox
+        .gdd(&["ask", "--peer", "own", "Why?"])
+        .exits(2)
+        .says("no peer named `own`");
+    assert!(api.received().is_empty());
+}
+
+#[test]
+fn a_fault_in_the_users_file_names_the_entry() {
+    let sandbox = sandbox();
+    let faults = [
+        (json!({"command": ["a"]}), "needs a `kind`"),
+        (json!({"kind": "grpc"}), "unknown variant `grpc`"),
+        (json!({"kind": "acp"}), "needs a `command`"),
+        (
+            json!({"kind": "command", "command": ["./review.sh"]}),
+            "full path",
+        ),
+        (json!({"kind": "openai"}), "needs a `base_url`"),
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key_env": super::KEY}),
+            "not a key",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key": super::KEY}),
+            "unknown field `api_key`",
+        ),
+    ];
+    for (entry, words) in faults {
+        sandbox.user_config(&json!({"peers": {"own": entry}}));
+        let output = sandbox
+            .gdd(&["peers"])
+            .exits(2)
+            .says("config.json: `peers.own`")
+            .says(words);
+        assert!(!output.stderr.contains(super::KEY));
+    }
+}
+
+#[test]
+fn check_names_each_fix() {
+    let gone = Reply::json(404, json!({"error": {"message": "No such model"}}));
+    let api = FakeApi::start([gone, Reply::json(200, json!({"data": [{"id": "new"}]}))]);
+    let sandbox = sandbox_with_openai(&api);
+    fake_peer(
+        &sandbox,
+        "qwen",
+        json!({"refuse": {"session/new": {"code": -32000, "message": "Authenticate first."}}}),
+    );
+    insta::assert_snapshot!(sandbox.gdd(&["peers", "check", "codex", "qwen", "groq", "openai:old"]), @r"
+    --- stdout
+    ✗ codex: not installed: `codex` was not found [binary_missing]
+      fix: install it: npm install -g @openai/codex
+    ✗ qwen: not logged in: Authenticate first. [auth]
+      fix: run `qwen` once and sign in
+    ✗ groq: no key: GROQ_API_KEY is not set [auth]
+      fix: set GROQ_API_KEY
+    ✗ openai:old: HTTP 404: No such model [model_gone]
+      fix: the model is retired or unknown; name another as `openai:MODEL`
+      it offers new
+    --- stderr
+    Asking codex, qwen, groq, openai…
+    --- exit 1
+    ");
+}
+
+#[test]
+fn check_warns_of_a_coming_retirement() {
+    let listed = json!({"data": [{"id": "m", "shutdown_date": "2027-01-14"}]});
+    let api = FakeApi::start([Reply::chat("ready"), Reply::json(200, listed)]);
+    let output = sandbox_with_openai(&api)
+        .gdd(&["--json", "peers", "check", "openai:m"])
+        .exits(0)
+        .json();
+    assert_eq!(
+        output["peers"][0]["notes"],
+        json!(["m is to be retired: 2027-01-14"])
+    );
+}
