@@ -8,6 +8,7 @@
 
 mod cards;
 mod peers;
+mod routing;
 mod usage;
 
 use gdd_tests::Sandbox;

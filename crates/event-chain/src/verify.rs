@@ -65,7 +65,7 @@ pub enum BreakKind {
     Removed,
     /// The line that it was written after now comes later.
     Reordered,
-    /// The line stands between two that were written one after the other.
+    /// The line stands between two that were written one after the other, or is a copy.
     Inserted,
     /// No line has the earlier head: the end was cut off, edited or rewritten.
     HeadMissing,
@@ -85,10 +85,15 @@ impl fmt::Display for Break {
                 f,
                 "line {line} was reordered: the line that it was written after now comes later"
             ),
+            BreakKind::Inserted if line == noticed => write!(
+                f,
+                "line {line} was inserted: it is a copy of an earlier line"
+            ),
             BreakKind::Inserted => write!(
                 f,
                 "line {line} was inserted or moved: it was not there when line {noticed} was written"
             ),
+            BreakKind::HeadMissing if line == 0 => write!(f, "every line was removed"),
             BreakKind::HeadMissing => write!(
                 f,
                 "no line up to the last (line {noticed}) has that head: \
@@ -181,9 +186,18 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
             report.skipped.add(&line);
             link = None;
         }
+        let hash = line.hash();
         let fits = link == Some(previous.map_or(Link::Start, |(_, hash)| Link::After(hash)));
         match (link, previous) {
-            (Some(link), _) if !fits => misfit = misfit.or(Some((line.number, link, previous))),
+            (Some(link), before) if !fits => {
+                let number = line.number;
+                misfit.get_or_insert(Misfit {
+                    number,
+                    hash,
+                    link,
+                    before,
+                });
+            }
             (None, Some((number, _))) => {
                 report.uncovered += 1;
                 report.first_uncovered.get_or_insert(number);
@@ -196,7 +210,6 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
         report.lines += 1;
         report.linked += u64::from(link.is_some());
 
-        let hash = line.hash();
         let digits = hash.iter().flat_map(|byte| [byte >> 4, byte & 15]);
         if wanted.is_some_and(|wanted| digits.zip(wanted).all(|(has, wants)| has == *wants)) {
             report.given_head_line = Some(line.number);
@@ -205,9 +218,8 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
     }
     report.head = previous.map(|(_, hash)| hex(&hash));
 
-    if let Some((noticed_at, link, before)) = misfit {
-        lines.seek(0);
-        let (kind, line) = diagnose(&mut lines, noticed_at, link, before)?;
+    if let Some(misfit) = misfit {
+        let ((kind, line), noticed_at) = (misfit.diagnose(&mut lines)?, misfit.number);
         report.first_break = Some(Break {
             kind,
             line,
@@ -225,37 +237,49 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
     Ok(report)
 }
 
-/// Looks for the line that `link` names, to tell why it is not the one before line `at`.
-fn diagnose(
-    lines: &mut Lines,
-    at: u64,
+/// A line whose `prev_hash` is not the hash of the line before it.
+struct Misfit {
+    number: u64,
+    hash: Hash,
     link: Link,
     before: Option<(u64, Hash)>,
-) -> io::Result<(BreakKind, u64)> {
-    let named = match link {
-        Link::Malformed => return Ok((BreakKind::Altered, at)),
-        Link::Start => return Ok((BreakKind::Inserted, lines.next()?.map_or(1, |it| it.number))),
-        Link::After(hash) => hash,
-    };
-    // Unrelated hashes do not agree in a quarter of their bytes.
-    let resembles = |hash: Hash| hash.iter().zip(named).filter(|(a, b)| **a == *b).count() >= 8;
-    if before.is_some_and(|(_, hash)| resembles(hash)) {
-        return Ok((BreakKind::Altered, at));
-    }
-    while let Some(line) = lines.next()? {
-        if line.hash() == named {
-            return Ok(if line.number < at {
-                (
-                    BreakKind::Inserted,
-                    lines.next()?.map_or(at, |it| it.number),
-                )
-            } else {
-                (BreakKind::Reordered, at)
-            });
+}
+
+impl Misfit {
+    /// Looks for the line that it names, to tell what happened and where.
+    fn diagnose(&self, lines: &mut Lines) -> io::Result<(BreakKind, u64)> {
+        lines.seek(0);
+        let named = match self.link {
+            Link::Malformed => return Ok((BreakKind::Altered, self.number)),
+            Link::Start => return self.intruder(lines),
+            Link::After(hash) => hash,
+        };
+        // Unrelated hashes do not agree in a quarter of their bytes.
+        let agreeing = |hash: Hash| hash.iter().zip(named).filter(|(a, b)| **a == *b).count();
+        if self.before.is_some_and(|(_, hash)| agreeing(hash) >= 8) {
+            return Ok((BreakKind::Altered, self.number));
         }
+        while let Some(line) = lines.next()? {
+            if line.hash() != named {
+                continue;
+            }
+            if line.number > self.number {
+                return Ok((BreakKind::Reordered, self.number));
+            }
+            return self.intruder(lines);
+        }
+        Ok(match self.before {
+            Some((number, _)) => (BreakKind::AlteredOrRemoved, number),
+            None => (BreakKind::Removed, self.number),
+        })
     }
-    Ok(match before {
-        Some((number, _)) => (BreakKind::AlteredOrRemoved, number),
-        None => (BreakKind::Removed, at),
-    })
+
+    /// The next line stands where this one was written, unless this one is a copy of it.
+    fn intruder(&self, lines: &mut Lines) -> io::Result<(BreakKind, u64)> {
+        let other = lines.next()?.filter(|line| line.hash() != self.hash);
+        Ok((
+            BreakKind::Inserted,
+            other.map_or(self.number, |line| line.number),
+        ))
+    }
 }

@@ -110,7 +110,7 @@ pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
     }
     // Reading on to the end finds the broken lines after the last row shown.
     if !ui::reader_left() {
-        rows.keep_last(0)?;
+        rows.try_for_each(|event| event.map(drop))?;
     }
     warn_of(&rows.take_skipped(), chain);
     let next = args.skip.saturating_add(shown);
