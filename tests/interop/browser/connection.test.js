@@ -46,7 +46,7 @@ trial("a restarted server costs no text", async (project) => {
   const id = await project.propose(RAISED);
   const page = await project.open(id);
   await project.stopServing();
-  await sees(page, "Server stopped");
+  await sees(page, "Not connected");
   await send(page, "Request changes", { summary: "Written while it was down." });
   await sees(page, "gdd is not answering");
 
@@ -106,7 +106,7 @@ trial("a move counts only as the page sends it", async (project) => {
   const id = await project.propose(RAISED);
   const { token } = await (await fetch(`${project.url}/dashboard/api/session`)).json();
   const own = { "content-type": "application/json", origin: project.url, "x-gdd-token": token };
-  const body = JSON.stringify({ decision: "approved", seen: project.history(id).proposal_id });
+  const body = JSON.stringify({ decision: "approved", seen: project.history(id).proposals[0].id });
   const post = async (move, headers) =>
     (await fetch(`${project.url}/dashboard/api/reviews/${id}/${move}`, { method: "POST", headers, body })).status;
 

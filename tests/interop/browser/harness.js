@@ -138,7 +138,8 @@ export class Project {
   /** The whole record, as the command line gives it. */
   history(id) {
     const options = { cwd: this.root, env: this.env, encoding: "utf8", maxBuffer: 1 << 26 };
-    return JSON.parse(execFileSync(process.env.GDD, ["reviews", "show", id, "--json"], options));
+    const shown = JSON.parse(execFileSync(process.env.GDD, ["reviews", "show", id, "--json"], options));
+    return { ...shown, ...shown.history };
   }
 
   /** A new browser profile. */

@@ -59,7 +59,7 @@ trial(
     await sees(page, "let base = 2;");
     await send(page, "Approve");
     assert.equal(await exited, 0);
-    await sees(page, "Server stopped");
+    await sees(page, "Not connected");
     await sees(page, "Your verdict is delivered");
     await press(page, /Conversation/);
     await page.locator(".step", { hasText: "approved" }).waitFor();
@@ -112,13 +112,17 @@ trial("a person takes over a review, and the holder's late verdict is refused", 
 
 trial("a person overrules a verdict, until the review is closed", async (project) => {
   const review_id = await project.propose(RAISED);
-  await project.judge(review_id, "changes_requested", { reason: "Too high." });
+  await project.judge(review_id, "changes_requested", {
+    reason: "Too high.",
+    findings: [{ path: "tide.rs", line: 2, message: "Here." }],
+  });
   const page = await project.open(review_id);
   await sees(page, "Too high.");
   await send(page, "Approve", { button: "Overrule and approve" });
   await sees(page, "You approved");
   await press(page, /Conversation/);
   await sees(page, "overruled by me");
+  await page.locator(".note:has-text('Here.') .quoted-line", { hasText: "let base = 3;" }).waitFor();
 
   await project.call("close_review", { review_id, closer_role: "proposer" });
   await sees(page, "Approved and closed");

@@ -11,6 +11,8 @@ mod moves;
 mod overview;
 mod panel;
 mod reads;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Instant;

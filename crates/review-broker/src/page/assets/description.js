@@ -64,8 +64,7 @@ export class DescriptionView {
    * @param {Place} place
    */
   slot({ path, line }) {
-    const block =
-      path === null && line && this.#blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
+    const block = path === null && line && this.#blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
     if (!block) return this.#end;
     const slot = this.#slots.get(block) ?? h("div", "block-notes");
     if (!this.#slots.has(block)) block.insertAdjacentElement(block.tagName === "LI" ? "beforeend" : "afterend", slot);

@@ -2,10 +2,11 @@
 
 import { DiffTable } from "./diff.js";
 import { badge, h, icon, iconButton, notice } from "./dom.js";
-import { Lines } from "./lines.js";
+import { linesOf } from "./lines.js";
 import { count, hasHidden, lineCounts, plain } from "./text.js";
 
 /** @import { Builder, Options } from "./diff.js" */
+/** @import { Lines } from "./lines.js" */
 /** @import { FileDiff, Place, Side, Version } from "./types.js" */
 
 /**
@@ -115,7 +116,7 @@ export class FileView {
    */
   constructor(file, builder, options) {
     this.file = file;
-    this.lines = new Lines(file);
+    this.lines = linesOf(file);
     const { path } = file;
     /** @type {Options["comment"]} */
     const comment = (side, line) => options.comment({ path, side, line }, this.lines.texts[side][line - 1] ?? "");
@@ -136,12 +137,15 @@ export class FileView {
       this.#toggle,
       h("h3", "path", file.old_path !== null && h("span", "muted", `${plain(file.old_path)} → `), nameOf(file)),
       remarks(file, this.lines),
-      h("span", "grow"),
-      lineCounts(file.added, file.removed),
-      options.sides.length > 0 &&
-        iconButton("comment", "Comment on this file", () => options.comment({ path, side: "new", line: null }, "")),
-      options.edit && iconButton("edit", "Edit this file for a counter-patch", options.edit),
-      h("label", "viewed", this.#viewed, "Viewed"),
+      h(
+        "div",
+        "row end actions",
+        lineCounts(file.added, file.removed),
+        options.sides.length > 0 &&
+          iconButton("comment", "Comment on this file", () => options.comment({ path, side: "new", line: null }, "")),
+        options.edit && iconButton("edit", "Edit this file for a counter-patch", options.edit),
+        h("label", "viewed", this.#viewed, "Viewed"),
+      ),
     );
     this.#body = h(
       "div",

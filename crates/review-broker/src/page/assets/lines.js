@@ -23,6 +23,9 @@ const ALIKE = 0.5;
 /** A larger block is paired in order, with no search for the best match. */
 const MOST_COMPARISONS = 150;
 
+/** An unindented line that opens a block, a table or a chapter, or that closes a block. */
+const SECTION = /^[\p{L}_$].*[{(:]$|^\[.*\]$|^##+ |^\}/u;
+
 /** @param {string} raw */
 function splitEnding(raw) {
   const ending = raw.endsWith("\r\n") ? "\r\n" : raw.endsWith("\n") ? "\n" : "";
@@ -75,6 +78,16 @@ export function sideBySide(lines) {
     for (const pair of align(run("removed"), run("added"))) pairs.push(pair);
   }
   return pairs;
+}
+
+/** @type {WeakMap<FileDiff, Lines>} */
+const read = new WeakMap();
+
+/** @param {FileDiff} file */
+export function linesOf(file) {
+  const lines = read.get(file) ?? new Lines(file);
+  read.set(file, lines);
+  return lines;
 }
 
 export class Lines {
@@ -145,13 +158,13 @@ export class Lines {
   }
 
   /**
-   * The declaration that the lines after a gap are part of: the nearest line in the gap that is not indented.
+   * The declaration that the lines after a gap are part of: the nearest that the gap opens and does not close.
    * @param {Gap} gap
    */
   sectionAfter(gap) {
     const end = gap.new - 1 + gap.count;
     const above = end < this.whole.length ? this.whole.slice(gap.new - 1, end) : [];
-    const line = above.findLast((text) => /^[\p{L}_$}]|^#+ /u.test(text)) ?? "";
+    const line = above.findLast((text) => SECTION.test(text.slice(0, 200).trimEnd())) ?? "";
     return line.startsWith("}") ? "" : line.slice(0, 120).trimEnd();
   }
 

@@ -126,7 +126,7 @@ listen(shortcuts);
 setInterval(refreshTimes, 30_000);
 
 watch((pulse) => {
-  connection.textContent = pulse ? "Live" : "Server stopped";
+  connection.textContent = pulse ? "Live" : "Not connected";
   connection.title = pulse
     ? "This page follows the queue"
     : "The page reconnects when gdd serves it again. Drafts are kept.";

@@ -145,6 +145,9 @@ export function queueView() {
         select("Category", [["", "Every category"], ...names], wanted("category"), (name) => choose("category", name)),
     );
     figures.textContent = record(stats);
+    // A tab in the background shows how many reviews wait.
+    const waiting = stats.by_status.pending ? `(${stats.by_status.pending}) ` : "";
+    if (list.isConnected) document.title = document.title.replace(/^(\(\d+\) )?/, waiting);
 
     const drafts = reviewsWithDrafts();
     const focused = document.activeElement?.closest(".queue-row")?.getAttribute("href");

@@ -63,7 +63,7 @@ function standing({ history, standing: verdict, delivered, stale, closed }) {
     skipped.length > 0 &&
       notice("warning", "warning", [
         gap,
-        verdict.verdict === "approved" && !closed && " Your own approval would cover the whole change.",
+        verdict.verdict === "approved" && !closed && " Read what it skipped, and approve to cover that too.",
       ]),
   ];
 }
@@ -156,7 +156,9 @@ function reviewPage(reviewing, left) {
     redraw(tabs[0], !seen.diff, () => [icon("file"), seen.diff ? "Changes" : "Plan"]);
     redraw(tabs[1], said, () => [icon("comment"), "Conversation", said > 0 && h("span", "counter", String(said))]);
     const size = draft.size();
-    const label = reviewing.closed ? "Unsent draft" : (displaced(reviewing)?.verb ?? "Finish review");
+    const label = reviewing.closed
+      ? "Unsent draft"
+      : (displaced(reviewing, reviewing.standing?.skipped.length ? "approved" : undefined)?.verb ?? "Finish review");
     redraw(finish, [label, size], () => [label, size > 0 && h("span", "counter", String(size))]);
     finish.classList.toggle("primary", !reviewing.standing || size > 0);
     finish.hidden = reviewing.closed && !size && !draft.text("summary");
@@ -180,12 +182,10 @@ function reviewPage(reviewing, left) {
 
   /** @type {Shortcut[]} */
   const shortcuts = [
-    ...changes
-      .shortcuts()
-      .map((shortcut) => ({
-        ...shortcut,
-        run: (/** @type {string} */ key) => changes.element.hidden || shortcut.run(key),
-      })),
+    ...changes.shortcuts().map((shortcut) => ({
+      ...shortcut,
+      run: (/** @type {string} */ key) => changes.element.hidden || shortcut.run(key),
+    })),
     { keys: ["t"], does: "Changes or conversation", run: () => showTab(thread.element.hidden === true) },
     { keys: ["a"], does: "Open the review dialog to approve", run: () => judge("approved") },
     { keys: ["r"], does: "Open the review dialog to request changes", run: () => judge("changes_requested") },

@@ -2,9 +2,9 @@
 
 import { get, post } from "./api.js";
 import { Draft } from "./draft.js";
-import { findLine, Lines } from "./lines.js";
+import { findLine, linesOf } from "./lines.js";
 
-/** @import { FileDiff, History, Proposal, Session } from "./types.js" */
+/** @import { FileDiff, History, Place, Proposal, Session } from "./types.js" */
 
 /** Fires `change` when the review, or the proposal on show, has changed. */
 export class Reviewing extends EventTarget {
@@ -81,14 +81,24 @@ export class Reviewing extends EventTarget {
     return diff ? this.files(`diffs/${diff.id}`) : [];
   }
 
+  /**
+   * The lines among which a place's number counts.
+   * @param {Proposal} proposal
+   * @param {Place} place
+   */
+  async textAt(proposal, { path, side }) {
+    if (path === null) return (proposal.description ?? "").split(/\r?\n/);
+    const file = (await this.filesOf(proposal)).find((candidate) => candidate.path === path);
+    return file ? linesOf(file).texts[side] : [];
+  }
+
   /** Moves draft comments from earlier rounds to the same line in the proposal on show, or else off the line, quoting it. */
   async carryDrafts() {
     const { seen } = this;
-    const files = await this.filesOf(seen);
+    // Nothing slow may come between reading a note and saving it.
+    await this.filesOf(seen);
     for (const note of this.draft.notes().filter(({ proposal }) => proposal < seen.id)) {
-      const file = files.find(({ path }) => path === note.path);
-      const description = note.path === null ? (seen.description ?? "").split(/\r?\n/) : [];
-      const line = note.line && findLine(file ? new Lines(file).texts[note.side] : description, note.quote, note.line);
+      const line = note.line && findLine(await this.textAt(seen, note), note.quote, note.line);
       const lost = note.line && !line && note.message.trim() && note.quote.trim();
       const message = lost
         ? `On a line that has since changed:\n\n> ${note.quote.trim()}\n\n${note.message}`

@@ -6,7 +6,7 @@ import { isSend } from "./keys.js";
 import { DECISIONS, isClaimed, placeOf, versionOf, who } from "./labels.js";
 import { findingCard } from "./notes.js";
 import { blocks, redrawKeepingFolds } from "./panel.js";
-import { count, lineCounts, markdown, plain, prose, time } from "./text.js";
+import { codeBlock, count, lineCounts, markdown, plain, prose, time } from "./text.js";
 
 /** @import { Child, Icon } from "./dom.js" */
 /** @import { Reviewing } from "./reviewing.js" */
@@ -22,7 +22,8 @@ import { count, lineCounts, markdown, plain, prose, time } from "./text.js";
 const EVENTS = {
   review_claimed: ["eye", "took the review"],
   review_reclaimed: ["clock", "put it back in the queue"],
-  review_needs_person: ["person", "left it to a person"],
+  no_verdict: ["warning", "gave no verdict"],
+  person_needed: ["person", "left it to a person"],
   counter_patch_accepted: ["check", "accepted the counter-patch"],
   counter_patch_rejected: ["cross", "turned down the counter-patch"],
   review_withdrawn: ["closed", "withdrew the review"],
@@ -44,6 +45,22 @@ function item(name, tone, headline, ...content) {
   );
 }
 
+/**
+ * Puts the line that a finding is about on its card, once that round's files have loaded.
+ * @param {Reviewing} reviewing
+ * @param {Finding} finding
+ * @param {HTMLElement} card
+ */
+async function quoteLine(reviewing, finding, card) {
+  const proposal = reviewing.history.proposals.find(({ id }) => id === finding.proposal_id);
+  if (!proposal || !finding.line) return;
+  const text = (await reviewing.textAt(proposal, finding).catch(() => []))[finding.line - 1]?.trim();
+  if (!text) return;
+  const quote = codeBlock(text.slice(0, 400), finding.path ?? "md");
+  quote.classList.add("quoted-line");
+  card.firstElementChild?.after(quote);
+}
+
 /** @param {StoredDiff} diff */
 function sizeOf({ files }) {
   const sum = (/** @type {"added" | "removed"} */ field) => files.reduce((total, file) => total + file[field], 0);
@@ -60,12 +77,15 @@ function entries(reviewing, links) {
   /** @param {string} key */
   const said = (key) => history.markdown[key]?.length > 0 && h("div", "card speech", markdown(history.markdown[key]));
   /** @param {Finding} finding */
-  const card = (finding) =>
-    findingCard(
+  const card = (finding) => {
+    const element = findingCard(
       reviewing,
       finding,
       button(placeOf(finding), () => links.finding(finding), "link path"),
     );
+    quoteLine(reviewing, finding, element);
+    return element;
+  };
 
   /** @param {Proposal} proposal */
   const proposed = (proposal) => {
@@ -133,21 +153,24 @@ function entries(reviewing, links) {
       history.verdicts.some(({ created_at }) => created_at === event.created_at)
     )
       return [];
-    if (from === event.actor) return [];
+    // The entry beside these already says why the claim ended.
+    if (from === event.actor || reason === "no_verdict" || reason === "needs_person") return [];
     const whom = typeof from === "string" && `from ${plain(from)}`;
     const why =
       typeof reason === "string" &&
       h("span", "", "(", prose(/^\w+$/.test(reason) ? reason.replaceAll("_", " ") : reason), ")");
     return name
       ? [
-          entry("event", { ...event, id }, () =>
+          entry(event.event_type, { ...event, id }, () =>
             item(name, "minor", [who(event.actor ?? "gdd", null), did, whom, why, time(event.created_at)]),
           ),
         ]
       : [];
   });
+  // Entries of the same moment keep this order: a claim comes before its verdict, and a requeue after its cause.
+  const isRequeue = (/** @type {Entry} */ { key }) => key.startsWith("review_reclaimed");
   return [
-    ...events,
+    ...events.filter((event) => !isRequeue(event)),
     ...history.proposals.map((proposal) => entry("proposal", proposal, () => proposed(proposal))),
     ...history.verdicts.map((verdict) =>
       entry("verdict", verdict, () => judged(verdict), [history.verdicts.length, history.counter_patches]),
@@ -170,6 +193,7 @@ function entries(reviewing, links) {
     ...history.findings.map((finding) =>
       entry("finding", finding, () => h("div", "step finding", card(finding)), reviewing.seen.round),
     ),
+    ...events.filter(isRequeue),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
 }
 

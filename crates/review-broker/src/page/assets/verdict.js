@@ -13,16 +13,19 @@ import { plain, prose } from "./text.js";
 
 /** @type {[Decision, string, string][]} */
 const CHOICES = [
-  ["comment", "Comment", "Give feedback and no verdict"],
+  ["comment", "Comment", "Feedback, but no verdict"],
   ["approved", "Approve", "Exactly this may land"],
-  ["changes_requested", "Request changes", "Send it back for another round"],
+  ["changes_requested", "Request changes", "Ask for another round"],
 ];
 
 /**
  * Whom a verdict would displace.
  * @param {Reviewing} reviewing
+ * @param {Decision} [decision]
  */
-export function displaced({ history, standing, session }) {
+export function displaced({ history, standing, session }, decision) {
+  // To agree with a verdict, as when covering the files that a model skipped, displaces nobody.
+  if (standing && standing.verdict === decision) return undefined;
   if (standing) {
     const own = standing.reviewer === session.person && standing.origin === "page";
     const text = `${own ? "You have" : `${plain(standing.reviewer)} has`} already ${DECISIONS[standing.verdict].did}. This verdict replaces that one.`;
@@ -113,7 +116,7 @@ export function openVerdict(reviewing, first, delivered) {
   };
   const submit = button("", send);
   const update = () => {
-    const other = decision !== "comment" ? displaced(reviewing) : undefined;
+    const other = decision !== "comment" ? displaced(reviewing, decision) : undefined;
     const [, label] = CHOICES.find(([value]) => value === decision) ?? CHOICES[0];
     const blocked = obstacle(reviewing, decision);
     submit.textContent = other ? `${other.verb} and ${label.toLowerCase()}` : label;
