@@ -7,6 +7,7 @@
 )]
 
 mod cards;
+mod git;
 mod peers;
 mod routing;
 mod usage;

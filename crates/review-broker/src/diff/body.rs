@@ -196,9 +196,7 @@ pub(super) fn read(
             hunk.sides[side].extend(lost_return.then_some(b'\r'));
             hunk.sides[side].extend((!is_last).then_some(b'\n'));
         }
-        if bare.is_none() {
-            repair("restored the diff's last newline");
-        }
+
         hunk.kinds.push(kind);
     }
     if hunk.changed == [0, 0] {

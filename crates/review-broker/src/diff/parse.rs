@@ -180,11 +180,15 @@ fn normalise<'a>(text: &'a [u8], repairs: &mut Repairs) -> Result<Cow<'a, [u8]>,
 fn read(mut input: Input, patch: &mut Patch) {
     let mut prefixes = Prefixes::default();
     let mut prose = Prose::default();
+    let is_trimmed = !input.rest.ends_with(b"\n");
     while !input.is_done() {
         let start = input.number;
         let outcome = if input.at("diff --git ") || input.at_labels() {
             prose.among_hunks = true;
             let outcome = section(&mut input, &mut prefixes, prose.commit, patch);
+            if is_trimmed && input.is_done() {
+                patch.repairs.note("restored the diff's last newline");
+            }
             let last = patch
                 .sections
                 .last()

@@ -47,6 +47,8 @@ fn hunks_need_no_numbers() {
 #[test]
 fn a_diff_may_be_saved_in_any_way() {
     repairs_edit(EDIT.trim_end(), "last newline");
+    let moved = "diff --git a/f b/g\nrename from f\nrename to g";
+    repaired(moved, &f("a\n"), &files(&[("g", "a\n")]), "last newline");
     repairs_edit(format!("\u{feff}{EDIT}"), "byte-order mark");
     let windows = EDIT.replace('\n', "\r\n");
     repairs_edit(&windows, "CRLF");
