@@ -41,6 +41,7 @@
 mod broker;
 pub mod diff;
 mod error;
+mod exclude;
 mod lifecycle;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -48,6 +49,7 @@ mod model;
 #[cfg(feature = "server")]
 pub mod page;
 mod request;
+pub mod reviewer;
 #[cfg(feature = "server")]
 pub mod server;
 mod stats;
@@ -57,9 +59,10 @@ mod workspace;
 
 pub use broker::{Broker, Claim, Receipt};
 pub use error::{Code, Error};
+pub use exclude::Exclusions;
 pub use model::{
-    CounterPatch, Dismissal, Event, FileSummary, Finding, History, Identity, Listing, Message, Pin,
-    Proposal, Review, Skipped, StoredDiff, Verdict,
+    Attempt, CounterPatch, Dismissal, Event, FileSummary, Finding, History, Identity, Listing,
+    Message, Pin, Proposal, Review, Skipped, StoredDiff, Verdict,
 };
 pub use request::{Actor, Comment, Diff, Filter, Judgement, Remark, Submission, Ticket};
 pub use stats::Stats;

@@ -5,8 +5,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Status,
-    Ticket,
+    Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Skipped,
+    Status, Ticket,
 };
 
 /// The name under which the broker sends back a diff that no longer fits.
@@ -20,6 +20,12 @@ pub(crate) struct Ledger {
     pub(crate) claimants: Vec<String>,
     /// The door of the latest claim.
     pub(crate) claim_origin: Option<Origin>,
+    /// Names the lock that the holder's process has while it lives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) life_sign: Option<String>,
+    /// The files that made the review wait for a person, because no model may see them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unshown: Vec<Skipped>,
     /// When the holder last did something, in milliseconds. Claims expire from then.
     pub(crate) heard_at: Option<i64>,
     /// The side that wrote the last message since the last verdict or revision.
@@ -88,6 +94,7 @@ pub(crate) enum Move<'a> {
     /// No reviewer that gdd runs can decide this round.
     HandToPerson {
         why: &'a str,
+        skipped: &'a [Skipped],
     },
     Withdraw,
     Close,
@@ -112,6 +119,7 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
             review.counter_patch_status = None;
             review.ledger.last_speaker = None;
             review.ledger.requeues = 0;
+            review.ledger.unshown.clear();
             review.ledger.capped = review.round > rules.max_rounds;
             review.needs_person = (review.ledger.capped)
                 .then(|| format!("it has passed the limit of {} rounds", rules.max_rounds));
@@ -213,9 +221,12 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
                 return Err(Error::new(Code::NeedsPerson, message));
             }
         }
-        Move::HandToPerson { why } => {
+        Move::HandToPerson { why, skipped } => {
             only(now.status == Status::Pending, "be handed over")?;
-            review.needs_person.get_or_insert_with(|| why.to_owned());
+            if !now.ledger.capped {
+                review.needs_person = Some(why.to_owned());
+                review.ledger.unshown = skipped.to_vec();
+            }
         }
         Move::Withdraw => {
             only(open, "be withdrawn")?;
@@ -279,6 +290,7 @@ fn claim(review: &mut Review, actor: &Actor, rules: Rules) -> Result<(), Error> 
     review.claim_generation = review.claim_generation.saturating_add(1);
     review.ledger.claimants.push(actor.name.clone());
     review.ledger.claim_origin = Some(actor.origin);
+    review.ledger.life_sign = None;
     Ok(())
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diff::{Basis, Operation};
 use crate::lifecycle::Ledger;
+use crate::reviewer::{Failure, Usage};
 use crate::stats::Tally;
 use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
 
@@ -114,6 +115,8 @@ pub struct History {
     pub findings: Vec<Finding>,
     /// Every counter-patch.
     pub counter_patches: Vec<CounterPatch>,
+    /// Every turn of a reviewer that gdd ran.
+    pub attempts: Vec<Attempt>,
 }
 
 impl History {
@@ -128,6 +131,16 @@ impl History {
         self.findings
             .iter()
             .filter(move |it| it.round == round && it.dismissal.is_none())
+    }
+
+    /// The files that the standing verdict's reviewer was not shown; or, if the review waits for
+    /// a person because a model could be shown nothing, all of them.
+    pub fn skipped(&self) -> &[Skipped] {
+        match self.standing_verdict() {
+            Some(verdict) => &verdict.skipped,
+            None if self.review.needs_person.is_some() => &self.review.ledger.unshown,
+            None => &[],
+        }
     }
 
     /// The approval or request for changes that the review's status rests on.
@@ -339,6 +352,59 @@ pub struct CounterPatch {
     pub diff: StoredDiff,
     /// When it was offered.
     pub created_at: Timestamp,
+}
+
+/// One turn of a [`Reviewer`](crate::reviewer::Reviewer) at a review.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// Names this attempt among all reviews.
+    pub id: i64,
+    /// The review.
+    pub review_id: String,
+    /// Its round.
+    pub round: u32,
+    /// Who was asked.
+    pub reviewer: String,
+    /// The model that answered, if it said.
+    pub model: Option<String>,
+    /// The verdict that came of it.
+    pub verdict_id: Option<i64>,
+    /// Why none did.
+    pub failure: Option<Failure>,
+    /// How many briefs were sent.
+    pub calls: u32,
+    /// What they cost.
+    pub usage: Usage,
+    /// How long they took.
+    pub seconds: f64,
+    /// When it ended.
+    pub created_at: Timestamp,
+}
+
+impl Attempt {
+    pub(crate) fn new(review: &Review, reviewer: &str) -> Attempt {
+        Attempt {
+            id: 0,
+            review_id: review.id.clone(),
+            round: review.round,
+            reviewer: reviewer.to_owned(),
+            model: None,
+            verdict_id: None,
+            failure: None,
+            calls: 0,
+            usage: Usage::default(),
+            seconds: 0.0,
+            created_at: review.updated_at,
+        }
+    }
+
+    /// Whether the reviewer failed, rather than gave a verdict or was stopped.
+    pub fn blames_reviewer(&self) -> bool {
+        self.failure
+            .as_ref()
+            .is_some_and(|failure| failure.class != Failure::INTERRUPTED)
+    }
 }
 
 /// A row of the audit log, written in the transaction of the change that it records.

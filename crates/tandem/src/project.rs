@@ -144,7 +144,9 @@ impl Project {
                 literal.push(if c.is_control() { '?' } else { c });
             }
         }
-        let suffixes = ["", "-wal", "-shm", ".lock", ".port", ".bak", ".*.bak"];
+        let suffixes = [
+            "", "-wal", "-shm", ".lock", ".*.lock", ".port", ".bak", ".*.bak",
+        ];
         let patterns = suffixes.map(|suffix| format!("{literal}{suffix}"));
         self.exclude(&patterns.each_ref().map(String::as_str))
     }

@@ -29,6 +29,25 @@ impl Broker {
         self.transact(|db| Ok((reviews::get(db, id)?, true)), work)
     }
 
+    /// Logs events of the reviewer pool, which belong to no review.
+    pub(crate) fn log_pool(&self, events: Vec<(&str, Value)>) -> Result<(), Error> {
+        self.shared.store.write(|db| {
+            events.into_iter().try_for_each(|(event_type, metadata)| {
+                let event = Event {
+                    id: 0,
+                    review_id: None,
+                    event_type: event_type.to_owned(),
+                    actor: Some("pool-manager".to_owned()),
+                    old_status: None,
+                    new_status: None,
+                    metadata,
+                    created_at: store::now(),
+                };
+                records::add_event(db, &event).map(drop)
+            })
+        })
+    }
+
     /// As [`Broker::edit`], for the review that `start` gives, and whether that is stored already.
     pub(super) fn transact<T>(
         &self,

@@ -5,14 +5,16 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::edit::Edit;
+use super::held::no_verdict;
 use super::places::{self, Placed};
 use crate::diff::{Basis, Blob, Change, Tree};
 use crate::lifecycle::{self, Move, VALIDATOR};
+use crate::reviewer::Failure;
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
-    Actor, Broker, Code, CounterPatch, Decision, Diff, Error, Judgement, PatchStatus, Proposal,
-    Review, Status, StoredDiff, Ticket, Verdict, request,
+    Actor, Attempt, Broker, Code, CounterPatch, Decision, Diff, Error, Filter, Judgement,
+    PatchStatus, Proposal, Review, Status, StoredDiff, Ticket, Verdict, request,
 };
 
 /// What came of [`Broker::claim`].
@@ -29,7 +31,7 @@ pub struct Claim {
 }
 
 /// A judgement whose diffs and places have been checked against one proposal.
-struct Checked {
+pub(super) struct Checked {
     judgement: Judgement,
     proposal_id: i64,
     findings: Vec<Placed>,
@@ -39,15 +41,15 @@ struct Checked {
 impl Broker {
     /// Takes a pending review. Of racing claims, one wins.
     pub fn claim(&self, id: &str, reviewer: &Actor) -> Result<Claim, Error> {
-        self.claim_for(id, reviewer, None)
+        self.claim_with(id, reviewer, None)
     }
 
-    /// As [`Broker::claim`]. With a lease, the claim ends unless it is renewed in time.
-    pub(crate) fn claim_for(
+    /// As [`Broker::claim`], naming the lock that shows the holder's process to be alive.
+    pub(super) fn claim_with(
         &self,
         id: &str,
         reviewer: &Actor,
-        lease: Option<Duration>,
+        life_sign: Option<String>,
     ) -> Result<Claim, Error> {
         reviewer.check()?;
         let proposal = self.proposal_if(id, &[Move::Claim(reviewer)])?;
@@ -65,7 +67,7 @@ impl Broker {
                 return Ok(None);
             }
             let ticket = take(edit, Move::Claim(reviewer), reviewer)?;
-            lease.map(|lease| extend(edit, lease)).transpose()?;
+            edit.review.ledger.life_sign = life_sign;
             Ok(Some(ticket))
         })?;
         Ok(Claim {
@@ -82,13 +84,7 @@ impl Broker {
         ticket: &Ticket,
         judgement: Judgement,
     ) -> Result<Review, Error> {
-        let step = Move::Verdict {
-            ticket,
-            decision: Decision::Comment,
-            reason: None,
-            has_patch: false,
-        };
-        let checked = self.check(id, step, judgement)?;
+        let checked = self.check_verdict(id, ticket, judgement)?;
         Ok(self
             .edit(id, |edit| pronounce(edit, ticket, checked, None))?
             .0)
@@ -129,29 +125,43 @@ impl Broker {
     /// Puts back in the queue each review whose holder has been silent for `timeout`, or was a
     /// process that has died. With no timeout, only the latter. Returns their ids.
     pub fn expire_claims(&self, timeout: Option<Duration>) -> Result<Vec<String>, Error> {
-        let now = store::now();
-        let silent_since = timeout.and_then(|timeout| now.checked_sub(timeout).ok());
+        let silent_since = timeout.and_then(|timeout| store::now().checked_sub(timeout).ok());
+        let claimed = self.list(&Filter {
+            statuses: vec![Status::Claimed],
+            ..Filter::default()
+        })?;
         let mut expired = Vec::new();
-        for claim in self
-            .shared
-            .store
-            .read(|db| records::lapsed_claims(db, now, silent_since))?
-        {
-            let (id, leased) = &claim;
-            self.edit(id, |edit| {
-                if records::lapsed_claims(edit.db, now, silent_since)?.contains(&claim) {
-                    let_go(
-                        edit,
-                        None,
-                        if *leased {
-                            "reviewer_process_exit"
-                        } else {
-                            "claim_timeout"
-                        },
-                    )?;
-                    expired.push(id.clone());
+        for review in claimed.rows {
+            let heard = review
+                .ledger
+                .heard_at
+                .unwrap_or(review.updated_at.as_millisecond());
+            let has_lapsed = match &review.ledger.life_sign {
+                Some(name) => self.has_died(name),
+                None => silent_since.is_some_and(|since| heard <= since.as_millisecond()),
+            };
+            if !has_lapsed {
+                continue;
+            }
+            self.edit(&review.id, |edit| {
+                if edit.review.cursor != review.cursor {
+                    return Ok(());
                 }
-                Ok(())
+                expired.push(review.id.clone());
+                if review.ledger.life_sign.is_none() {
+                    return let_go(edit, None, "claim_timeout");
+                }
+                let attempt =
+                    Attempt::new(&review, review.claimed_by.as_deref().unwrap_or_default());
+                no_verdict(
+                    edit,
+                    attempt,
+                    Failure::new(
+                        Failure::INTERRUPTED,
+                        "the gdd process that ran the reviewer died",
+                    ),
+                )?;
+                let_go(edit, None, "reviewer_process_exit")
             })?;
         }
         Ok(expired)
@@ -180,6 +190,21 @@ impl Broker {
                 format!("the diff no longer fits the tree: {error}"),
             )
         })
+    }
+
+    pub(super) fn check_verdict(
+        &self,
+        id: &str,
+        ticket: &Ticket,
+        judgement: Judgement,
+    ) -> Result<Checked, Error> {
+        let step = Move::Verdict {
+            ticket,
+            decision: Decision::Comment,
+            reason: None,
+            has_patch: false,
+        };
+        self.check(id, step, judgement)
     }
 
     fn check(&self, id: &str, step: Move<'_>, mut judgement: Judgement) -> Result<Checked, Error> {
@@ -299,17 +324,7 @@ fn take(edit: &mut Edit<'_>, step: Move<'_>, by: &Actor) -> Result<Ticket> {
     })
 }
 
-pub(crate) fn extend(edit: &Edit<'_>, lease: Duration) -> Result<()> {
-    let expires = edit.now.checked_add(lease).unwrap_or(jiff::Timestamp::MAX);
-    records::set_lease(
-        edit.db,
-        &edit.review.id,
-        edit.review.claim_generation,
-        expires,
-    )
-}
-
-pub(crate) fn let_go(edit: &mut Edit<'_>, ticket: Option<&Ticket>, reason: &str) -> Result<()> {
+pub(super) fn let_go(edit: &mut Edit<'_>, ticket: Option<&Ticket>, reason: &str) -> Result<()> {
     let holder = edit.review.claimed_by.clone().unwrap_or_default();
     edit.step(Move::Release(ticket))?;
     let generation = edit.review.claim_generation;
@@ -341,12 +356,13 @@ fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict
     }
 }
 
-fn pronounce(
+/// Stores a verdict, and returns its id.
+pub(super) fn pronounce(
     edit: &mut Edit<'_>,
     ticket: &Ticket,
     checked: Checked,
     overrules: Option<i64>,
-) -> Result<()> {
+) -> Result<i64> {
     let Checked {
         judgement,
         proposal_id,
@@ -403,5 +419,6 @@ fn pronounce(
     } else {
         "verdict_submitted"
     };
-    edit.log(event, "reviewer", metadata)
+    edit.log(event, "reviewer", metadata)?;
+    Ok(verdict_id)
 }

@@ -2,6 +2,7 @@
 
 mod discuss;
 mod edit;
+mod held;
 mod judge;
 mod places;
 mod propose;
@@ -15,6 +16,7 @@ use crate::lifecycle::Rules;
 use crate::store::Store;
 use crate::{Error, Workspace};
 
+pub(crate) use held::Held;
 pub use judge::Claim;
 pub use propose::Receipt;
 

@@ -2,7 +2,7 @@
 
 use crate::diff::Change;
 use crate::store::{diffs, records, reviews};
-use crate::{Broker, Error, Event, Filter, History, Listing, Review, Stats, StoredDiff};
+use crate::{Attempt, Broker, Error, Event, Filter, History, Listing, Review, Stats, StoredDiff};
 
 impl Broker {
     /// The full id of the one review whose id starts with `prefix`.
@@ -54,6 +54,13 @@ impl Broker {
             review.map(|id| reviews::get(db, id)).transpose()?;
             records::events(db, review, after, limit)
         })
+    }
+
+    /// The latest turns of reviewers that gdd ran, of all reviews, newest first.
+    pub fn attempts(&self, limit: u32) -> Result<Vec<Attempt>, Error> {
+        self.shared
+            .store
+            .read(|db| records::latest_attempts(db, limit))
     }
 
     /// The id of the latest event, or 0.

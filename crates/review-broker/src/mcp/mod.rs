@@ -4,6 +4,7 @@
 //! tool's schema is flagged `isError`.
 
 mod moves;
+mod pool;
 mod reads;
 mod shapes;
 mod tool;
@@ -19,6 +20,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::reviewer::Pool;
 use crate::{Broker, Code, Error, Role};
 
 pub use tool::Tool;
@@ -40,7 +42,7 @@ impl Tools {
         let tools = [
             moves::tools(&broker),
             reads::tools(&broker, &stopping),
-            pool_tools(),
+            pool::tools(None),
         ]
         .concat();
         Tools {
@@ -55,6 +57,13 @@ impl Tools {
     pub fn for_role(mut self, role: Role) -> Tools {
         self.role = Some(role);
         self
+    }
+
+    /// Backs the three pool tools, which otherwise refuse.
+    pub fn with_pool(self, pool: &Pool) -> Tools {
+        pool::tools(Some(pool))
+            .into_iter()
+            .fold(self, Tools::with_tool)
     }
 
     /// Adds a tool of the host's, in place of any with the same name.
@@ -88,34 +97,6 @@ impl Tools {
             .retain(|tool| role.is_none_or(|role| tool.serves(role)));
         Handler(Arc::new(self))
     }
-}
-
-/// The Python broker's pool tools, as they answer when there is no pool.
-fn pool_tools() -> Vec<Tool> {
-    async fn refuse<A>(_: A) -> Result<serde_json::Value, Error> {
-        Err(Error::new(
-            Code::NoPool,
-            "no reviewer pool is running; start one with `gdd serve --reviewer PEER`",
-        ))
-    }
-    vec![
-        Tool::new(
-            "spawn_reviewer",
-            "Start a pool reviewer.",
-            refuse::<moves::Spawn>,
-        ),
-        Tool::new(
-            "kill_reviewer",
-            "Stop a pool reviewer once it is idle.",
-            refuse::<moves::Kill>,
-        ),
-        Tool::new(
-            "list_reviewers",
-            "List the pool's reviewers.",
-            refuse::<moves::Nothing>,
-        )
-        .read_only(),
-    ]
 }
 
 #[derive(Debug, Clone)]

@@ -353,16 +353,3 @@ fn message(broker: &Broker, it: Message) -> Answer {
     let message = broker.comment(&it.review_id, comment)?;
     Ok(json!({"message_id": message.id, "review_id": it.review_id, "round": message.round}))
 }
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Spawn {
-    project: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Kill {
-    reviewer_id: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Nothing {}

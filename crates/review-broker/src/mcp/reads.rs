@@ -238,6 +238,8 @@ fn status(broker: &Broker, id: &str) -> Answer {
         } else {
             None
         };
+        let failed = if review.status == Status::Pending { records::attempts(db, id)?.pop() } else { None };
+        let failed = failed.filter(|it| it.round == review.round && it.failure.is_some());
         let more = json!({
             "agent_role": review.identity.agent_role,
             "current_round": review.round,
@@ -253,6 +255,7 @@ fn status(broker: &Broker, id: &str) -> Answer {
             with_all(details(&review), more),
             json!({
                 "comments": (!comments.is_empty()).then_some(comments),
+                "no_verdict": failed.map(|it| json!({"reviewer": it.reviewer, "reason": it.failure.map(|it| it.message)})),
                 "skipped": approval.map(|it| it.skipped).filter(|skipped| !skipped.is_empty()),
             }),
         ))

@@ -1,12 +1,11 @@
 //! The rows that make up a review's history. On the way in, a record's `id` is ignored.
 
-use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde_json::Value;
 
 use super::{Columns, Result, diffs, insert, reviews, select, to_json};
 use crate::{
-    CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
+    Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
     Proposal, Verdict,
 };
 
@@ -23,6 +22,7 @@ pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
         messages: messages(db, id)?,
         findings: findings(db, id)?,
         counter_patches: counter_patches(db, id)?,
+        attempts: attempts(db, id)?,
     })
 }
 
@@ -327,36 +327,60 @@ pub(crate) fn loose_json(text: Option<&str>) -> Value {
     })
 }
 
-/// Makes the claim of this generation last until `expires`.
-pub(crate) fn set_lease(
-    db: &Connection,
-    review_id: &str,
-    generation: i64,
-    expires: Timestamp,
-) -> Result<()> {
-    let sql = "INSERT OR REPLACE INTO leases VALUES (?, ?, ?)";
-    insert(
-        db,
-        sql,
-        params![review_id, generation, expires.as_millisecond()],
-    )
-    .map(drop)
+const ATTEMPT: &str =
+    "SELECT id, review_id, round, reviewer, model, verdict_id, failure, calls, usage, seconds,
+                           created_at FROM attempts";
+
+fn read_attempt(row: &mut Columns<'_>) -> Result<Attempt> {
+    Ok(Attempt {
+        id: row.get()?,
+        review_id: row.get()?,
+        round: row.get()?,
+        reviewer: row.get()?,
+        model: row.get()?,
+        verdict_id: row.get()?,
+        failure: row.json()?,
+        calls: row.get()?,
+        usage: row.json()?,
+        seconds: row.get()?,
+        created_at: row.time()?,
+    })
 }
 
-/// Claimed reviews whose lease has run out by `now`, or that have no lease and have been silent
-/// since `silent_since`. The flag says that there was a lease.
-pub(crate) fn lapsed_claims(
-    db: &Connection,
-    now: Timestamp,
-    silent_since: Option<Timestamp>,
-) -> Result<Vec<(String, bool)>> {
-    let sql = "SELECT id, expires_at IS NOT NULL FROM reviews
-               LEFT JOIN leases ON review_id = id AND generation = claim_generation
-               WHERE status IN ('claimed', 'in_review')
-                 AND ifnull(expires_at <= ?1, ifnull(ledger ->> 'heard_at', updated_at) <= ?2)";
-    let times = params![
-        now.as_millisecond(),
-        silent_since.map(Timestamp::as_millisecond)
-    ];
-    select(db, sql, times, |row| Ok((row.get()?, row.get()?)))
+pub(crate) fn attempts(db: &Connection, review_id: &str) -> Result<Vec<Attempt>> {
+    select(
+        db,
+        &format!("{ATTEMPT} WHERE review_id = ?1 ORDER BY id"),
+        [review_id],
+        read_attempt,
+    )
+}
+
+pub(crate) fn latest_attempts(db: &Connection, limit: u32) -> Result<Vec<Attempt>> {
+    select(
+        db,
+        &format!("{ATTEMPT} ORDER BY id DESC LIMIT ?1"),
+        [limit],
+        read_attempt,
+    )
+}
+
+pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Result<i64> {
+    insert(
+        db,
+        "INSERT INTO attempts (review_id, round, reviewer, model, verdict_id, failure, calls, usage,
+             seconds, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            review_id,
+            it.round,
+            it.reviewer,
+            it.model,
+            it.verdict_id,
+            it.failure.as_ref().map(to_json).transpose()?,
+            it.calls,
+            to_json(&it.usage)?,
+            it.seconds,
+            it.created_at.as_millisecond(),
+        ],
+    )
 }

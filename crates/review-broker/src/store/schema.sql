@@ -147,12 +147,21 @@ CREATE TABLE audit_events (
 );
 CREATE INDEX audit_events_by_review ON audit_events (review_id);
 
--- Claims that end unless their holder keeps renewing them, as a running process does.
-CREATE TABLE leases (
-    review_id  TEXT PRIMARY KEY,
-    generation INTEGER NOT NULL,
-    expires_at INTEGER NOT NULL
-) WITHOUT ROWID;
+-- Each turn of a reviewer that gdd ran.
+CREATE TABLE attempts (
+    id         INTEGER PRIMARY KEY,
+    review_id  TEXT NOT NULL,
+    round      INTEGER NOT NULL,
+    reviewer   TEXT NOT NULL,
+    model      TEXT,
+    verdict_id INTEGER REFERENCES verdicts,
+    calls      INTEGER NOT NULL,
+    usage      TEXT NOT NULL, -- JSON
+    seconds    REAL NOT NULL,
+    created_at INTEGER NOT NULL,
+    failure    TEXT -- JSON, with the reply
+);
+CREATE INDEX attempts_by_review ON attempts (review_id);
 
 -- How far each follower of the audit log has got.
 CREATE TABLE bookmarks (

@@ -1,0 +1,196 @@
+//! A claim that lasts as long as the process that runs its reviewer.
+//!
+//! The process holds a lock on a file beside the database. When it dies, the system lets go of the
+//! lock, and whoever looks next puts the review back in the queue.
+
+use std::path::PathBuf;
+
+use gdd_files::Lock;
+use serde_json::json;
+
+use super::edit::Edit;
+use super::judge::{let_go, pronounce};
+use crate::lifecycle::Move;
+use crate::reviewer::Failure;
+use crate::store::{Result, records};
+use crate::{Actor, Attempt, Broker, Error, Judgement, Review, Skipped, Status, Ticket};
+
+/// A running reviewer's claim. Dropping it while it lasts puts the review back in the queue.
+pub(crate) struct Held {
+    broker: Broker,
+    ticket: Ticket,
+    /// The review as the claim left it.
+    pub(crate) review: Review,
+    _sign: Option<LifeSign>,
+}
+
+struct LifeSign {
+    path: PathBuf,
+    lock: Option<Lock>,
+}
+
+impl Drop for LifeSign {
+    fn drop(&mut self) {
+        drop(self.lock.take());
+        // No name is used twice, so one that stays behind does no harm.
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+impl Broker {
+    /// Claims a review for a reviewer that this process runs. `None` if the diff no longer fits.
+    pub(crate) fn hold(&self, id: &str, reviewer: &Actor) -> Result<Option<Held>, Error> {
+        let name = uuid::Uuid::new_v4().simple().to_string();
+        let sign = self.life_sign(&name).transpose()?.flatten();
+        let claim = self.claim_with(id, reviewer, sign.is_some().then_some(name))?;
+        let review = claim.review;
+        Ok(claim.ticket.map(|ticket| Held {
+            broker: self.clone(),
+            ticket,
+            review,
+            _sign: sign,
+        }))
+    }
+
+    /// Whether the process behind a claim has ended.
+    pub(super) fn has_died(&self, name: &str) -> bool {
+        matches!(self.life_sign(name), Some(Ok(Some(_))))
+    }
+
+    /// Takes the lock of this name if it is free. A broker in memory has no files.
+    fn life_sign(&self, name: &str) -> Option<Result<Option<LifeSign>, Error>> {
+        let mut path = self.path()?.as_os_str().to_owned();
+        path.push(format!(
+            ".{}.lock",
+            name.replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        ));
+        let path = PathBuf::from(path);
+        let lock = Lock::try_acquire(&path)
+            .map_err(|error| Error::storage(format!("{}: {error}", path.display())));
+        Some(lock.map(|lock| {
+            lock.map(|lock| LifeSign {
+                path,
+                lock: Some(lock),
+            })
+        }))
+    }
+
+    /// Keeps pools away from a pending proposal. If the review has moved on, nothing changes.
+    pub(crate) fn hand_to_person(
+        &self,
+        id: &str,
+        proposal: i64,
+        why: &str,
+    ) -> Result<Review, Error> {
+        let edited = self.edit(id, |edit| {
+            if edit.review.status == Status::Pending && edit.review.proposal_id == proposal {
+                hand_over(edit, why, &[])?;
+            }
+            Ok(())
+        });
+        Ok(edited?.0)
+    }
+}
+
+impl Held {
+    /// Records the verdict and the attempt together.
+    pub(crate) fn pronounce(
+        &self,
+        attempt: Attempt,
+        judgement: Judgement,
+    ) -> Result<Attempt, Error> {
+        let id = &self.review.id;
+        let checked = self.broker.check_verdict(id, &self.ticket, judgement)?;
+        let edited = self.broker.edit(id, |edit| {
+            let verdict_id = Some(pronounce(edit, &self.ticket, checked, None)?);
+            let attempt = Attempt {
+                verdict_id,
+                created_at: edit.now,
+                ..attempt
+            };
+            Ok(Attempt {
+                id: records::add_attempt(edit.db, id, &attempt)?,
+                ..attempt
+            })
+        });
+        Ok(edited?.1)
+    }
+
+    /// Records that there is no verdict, and lets go of the review.
+    pub(crate) fn fail(&self, attempt: Attempt, failure: Failure) -> Result<Attempt, Error> {
+        let edited = self.broker.edit(&self.review.id, |edit| {
+            let attempt = no_verdict(edit, attempt, failure)?;
+            self.let_go(edit, "no_verdict")?;
+            Ok(attempt)
+        });
+        Ok(edited?.1)
+    }
+
+    /// Lets go of a review that only a person can judge.
+    pub(crate) fn pass_on(&self, why: &str, skipped: &[Skipped]) -> Result<(), Error> {
+        let edited = self.broker.edit(&self.review.id, |edit| {
+            if self.let_go(edit, "needs_person")? {
+                hand_over(edit, why, skipped)?;
+            }
+            Ok(())
+        });
+        edited.map(drop)
+    }
+
+    fn lasts(&self, now: &Review) -> bool {
+        now.status.is_claimed() && now.claim_generation == self.review.claim_generation
+    }
+
+    fn let_go(&self, edit: &mut Edit<'_>, reason: &str) -> Result<bool> {
+        let lasts = self.lasts(&edit.review);
+        if lasts {
+            let_go(edit, Some(&self.ticket), reason)?;
+        }
+        Ok(lasts)
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if self
+            .broker
+            .review(&self.review.id)
+            .is_ok_and(|now| self.lasts(&now))
+        {
+            let attempt = Attempt::new(
+                &self.review,
+                self.ticket.reviewer.as_deref().unwrap_or_default(),
+            );
+            // If this fails, the freed lock tells the next reader that the claim is over.
+            let _ = self.fail(
+                attempt,
+                Failure::new(
+                    Failure::INTERRUPTED,
+                    "gdd was stopped before the reviewer had finished",
+                ),
+            );
+        }
+    }
+}
+
+pub(super) fn no_verdict(
+    edit: &mut Edit<'_>,
+    attempt: Attempt,
+    failure: Failure,
+) -> Result<Attempt> {
+    let mut metadata = json!({"class": failure.class, "reason": failure.message});
+    let mut attempt = Attempt {
+        failure: Some(failure),
+        created_at: edit.now,
+        ..attempt
+    };
+    attempt.id = records::add_attempt(edit.db, &edit.review.id, &attempt)?;
+    metadata["attempt_id"] = attempt.id.into();
+    edit.note("no_verdict", &attempt.reviewer, metadata)?;
+    Ok(attempt)
+}
+
+fn hand_over(edit: &mut Edit<'_>, why: &str, skipped: &[Skipped]) -> Result<()> {
+    edit.step(Move::HandToPerson { why, skipped })?;
+    edit.note("person_needed", "pool-manager", json!({"reason": why}))
+}

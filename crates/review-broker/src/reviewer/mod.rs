@@ -1,0 +1,150 @@
+//! Reviewers that the host runs: a model, a council, anything that can read a brief.
+//!
+//! A [`Runner`] claims a review, writes the brief, reads the reply and records the outcome. A
+//! [`Pool`] does that for the whole queue. Whatever is not a clear verdict is "no verdict": the
+//! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
+
+mod brief;
+mod pool;
+mod reply;
+mod runner;
+mod skip;
+
+use std::pin::Pin;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Judgement;
+
+pub use brief::Brief;
+pub use pool::{Pool, PoolLimits, Worker, WorkerState};
+pub use runner::{Progress, Runner};
+
+/// What [`Reviewer::read`] returns.
+pub type Reading<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
+
+/// Someone who can be asked for a verdict.
+pub trait Reviewer: Send + Sync {
+    /// The name on their verdicts.
+    fn name(&self) -> &str;
+
+    /// How many bytes of prompt they can read. A larger change is shown in parts.
+    fn room(&self) -> usize {
+        72_000
+    }
+
+    /// Reads one brief. It must end by itself, and stop all its work when dropped.
+    fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a>;
+}
+
+/// A reviewer's answer to one brief.
+#[derive(Debug, Clone)]
+pub struct Reply {
+    content: Content,
+    usage: Usage,
+    model: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+enum Content {
+    Text(String),
+    Judgement(Judgement),
+    Failed(Failure),
+}
+
+/// Why there is no verdict.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// A word for programs, such as `timeout`, `quota` or `unclear_reply`.
+    pub class: String,
+    /// The cause and the next step, for people.
+    pub message: String,
+    /// What the reviewer said, if anything.
+    pub reply: Option<String>,
+}
+
+impl Failure {
+    /// The class that makes the runner try again with smaller parts.
+    pub const TOO_LONG: &str = "context_overflow";
+    /// The class of a run that was stopped from outside, which says nothing about the reviewer.
+    pub const INTERRUPTED: &str = "interrupted";
+
+    /// A failure with no reply.
+    pub fn new(class: impl Into<String>, message: impl Into<String>) -> Failure {
+        Failure {
+            class: class.into(),
+            message: message.into(),
+            reply: None,
+        }
+    }
+}
+
+/// What reading cost. A figure that any call left out is unknown, not zero.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens read.
+    pub input_tokens: Option<u64>,
+    /// Tokens written.
+    pub output_tokens: Option<u64>,
+    /// In US dollars.
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    fn plus(self, other: Usage) -> Usage {
+        Usage {
+            input_tokens: self
+                .input_tokens
+                .zip(other.input_tokens)
+                .map(|(a, b)| a.saturating_add(b)),
+            output_tokens: self
+                .output_tokens
+                .zip(other.output_tokens)
+                .map(|(a, b)| a.saturating_add(b)),
+            cost_usd: self.cost_usd.zip(other.cost_usd).map(|(a, b)| a + b),
+        }
+    }
+}
+
+impl Reply {
+    /// A model's whole answer to [`Brief::prompt`], in which the runner looks for the verdict.
+    pub fn text(text: impl Into<String>) -> Reply {
+        Reply::new(Content::Text(text.into()))
+    }
+
+    /// An approval or a request for changes that the reviewer reached in a way of its own.
+    pub fn judgement(judgement: Judgement) -> Reply {
+        Reply::new(Content::Judgement(judgement))
+    }
+
+    /// No verdict.
+    pub fn failed(failure: Failure) -> Reply {
+        Reply::new(Content::Failed(failure))
+    }
+
+    /// Says what the answer cost.
+    pub fn with_usage(self, usage: Usage) -> Reply {
+        Reply { usage, ..self }
+    }
+
+    /// Says which model answered.
+    pub fn with_model(self, model: Option<String>) -> Reply {
+        Reply { model, ..self }
+    }
+
+    fn new(content: Content) -> Reply {
+        Reply {
+            content,
+            usage: Usage::default(),
+            model: None,
+        }
+    }
+}
+
+/// The start of a text, within `most` bytes.
+fn clip(text: &str, most: usize) -> &str {
+    let end = (0..=most.min(text.len())).rfind(|end| text.is_char_boundary(*end));
+    text.get(..end.unwrap_or(0)).unwrap_or_default()
+}
