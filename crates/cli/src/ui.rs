@@ -150,6 +150,38 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// What is going on now: one live line on a terminal, plain lines elsewhere.
+#[derive(Debug, Clone)]
+pub(crate) struct Spinner(indicatif::ProgressBar);
+
+impl Spinner {
+    pub(crate) fn new() -> Spinner {
+        let style = indicatif::ProgressStyle::with_template("{spinner} {elapsed:.dim} {wide_msg}");
+        let bar =
+            indicatif::ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
+        Spinner(
+            style
+                .into_iter()
+                .fold(bar, indicatif::ProgressBar::with_style),
+        )
+    }
+
+    /// Replaces the live line.
+    pub(crate) fn doing(&self, text: String) {
+        if self.0.is_hidden() {
+            return status(text);
+        }
+        self.0.set_message(text);
+        self.0
+            .enable_steady_tick(std::time::Duration::from_millis(100));
+    }
+
+    /// Prints a line that stays.
+    pub(crate) fn say(&self, text: impl Display) {
+        self.0.suspend(|| status(text));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -399,6 +399,24 @@ impl Attempt {
         }
     }
 
+    /// The time, tokens and money in a few words, as far as they are known.
+    pub fn cost(&self) -> String {
+        let Usage {
+            input_tokens,
+            output_tokens,
+            cost_usd,
+        } = self.usage;
+        let tokens = input_tokens
+            .zip(output_tokens)
+            .map(|(read, written)| format!("{read} tokens in, {written} out"));
+        let parts = [
+            Some(format!("{:.1} s", self.seconds)),
+            tokens,
+            cost_usd.map(|usd| format!("${usd:.4}")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
     /// Whether the reviewer failed, rather than gave a verdict or was stopped.
     pub fn blames_reviewer(&self) -> bool {
         self.failure

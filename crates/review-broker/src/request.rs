@@ -64,7 +64,8 @@ pub struct Submission {
     pub worktree: Option<String>,
     /// Free text. A revision keeps the old one if this is `None`.
     pub category: Option<String>,
-    /// The only reviewer that a pool may give this round to.
+    /// The only reviewer that a pool may give it to. A revision keeps the old one if this is
+    /// `None`.
     pub assigned_to: Option<String>,
     /// The id of the review that this revises.
     pub revises: Option<String>,
@@ -73,6 +74,9 @@ pub struct Submission {
 }
 
 impl Submission {
+    /// As [`Submission::assigned_to`], lifts the assignment of an earlier round.
+    pub const ANY_REVIEWER: &str = "auto";
+
     /// A submission with no diff and no description.
     pub fn new(intent: impl Into<String>, identity: Identity) -> Submission {
         Submission {

@@ -114,6 +114,7 @@ impl Server {
             project: name.unwrap_or_default().to_string_lossy().into_owned(),
             person,
             panels,
+            pool: tools.pool.clone(),
             stopping: stopping.clone(),
         });
 

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gdd_review_broker::diff::Tree;
-use gdd_review_broker::{Broker, History, Workspace};
+use gdd_review_broker::{Broker, Exclusions, History, Workspace};
 
 use crate::project::{Repository, real_path};
 use crate::{Applied, DiskTree, Error, Project};
@@ -56,12 +56,30 @@ impl Project {
     }
 
     /// Writes a review's approved diff to this checkout, as [`Project::apply`] does.
-    pub fn apply_review(&self, broker: &Broker, history: &History) -> Result<Applied, Error> {
+    ///
+    /// A file that the reviewer was not shown stops it, unless the user has excluded that file.
+    pub fn apply_review(
+        &self,
+        broker: &Broker,
+        history: &History,
+        excluded: &Exclusions,
+    ) -> Result<Applied, Error> {
         let review = &history.review;
         if !review.approved {
             let problem = format!(
                 "the review is not approved (its status is {})",
                 review.status
+            );
+            return Err(Error::NotApproved { problem });
+        }
+        if let Some(file) = history
+            .skipped()
+            .iter()
+            .find(|file| !excluded.matches(&file.path))
+        {
+            let problem = format!(
+                "the reviewer was not shown {} ({}), and no person has approved it",
+                file.path, file.reason
             );
             return Err(Error::NotApproved { problem });
         }
@@ -89,7 +107,7 @@ impl Project {
         checkout.is_none_or(|top| !Path::new(top).exists() || self.worktree_around(top).is_ok())
     }
 
-    fn main_work_tree(&self) -> &Path {
+    pub(crate) fn main_work_tree(&self) -> &Path {
         self.repository()
             .map_or(self.root(), |repository| &repository.main_work_tree)
     }

@@ -55,6 +55,9 @@ pub enum Error {
         /// How it differs.
         problem: &'static str,
     },
+    /// No peer could be chosen.
+    #[error(transparent)]
+    NoPeer(#[from] crate::NoPeer),
     /// The review queue refused a move, or could not make it.
     #[error(transparent)]
     Broker(#[from] gdd_review_broker::Error),

@@ -1,30 +1,113 @@
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
+
+use gdd_peer_registry::Effort;
+use gdd_review_broker::Exclusions;
+use gdd_review_broker::reviewer::PoolLimits;
 
 use crate::{ConfigFile, Error};
 
+/// A project's files come with a clone, so they cannot start more reviewers at once than this.
+const LARGEST_POOL: usize = 10;
+
 /// The review settings of `.planning/config.json`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ReviewSettings {
     /// `review.by`: who reviews when the command line does not say.
     pub by: Option<String>,
     /// `review.max_rounds`: after this many, a review waits for a person.
     pub max_rounds: u32,
+    /// `review.exclude`: files that models are not shown.
+    pub exclude: Exclusions,
     /// `reviewer_pool.claim_timeout_seconds`: how long a claim may be silent. `None` is for ever.
     pub claim_timeout: Option<Duration>,
+    /// The rest of `reviewer_pool`, if the file has it.
+    pub(crate) pool: Option<PoolSettings>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct PoolSettings {
+    pub(crate) limits: PoolLimits,
+    /// For codex, the only reviewer that the Python broker could run.
+    pub(crate) model: Option<String>,
+    pub(crate) effort: Option<Effort>,
+    pub(crate) prompt_template: Option<String>,
 }
 
 impl ReviewSettings {
     /// Reads the settings. A value that cannot be used is an error that names its key.
     pub fn from_config(config: &ConfigFile) -> Result<ReviewSettings, Error> {
-        let claim_seconds = config
-            .get("reviewer_pool.claim_timeout_seconds")?
-            .unwrap_or(1200);
+        let claim_timeout =
+            seconds(config, "claim_timeout_seconds")?.unwrap_or(Duration::from_secs(1200));
+        let exclude = config
+            .get::<Vec<String>>("review.exclude")?
+            .map(Exclusions::new)
+            .transpose();
+        let has_pool = config
+            .get::<serde::de::IgnoredAny>("reviewer_pool")?
+            .is_some();
         Ok(ReviewSettings {
             by: config.get("review.by")?,
             max_rounds: config.get("review.max_rounds")?.map_or(5, NonZeroU32::get),
-            claim_timeout: (claim_seconds > 0).then(|| Duration::from_secs(claim_seconds)),
+            exclude: exclude
+                .map_err(|error| config.fault(format!("`review.exclude`: {error}")))?
+                .unwrap_or_default(),
+            claim_timeout: Some(claim_timeout).filter(|timeout| !timeout.is_zero()),
+            pool: has_pool
+                .then(|| PoolSettings::from_config(config))
+                .transpose()?,
         })
     }
+
+    /// Whether the file has a `reviewer_pool`.
+    pub fn has_pool(&self) -> bool {
+        self.pool.is_some()
+    }
+}
+
+impl PoolSettings {
+    fn from_config(config: &ConfigFile) -> Result<PoolSettings, Error> {
+        let mut limits = PoolLimits::default();
+        let size = config.get("reviewer_pool.max_pool_size")?;
+        limits.max_size = size.map_or(limits.max_size, NonZeroUsize::get);
+        if limits.max_size > LARGEST_POOL {
+            return Err(config.fault(format!(
+                "`reviewer_pool.max_pool_size` must be from 1 to {LARGEST_POOL}"
+            )));
+        }
+        let ratio: f64 = config.get("reviewer_pool.scaling_ratio")?.unwrap_or(3.0);
+        if ratio < 1.0 {
+            return Err(config.fault("`reviewer_pool.scaling_ratio` must be at least 1".to_owned()));
+        }
+        limits.scaling_ratio = ratio.round() as usize;
+        for (key, span) in [
+            ("idle_timeout_seconds", &mut limits.idle_timeout),
+            ("max_ttl_seconds", &mut limits.max_age),
+            ("spawn_cooldown_seconds", &mut limits.spawn_cooldown),
+            (
+                "background_check_interval_seconds",
+                &mut limits.check_interval,
+            ),
+        ] {
+            *span = seconds(config, key)?.unwrap_or(*span);
+        }
+        limits.check_interval = limits.check_interval.max(Duration::from_secs(1));
+        Ok(PoolSettings {
+            limits,
+            model: config.get("reviewer_pool.model")?,
+            effort: config.get("reviewer_pool.reasoning_effort")?,
+            prompt_template: config.get("reviewer_pool.prompt_template_path")?,
+        })
+    }
+}
+
+/// A length of time under `reviewer_pool`. The Python broker took fractions.
+fn seconds(config: &ConfigFile, key: &str) -> Result<Option<Duration>, Error> {
+    let key = format!("reviewer_pool.{key}");
+    let span = config
+        .get(&key)?
+        .map(Duration::try_from_secs_f64)
+        .transpose();
+    span.map_err(|_| config.fault(format!("`{key}` must be a number of seconds, 0 or more")))
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use gdd_review_broker::{Code, Diff, Identity, Receipt, Submission};
-use gdd_tandem::Source;
+use gdd_tandem::{Lineup, Source};
 
 use crate::Outcome;
 use crate::context::{Context, block_on, read_input, text_argument};
 use crate::failure::Failure;
+use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{DatabaseFlag, Queue, is_attended, report};
 use crate::ui;
@@ -42,12 +43,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ID")]
     revise: Option<String>,
 
-    /// Who reviews: human
+    /// Who reviews: a peer, auto, council or human [default: review.by, else auto if a peer is
+    /// enabled, else human]
     #[arg(long, value_name = "WHO")]
     by: Option<String>,
 
     #[command(flatten)]
     waiting: WaitFlags,
+
+    #[command(flatten)]
+    timeout: TimeoutFlag,
 
     #[command(flatten)]
     database: DatabaseFlag,
@@ -85,11 +90,9 @@ struct IdentityFlags {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
-    if let Some(other) = args.by.as_deref().filter(|who| *who != "human") {
-        return Err(Failure::new(format!("`{other}` cannot review")).hint("use `--by human`"));
-    }
     let mut submission = submission(context, &args)?;
     let queue = Queue::create(context, &args.database)?;
+    let mut who = args.by.clone();
     if let Some(prefix) = &args.revise {
         let earlier = queue.broker.history(&queue.resolve(prefix)?)?;
         if args.intent.is_none() {
@@ -99,9 +102,16 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         submission.description = submission.description.or(description);
         submission.category.clone_from(&args.identity.category);
         submission.project = None;
+        who = who.or(earlier.review.assigned_to);
         submission.revises = Some(earlier.review.id);
     }
-    submission.assigned_to.clone_from(&args.by);
+    let bench = args.timeout.bench(context, &queue)?;
+    let lineup = match &who {
+        Some(who) => bench.named(who)?,
+        None if args.waiting.is_zero() => Lineup::default(),
+        None => bench.usual()?,
+    };
+    submission.assigned_to = who.map(|_| lineup.assignment().to_owned());
     let receipt = queue
         .broker
         .submit(submission)
@@ -115,7 +125,13 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     announce(context, &receipt)?;
 
     if !args.waiting.is_zero() {
-        block_on(args.waiting.for_verdict(&queue, &receipt.review))?;
+        block_on(by::verdict(
+            &queue,
+            &bench,
+            &lineup,
+            &args.waiting,
+            &receipt.review,
+        ))?;
     }
     report::conclude(context, &queue.broker.history(&receipt.review.id)?)
 }

@@ -2,12 +2,13 @@
 
 use std::io::ErrorKind;
 
-use gdd_review_broker::mcp::Tools;
+use gdd_review_broker::reviewer::Pool;
 
 use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
-use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, page};
+use crate::reviewing::by::{TimeoutFlag, describe};
+use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, page, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -18,6 +19,13 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     database: DatabaseFlag,
+
+    /// Have this peer, auto or council work through the queue; if repeated, each is tried in turn
+    #[arg(long, value_name = "WHO")]
+    reviewer: Vec<String>,
+
+    #[command(flatten)]
+    timeout: TimeoutFlag,
 
     #[command(flatten)]
     claims: ClaimTimeoutFlag,
@@ -37,28 +45,67 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             "BROKER_HOST is ignored: gdd listens on 127.0.0.1 only. From elsewhere, forward the port with SSH",
         );
     }
+    let pool = pool(context, &queue, &args)?;
     block_on(async {
         let stop = interrupted()?;
-        let server =
-            page::bind(&queue, args.port, Tools::new(queue.broker.clone())).map_err(|error| {
-                let failure =
-                    Failure::new(format!("cannot listen on 127.0.0.1:{}: {error}", args.port));
-                match error.kind() {
-                    ErrorKind::AddrInUse => failure
-                        .hint("stop the program that has the port, or choose another with --port"),
-                    _ => failure,
-                }
-            })?;
+        let server = page::bind(&queue, args.port, pool.as_ref()).map_err(|error| {
+            let failure =
+                Failure::new(format!("cannot listen on 127.0.0.1:{}: {error}", args.port));
+            match error.kind() {
+                ErrorKind::AddrInUse => failure
+                    .hint("stop the program that has the port, or choose another with --port"),
+                _ => failure,
+            }
+        })?;
         let address = page::address(server.port());
         ui::out(&address)?;
         ui::status(format!("Page: {address}/dashboard\nMCP:  {address}/mcp"));
         if args.open {
             page::open_browser(&format!("{address}/dashboard"));
         }
+        let working = async {
+            match &pool {
+                Some(pool) => {
+                    pool.run(|error| ui::warn(format!("the pool will try again: {error}")))
+                        .await
+                }
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
+            never = working => match never {},
             served = server.run(stop) => served?,
             never = queue.broker.keep_expiring_claims(args.claims.resolve(&queue.settings)) => match never {},
         }
         Ok(Exit::Done)
     })
+}
+
+fn pool(context: &Context, queue: &Queue, args: &Args) -> Result<Option<Pool>, Failure> {
+    if args.reviewer.is_empty() && !queue.settings.has_pool() {
+        return Ok(None);
+    }
+    let bench = args.timeout.bench(context, queue)?;
+    let lineup = match bench.pool_lineup(&args.reviewer) {
+        Err(error) if args.reviewer.is_empty() => {
+            ui::warn(format!(
+                "`reviewer_pool` is set, but no pool runs: {error}, or pass --reviewer PEER"
+            ));
+            return Ok(None);
+        }
+        lineup => lineup?,
+    };
+    if lineup.reviewers().is_empty() {
+        return Ok(None);
+    }
+    let runner = bench.runner(&queue.broker, &lineup)?;
+    let runner = runner.on_progress(|review, step| {
+        ui::status(format!("{} {}", short(&review.id), describe(step)))
+    });
+    let pool = bench.pool(runner, &lineup);
+    ui::status(ui::safe(&format!(
+        "Reviewers: {}",
+        pool.reviewers().collect::<Vec<_>>().join(", ")
+    )));
+    Ok(Some(pool))
 }

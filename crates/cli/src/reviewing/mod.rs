@@ -1,5 +1,6 @@
 //! What the review commands share: opening the queue, waiting, and showing reviews.
 
+pub(crate) mod by;
 pub(crate) mod page;
 pub(crate) mod report;
 pub(crate) mod show;
@@ -117,6 +118,8 @@ impl Queue {
         let broker = broker
             .with_max_rounds(settings.max_rounds)
             .with_trusted_scripts(trust_scripts);
+        // So that no command reports a reviewer as at work when its process has died.
+        broker.expire_claims(None)?;
         Ok(Queue {
             project,
             settings,

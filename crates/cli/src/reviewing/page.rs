@@ -1,20 +1,29 @@
 //! Serving the page: for good with `gdd serve`, or just while a command waits.
 
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_review_broker::mcp::Tools;
+use gdd_review_broker::reviewer::Pool;
 use gdd_review_broker::server::Server;
-use gdd_tandem::PagePort;
+use gdd_tandem::{PagePort, ReviewersPanel};
 
 use super::{Queue, person};
 use crate::failure::Failure;
 use crate::ui;
 
-pub(crate) fn bind(queue: &Queue, port: u16, tools: Tools) -> std::io::Result<Server> {
+pub(crate) fn bind(queue: &Queue, port: u16, pool: Option<&Pool>) -> std::io::Result<Server> {
+    let tools = pool
+        .into_iter()
+        .fold(Tools::new(queue.broker.clone()), Tools::with_pool);
     let server = Server::bind(port, tools)?
         .with_project(queue.project.state_root().to_string_lossy())
-        .with_person(person());
+        .with_person(person())
+        .with_panel(Arc::new(ReviewersPanel::new(
+            queue.broker.clone(),
+            pool.cloned(),
+        )));
     if let Some(Err(error)) = queue
         .broker
         .path()
@@ -72,11 +81,10 @@ fn find_or_bind(queue: &Queue, ports: &PagePort) -> std::io::Result<Result<Serve
     if let Some(port) = ports.find() {
         return Ok(Err(port));
     }
-    let tools = Tools::new(queue.broker.clone());
-    match bind(queue, ports.preferred(), tools.clone()) {
+    match bind(queue, ports.preferred(), None) {
         Ok(server) => Ok(Ok(server)),
         Err(_) if ports.is_served_at(ports.preferred()) => Ok(Err(ports.preferred())),
-        Err(_) => bind(queue, 0, tools).map(Ok),
+        Err(_) => bind(queue, 0, None).map(Ok),
     }
 }
 

@@ -1,8 +1,8 @@
 //! A review's outcome, as `gdd review` and `gdd reviews wait` end with it.
 
 use gdd_review_broker::{
-    FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Severity, Skipped,
-    Status,
+    Attempt, FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Severity,
+    Skipped, Status,
 };
 use serde::Serialize;
 
@@ -23,6 +23,8 @@ pub(crate) struct Report<'a> {
     /// What reviewers wrote in this round, outside a verdict.
     comments: Vec<&'a Message>,
     skipped: &'a [Skipped],
+    /// This round's turns of reviewers that gdd ran.
+    attempts: Vec<&'a Attempt>,
 }
 
 impl<'a> Report<'a> {
@@ -41,9 +43,12 @@ impl<'a> Report<'a> {
             repairs: diff.map_or(&[], |diff| &diff.repairs),
             findings: history.open_findings().collect(),
             comments: comments.collect(),
-            skipped: history
-                .standing_verdict()
-                .map_or(&[], |verdict| &verdict.skipped),
+            skipped: history.skipped(),
+            attempts: history
+                .attempts
+                .iter()
+                .filter(|it| it.round == review.round)
+                .collect(),
         }
     }
 }
@@ -89,7 +94,22 @@ pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
         Status::ChangesRequested => {
             ui::hint(format!("when it is fixed, run `gdd review --revise {id}`"))
         }
+        Status::Approved if !report.skipped.is_empty() => {
+            ui::hint(format!(
+                "to cover the files that were not reviewed, a person runs `gdd reviews approve {id}`"
+            ));
+        }
         Status::Approved | Status::Closed => {}
+        Status::Pending if review.needs_person.is_some() => {
+            if report.attempts.iter().any(|it| it.failure.is_some()) {
+                ui::hint(format!(
+                    "`gdd reviews show {id}` has what was replied; `gdd reviews wait {id} --by PEER` tries again"
+                ));
+            }
+            ui::hint(format!(
+                "`gdd reviews wait {id}` serves the page for a person"
+            ));
+        }
         _ => ui::hint(format!("go on waiting with `gdd reviews wait {id}`")),
     }
     Ok(exit(review))
@@ -171,6 +191,17 @@ pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
         paint(ui::DIM, format!("({})", ui::one_line(&notes, 400))),
         indent(&it.message, "    ")
     )
+}
+
+/// How a reviewer's turn ended, in plain text.
+pub(crate) fn attempt(it: &Attempt) -> String {
+    match &it.failure {
+        Some(failure) => format!(
+            "{} gave no verdict: {} [{}]",
+            it.reviewer, failure.message, failure.class
+        ),
+        None => format!("{} answered ({})", it.reviewer, it.cost()),
+    }
 }
 
 pub(crate) fn skipped(it: &Skipped) -> String {

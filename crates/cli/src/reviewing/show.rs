@@ -236,7 +236,28 @@ fn thread(history: &History) -> Option<String> {
             vec![indent(&it.body, "    ")],
         )
     });
-    let mut entries: Vec<_> = verdicts.chain(messages).collect();
+    let failures = history.attempts.iter().filter_map(|it| {
+        let failure = it.failure.as_ref()?;
+        let mut body = vec![indent(
+            &format!("{} [{}]", failure.message, failure.class),
+            "    ",
+        )];
+        body.extend(
+            failure
+                .reply
+                .as_deref()
+                .map(|reply| indent(reply, "    > ")),
+        );
+        Some((
+            it.round,
+            it.created_at,
+            &*it.reviewer,
+            None,
+            paint(ui::YELLOW, "gave no verdict"),
+            body,
+        ))
+    });
+    let mut entries: Vec<_> = failures.chain(messages).chain(verdicts).collect();
     entries.sort_by_key(|(round, at, ..)| (*round, *at));
     let mut lines = vec![paint(ui::BOLD, "Thread")];
     for (round, at, author, origin, said, body) in entries {

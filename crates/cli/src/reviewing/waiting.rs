@@ -28,22 +28,44 @@ impl WaitFlags {
         self.wait == Some(0)
     }
 
-    /// Returns when the review is decided, the time is up or the user interrupts. Meanwhile the
-    /// review's page is served, and a silent holder's claim expires.
+    /// With no peer to call, `--timeout` can only be meant for the wait.
+    pub(crate) fn or_at_most(self, seconds: Option<u64>) -> WaitFlags {
+        WaitFlags {
+            wait: self.wait.or(seconds),
+            ..self
+        }
+    }
+
+    /// The limit that the user gave.
+    pub(crate) fn given(&self) -> Option<Duration> {
+        self.wait.map(Duration::from_secs)
+    }
+
+    /// Returns when the review is decided, the time is up or the user interrupts.
     pub(crate) async fn for_verdict(&self, queue: &Queue, review: &Review) -> Result<(), Failure> {
-        if self.is_zero() || review.status.is_decided() {
+        self.until(queue, review, |now| now.status.is_decided())
+            .await
+    }
+
+    /// The same until `settled`. Meanwhile the review's page is served.
+    pub(crate) async fn until(
+        &self,
+        queue: &Queue,
+        review: &Review,
+        settled: fn(&Review) -> bool,
+    ) -> Result<(), Failure> {
+        if self.is_zero() || settled(review) {
             return Ok(());
         }
         let limit = self
-            .wait
-            .map(Duration::from_secs)
+            .given()
             .or_else(|| (!is_attended()).then_some(UNATTENDED));
         let interrupted = interrupted()?;
         let (finished, done) = tokio::sync::oneshot::channel::<()>();
         let waiting = async {
             let _finished = finished;
             tokio::select! {
-                followed = follow(queue, review.clone()) => followed,
+                followed = follow(queue, review.clone(), settled) => followed,
                 () = tokio::time::sleep(limit.unwrap_or(Duration::MAX)) => Ok(()),
                 () = interrupted => Ok(()),
                 never = queue.broker.keep_expiring_claims(None) => match never {},
@@ -72,9 +94,13 @@ impl WaitFlags {
     }
 }
 
-/// Tells of claims as they come and go, until the review is decided.
-async fn follow(queue: &Queue, mut review: Review) -> Result<(), Failure> {
-    while !review.status.is_decided() {
+/// Tells of claims as they come and go, until the review is settled.
+async fn follow(
+    queue: &Queue,
+    mut review: Review,
+    settled: fn(&Review) -> bool,
+) -> Result<(), Failure> {
+    while !settled(&review) {
         let next = queue
             .broker
             .wait(&review.id, |now| now.cursor > review.cursor)
@@ -82,6 +108,13 @@ async fn follow(queue: &Queue, mut review: Review) -> Result<(), Failure> {
         if next.status.is_claimed() && next.claim_generation != review.claim_generation {
             let holder = next.claimed_by.as_deref().unwrap_or_default();
             ui::status(format!("{} is reviewing", ui::one_line(holder, 60)));
+        }
+        if let Some(why) = next
+            .needs_person
+            .as_ref()
+            .filter(|_| review.needs_person.is_none())
+        {
+            ui::status(format!("It waits for a person: {}", ui::safe(why)));
         }
         review = next;
     }

@@ -203,6 +203,9 @@ fn store_round(
     review.project = submission.project.clone().or(review.project.take());
     review.category = submission.category.clone().or(review.category.take());
     review.assigned_to = submission.assigned_to.clone().or(review.assigned_to.take());
+    review
+        .assigned_to
+        .take_if(|name| name == Submission::ANY_REVIEWER);
     let proposal = Proposal {
         id: 0,
         round: review.round,

@@ -4,7 +4,7 @@
 //! tool's schema is flagged `isError`.
 
 mod moves;
-mod pool;
+pub(crate) mod pool;
 mod reads;
 mod shapes;
 mod tool;
@@ -31,6 +31,7 @@ pub struct Tools {
     pub(crate) broker: Broker,
     tools: Vec<Tool>,
     role: Option<Role>,
+    pub(crate) pool: Option<Pool>,
     /// Makes open waits answer at once.
     pub(crate) stopping: CancellationToken,
 }
@@ -49,6 +50,7 @@ impl Tools {
             broker,
             tools,
             role: None,
+            pool: None,
             stopping,
         }
     }
@@ -60,7 +62,8 @@ impl Tools {
     }
 
     /// Backs the three pool tools, which otherwise refuse.
-    pub fn with_pool(self, pool: &Pool) -> Tools {
+    pub fn with_pool(mut self, pool: &Pool) -> Tools {
+        self.pool = Some(pool.clone());
         pool::tools(Some(pool))
             .into_iter()
             .fold(self, Tools::with_tool)

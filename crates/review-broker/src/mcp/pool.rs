@@ -89,6 +89,10 @@ fn kill(pool: &Pool, it: Kill) -> Answer {
 struct Nothing {}
 
 fn list(pool: &Pool, _: Nothing) -> Answer {
+    Ok(roster(pool))
+}
+
+pub(crate) fn roster(pool: &Pool) -> Value {
     let workers = pool.workers();
     let rows = workers.iter().map(|it| {
         let record = json!({
@@ -108,7 +112,5 @@ fn list(pool: &Pool, _: Nothing) -> Answer {
         .iter()
         .filter(|it| it.state == WorkerState::Active)
         .count();
-    Ok(
-        json!({"session_token": pool.token(), "pool_size": size, "reviewers": rows.collect::<Value>()}),
-    )
+    json!({"pool_active": true, "session_token": pool.token(), "pool_size": size, "reviewers": rows.collect::<Value>()})
 }

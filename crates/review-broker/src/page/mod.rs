@@ -42,6 +42,7 @@ pub(crate) struct Host {
     /// The name on the moves that are made on the page.
     pub(crate) person: String,
     pub(crate) panels: Vec<Arc<dyn Panel>>,
+    pub(crate) pool: Option<crate::reviewer::Pool>,
     /// Ends the requests that wait for news.
     pub(crate) stopping: CancellationToken,
 }

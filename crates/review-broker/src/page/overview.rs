@@ -23,6 +23,8 @@ async fn figures(site: &Site, headers: &HeaderMap) -> Result<Value, Error> {
         .broker
         .unblock(|broker| broker.stats(None))
         .await?;
+    let no_pool =
+        json!({"pool_active": false, "session_token": null, "pool_size": 0, "reviewers": []});
     Ok(json!({
         "broker": {
             "version": env!("CARGO_PKG_VERSION"),
@@ -31,7 +33,7 @@ async fn figures(site: &Site, headers: &HeaderMap) -> Result<Value, Error> {
             "config": {},
         },
         "stats": stats,
-        "reviewers": {"pool_active": false, "session_token": null, "pool_size": 0, "reviewers": []},
+        "reviewers": site.host.pool.as_ref().map_or(no_pool, crate::mcp::pool::roster),
     }))
 }
 

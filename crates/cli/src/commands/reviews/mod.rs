@@ -7,6 +7,7 @@ use clap::Subcommand;
 
 use crate::Outcome;
 use crate::context::{Context, block_on};
+use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{DatabaseFlag, Queue, report};
 
@@ -29,8 +30,13 @@ enum Action {
     Wait {
         /// The review's id, or the start of it
         id: String,
+        /// Have this peer, auto or council review it now, in the same round
+        #[arg(long, value_name = "WHO")]
+        by: Option<String>,
         #[command(flatten)]
         waiting: WaitFlags,
+        #[command(flatten)]
+        timeout: TimeoutFlag,
     },
     /// Follow the queue as it changes
     Watch(reads::Watch),
@@ -71,9 +77,31 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     match args.action {
         Action::List(args) => reads::list(context, &queue, args),
         Action::Show(args) => reads::show(context, &queue, &args),
-        Action::Wait { id, waiting } => {
+        Action::Wait {
+            id,
+            by,
+            waiting,
+            timeout,
+        } => {
             let id = queue.resolve(&id)?;
-            block_on(waiting.for_verdict(&queue, &queue.broker.review(&id)?))?;
+            let review = queue.broker.review(&id)?;
+            match by {
+                Some(who) => {
+                    let bench = timeout.bench(context, &queue)?;
+                    block_on(by::verdict(
+                        &queue,
+                        &bench,
+                        &bench.named(&who)?,
+                        &waiting,
+                        &review,
+                    ))?;
+                }
+                None => block_on(
+                    waiting
+                        .or_at_most(timeout.seconds())
+                        .for_verdict(&queue, &review),
+                )?,
+            }
             report::conclude(context, &queue.broker.history(&id)?)
         }
         Action::Watch(args) => block_on(reads::watch(context, &queue, &args)),

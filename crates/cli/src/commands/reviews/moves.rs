@@ -157,7 +157,7 @@ pub(super) fn apply(context: &Context, queue: &Queue, prefix: &str) -> Outcome {
     let review = &history.review;
     let applied = queue
         .project
-        .apply_review(&queue.broker, &history)
+        .apply_review(&queue.broker, &history, &queue.settings.exclude)
         .map_err(|error| match error {
             gdd_tandem::Error::NotApproved { .. } if !review.approved => {
                 Failure::from(error).exit(report::exit(review))

@@ -146,6 +146,7 @@ pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
         "messages": history.messages,
         "findings": history.findings,
         "counter_patches": history.counter_patches,
+        "attempts": history.attempts,
     });
     for (index, it) in history.proposals.iter().enumerate() {
         if let Some(diff) = &it.diff {

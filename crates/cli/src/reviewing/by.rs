@@ -1,0 +1,95 @@
+//! Having a peer or the council review, in this process.
+
+use std::time::Duration;
+
+use gdd_review_broker::reviewer::Progress;
+use gdd_review_broker::{Review, Status};
+use gdd_tandem::{Bench, Lineup};
+
+use super::waiting::WaitFlags;
+use super::{Queue, report};
+use crate::context::{Context, interrupted};
+use crate::failure::Failure;
+use crate::ui::{self, Spinner};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct TimeoutFlag {
+    /// The limit for each call of a peer [default: 600]
+    #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: Option<u64>,
+}
+
+impl TimeoutFlag {
+    pub(crate) fn seconds(&self) -> Option<u64> {
+        self.timeout
+    }
+
+    pub(crate) fn bench(&self, context: &Context, queue: &Queue) -> Result<Bench, Failure> {
+        let bench = Bench::new(
+            queue.project.clone(),
+            crate::peers::load(context)?,
+            queue.settings.clone(),
+        );
+        Ok(match self.timeout {
+            Some(seconds) => bench.with_timeout(Duration::from_secs(seconds)),
+            None => bench,
+        })
+    }
+}
+
+/// Gets a verdict from the lineup, or waits for a person's if it is empty.
+pub(crate) async fn verdict(
+    queue: &Queue,
+    bench: &Bench,
+    lineup: &Lineup,
+    waiting: &WaitFlags,
+    review: &Review,
+) -> Result<(), Failure> {
+    if waiting.is_zero() || lineup.reviewers().is_empty() {
+        return waiting.for_verdict(queue, review).await;
+    }
+    let spinner = Spinner::new();
+    let shown = spinner.clone();
+    let runner =
+        bench
+            .runner(&queue.broker, lineup)?
+            .on_progress(move |_, progress| match progress {
+                Progress::Asking { .. } => shown.doing(describe(progress)),
+                _ => shown.say(describe(progress)),
+            });
+    let run = tokio::select! {
+        run = runner.run(&review.id, lineup.reviewers()) => run?,
+        () = tokio::time::sleep(waiting.given().unwrap_or(Duration::MAX)) => return Ok(()),
+        () = interrupted()? => return Ok(()),
+    };
+    drop((runner, spinner));
+    // A pool was quicker, or a person has taken the review over.
+    if run.status.is_claimed() {
+        let settled = |now: &Review| {
+            now.status.is_decided() || (now.status == Status::Pending && now.needs_person.is_some())
+        };
+        return waiting.until(queue, &run, settled).await;
+    }
+    Ok(())
+}
+
+/// A step of a reviewer's, as a line of progress.
+pub(crate) fn describe(progress: Progress<'_>) -> String {
+    let line = match progress {
+        Progress::Asking {
+            reviewer, parts: 1, ..
+        } => format!("Asking {reviewer}"),
+        Progress::Asking {
+            reviewer,
+            part,
+            parts,
+            ..
+        } => format!("Asking {reviewer}, part {part} of about {parts}"),
+        Progress::AskingAgain {
+            reviewer, problem, ..
+        } => format!("Asking {reviewer} again, because {problem}"),
+        Progress::Finished(attempt) => report::attempt(attempt),
+        _ => String::new(),
+    };
+    ui::one_line(&line, 1000)
+}

@@ -1,0 +1,220 @@
+//! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
+
+mod panel;
+mod peer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gdd_peer_registry::Peer;
+use gdd_review_broker::reviewer::{Pool, Reviewer, Runner};
+use gdd_review_broker::{Broker, Submission};
+
+use self::peer::PeerReviewer;
+use crate::{Error, NoPeer, Peers, Project, ReviewSettings};
+
+pub use panel::ReviewersPanel;
+
+const HUMAN: &str = "human";
+const AUTO: &str = Submission::ANY_REVIEWER;
+
+/// The limit for one call of a reviewer, unless the user sets another.
+const CALL_LIMIT: Duration = Duration::from_secs(600);
+
+/// Everyone who could review in a project.
+#[derive(Debug, Clone)]
+pub struct Bench {
+    project: Project,
+    peers: Peers,
+    settings: ReviewSettings,
+    timeout: Duration,
+}
+
+/// The reviewers for one review or one pool. It is empty when a person is to review.
+#[derive(Clone, Default)]
+pub struct Lineup {
+    reviewers: Vec<Arc<dyn Reviewer>>,
+    /// gdd chooses among them, rather than going in order.
+    is_auto: bool,
+}
+
+impl std::fmt::Debug for Lineup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list()
+            .entries(self.reviewers.iter().map(|it| it.name()))
+            .finish()
+    }
+}
+
+impl Lineup {
+    /// The reviewers, for [`Runner::run`].
+    pub fn reviewers(&self) -> &[Arc<dyn Reviewer>] {
+        &self.reviewers
+    }
+
+    /// The name for [`Submission::assigned_to`], which keeps a pool from swapping the reviewer.
+    pub fn assignment(&self) -> &str {
+        match self.reviewers.first() {
+            _ if self.is_auto => AUTO,
+            Some(reviewer) => reviewer.name(),
+            None => HUMAN,
+        }
+    }
+}
+
+/// Who named a reviewer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Named {
+    /// The user, on the command line, which is consent in itself.
+    ByUser,
+    /// A project's file or an MCP caller, who may only choose among enabled peers.
+    ByOthers,
+}
+
+impl Bench {
+    /// The bench of a project.
+    pub fn new(project: Project, peers: Peers, settings: ReviewSettings) -> Bench {
+        Bench {
+            project,
+            peers,
+            settings,
+            timeout: CALL_LIMIT,
+        }
+    }
+
+    /// Bounds each call of a peer. The default is ten minutes.
+    pub fn with_timeout(self, timeout: Duration) -> Bench {
+        Bench { timeout, ..self }
+    }
+
+    /// The lineup for what the user typed: a peer, `auto`, `council` or `human`.
+    pub fn named(&self, who: &str) -> Result<Lineup, Error> {
+        self.lineup(who, Named::ByUser)
+    }
+
+    /// The same for a name from anyone else, whose peer must be enabled.
+    pub fn permitted(&self, who: &str) -> Result<Lineup, Error> {
+        self.lineup(who, Named::ByOthers)
+    }
+
+    /// The lineup when nobody is named: `review.by`, else `auto` if a peer is enabled, else `human`.
+    pub fn usual(&self) -> Result<Lineup, Error> {
+        let fallback = if self.peers.enabled().is_empty() {
+            HUMAN
+        } else {
+            AUTO
+        };
+        self.permitted(self.settings.by.as_deref().unwrap_or(fallback))
+    }
+
+    fn lineup(&self, who: &str, named: Named) -> Result<Lineup, Error> {
+        let word = who.trim().to_lowercase();
+        let reviewers = match word.as_str() {
+            HUMAN => Vec::new(),
+            AUTO => {
+                // One that is not ready is kept only if all are, so that its error names the fix.
+                let mut enabled = self.peers.require_enabled()?;
+                if enabled.iter().any(|peer| peer.ready().is_ok()) {
+                    enabled.retain(|peer| peer.ready().is_ok());
+                }
+                enabled
+                    .into_iter()
+                    .map(|peer| self.seat(peer))
+                    .collect::<Result<_, _>>()?
+            }
+            _ if named == Named::ByUser => vec![self.seat(self.peers.named(who)?)?],
+            _ => vec![self.seat(self.peers.permitted(who)?)?],
+        };
+        Ok(Lineup {
+            reviewers,
+            is_auto: word == AUTO,
+        })
+    }
+
+    fn seat(&self, mut peer: Peer) -> Result<Arc<dyn Reviewer>, NoPeer> {
+        let (name, pool) = (peer.to_string(), self.settings.pool.as_ref());
+        if let Some(model) = pool
+            .and_then(|pool| pool.model.as_ref())
+            .filter(|_| name == "codex")
+        {
+            peer = self.peers.named(&format!("codex:{model}"))?;
+        }
+        let (folder, effort) = (
+            self.project.main_work_tree().to_owned(),
+            pool.and_then(|pool| pool.effort),
+        );
+        Ok(Arc::new(PeerReviewer {
+            name,
+            peer: peer.with_role("review"),
+            folder,
+            effort,
+            timeout: self.timeout,
+        }))
+    }
+
+    /// A runner for a lineup, with the project's exclusions and guidance.
+    pub fn runner(&self, broker: &Broker, lineup: &Lineup) -> Result<Runner, Error> {
+        let _ = lineup;
+        let template = self.template()?;
+        let runner = Runner::new(broker.clone()).with_exclusions(self.settings.exclude.clone());
+        Ok(runner.with_guidance(move || template.clone()))
+    }
+
+    /// The project's own notes for reviewers.
+    fn template(&self) -> Result<String, Error> {
+        let Some(name) = self
+            .settings
+            .pool
+            .as_ref()
+            .and_then(|pool| pool.prompt_template.as_ref())
+        else {
+            return Ok(String::new());
+        };
+        let path = self.project.state_root().join(name);
+        let leaves = match crate::project::real_path(&path) {
+            Ok(real) => !real.starts_with(self.project.state_root()),
+            Err(_) => std::path::Path::new(name).has_root() || name.contains(".."),
+        };
+        if leaves {
+            let problem = format!(
+                "`reviewer_pool.prompt_template_path` names {name}, which is outside the project"
+            );
+            return Err(Error::Config {
+                path: self.project.state_root().join(".planning/config.json"),
+                problem,
+            });
+        }
+        Ok(gdd_files::read_text(&path)
+            .map_err(Error::io(&path))?
+            .unwrap_or_default())
+    }
+
+    /// The lineup of a pool: the reviewers that the user named; or with none, codex if the project
+    /// has a `reviewer_pool`, as under the Python broker. Codex must then be enabled.
+    pub fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
+        if named.is_empty() && self.settings.has_pool() {
+            return self.permitted("codex");
+        }
+        let mut all = Lineup::default();
+        for who in named {
+            let lineup = self.named(who)?;
+            all.is_auto |= lineup.is_auto;
+            for reviewer in lineup.reviewers {
+                if all
+                    .reviewers
+                    .iter()
+                    .all(|known| known.name() != reviewer.name())
+                {
+                    all.reviewers.push(reviewer);
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// A pool with the project's limits.
+    pub fn pool(&self, runner: Runner, lineup: &Lineup) -> Pool {
+        let limits = self.settings.pool.as_ref().map(|pool| pool.limits.clone());
+        Pool::new(runner, lineup.reviewers.clone(), limits.unwrap_or_default())
+    }
+}

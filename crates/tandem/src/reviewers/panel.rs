@@ -1,0 +1,133 @@
+//! The page's view of the pool, and of what reviewers have used and where they failed.
+
+use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
+use gdd_review_broker::reviewer::{Pool, Worker, WorkerState};
+use gdd_review_broker::{Attempt, Broker};
+
+const SHOWN_ATTEMPTS: u32 = 100;
+
+/// The page's Reviewers tab.
+#[derive(Debug, Clone)]
+pub struct ReviewersPanel {
+    broker: Broker,
+    pool: Option<Pool>,
+}
+
+impl ReviewersPanel {
+    /// The tab for a broker, and the pool that this process runs, if any.
+    pub fn new(broker: Broker, pool: Option<Pool>) -> ReviewersPanel {
+        ReviewersPanel { broker, pool }
+    }
+}
+
+impl Panel for ReviewersPanel {
+    fn slug(&self) -> &str {
+        "reviewers"
+    }
+
+    fn title(&self) -> &str {
+        "Reviewers"
+    }
+
+    fn view(&self, path: &str) -> Result<Option<Vec<Block>>, PanelError> {
+        if !path.is_empty() {
+            return Ok(None);
+        }
+        let mut blocks = vec![Block::heading("Pool")];
+        match &self.pool {
+            Some(pool) => blocks.extend(pool_blocks(pool)),
+            None => blocks.push(Block::markdown(
+                "No pool runs here. `gdd serve --reviewer PEER` starts one.",
+            )),
+        }
+        let attempts = self.broker.attempts(SHOWN_ATTEMPTS)?;
+        if !attempts.is_empty() {
+            let rows = attempts.iter().map(|it| {
+                let when = it.created_at.strftime("%Y-%m-%d %H:%M UTC").to_string();
+                [
+                    link(&it.review_id),
+                    when.into(),
+                    who(it).into(),
+                    outcome(it),
+                    it.cost().into(),
+                ]
+            });
+            blocks.push(Block::heading("Latest turns"));
+            blocks.push(Block::table(
+                ["Review", "When", "Reviewer", "Outcome", "Used"],
+                rows,
+            ));
+        }
+        Ok(Some(blocks))
+    }
+
+    fn on_review(&self, review_id: &str) -> Result<Vec<Block>, PanelError> {
+        let mut blocks = Vec::new();
+        for attempt in self.broker.history(review_id)?.attempts {
+            let title = format!(
+                "Round {}: {} ({})",
+                attempt.round,
+                who(&attempt),
+                attempt.cost()
+            );
+            blocks.push(Block::row([title.into(), outcome(&attempt)]));
+            let reply = attempt.failure.and_then(|failure| failure.reply);
+            blocks.extend(
+                reply.map(|reply| Block::details("What it replied", vec![Block::code(reply)])),
+            );
+        }
+        Ok(blocks)
+    }
+}
+
+fn pool_blocks(pool: &Pool) -> Vec<Block> {
+    let workers = pool.workers();
+    let busy = workers
+        .iter()
+        .filter(|worker| worker.review_id.is_some())
+        .count();
+    let mut blocks = vec![Block::figures([
+        ("Reviewers", pool.reviewers().collect::<Vec<_>>().join(", ")),
+        ("At work", format!("{busy} of {}", pool.limits().max_size)),
+    ])];
+    let row = |worker: &Worker| {
+        let state = match (&worker.review_id, worker.state) {
+            (Some(id), _) => Block::row([Block::badge("reviewing", Tone::Good), link(id)]),
+            (None, WorkerState::Active) => "idle".into(),
+            (None, _) => "ended".into(),
+        };
+        let counts = [worker.approvals, worker.rejections, worker.failures]
+            .map(|count| Block::text(count.to_string()));
+        [Block::text(&worker.id), state].into_iter().chain(counts)
+    };
+    if !workers.is_empty() {
+        let head = ["Worker", "State", "Approved", "Sent back", "No verdict"];
+        blocks.push(Block::table(head, workers.iter().rev().map(row)));
+    }
+    blocks
+}
+
+fn link(review_id: &str) -> Block {
+    Block::review_link(review_id.chars().take(8).collect::<String>(), review_id)
+}
+
+fn who(attempt: &Attempt) -> String {
+    match attempt
+        .model
+        .as_ref()
+        .filter(|model| !attempt.reviewer.ends_with(*model))
+    {
+        Some(model) => format!("{}, {model}", attempt.reviewer),
+        None => attempt.reviewer.clone(),
+    }
+}
+
+fn outcome(attempt: &Attempt) -> Block {
+    match &attempt.failure {
+        None => Block::badge("verdict", Tone::Good),
+        Some(failure) => Block::row([
+            Block::badge(&failure.class, Tone::Bad),
+            Block::text(&failure.message),
+        ]),
+    }
+}
