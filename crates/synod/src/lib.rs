@@ -1,1 +1,51 @@
-//! A council of models that debates, keeps its dissent and resumes.
+//! Puts one question to several models, has them examine each other, and returns one answer with
+//! its dissent and evidence.
+//!
+//! Models supply text; code makes every decision. Each reply is stored as it arrives, so a run that
+//! is killed resumes without repeating a finished call. This crate speaks no HTTP and starts no
+//! model: implement [`Ask`] for your own seats, or turn on the `peers` feature to seat
+//! `gdd-peer-registry`'s.
+//!
+//! ```
+#![doc = include_str!("../examples/own_seats.rs")]
+//! ```
+//!
+//! A [`Request`] becomes a [`Plan`], which an [`Archive`] stores as a [`Session`], which runs to an
+//! [`Outcome`]. [`Session::spawn`] runs it in the background instead.
+
+mod archive;
+mod citations;
+mod classify;
+mod engine;
+mod error;
+mod evidence;
+mod folder;
+mod gate;
+mod latency;
+pub mod outcome;
+mod parse;
+mod plan;
+mod prompts;
+mod report;
+mod seat;
+mod session;
+mod settings;
+mod setup;
+mod status;
+mod terms;
+mod text;
+mod trust;
+
+pub use archive::Archive;
+pub use citations::{Citation, CitationCheck, Coverage, CoverageLabel};
+pub use classify::{Classification, Complexity, ProblemType};
+pub use error::Error;
+#[doc(inline)]
+pub use outcome::Outcome;
+pub use plan::{Plan, Request, Roster};
+pub use seat::{Ask, Call, Fault, FaultKind, Model, Reply, Seat};
+pub use session::{Attempt, Event, Session};
+pub use settings::Settings;
+pub use setup::{Fitness, Trial};
+pub use status::{RoundState, State, Status};
+pub use terms::{Effort, Language, Mode, Persona, Phase, Tier};

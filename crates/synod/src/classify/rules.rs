@@ -1,0 +1,170 @@
+//! The classifier's rules, as data.
+//!
+//! A request weighs 3, a situation or a pasted shape 2, and a bare topic 1. Each rule counts once.
+//! English is matched by whole words. Korean is matched by stems, because particles and endings
+//! attach to them. Patterns are in verbose mode, so a space is written `\s`.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::{Parts, Signal};
+use crate::Mode::{self, Debug, Design, General, Idea, Review};
+use crate::text::{one_line, pattern, regex};
+
+pub(super) const DIFF_LINE: &str = r"^(diff --git |@@ -\d|--- a/|\+\+\+ b/|index [0-9a-f]+\.\.)";
+
+pub(super) const TRACE_LINE: &str = r#"(?x)
+    ^Traceback\s\( | ^\s+File\s".*",\sline\s\d | ^\s+at\s.*(:\d+|\)) | ^\s*-->\s\S+:\d
+    | ^(Uncaught\s|Caused\sby:\s)?[\w.$]*(Error|Exception)(:|$) | ^Exception\sin\sthread
+    | ^(error|fatal|panic|FATAL|ERROR|FAIL|FAILED)(\[\w+\])?(:|\s\w+\d+:) | ^npm\s(ERR!|error)
+    | ^thread\s'.*\spanicked | ^goroutine\s\d | ^Segmentation\sfault | ^\S+:\d+(:\d+)?:\s(fatal\s)?error
+    | ^\S+\(\d+,\d+\):\serror | ^\[?\d[\d:TZ.,/\x20-]{7,}\]?\s*\[?(ERROR|FATAL)"#;
+
+pub(super) const CODE_LINE: &str = r"(?x)
+    [{}]$ | [)\]];$ | ^(\t|\x20{4})\s*[^\s*\d-] | ^\s*(def|fn|func|function)\s\w+\(
+    | ^(import\s[\w.]+;?$|from\s[\w.]+\simport\s|\x23include\s) | ^\s*(let|const|var)\s\w+\s=";
+
+pub(super) const LOG_LINE: &str = r"^(\[?\d[\d:TZ.,/ -]{7,}\]?\s|\$ |note: )";
+
+pub(super) const MATH: &str = r"(?x)
+    \b(prove\sthat|theorem|integral|derivative|equations?|probability|eigen\w+|factorial|calculate)\b
+    | \d\s[-+*/^×]\s\d | \d[+*^×]\d | 증명 | 방정식 | 미분 | 적분 | 확률 | 계산해";
+
+pub(super) const CREATIVE: &str =
+    r"\b(poem|story|slogan|tagline|lyrics|haiku|limerick)s?\b|소설|슬로건|가사|시를 |동화";
+
+/// Mode words that are negated, or are part of another term. They are blanked before matching.
+const NOT_SIGNALS: &str = r"(?x)
+    \bdesign[\s-](patterns?|systems?|tokens?|docs?|documents?|team)\b | \b(by|material|driven)\sdesign\b
+    | \b(no|any|good|bad|slightest|intellij)\sidea\b
+    | \bcode[\s-]reviews\b | \breviews?\s(tool|process|page|button|form|system|bot|queue|feature|site|app)s?\b
+    | \b(product|customer|user|performance|app\sstore)\s(reviews?|feedback)\b | \baudit[\s-](log|trail|table)\w*
+    | \bdebug\s(build|mode|log|symbol|flag|level)\w* | \bhealth\schecks?\b
+    | \b(error|exception|failure)[\s-](handling|handlers?|pages?|types?|codes?|budgets?|modes?|tracking|reporting)\b
+    | \bbug\s(reports?|bount\w+|tracker|bash)\b | \b(query|execution|pricing|free|paid)\splans?\b
+    | \b(don't|do\snot|no\sneed\sto|not|without)\s(need\s|want\s|asking\sfor\s|looking\sfor\s)?(you\sto\s)?(an?\s)?
+      (review|debug|fix|design|redesign|brainstorm|explain)\w*
+    | \b(no|without)\s(known\s)?(errors?|bugs?|crash\w*)\b
+    | 자료\s?구조 | 디자인\s?(패턴|시스템) | 설계\s?(문서|서) | (에러|오류|예외)\s?(처리|핸들링|페이지|코드)
+    | 버그\s?(제보|리포트|바운티) | 리뷰\s?(작성|버튼|기능|페이지|목록|문화|시스템|서비스) | (상품|고객|사용자)\s?(리뷰|피드백)
+    | (리뷰|검토|설계|수정|설명)[은는]?\s?(말고|필요\s?없|하지\s?말)";
+
+/// `^^` in a rule stands for the places where an English imperative can start.
+const CLAUSE: &str = r"(?:^|[.?!:;,\n]\s*|\b(?:please|pls|you|me|us|let's|and|then|to|someone)\s)";
+
+#[rustfmt::skip]
+const RULES: &[(Mode, u32, &str)] = &[
+    (Review, 3, r"^^(code[\s-])?(review|audit|critique|proofread|assess|evaluate|inspect|vet|roast|grade|rate\s(my|this|our))\b
+        | \b(need|want|like|do|give\s\w+)\san?\s(\w+\s)?(review|audit|critique)\b"),
+    (Review, 3, r"\b(look|go|read|glance)\s(\w+\s)?(over|through)\b | \b(take|have)\sa\s(\w+\s)?look\b | \b(sanity|double)[\s-]check\b
+        | ^^check\s(my|this|these|our|the|over|whether|if)\b | \b(pick|tear)\s(\w+\s){0,3}apart\b | \bpoke\sholes\b"),
+    (Review, 3, r"\b(feedback|thoughts|comments|opinion)\s(on|about)\b | \b(any|your|honest)\s(feedback|thoughts)\b
+        | \bsecond\s(pair|set|opinion)\b | \bwhat\sdo\syou\sthink\s(of|about)\s(my|this|our)\b | \bpoint\sout\b
+        | \bwould\syou\s(change|flag|approve|improve)\b | \byou'd\s(change|flag|improve)\b"),
+    (Review, 3, r"\b(is|are|does|do)\s(this|these|my|our|it|the)\b[^.?\n]{0,70}\b(good\senough|ok(ay)?|safe|secure|correct|sound|idiomatic
+          |reasonable|readable|clean|ready|solid|maintainable|over-?engineered|acceptable|sensible|robust|look\s(right|good|fine)|hold\sup)\b
+        | \bhow\s(idiomatic|readable|clean|safe|secure|good|bad|robust|maintainable)\s(is|are)\b
+        | \b(ok(ay)?|safe|ready|good|fine)\sto\s(ship|merge|deploy|release|land)\b
+        | \bany(thing)?\s(\w+\s)?(bugs|issues|problems|concerns|smells|risky|red\sflags|pitfalls|holes|gaps|missed|nits|objections)\b
+        | \b(did|have|am)\si\s(miss|overlook|forg[eo]t)\w* | \bcould\s(this|it)\sbe\s(better|cleaner|improved|simpler)\b"),
+    (Review, 2, r"\b(pr|mr|pull\srequest|merge\srequest|(this|my)\s(diff|patch|commit|change|branch))\b
+        | \bbefore\s(i\s|we\s|it\s)?(merg|ship|submit|releas|publish|send|goes)\w*"),
+    (Review, 2, r"\b(i|we|teammate|colleague|intern|junior|contractor)('ve|\shave)?\s(just\s)?(wrote|written|refactored|implemented|drafted|rewrote|finished)\b
+        | \b(it|this|everything)\sworks\b | \bhere('s|\sis)\s(my|our)\b"),
+    (Review, 1, r"\b(code\ssmells?|vulnerabilit\w+|readability|security\s(holes|issues)|best\spractices?|weak(ness)?\w*|nitpick\w*)\b"),
+    (Review, 3, r"리뷰 | 검토 | 점검 | 검수 | 봐\s?(줘|주|줄) | 살펴 | 훑어 | 피드백 | 평가해 | 비평 | 지적 | 첨삭"),
+    (Review, 3, r"(괜찮|적절|안전|충분|타당)(은지|한지|한가|할까|을까|나요|은가|해\?|아\?) | (문제|이상)[가는]?\s?없(는지|을까|나|겠)
+        | (개선할|고칠|놓친|빠진|위험한|부족한|아쉬운)\s?(점|부분|곳|게|거) | (머지|배포|병합|릴리스)해도"),
+    (Review, 2, r"(머지|병합|배포|제출|커밋)(하기)?\s?전 | (작성한|구현한|리팩[터토]링한|짠)\s | (짜|작성해|구현해|만들어)\s?봤 | 변경\s?(분|사항) | 풀\s?리퀘"),
+    (Review, 1, r"가독성 | 취약점 | 컨벤션 | 코드\s?품질"),
+
+    (Design, 3, r"^^(re)?(design|architect|model|plan|structure|sketch|lay\sout|map\sout|spec\sout|organi[sz]e)\s
+          (an?|the|our|my|this|it|how|out|for|these|that)\b | \b(designing|architecting|lay\sout)\b"),
+    (Design, 3, r"\b(how\s(should|would|do|can)\s(i|we|you)|(best|right|good|clean)\sway\sto|how\sto)\s(best\s)?
+          (structure|organi[sz]e|model|design|architect|split|partition|shard|layer|version|scale|represent|divide|decouple|store|approach)\b
+        | \bhow\sshould\b | \bwhere\sshould\b | \bwhat\sshould\b[^.?\n]{0,80}\b(look\slike|be)\b"),
+    (Design, 3, r"\b(propose|need|needs|want|draft|outline|recommend|suggest|define|choose|pick|work\sout|come\sup\swith|what|which)\b[^.?\n]{0,40}
+          \b(architecture|schema|data\smodel|topology|(a|the)\sdesign|strategy|boundaries|(migration|rollout)\splan)\b"),
+    (Design, 2, r"\bshould\s(i|we|our|my|the|this|each|it)\b[^.?\n]{0,90}\bor\b | \b(choos|decid|pick|torn)\w*\s(between|whether)\b
+        | (^|[.?!:]\s)[^.?!\n]{0,60}\sor\s[^.?!\n]{1,60}\? | \btrade-?offs?\b"),
+    (Design, 2, r"\b(we're|we\sare|i'm|i\sam|about\sto|going\sto|planning\sto|need\sto|want\sto)\s(build|add|start|mov|migrat|introduc|split|support)\w*
+        | \bfrom\sscratch\b | \bgreenfield\b | \ba\snew\s(\w+\s){0,2}(service|system|platform|api|backend|pipeline)\b"),
+    (Design, 2, r"\d[\d,.]*\s?(k|m|million|thousand|billion)?\s(\w+\s){0,2}(per\s(second|minute|day)|a\s(second|day)|tenants|concurrent|rps|qps|regions)\b
+        | \bmust\s(support|handle|scale|survive|allow|tolerate)\b | \b(no|zero|without)[\s-]downtime\b"),
+    (Design, 1, r"\b(architecture|schema|microservices?|monolith|scalab\w+|multi-?tenan\w+|data\smodel|event[\s-](driven|sourc\w+)|shard\w*)\b"),
+    (Design, 3, r"설계 | 구축 | 모델링 | (구성|구조|아키텍처|스키마|전략|계획)[을를이가은는]?\s?(좀\s)?(어떻게|잡|짜|세워|정해|필요|제안|추천) | 구성(해|하려|할)"),
+    (Design, 3, r"어떻게\s?(나누|나눠|나눌|분리|구성|구조화|가져가|쪼개|잡|저장|관리)"),
+    (Design, 2, r"[할갈쓸둘]지[^.?\n]{0,40}[할갈쓸둘]지 | 중에?\s?(뭐가|뭘|어느|어떤|무엇) | (결정|선택)해야 | 도입 | 만들려고 | 전환하려 | 새로\s?만[들드]"),
+    (Design, 2, r"동시\s?접속 | 초당 | 트래픽 | 팀\s?규모 | 무중단 | 대용량 | 확장성"),
+    (Design, 1, r"아키텍처 | 스키마 | 구조 | 모놀리 | 마이크로서비스 | 파이프라인 | \bmsa\b"),
+
+    (Debug, 3, r"^^(debug|fix|diagnose|troubleshoot|investigate)\b | \btrack\s(\w+\s)?down\b | \broot\scause\b
+        | \b(find|figure\sout|work\sout|see|understand)\s(out\s)?(why|the\s(cause|bug|leak|culprit))\b
+        | \bwhat('s|\sis|\scould\sbe|\smight\sbe)\s(going\s(on|wrong)|wrong|causing|happening)\b | \bwhat\s(happened|gives|broke|went\swrong)\b
+        | \bdoing\swrong\b | \bwhy\s(\w+(n't)?\s)(my|our|this|these|it|i|we)\b | (^|[.?!]\s)why\?"),
+    (Debug, 2, r"\b(crash(es|ed|ing)?|hang(s|ing)|freez(es|ing)|fail(s|ed|ing)|panics|segfault\w*|deadlock(s|ed|ing)|leak(s|ing)|throws|throwing|dies|died
+          |tim(es|ing|ed)\sout|broke|broken|breaks|stuck|stalls|flaky|oom-?kill\w*|corrupted|garbled|disappear\w*|vanish\w*|flickers?|spikes|climbs|exits)\b"),
+    (Debug, 2, r"\b(doesn't|does\snot|don't|won't|isn't|aren't|is\snot|never|no\slonger|can't|cannot|stop(s|ped)|refuses\sto)\s(\w+ly\s|be\s|get\w*\s)?
+          (work|load|start|run|compil|build|connect|render|updat|fir|show|respond|open|sav|send|trigger|return|finish|appear|arriv|receiv|call|reach|resolv)\w*
+        | \bnothing\shappens\b | \bkeeps\s\w+ing\b | \b(get|gets|getting|got|returns?|returning|seeing)\s(an?\s|the\s)?(\w+\s)?([45]\d\ds?|errors?|exception|null|undefined|nan|empty|wrong|stale|duplicates?)\b"),
+    (Debug, 2, r"\b(should|expect\w*|supposed\sto)\b[^.?\n]{0,80}\b(but|instead|yet)\b | \b(works?|pass(es)?|fine)\b[^.?\n]{0,50}\bbut\s(not|fail|break|on|in)\w*
+        | \beven\sthough\b | \b(is|are|comes?\s(out|back)|shows?)\s(\w+\s)?(wrong|blank|missing|off\sby|duplicated)\b"),
+    (Debug, 2, r"\b(after|since)\s(\w+('s)?\s){0,3}(upgrad|updat|bump|deploy|migrat|switch|mov|releas|restart|enabl)\w* | \bused\sto\s(work|take|be)\b
+        | \bsuddenly\b | \bregress\w+ | \bnow\s(takes|fails|returns|shows)\b | \b(yesterday|last\s(week|night))\b[^.?\n]{0,40}\b(now|today)\b"),
+    (Debug, 2, r"\b(intermittent\w*|randomly|sometimes|occasionally|sporadic\w*|twice|forever)\b | \bonly\s(happens|shows|occurs|fails|on|in|when)\b | \breproduc\w+"),
+    (Debug, 1, r"\b(errors?|bug|exception|stack\s?trace|timeouts?|slow)\b"),
+    (Debug, 3, r"고쳐 | 원인 | 디버[그깅] | 해결(해|하|할|\s?방법) | 왜\s?(이러|이럴|이래|이런|그러|그럴|그런|그래|안) | 뭐가\s?(문제|잘못) | (에러|오류|버그)[를을]?\s?(좀\s)?(수정|잡아)"),
+    (Debug, 2, r"안\s?(돼|되|됩|됨|나와|나옵|떠|뜨|뜹|먹|보여|보입|열|와요|옵) | [되하지]지\s?않 | 반응이\s?없 | (에러|오류|예외|경고)[가이]?\s?(나|납|남|났|떠|뜨|뜹|발생)"),
+    (Debug, 2, r"실패(해|합|하|함|했) | 죽(어|는|습|었) | 멈[춰추춥춤췄] | 깨[져지집짐졌] | 느려[져지집졌] | 튕 | 터[져지집졌] | 끊[겨기깁] | 사라[져지집졌] | 누수 | 먹통 | 무한\s?(루프|로딩) | 두\s?번씩?\s | 중복으로"),
+    (Debug, 2, r"갑자기 | 가끔 | 간헐 | 자꾸 | 어제까지 | 에서만 | (배포|업데이트|업그레이드)\S*\s?(후|이후|뒤) | 더니 | [어아해]야\s?하는데"),
+    (Debug, 1, r"에러 | 오류 | 버그"),
+
+    (Idea, 3, r"\bbrainstorm\w* | \b(come|coming)\sup\swith\b | \b(dream|think)\sup\b | \bideas\b | \ban\sidea\b | \bspitball\w* | \bideate\b
+        | ^^(pitch|invent|imagine|riff)\b | \bthrow\s(out|some|me)\b | \binspiration\b"),
+    (Idea, 3, r"^^suggest\b | \bsuggestions\sfor\b | \bwhat\s(should|could|can)\s(i|we)\s(name|call|build|make|write\sabout|talk\sabout)\b"),
+    (Idea, 2, r"\b(some|few|several|many|more|other|bunch\sof|list\sof|dozen|three|four|five|six|seven|eight|ten|twenty|\d+)\s(\w+[\s,-]+){0,2}
+          (ways|options|names|themes|topics|features|possibilities|alternatives|concepts|titles|taglines|slogans|projects|experiments|angles|uses|directions)\b"),
+    (Idea, 2, r"\b(what|how)\s(\w+\s){0,4}(could|might)\s(i|we|it|you|an?|our|my)\b | \bwhat\sif\b | \b(what|how)\selse\b | \bwhat\swould\smake\b"),
+    (Idea, 2, r"\b(creative|unusual|novel|wild|fun|quirky|crazy|unconventional|catchy|playful|offbeat|surprising|interesting|innovative|clever|weird(er)?\s(is|the))\b
+        | \bthink\s(freely|big|outside)\b | \bblue[\s-]sky\b | \bstand\sout\b"),
+    (Idea, 1, r"\b(hackathon|side[\s-]projects?|startup|mascot|moneti[sz]\w+)\b"),
+    (Idea, 3, r"아이디어 | 브레인스토밍 | 지어\s?(줘|주|봐) | 제안 | 던져 | 떠올려 | 작명 | 발상 | 상상해 | 뽑아\s?(줘|주|봐)"),
+    (Idea, 2, r"(뭐가|어떤\s?게|어떤\s?것들?이|무엇이)\s?있을 | 만한 | 없을까 | 추천 | [뭘걸]\s?\S+\s?(볼\s?)?수\s?있을까"),
+    (Idea, 2, r"(몇|여러|다섯|열|\d+)\s?(개|가지) | 자유롭게 | 참신 | 기발 | 창의 | 재미있 | 재밌 | 색다른 | 독특 | 다양한"),
+
+    (General, 3, r"^^(explain|summari[sz]e|translate|convert|define|describe|rewrite|rephrase|reword|teach|compare|turn\s(this|these))\b
+        | \bdifferences?\sbetween\b | \bwhat\sdoes\b[^.?\n]{0,60}\b(mean|do|match|stand\sfor)\b | \bhow\s(does|do)\b[^.?\n]{0,60}\b(work|differ)\b"),
+    (General, 3, r"^(write|draft|generate)\s(me\s)?(an?|the)\b"),
+    (General, 2, r"^(in\s\S+\s)?(what(\sis|'s|\sare)|who|when|which\s\w+\s(is|does|did)|how\s(do|can)\si|how\sto|can\si|is\sthere|why\s(is|are|does|do))\b"),
+    (General, 3, r"설명 | 차이 | 번역 | 요약 | 변환 | 무슨\s?(뜻|의미) | 뭐(예요|야|에요|죠) | (뭔가요|무엇인가|뭔지) | 어떤\s?역할"),
+    (General, 2, r"(방법|법|명령어|문법|단축키)[을를이가]?\s?(좀\s)?알려 | (작성해|써)\s?(줘|주) | 개념 | 원리"),
+];
+
+static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let compile = |source: &str| pattern(&format!("(?x){}", source.replace("^^", CLAUSE)));
+    RULES.iter().map(|(_, _, source)| compile(source)).collect()
+});
+
+pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
+    let prose = regex!(NOT_SIGNALS).replace_all(prose, "_");
+    let worded = RULES.iter().zip(&*COMPILED).filter_map(|(rule, regex)| {
+        let found = regex.find(&prose)?.as_str();
+        Some((
+            rule.0,
+            rule.1,
+            found.trim_matches(|c: char| !c.is_alphanumeric()),
+        ))
+    });
+    let pasted = [
+        parts.diff.then_some((Review, 2, "a pasted diff")),
+        parts.trace.then_some((Debug, 2, "a pasted error")),
+    ];
+    (worded.chain(pasted.into_iter().flatten()))
+        .map(|(mode, weight, found)| Signal {
+            mode,
+            weight,
+            found: one_line(found, 40),
+        })
+        .collect()
+}

@@ -1,0 +1,337 @@
+//! Round 4: the chair writes the answer, and code adds what the chair may not drop.
+
+use super::caller::Order;
+use super::{Member, Run};
+use crate::folder::{RESULT, VERSION};
+use crate::outcome::{
+    Decision, DegradationKind, Dissent, Gate, Outcome, Panelist, Rating, Ruling, Standing, Winner,
+};
+use crate::prompts::quote;
+use crate::text::regex;
+use crate::{Citation, Coverage, Error, Mode, Persona, Phase, State};
+
+impl Run<'_> {
+    pub(super) async fn conclude(
+        &mut self,
+        gate: Gate,
+        mut ruling: Option<Ruling>,
+    ) -> Result<Outcome, Error> {
+        self.enter(Phase::Synthesis)?;
+        if self.trusts_nobody() {
+            let detail = "the seats gave every answer low trust".to_owned();
+            self.degrade(DegradationKind::LowTrust, None, detail);
+        }
+        let written = self.synthesise(ruling.as_ref()).await?;
+        let leader = self.ranking()[0];
+        let (author, answer) = match &written {
+            Some((seat, text)) => (*seat, self.with_names(text)),
+            None => (leader.seat, leader.answer.body.clone()),
+        };
+        if written.is_none() {
+            let detail = "no synthesis could be written, so the answer is this seat's alone";
+            self.degrade(
+                DegradationKind::NotSynthesised,
+                Some(author),
+                detail.to_owned(),
+            );
+        }
+        let citations = self.citations("synthesis", &answer)?;
+        self.note_fabrications(author, &citations);
+        let has_target = self.session.meta.charter.target.is_some();
+        let coverage =
+            (self.settings.evidence_first).then(|| Coverage::of(&answer, &citations, has_target));
+        if coverage.is_some() {
+            let checks = serde_json::json!({ "coverage": coverage, "citations": citations });
+            self.folder.write_json("phase4.5/citations.json", &checks)?;
+        }
+
+        let mut claims = std::mem::take(&mut self.claims);
+        let reasons = claims.iter_mut().flat_map(|claim| {
+            claim
+                .objections
+                .iter_mut()
+                .map(|it| &mut it.reason)
+                .chain(&mut claim.ruling)
+        });
+        let arguments = ruling.iter_mut().flat_map(|it| {
+            it.defence
+                .arguments
+                .iter_mut()
+                .chain(&mut it.prosecution.arguments)
+                .chain([&mut it.reasoning])
+        });
+        reasons
+            .chain(arguments)
+            .for_each(|words| *words = self.with_names(words));
+        self.claims = claims;
+
+        let classification = self.session.classification().clone();
+        let outcome = Outcome {
+            version: VERSION,
+            session_id: self.session.id().to_owned(),
+            status: State::Complete,
+            mode: classification.mode,
+            answer,
+            written_by: written
+                .as_ref()
+                .map(|(seat, _)| self.seats[*seat].name.clone()),
+            decision: (classification.mode == Mode::Review)
+                .then(|| self.decision(ruling.as_ref(), written.is_some())),
+            dissent: self.dissent(&gate, ruling.as_ref()),
+            degradation: self.degradation.clone(),
+            classification,
+            panel: self
+                .members
+                .iter()
+                .map(|member| self.panelist(member))
+                .collect(),
+            gate,
+            claims: self.claims.clone(),
+            ruling,
+            skipped: self.skipped.clone(),
+            citations,
+            coverage,
+            self_reported_confidence: self.self_reported_confidence(),
+            usage: self.usage.clone(),
+        };
+        self.folder
+            .write("round-4-synthesis.md", &outcome.report())?;
+        self.folder.write_json(RESULT, &outcome)?;
+        Ok(outcome)
+    }
+
+    fn trusts_nobody(&self) -> bool {
+        self.members
+            .iter()
+            .all(|member| member.trust.rating == Rating::Low)
+    }
+
+    /// Asks the chair, and after it each seat by trust, until one writes the answer.
+    async fn synthesise(
+        &mut self,
+        ruling: Option<&Ruling>,
+    ) -> Result<Option<(usize, String)>, Error> {
+        let prompt = self.frame().synthesis(&self.brief(ruling));
+        let chair = self.session.roster().chair;
+        for seat in self.chair_first() {
+            if !self.is_live(seat) {
+                continue;
+            }
+            if !self.affords(1, "synthesis") {
+                break;
+            }
+            let file = format!("round-4-chair/{}-synthesis.md", self.slug(seat));
+            let order = Order {
+                seat,
+                file,
+                prompt: prompt.clone(),
+            };
+            let Some(reply) = self.wave(vec![order]).await?.pop().flatten() else {
+                continue;
+            };
+            if seat != chair {
+                let detail = format!("wrote the synthesis in place of {}", self.seats[chair].name);
+                self.degrade(DegradationKind::ChairReplaced, Some(seat), detail);
+            }
+            return Ok(Some((seat, reply.text)));
+        }
+        Ok(None)
+    }
+
+    /// What the chair is shown. Of an answer with low trust, that is only its upheld claims.
+    fn brief(&self, ruling: Option<&Ruling>) -> Vec<String> {
+        let mut heard = self.ranking();
+        heard.truncate(
+            heard
+                .iter()
+                .filter(|it| it.trust.rating != Rating::Low)
+                .count()
+                .max(1),
+        );
+        let total: f64 = heard.iter().map(|member| member.trust.score).sum();
+        let mut brief: Vec<String> = (heard.iter())
+            .map(|member| {
+                let weight = if total > 0.0 {
+                    member.trust.score / total
+                } else {
+                    1.0
+                };
+                let primary = if member.trust.rating == Rating::High {
+                    ", a primary source"
+                } else {
+                    ""
+                };
+                self.exhibit(member, &format!(" (weight {weight:.2}{primary})"))
+            })
+            .collect();
+        let claims = self.claims.iter().filter(|claim| {
+            claim.standing == Standing::Upheld
+                || claim.standing != Standing::Unexamined
+                    && heard.iter().any(|it| self.name(it) == claim.seat)
+        });
+        brief.push(self.ledger("# Claims that were examined", claims));
+        if !self.omissions.is_empty() {
+            brief.push(quote(
+                "# What the critics found missing",
+                &self.masked(&self.omissions.join("\n")),
+            ));
+        }
+        if let Some(ruling) = ruling {
+            let title = format!(
+                "# The court's ruling on the leading answer: {}",
+                ruling.winner
+            );
+            brief.push(quote(&title, &self.masked(&ruling.reasoning)));
+        }
+        brief
+    }
+
+    /// The text with each panelist's letter replaced by its name.
+    fn with_names(&self, text: &str) -> String {
+        let named = regex!(r"(?:\b[Pp]anell?ist|패널리스트) ([A-F])\b").replace_all(
+            text,
+            |found: &regex_lite::Captures| {
+                let member = self
+                    .members
+                    .iter()
+                    .find(|member| found[1].starts_with(member.letter));
+                member
+                    .map_or(&found[0], |member| self.name(member))
+                    .to_owned()
+            },
+        );
+        named.into_owned()
+    }
+
+    fn dissent(&self, gate: &Gate, ruling: Option<&Ruling>) -> Vec<Dissent> {
+        let leader = self.ranking()[0];
+        let (winner, loser) = match ruling {
+            Some(it) if it.winner == Winner::Prosecution => {
+                (it.prosecution.seat.as_str(), Some(&it.defence.seat))
+            }
+            Some(it) => (it.defence.seat.as_str(), Some(&it.prosecution.seat)),
+            None => (self.name(leader), None),
+        };
+        let mut dissent = Vec::new();
+        for member in &self.members {
+            let name = self.name(member);
+            let objects = self.session.classification().mode == Mode::Review
+                && member.answer.approves() == Some(false)
+                && self
+                    .members
+                    .iter()
+                    .any(|other| other.answer.approves() == Some(true));
+            if member.trust.rating == Rating::Low && !self.trusts_nobody() && !objects {
+                continue;
+            }
+            let own: Vec<_> = self
+                .claims
+                .iter()
+                .filter(|claim| claim.seat == name)
+                .collect();
+            let lead = own.first().map(|claim| claim.standing);
+            let differs = (gate.pairs.iter()).any(|pair| {
+                !pair.agree
+                    && name != winner
+                    && [name, winner]
+                        .iter()
+                        .all(|it| pair.seats.iter().any(|seat| seat == it))
+            });
+            // A different wording is no dissent once the others have endorsed its main claim.
+            let alternative = differs
+                && (lead == Some(Standing::Unexamined) || loser.is_some_and(|it| it == name));
+            if (objects || alternative) && lead != Some(Standing::Refuted) {
+                let parts: Vec<&str> = (member
+                    .answer
+                    .verdict
+                    .as_deref()
+                    .map(|it| it.trim_end_matches('.'))
+                    .into_iter())
+                .chain(
+                    own.first()
+                        .filter(|claim| !claim.standing.is_open())
+                        .map(|claim| claim.text.as_str()),
+                )
+                .collect();
+                if !parts.is_empty() {
+                    dissent.push(Dissent {
+                        id: None,
+                        holder: name.to_owned(),
+                        claim: parts.join(": "),
+                        objections: Vec::new(),
+                    });
+                }
+            }
+            dissent.extend(
+                own.iter()
+                    .filter(|claim| claim.standing.is_open())
+                    .map(|claim| Dissent {
+                        id: Some(claim.id.clone()),
+                        holder: name.to_owned(),
+                        claim: claim.text.clone(),
+                        objections: claim.objections.clone(),
+                    }),
+            );
+        }
+        dissent
+    }
+
+    fn decision(&self, ruling: Option<&Ruling>, synthesised: bool) -> Decision {
+        let asks_for_changes = |member: &Member| {
+            let mut own = self
+                .claims
+                .iter()
+                .filter(|claim| claim.seat == self.name(member))
+                .peekable();
+            let refuted =
+                own.peek().is_some() && own.all(|claim| claim.standing == Standing::Refuted);
+            member.answer.approves() == Some(false) && !refuted
+        };
+        let clearly_approves = |member: &Member| {
+            member.answer.approves() == Some(true)
+                && !(member.answer.format_warning || member.answer.truncated)
+                && !member.citations.iter().any(Citation::is_fabricated)
+        };
+        if self.members.iter().any(asks_for_changes) {
+            Decision::Changes
+        } else if self.members.iter().all(clearly_approves)
+            && self
+                .claims
+                .iter()
+                .all(|it| matches!(it.standing, Standing::Upheld | Standing::Unexamined))
+            && ruling.is_none_or(|ruling| ruling.winner == Winner::Defence)
+            && synthesised
+            && !self.trusts_nobody()
+        {
+            Decision::Approve
+        } else {
+            Decision::Undecided
+        }
+    }
+
+    fn panelist(&self, member: &Member) -> Panelist {
+        Panelist {
+            seat: self.name(member).to_owned(),
+            letter: member.letter,
+            persona: Persona::of_seat(member.seat),
+            model: member.model.clone(),
+            answer: member.answer.body.clone(),
+            verdict: member.answer.verdict.clone(),
+            confidence: member.answer.confidence,
+            trust: member.trust.clone(),
+            citations: member.citations.clone(),
+        }
+    }
+
+    fn self_reported_confidence(&self) -> f64 {
+        let weight = |member: &Member| member.trust.score.max(1e-6);
+        let weighted: f64 = self
+            .members
+            .iter()
+            .map(|it| weight(it) * f64::from(it.answer.score()))
+            .sum();
+        let mean = weighted / self.members.iter().map(weight).sum::<f64>();
+        let cap = if self.trusts_nobody() { 60.0 } else { 100.0 };
+        (mean.min(cap) * 10.0).round() / 10.0
+    }
+}

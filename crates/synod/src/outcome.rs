@@ -1,0 +1,343 @@
+//! What a finished deliberation holds. These types are the format of `result.json`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::terms::words;
+use crate::{Citation, Classification, Coverage, Mode, Persona, Phase, State};
+
+/// The council's answer, with its dissent and everything that it rests on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    pub(crate) version: u32,
+    /// The session's id.
+    pub session_id: String,
+    /// Always [`State::Complete`].
+    pub status: State,
+    /// The mode.
+    pub mode: Mode,
+    /// The chair's synthesis; or, if `written_by` is `None`, one seat's own answer.
+    pub answer: String,
+    /// The seat that wrote the synthesis. `None` if every attempt failed.
+    pub written_by: Option<String>,
+    /// In review mode, what the seats decided.
+    pub decision: Option<Decision>,
+    /// What the council did not settle. Code writes this, so no model can drop it.
+    pub dissent: Vec<Dissent>,
+    /// Every way in which the run fell short of its plan.
+    pub degradation: Vec<Degradation>,
+    /// The classification and plan.
+    pub classification: Classification,
+    /// The seats that answered.
+    pub panel: Vec<Panelist>,
+    /// Whether the first answers agreed.
+    pub gate: Gate,
+    /// The ledger: every claim, and what became of it.
+    pub claims: Vec<Claim>,
+    /// The court's result, if it sat.
+    pub ruling: Option<Ruling>,
+    /// Each stage that the plan allowed and that did not run, with the reason.
+    pub skipped: Vec<String>,
+    /// The citations in the answer.
+    pub citations: Vec<Citation>,
+    /// How much of the answer is cited, in an evidence-first run.
+    pub coverage: Option<Coverage>,
+    /// The seats' own confidence, weighted by trust. It is uncalibrated and decides nothing.
+    pub self_reported_confidence: f64,
+    /// Calls, tokens and time for each phase that ran.
+    pub usage: Vec<Usage>,
+}
+
+words! {
+    /// What a council decided about a change. It follows from the seats' verdicts and the ledger,
+    /// never from the chair's text.
+    Decision {
+        /// Two or more seats answered, each with a clear and whole approval, and none dissents.
+        Approve = "approve",
+        /// At least one seat asks for changes.
+        Changes = "changes",
+        /// Neither.
+        Undecided = "undecided",
+    }
+}
+
+/// A seat that answered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Panelist {
+    /// The seat's name.
+    pub seat: String,
+    /// The letter under which the others saw it.
+    pub letter: char,
+    /// Its point of view.
+    pub persona: Persona,
+    /// The model that really answered, if that is known.
+    pub model: Option<String>,
+    /// Its whole first answer, without the tags.
+    pub answer: String,
+    /// Its conclusion in a few words.
+    pub verdict: Option<String>,
+    /// Its own confidence, from 0 to 100. `None` if it gave none.
+    pub confidence: Option<u8>,
+    /// How far the others trust its answer.
+    pub trust: Trust,
+    /// The citations in its answer.
+    pub citations: Vec<Citation>,
+}
+
+/// Trust in one answer: credibility × reliability × relevance / one-sidedness, at most 2.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trust {
+    /// The score.
+    pub score: f64,
+    /// The score's band.
+    pub rating: Rating,
+    /// Where it comes from.
+    pub basis: Basis,
+    /// The medians of the other seats' grades, if there were any.
+    pub grade: Option<Grade>,
+}
+
+/// The four factors of [`Trust`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Grade {
+    /// Quality of evidence, from 0 to 1.
+    pub credibility: f64,
+    /// Logical consistency, from 0 to 1.
+    pub reliability: f64,
+    /// Relevance to the question, from 0 to 1.
+    pub relevance: f64,
+    /// From 0.1, balanced, to 1.
+    pub one_sidedness: f64,
+}
+
+words! {
+    /// A band of [`Trust`].
+    Rating {
+        /// Under 0.5. Only its upheld claims reach the synthesis.
+        Low = "low",
+        /// From 0.5.
+        Acceptable = "acceptable",
+        /// From 1.
+        Good = "good",
+        /// From 1.5: a primary source.
+        High = "high",
+    }
+}
+
+words! {
+    /// Where [`Trust`] comes from.
+    Basis {
+        /// The other seats' grades.
+        Peer = "peer",
+        /// Those grades, with credibility at most the verified share of its citations.
+        PeerAndCitations = "peer+citations",
+        /// Nobody graded it, so it is 1.
+        Uniform = "uniform",
+    }
+}
+
+/// The agreement gate's decision.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gate {
+    /// The first answers agreed, so there was no debate.
+    pub skip_debate: bool,
+    /// Every pair of answers.
+    pub pairs: Vec<Pair>,
+    /// Why the debate was not skipped.
+    pub reasons: Vec<String>,
+}
+
+/// Two answers, compared.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pair {
+    /// Their seats.
+    pub seats: [String; 2],
+    /// How alike their first claims are, from 0 to 1.
+    pub similarity: f64,
+    /// Their verdicts are equal, or their first claims alike enough.
+    pub agree: bool,
+}
+
+/// One entry of the ledger.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The author's letter and the claim's rank, such as `B2`.
+    pub id: String,
+    /// The author.
+    pub seat: String,
+    /// The claim, word for word.
+    pub text: String,
+    /// What became of it.
+    pub standing: Standing,
+    /// The seats that support it.
+    pub supporters: Vec<String>,
+    /// The seats that dispute it.
+    pub objections: Vec<Objection>,
+    /// The judge's reason.
+    pub ruling: Option<String>,
+}
+
+/// Why a seat disputes a claim.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Objection {
+    /// The seat.
+    pub seat: String,
+    /// Its reason.
+    pub reason: String,
+}
+
+words! {
+    /// What became of a [`Claim`].
+    Standing {
+        /// Nobody supported or disputed it.
+        Unexamined = "unexamined",
+        /// Supported and not disputed, or sustained by the judge.
+        Upheld = "upheld",
+        /// Disputed, and no court sat.
+        Contested = "contested",
+        /// Disputed, and the court did not settle it.
+        Unresolved = "unresolved",
+        /// The judge rejected it on a concession, a citation, a test or a counter-example.
+        Refuted = "refuted",
+    }
+}
+
+impl Standing {
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Standing::Contested | Standing::Unresolved)
+    }
+}
+
+/// The court's result.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ruling {
+    /// The author of the leading answer.
+    pub defence: Counsel,
+    /// The seat that disputed it most.
+    pub prosecution: Counsel,
+    /// The seat that ruled, if any did.
+    pub judge: Option<String>,
+    /// Which side won.
+    pub winner: Winner,
+    /// The judge's own words.
+    pub reasoning: String,
+}
+
+/// One side in court.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counsel {
+    /// The seat.
+    pub seat: String,
+    /// Its argument, then its rebuttal if it made one.
+    pub arguments: Vec<String>,
+    /// The ids of the claims that it conceded.
+    pub concessions: Vec<String>,
+    /// The judge's total, out of 30.
+    pub score: Option<f64>,
+}
+
+words! {
+    /// Which side won in court.
+    Winner {
+        /// The leading answer stands.
+        Defence = "defence",
+        /// The attack on it succeeded.
+        Prosecution = "prosecution",
+        /// The margin was too small, or the judge's two rulings differ.
+        Split = "split",
+        /// Counsel or judge failed.
+        Undecided = "undecided",
+    }
+}
+
+/// A position that the council's answer does not settle.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dissent {
+    /// The claim's id; `None` for a seat's whole position.
+    pub id: Option<String>,
+    /// The seat that holds it.
+    pub holder: String,
+    /// What it holds.
+    pub claim: String,
+    /// What was said against it.
+    pub objections: Vec<Objection>,
+}
+
+/// One way in which a run fell short of its plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Degradation {
+    /// Its class.
+    pub kind: DegradationKind,
+    /// The seat concerned, if it is one.
+    pub seat: Option<String>,
+    /// What happened.
+    pub detail: String,
+}
+
+impl std::fmt::Display for Degradation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.seat {
+            Some(seat) => write!(f, "{seat}: {}", self.detail),
+            None => f.write_str(&self.detail),
+        }
+    }
+}
+
+words! {
+    /// The class of a [`Degradation`].
+    DegradationKind {
+        /// A seat stopped answering.
+        LostSeat = "lost_seat",
+        /// A seat moved to another model or a lower effort.
+        Fallback = "fallback",
+        /// A reply ignored the format.
+        FormatWarning = "format_warning",
+        /// A reply was cut off.
+        Truncated = "truncated",
+        /// A reply cites lines that do not exist.
+        FabricatedCitation = "fabricated_citation",
+        /// The judge was also counsel.
+        JudgeConflict = "judge_conflict",
+        /// The court reached no ruling.
+        NoRuling = "no_ruling",
+        /// Every answer comes from one model family.
+        OneFamily = "one_family",
+        /// No answer is trusted.
+        LowTrust = "low_trust",
+        /// The limit on calls cut the run short.
+        CallLimit = "call_limit",
+        /// Another seat wrote the synthesis in the chair's place.
+        ChairReplaced = "chair_replaced",
+        /// Nobody wrote a synthesis.
+        NotSynthesised = "not_synthesised",
+    }
+}
+
+/// What one phase used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The phase.
+    pub phase: Phase,
+    /// Calls made, retries included.
+    pub calls: usize,
+    /// Tokens read, over the calls that reported them.
+    pub input_tokens: Option<u64>,
+    /// Tokens written, over the calls that reported them.
+    pub output_tokens: Option<u64>,
+    /// Cost in US dollars, over the calls that have a price.
+    pub cost_usd: Option<f64>,
+    /// Time spent waiting for models.
+    pub wall_ms: u64,
+}

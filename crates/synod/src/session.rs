@@ -1,0 +1,190 @@
+//! A session that this process holds, and what it reports while it runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Run;
+use crate::folder::{CANCEL, Folder, Meta, RESULT};
+use crate::seat::DynAsk;
+use crate::{Archive, Ask, Classification, Effort, Error, Fault, Outcome, Phase, Roster, State};
+
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
+
+/// A step of a run, as it happens.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Event {
+    /// A phase begins.
+    Phase(Phase),
+    /// A call is being made.
+    #[non_exhaustive]
+    Calling {
+        /// The seat.
+        seat: String,
+        /// The phase.
+        phase: Phase,
+        /// How many attempts at this prompt have failed.
+        retries: usize,
+    },
+    /// A call has ended. If it was answered, the reply is stored.
+    Called(Attempt),
+    /// A stored reply was used in place of a call.
+    #[non_exhaustive]
+    Replayed {
+        /// The seat.
+        seat: String,
+        /// The phase.
+        phase: Phase,
+    },
+}
+
+/// One finished call: a line of `calls.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The phase.
+    pub phase: Phase,
+    /// The seat.
+    pub seat: String,
+    /// The seat's provider.
+    pub provider: String,
+    /// The model that answered, or else the one that was asked.
+    pub model: Option<String>,
+    /// The effort asked for.
+    pub effort: Effort,
+    /// The SHA-256 of the prompt.
+    pub request_hash: String,
+    /// The limit that the call had.
+    pub timeout_ms: u64,
+    /// How long it took.
+    pub latency_ms: u64,
+    /// Tokens read, if known.
+    pub input_tokens: Option<u64>,
+    /// Tokens written, if known.
+    pub output_tokens: Option<u64>,
+    /// Cost in US dollars, if known.
+    pub cost_usd: Option<f64>,
+    /// Why it failed; `None` if it was answered.
+    pub fault: Option<Fault>,
+}
+
+/// A stored deliberation, locked for this process.
+///
+/// Dropping it, or the future of [`Session::run`], loses only the calls in flight.
+pub struct Session {
+    pub(crate) archive: Archive,
+    pub(crate) folder: Folder,
+    pub(crate) meta: Meta,
+    pub(crate) problem: String,
+    pub(crate) observers: Vec<Observer>,
+    _lock: gdd_files::Lock,
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session")
+            .field("id", &self.id())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Session {
+    pub(crate) fn new(
+        archive: Archive,
+        folder: Folder,
+        meta: Meta,
+        problem: String,
+        lock: gdd_files::Lock,
+    ) -> Session {
+        Session {
+            archive,
+            folder,
+            meta,
+            problem,
+            observers: Vec::new(),
+            _lock: lock,
+        }
+    }
+
+    /// Its id: `synod-YYYYMMDD-HHMMSS-` and six hexadecimal digits.
+    pub fn id(&self) -> &str {
+        &self.folder.id
+    }
+
+    /// Its mode, tier and rounds.
+    pub fn classification(&self) -> &Classification {
+        &self.meta.charter.classification
+    }
+
+    /// Who will be asked.
+    pub fn roster(&self) -> &Roster {
+        &self.meta.charter.roster
+    }
+
+    /// The files of the target that have changed since they were read. The seats still get them
+    /// as they were.
+    pub fn changed_files(&self) -> Vec<&str> {
+        self.meta
+            .charter
+            .target
+            .iter()
+            .flat_map(|target| target.changed())
+            .collect()
+    }
+
+    /// Adds an observer. It is called on the run's own task, so it should be quick.
+    pub fn on_event(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Session {
+        self.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// Deliberates to the end, making only the calls that have no stored reply. It needs a Tokio
+    /// runtime with timers.
+    pub async fn run(self, seats: &impl Ask) -> Result<Outcome, Error> {
+        self.run_with(seats).await
+    }
+
+    /// Runs it as a Tokio task and returns its id at once. Poll [`Archive::status`], then read
+    /// [`Archive::outcome`]; a failure is in [`Status::errors`](crate::Status::errors).
+    ///
+    /// # Panics
+    ///
+    /// Outside a Tokio runtime.
+    pub fn spawn(self, seats: impl Ask + 'static) -> String {
+        let id = self.id().to_owned();
+        tokio::spawn(async move { self.run_with(&seats).await });
+        id
+    }
+
+    async fn run_with(&self, seats: &dyn DynAsk) -> Result<Outcome, Error> {
+        if let Some(outcome) = self.folder.read_json(RESULT)? {
+            return Ok(outcome);
+        }
+        let mut run = Run::new(self, seats);
+        let cancelled = async {
+            while !self.folder.has(CANCEL) {
+                tokio::time::sleep(CANCEL_POLL).await;
+            }
+        };
+        let result = tokio::select! {
+            biased;
+            () = cancelled => Err(Error::Cancelled),
+            result = run.deliberate() => result,
+        };
+        let state = match &result {
+            Ok(_) => State::Complete,
+            Err(Error::Cancelled) => State::Cancelled,
+            Err(_) => State::Failed,
+        };
+        let closed = run.close(state, result.as_ref().err());
+        result.and_then(|outcome| closed.map(|()| outcome))
+    }
+
+    pub(crate) fn emit(&self, event: &Event) {
+        self.observers.iter().for_each(|observer| observer(event));
+    }
+}
