@@ -37,7 +37,7 @@ pub(super) const CREATIVE: &str =
 /// Mode words that are negated, or are part of another term. They are blanked before matching.
 const NOT_SIGNALS: &str = r"(?x)
     \bdesign[\s-](patterns?|systems?|tokens?|docs?|documents?|team)\b | \b(by|material|driven)\sdesign\b
-    | \b(no|any|good|bad|slightest|intellij)\sidea\b
+    | \b(no|any|good|bad|slightest|intellij)\sidea\b | \bout\sof\sideas\b | \b(any|no)\sideas\s?(\?|why|what|$)
     | \bcode[\s-]reviews\b | \breviews?\s(tool|process|page|button|form|system|bot|queue|feature|site|app)s?\b
     | \b(product|customer|user|performance|app\sstore)\s(reviews?|feedback)\b | \baudit[\s-](log|trail|table)\w*
     | \bdebug\s(build|mode|log|symbol|flag|level)\w* | \bhealth\schecks?\b
@@ -73,10 +73,21 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Review, 2, r"\b(i|we|teammate|colleague|intern|junior|contractor)('ve|\shave)?\s(just\s)?(wrote|written|refactored|implemented|drafted|rewrote|finished)\b
         | \b(it|this|everything)\sworks\b | \bhere('s|\sis)\s(my|our)\b"),
     (Review, 1, r"\b(code\ssmells?|vulnerabilit\w+|readability|security\s(holes|issues)|best\spractices?|weak(ness)?\w*|nitpick\w*)\b"),
+    // Words of judgement, and a thing at hand for them to be about.
+    (Review, 2, r"\b(properly|correctly|correct|sane|unclear|confusing|incomplete|sloppy|ugly|hacky|messy|elegant|overkill|too\s(clever|complex|much|long|verbose)
+          |\w+\senough|risky|risks|flaws?|mistakes|weak\w*|gaps|blind\sspots|loopholes|oversights?|quality|style|polish|improve\w*|cleaner|tighten|thread-safe
+          |(production|prod)[\s-](grade|ready)|acceptable|harsh|brutal\w*|honest\w*|nervous|worr\w+|concern\w*|fine|sound|makes?\ssense|well[\s-]\w+ed)\b"),
+    (Review, 3, r"^^(score|judge|rate|tear|scrutini[sz]e|examine|verify|validate|approve|sign\soff|criticis?z?e|flag|spot|scan|skim|nitpick)\b
+        | \blgtm\b | \bonce-over\b | \beyes\son\b | \b(your|an?)\s(\w+\s)?(take|verdict|opinion|assessment)\b | \bpass\s(muster|review)\b | \bthoughts\?
+        | \bhow('s|\sis|\sdoes|\sdo|\sdid)\s(this|my|our|these|it|i)\b[^.?\n]{0,40}(\blook|\bdo\?|\bread\b)"),
+    (Review, 1, r"\b(is|are|does|do|would|will|in|of|on|at|about)\s(this|these|my)\b | \b(attached|below|following|draft)\b"),
     (Review, 3, r"리뷰 | 검토 | 점검 | 검수 | 봐\s?(줘|주|줄) | 살펴 | 훑어 | 피드백 | 평가해 | 비평 | 지적 | 첨삭"),
     (Review, 3, r"(괜찮|적절|안전|충분|타당)(은지|한지|한가|할까|을까|나요|은가|해\?|아\?) | (문제|이상)[가는]?\s?없(는지|을까|나|겠)
         | (개선할|고칠|놓친|빠진|위험한|부족한|아쉬운)\s?(점|부분|곳|게|거) | (머지|배포|병합|릴리스)해도"),
-    (Review, 2, r"(머지|병합|배포|제출|커밋)(하기)?\s?전 | (작성한|구현한|리팩[터토]링한|짠)\s | (짜|작성해|구현해|만들어)\s?봤 | 변경\s?(분|사항) | 풀\s?리퀘"),
+    (Review, 2, r"(머지|병합|배포|제출|커밋)(하기)?\s?전(에|인|이|\s) | (작성한|구현한|리팩[터토]링한|짠)\s | (짜|작성해|구현해|만들어)\s?봤 | 변경\s?(분|사항) | 풀\s?리퀘"),
+    (Review, 2, r"어색 | 품질 | 의견 | 어떤(지|가요) | 어때 | 여지 | 미흡 | 허점 | 약점 | 깔끔 | 이대로 | 맞(는지|게) | 제대로\s\S+(는지|건지) | 잘\s\S+(는지|건지) | 문제\S*\s?(있|될) | 개선 | 보완 | 냉정 | 솔직"),
+    (Review, 1, r"확인해 | 체크 | 찾아\s?(줘|주) | 도\s?(될까|되나|되겠|돼\?) | 리팩[터토]링"),
+    (Review, 1, r"(^|\s)(이|이번|제|내|제가|내가|아래|첨부한?)\s | [가이]\s(만든|쓴|올린)"),
     (Review, 1, r"가독성 | 취약점 | 컨벤션 | 코드\s?품질"),
 
     (Design, 3, r"^^(re)?(design|architect|model|plan|structure|sketch|lay\sout|map\sout|spec\sout|organi[sz]e)\s
@@ -87,16 +98,27 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Design, 3, r"\b(propose|need|needs|want|draft|outline|recommend|suggest|define|choose|pick|work\sout|come\sup\swith|what|which)\b[^.?\n]{0,40}
           \b(architecture|schema|data\smodel|topology|(a|the)\sdesign|strategy|boundaries|(migration|rollout)\splan)\b"),
     (Design, 2, r"\bshould\s(i|we|our|my|the|this|each|it)\b[^.?\n]{0,90}\bor\b | \b(choos|decid|pick|torn)\w*\s(between|whether)\b
-        | (^|[.?!:]\s)[^.?!\n]{0,60}\sor\s[^.?!\n]{1,60}\? | \btrade-?offs?\b"),
+        | \btrade-?offs?\b | \b(go\swith|better\sfit|which\s(\w+\s){0,2}(should|fits|suits|would))\b"),
+    (Design, 1, r"\s(or|vs\.?|versus)\s[^.?!\n]{1,80}\?"),
     (Design, 2, r"\b(we're|we\sare|i'm|i\sam|about\sto|going\sto|planning\sto|need\sto|want\sto)\s(build|add|start|mov|migrat|introduc|split|support)\w*
         | \bfrom\sscratch\b | \bgreenfield\b | \ba\snew\s(\w+\s){0,2}(service|system|platform|api|backend|pipeline)\b"),
     (Design, 2, r"\d[\d,.]*\s?(k|m|million|thousand|billion)?\s(\w+\s){0,2}(per\s(second|minute|day)|a\s(second|day)|tenants|concurrent|rps|qps|regions)\b
         | \bmust\s(support|handle|scale|survive|allow|tolerate)\b | \b(no|zero|without)[\s-]downtime\b"),
     (Design, 1, r"\b(architecture|schema|microservices?|monolith|scalab\w+|multi-?tenan\w+|data\smodel|event[\s-](driven|sourc\w+)|shard\w*)\b"),
+    // Something yet to be built: the wish for it, its parts, and the conditions that it must meet.
+    (Design, 2, r"\b(blueprint|roadmap|erd|components|boundaries|layers|layout|topology|high-level|building\sblocks|approach|strategy|rollout)\b
+        | \b(the|an?|what|which)\s(\w+\s)?(api|interface|tables|entities|protocol|modules|stack|infrastructure)\s(for|do|should|would)\b
+        | \bwhere\sdo\s(i|we)\s(start|begin)\b | \bhow\s(do|can|would)\swe\b | \bhow\swould\syou\b"),
+    (Design, 1, r"\b(i|we)('d)?\s(need|want|have|plan|intend|like)\s(to|an?)\b | \b(has|have|needs)\sto\b | \bmust\b | \bgiven\b | \brequirements?\b"),
+    (Design, 1, r"\b(systems?|services?|platform|backend|pipeline|queues?|storage|store|database|cache|caching|gateway|scheduler|engine|cluster|regions?
+          |replica\w+|failover|kafka|tenants?|permissions|sync)\b"),
+    (Design, 1, r"\b(build|building|implement\w*|migrat\w+|scale|scaling|split|integrat\w+|support\w*|handle|set\sup)\b"),
     (Design, 3, r"설계 | 구축 | 모델링 | (구성|구조|아키텍처|스키마|전략|계획)[을를이가은는]?\s?(좀\s)?(어떻게|잡|짜|세워|정해|필요|제안|추천) | 구성(해|하려|할)"),
     (Design, 3, r"어떻게\s?(나누|나눠|나눌|분리|구성|구조화|가져가|쪼개|잡|저장|관리)"),
     (Design, 2, r"[할갈쓸둘]지[^.?\n]{0,40}[할갈쓸둘]지 | 중에?\s?(뭐가|뭘|어느|어떤|무엇) | (결정|선택)해야 | 도입 | 만들려고 | 전환하려 | 새로\s?만[들드]"),
     (Design, 2, r"동시\s?접속 | 초당 | 트래픽 | 팀\s?규모 | 무중단 | 대용량 | 확장성"),
+    (Design, 2, r"전략 | 어떤\s?(식|방식|구조)으?로 | (게|것이)\s?(좋을|나을|맞을) | 고민 | \berd\b | 청사진 | 로드맵 | 처음부터 | (만들|개발할|구현할)\s?(건데|예정|계획) | [리입가현축전발]하려"),
+    (Design, 1, r"시스템 | 서버 | 플랫폼 | 테이블 | 인프라 | 메시지\s?큐 | 캐시 | 저장소 | 모듈 | 리전"),
     (Design, 1, r"아키텍처 | 스키마 | 구조 | 모놀리 | 마이크로서비스 | 파이프라인 | \bmsa\b"),
 
     (Debug, 3, r"^^(debug|fix|diagnose|troubleshoot|investigate)\b | \btrack\s(\w+\s)?down\b | \broot\scause\b
@@ -113,11 +135,15 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Debug, 2, r"\b(after|since)\s(\w+('s)?\s){0,3}(upgrad|updat|bump|deploy|migrat|switch|mov|releas|restart|enabl)\w* | \bused\sto\s(work|take|be)\b
         | \bsuddenly\b | \bregress\w+ | \bnow\s(takes|fails|returns|shows)\b | \b(yesterday|last\s(week|night))\b[^.?\n]{0,40}\b(now|today)\b"),
     (Debug, 2, r"\b(intermittent\w*|randomly|sometimes|occasionally|sporadic\w*|twice|forever)\b | \bonly\s(happens|shows|occurs|fails|on|in|when)\b | \breproduc\w+"),
+    (Debug, 2, r"\b(complain\w*|reject(s|ed)|denied|refused|unable\sto|not\s(found|allowed|defined|working)|undefined|nan|drops?|dropped|ignor(es|ed)|skips|loses|lost
+          |incorrect\w*|unexpected\w*|mismatch\w*|garbage|glitch\w*|lag(s|gy)|sluggish|restarts|restarting|unresponsive|out\sof\s(memory|sync|order)|no\sreason)\b
+        | \bbut\s(\w+('s)?\s){0,4}(no|not|never|nothing|still|\w+n't)\b | (^|[.?!]\s)help\W*$ | \bwhat\s(am\si|are\swe)\smissing\b"),
     (Debug, 1, r"\b(errors?|bug|exception|stack\s?trace|timeouts?|slow)\b"),
     (Debug, 3, r"고쳐 | 원인 | 디버[그깅] | 해결(해|하|할|\s?방법) | 왜\s?(이러|이럴|이래|이런|그러|그럴|그런|그래|안) | 뭐가\s?(문제|잘못) | (에러|오류|버그)[를을]?\s?(좀\s)?(수정|잡아)"),
     (Debug, 2, r"안\s?(돼|되|됩|됨|나와|나옵|떠|뜨|뜹|먹|보여|보입|열|와요|옵) | [되하지]지\s?않 | 반응이\s?없 | (에러|오류|예외|경고)[가이]?\s?(나|납|남|났|떠|뜨|뜹|발생)"),
     (Debug, 2, r"실패(해|합|하|함|했) | 죽(어|는|습|었) | 멈[춰추춥춤췄] | 깨[져지집짐졌] | 느려[져지집졌] | 튕 | 터[져지집졌] | 끊[겨기깁] | 사라[져지집졌] | 누수 | 먹통 | 무한\s?(루프|로딩) | 두\s?번씩?\s | 중복으로"),
     (Debug, 2, r"갑자기 | 가끔 | 간헐 | 자꾸 | 어제까지 | 에서만 | (배포|업데이트|업그레이드)\S*\s?(후|이후|뒤) | 더니 | [어아해]야\s?하는데"),
+    (Debug, 2, r"수\s?없다 | 틀어[져집졌] | 이상(해|하|합) | 계속 | 재시작 | 누락 | 꼬[여입였] | 느[려립]요? | 밀[려립] | 거부 | 타임아웃 | 안\s\S+(요|다)(\W|$) | 못\s?(찾|하|해|합|읽|불러)"),
     (Debug, 1, r"에러 | 오류 | 버그"),
 
     (Idea, 3, r"\bbrainstorm\w* | \b(come|coming)\sup\swith\b | \b(dream|think)\sup\b | \bideas\b | \ban\sidea\b | \bspitball\w* | \bideate\b
@@ -128,18 +154,38 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Idea, 2, r"\b(what|how)\s(\w+\s){0,4}(could|might)\s(i|we|it|you|an?|our|my)\b | \bwhat\sif\b | \b(what|how)\selse\b | \bwhat\swould\smake\b"),
     (Idea, 2, r"\b(creative|unusual|novel|wild|fun|quirky|crazy|unconventional|catchy|playful|offbeat|surprising|interesting|innovative|clever|weird(er)?\s(is|the))\b
         | \bthink\s(freely|big|outside)\b | \bblue[\s-]sky\b | \bstand\sout\b"),
+    // Open-ended wishes: for many things, for new things, or for a name.
+    (Idea, 3, r"\binspire\b | \bdream\b | \bthink\sof\b | ^^name\s(my|our|this|the|an?)\b | \b(code|nick)names?\b | \bnames?\sfor\b | \bsurprise\sme\b
+        | \bwhat\sare\ssome\b | \bwhat\s(\w+\s){1,3}(could|might)\b"),
+    (Idea, 2, r"\b(possible|potential|fresh|cool|neat|original|alternative|new|different)\s(\w+\s)?(\w+s)\s(for|to|that|we|i)\b
+        | \b(ways|angles|themes|topics|prizes|activities|things|games|uses|gimmicks|perks|opportunities|suggestions|candidates|possibilities)\s(for|to|that|we|i|about|of)\b
+        | \bwhere\s(could|might)\b"),
+    (Idea, 1, r"\b(promote|market\w*|grow|growth|engag\w+|attract|revenue|viral|retention|community|weekend|delight\w*|exciting|boring)\b"),
     (Idea, 1, r"\b(hackathon|side[\s-]projects?|startup|mascot|moneti[sz]\w+)\b"),
     (Idea, 3, r"아이디어 | 브레인스토밍 | 지어\s?(줘|주|봐) | 제안 | 던져 | 떠올려 | 작명 | 발상 | 상상해 | 뽑아\s?(줘|주|봐)"),
     (Idea, 2, r"(뭐가|어떤\s?게|어떤\s?것들?이|무엇이)\s?있을 | 만한 | 없을까 | 추천 | [뭘걸]\s?\S+\s?(볼\s?)?수\s?있을까"),
     (Idea, 2, r"(몇|여러|다섯|열|\d+)\s?(개|가지) | 자유롭게 | 참신 | 기발 | 창의 | 재미있 | 재밌 | 색다른 | 독특 | 다양한"),
+    (Idea, 2, r"후보 | 주제 | 소재 | 이것저것 | 생각해\s?(보|봐) | 네이밍\s?(좀|해) | 슬로건 | 영감 | 신박 | 새로운 | (방법|방안|것|기능)들 | [뭘뭐]\s?(만들|해\s?보|하면)"),
+    (Idea, 1, r"공모전 | 해커톤 | 사이드\s?프로젝트 | 홍보 | 이벤트 | 마케팅 | 수익 | 활용 | 늘릴 | 높일"),
 
-    (General, 3, r"^^(explain|summari[sz]e|translate|convert|define|describe|rewrite|rephrase|reword|teach|compare|turn\s(this|these))\b
+    (General, 3, r"^^(explain|summari[sz]e|translate|convert|define|describe|rewrite|rephrase|reword|teach|compare|turn\s(this|these)|tell\sme\sabout|show\sme|calculate|make\sthis)\b
         | \bdifferences?\sbetween\b | \bwhat\sdoes\b[^.?\n]{0,60}\b(mean|do|match|stand\sfor)\b | \bhow\s(does|do)\b[^.?\n]{0,60}\b(work|differ)\b"),
-    (General, 3, r"^(write|draft|generate)\s(me\s)?(an?|the)\b"),
+    (General, 2, r"^(write|draft|generate)\s(me\s)?(an?|the)\b"),
     (General, 2, r"^(in\s\S+\s)?(what(\sis|'s|\sare)|who|when|which\s\w+\s(is|does|did)|how\s(do|can)\si|how\sto|can\si|is\sthere|why\s(is|are|does|do))\b"),
+    (General, 3, r"^what(\sis|'s)\san?\s[^.?\n]{1,50}\?$ | \b(syntax|command|flag|shortcut|example|history|meaning|definition)\s(for|of|to)\b"),
     (General, 3, r"설명 | 차이 | 번역 | 요약 | 변환 | 무슨\s?(뜻|의미) | 뭐(예요|야|에요|죠) | (뭔가요|무엇인가|뭔지) | 어떤\s?역할"),
-    (General, 2, r"(방법|법|명령어|문법|단축키)[을를이가]?\s?(좀\s)?알려 | (작성해|써)\s?(줘|주) | 개념 | 원리"),
+    (General, 2, r"(방법|법|명령어|문법|단축키)[을를이가]?\s?(좀\s)?알려 | (작성해|써)\s?(줘|주) | 개념 | 원리 | 언제 | 누가 | 역사 | 예제 | 예시 | 어떻게\s?(달라|다른|동작|작동)"),
 ];
+
+/// Marks of a question or a request. Prose without any only reports something, and people report
+/// what has gone wrong.
+const ASKS: &str = r"(?x) \? | \b(please|need|want|looking\sfor|wondering|i'd|we'd|let's|help\sme|should|how|what|which)\b
+    | (^|[.!:\n]\s*)\w+\s(me|us|my|our|this|these|an?|the|some|out|up|how)\b
+    | 줘 | 주세요 | 줄래 | 부탁 | 싶 | 필요 | 궁금 | 고민 | 보자 | 까요?(\W|$) | 나요\W*\? | 가요 | 려고 | 해야";
+/// A sentence that starts with one of these has a subject, whatever follows it.
+const SUBJECTS: &str = r"\b(after|since|when|whenever|on|in|for|all|half|once|but|and|from|with|i|we)\s(my|our|this|these|an?|the|some)\b";
+/// A question that mentions none of these is about the world, not about the asker's work.
+const PERSONAL: &str = r"\b(i|we|my|our|me|us|you|this|these|it|some|for|could|would|should|might)\b";
 
 static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |source: &str| pattern(&format!("(?x){}", source.replace("^^", CLAUSE)));
@@ -156,11 +202,18 @@ pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
             found.trim_matches(|c: char| !c.is_alphanumeric()),
         ))
     });
-    let pasted = [
+    let sentence = prose.split_whitespace().count() >= 4;
+    let reports = sentence && !regex!(ASKS).is_match(&regex!(SUBJECTS).replace_all(&prose, "_"));
+    let factual = regex!(r"^(is|are|does|do|can|wh\w+|how)\b.*\?$").is_match(&prose)
+        && !regex!(PERSONAL).is_match(&prose);
+    let shapes = [
         parts.diff.then_some((Review, 2, "a pasted diff")),
         parts.trace.then_some((Debug, 2, "a pasted error")),
+        (parts.has_code() && !parts.trace && !parts.diff).then_some((Review, 1, "pasted code")),
+        (reports && !parts.diff).then_some((Debug, 2, "a report with no request")),
+        factual.then_some((General, 1, "a question of fact")),
     ];
-    (worded.chain(pasted.into_iter().flatten()))
+    (worded.chain(shapes.into_iter().flatten()))
         .map(|(mode, weight, found)| Signal {
             mode,
             weight,

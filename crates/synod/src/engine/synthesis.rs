@@ -241,7 +241,7 @@ impl Run<'_> {
             let alternative = differs
                 && (lead == Some(Standing::Unexamined) || loser.is_some_and(|it| it == name));
             if (objects || alternative) && lead != Some(Standing::Refuted) {
-                let parts: Vec<&str> = (member
+                let mut parts: Vec<&str> = (member
                     .answer
                     .verdict
                     .as_deref()
@@ -253,6 +253,7 @@ impl Run<'_> {
                         .map(|claim| claim.text.as_str()),
                 )
                 .collect();
+                parts.dedup();
                 if !parts.is_empty() {
                     dissent.push(Dissent {
                         id: None,

@@ -5,7 +5,7 @@ mod debate;
 pub(crate) mod tags;
 
 pub(crate) use answer::Answer;
-pub(crate) use debate::{Critique, Judgement, Mark, Stance, concessions};
+pub(crate) use debate::{Critique, Judgement, Stance, concessions};
 
 /// The number with which the text starts, after any quotes and spaces, and what follows it.
 fn leading_number(text: &str) -> Option<(f64, &str)> {

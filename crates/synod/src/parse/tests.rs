@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 
+use super::debate::Mark;
 use super::tags::{escape, without_reasoning};
 use super::*;
 use crate::outcome::Standing;
