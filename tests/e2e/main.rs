@@ -10,6 +10,7 @@ mod cards;
 mod git;
 mod peers;
 mod routing;
+mod synod;
 mod usage;
 
 use gdd_tests::Sandbox;

@@ -40,6 +40,12 @@ impl Archive {
         &self.root
     }
 
+    /// Checks that a session could be stored, and leaves nothing behind.
+    pub fn check_writable(&self) -> Result<(), Error> {
+        let existing = self.root.ancestors().find(|folder| folder.exists());
+        tempfile::tempfile_in(existing.unwrap_or(Path::new("."))).map(drop).map_err(Error::io(&self.root))
+    }
+
     /// Stores a new session, after [`Plan::check`]. Nobody is asked until it is run.
     pub fn create(&self, plan: Plan) -> Result<Session, Error> {
         plan.check()?;
@@ -98,7 +104,9 @@ impl Archive {
             status.save(&folder)?;
         }
         let problem = folder.read(PROBLEM_AS_SENT)?;
-        Ok(Session::new(self.clone(), folder, meta, problem, lock))
+        let mut session = Session::new(self.clone(), folder, meta, problem, lock);
+        session.resumed = true;
+        Ok(session)
     }
 
     /// A session's progress.

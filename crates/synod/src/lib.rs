@@ -24,6 +24,8 @@ mod gate;
 mod latency;
 pub mod outcome;
 mod parse;
+#[cfg(feature = "peers")]
+pub mod peers;
 mod plan;
 mod prompts;
 mod report;

@@ -87,6 +87,11 @@ impl Seat {
         &self.name
     }
 
+    /// Who serves it.
+    pub fn provider_name(&self) -> &str {
+        &self.provider
+    }
+
     /// The ids of its models, in the order in which they are tried.
     pub fn chain(&self) -> impl Iterator<Item = &str> {
         self.models.iter().map(|model| model.id.as_str())
@@ -235,6 +240,8 @@ pub struct Fault {
     pub(crate) message: String,
     #[serde(skip)]
     pub(crate) retry_after: Option<Duration>,
+    #[serde(skip)]
+    pub(crate) no_retry: bool,
 }
 
 impl Fault {
@@ -244,12 +251,19 @@ impl Fault {
             kind,
             message: crate::text::one_line(&message.into(), 600),
             retry_after: None,
+            no_retry: false,
         }
     }
 
     /// The delay that the server asked for.
     pub fn retry_after(mut self, delay: Duration) -> Fault {
         self.retry_after = Some(delay);
+        self
+    }
+
+    /// Says that waiting and asking this model again is no use, as when it has retried by itself.
+    pub fn no_retry(mut self) -> Fault {
+        self.no_retry = true;
         self
     }
 

@@ -81,6 +81,7 @@ pub struct Session {
     pub(crate) meta: Meta,
     pub(crate) problem: String,
     pub(crate) observers: Vec<Observer>,
+    pub(crate) resumed: bool,
     _lock: gdd_files::Lock,
 }
 
@@ -106,6 +107,7 @@ impl Session {
             meta,
             problem,
             observers: Vec::new(),
+ resumed: false,
             _lock: lock,
         }
     }
@@ -113,6 +115,11 @@ impl Session {
     /// Its id: `synod-YYYYMMDD-HHMMSS-` and six hexadecimal digits.
     pub fn id(&self) -> &str {
         &self.folder.id
+    }
+
+    /// Whether it came from [`Archive::resume`].
+    pub fn is_resumed(&self) -> bool {
+        self.resumed
     }
 
     /// Its mode, tier and rounds.

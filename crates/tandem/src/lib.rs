@@ -5,6 +5,7 @@
 mod apply;
 mod checkouts;
 mod config;
+mod council;
 mod deriver;
 mod error;
 mod git;
@@ -18,6 +19,7 @@ mod tree;
 
 pub use apply::Applied;
 pub use config::ConfigFile;
+pub use council::{Council, CouncilError, CouncilSetting};
 pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};

@@ -10,6 +10,7 @@ mod review;
 mod reviews;
 mod route;
 mod serve;
+mod synod;
 
 use clap::Subcommand;
 
@@ -30,6 +31,8 @@ pub(crate) enum Command {
     Peers(peers::Args),
     /// Put one prompt to one peer, read-only
     Ask(ask::Args),
+    /// Put a question to a council of models, and get its answer and its dissent
+    Synod(Box<synod::Args>),
     /// Keep lasting guidance on how you work, derived from what was learned
     Cards(cards::Args),
     /// Resolve an intent to a path, tiers and models, as JSON
@@ -49,6 +52,7 @@ impl Command {
             Command::Mcp(args) => mcp::run(context, args),
             Command::Peers(args) => peers::run(args, context),
             Command::Ask(args) => ask::run(args, context),
+            Command::Synod(args) => synod::run(context, *args),
             Command::Cards(args) => args.run(context),
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),

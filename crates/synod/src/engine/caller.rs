@@ -248,6 +248,7 @@ impl Caller<'_> {
                 position.lowered = true;
                 return Some(Duration::ZERO);
             }
+            _ if fault.no_retry => None,
             FaultKind::Transient => {
                 let seed = text::sha256(format!("{}/{}/{tries}", self.session.id(), seat.name));
                 let jitter = u64::from_str_radix(&seed[..8], 16).unwrap_or(0) % 1000;

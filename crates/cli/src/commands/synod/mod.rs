@@ -1,0 +1,243 @@
+//! `gdd synod`: a question for a council of models.
+
+mod deliberate;
+mod doctor;
+mod progress;
+mod render;
+mod sessions;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use gdd_tandem::{Council, CouncilError};
+
+use crate::Outcome;
+use crate::context::{Context, text_argument};
+use crate::failure::{Exit, Failure};
+use crate::ui;
+
+/// A million characters of four bytes each fit in this.
+const PROMPT_MIB: u64 = 4;
+const LEGACY_MODES: [&str; 4] = ["review", "design", "debug", "idea"];
+
+#[derive(Debug, clap::Args)]
+#[command(
+    disable_help_subcommand = true,
+    after_help = "Examples:
+  gdd synod \"Postgres or SQLite for the job queue?\"
+  gdd synod --seat codex --seat gemini --seat ollama:qwen3 --target src \"Why does sync hang?\"
+  git diff | gdd synod \"Is this safe to merge?\" -"
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    question: Question,
+    #[command(flatten)]
+    panel: Panel,
+    /// Show the roster and the number of calls, and ask nobody
+    #[arg(long)]
+    dry_run: bool,
+    /// The same as `resume`
+    #[arg(long = "continue", value_name = "ID")]
+    resume: Option<Option<String>>,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Go on with a deliberation, by default the newest unfinished one
+    Resume { id: Option<String> },
+    /// Stop a deliberation, by default the newest running one; it can be resumed
+    Cancel { id: Option<String> },
+    /// Show how far a deliberation has come, by default the newest
+    Status { id: Option<String> },
+    /// List this project's deliberations, newest first
+    List {
+        /// Show at most this many
+        #[arg(long, value_name = "N", default_value_t = 500)]
+        limit: usize,
+        /// Pass over this many first
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        offset: usize,
+    },
+    /// Print a deliberation's report
+    Show { id: String },
+    /// Remove deliberations that have not moved for a week
+    Clean {
+        /// Use this many days in place of 7
+        #[arg(long, value_name = "DAYS", default_value_t = 7, hide_default_value = true)]
+        older_than: u32,
+    },
+    /// Print a prompt's mode, tier and rounds as JSON, and ask nobody
+    Classify(Question),
+    /// Send one short prompt to each model, and remember those that fail
+    Setup(Panel),
+    /// Show the settings, keys and seats, and ask nobody
+    Doctor(Panel),
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+struct Question {
+    /// The question; `-`, or none at all, reads stdin
+    #[arg(value_name = "PROMPT")]
+    words: Vec<String>,
+    /// review, design, debug, idea or general [default: from the prompt]
+    #[arg(long)]
+    mode: Option<String>,
+    /// fast, standard, deep or ultra [default: from the prompt]
+    #[arg(long)]
+    tier: Option<String>,
+    /// The most rounds: 2, 3 or 4 [default: from the prompt]
+    #[arg(long, value_name = "N")]
+    rounds: Option<String>,
+    /// The limit for each call [default: the tier's]
+    #[arg(long, value_name = "SECS")]
+    timeout: Option<String>,
+    /// The most calls in the whole run, retries included
+    #[arg(long, value_name = "N")]
+    max_calls: Option<String>,
+    /// Show the seats this file or folder, and check their citations against it
+    #[arg(long, value_name = "PATH")]
+    target: Option<PathBuf>,
+    /// Probe the target and lint the prompt first, and measure how much of the answer is cited
+    #[arg(long)]
+    evidence_first: bool,
+    /// Go on even if the target disproves the prompt
+    #[arg(long)]
+    skip_lint: bool,
+    /// Go on even if the target is broken
+    #[arg(long)]
+    allow_broken: bool,
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+struct Panel {
+    /// Seat this peer, as NAME or NAME:MODEL; give 2 to 6 [default: from the enabled peers]
+    #[arg(long = "seat", value_name = "PEER")]
+    seats: Vec<String>,
+    /// The peer that judges and writes the answer [default: the first seat]
+    #[arg(long, value_name = "PEER")]
+    chair: Option<String>,
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Outcome {
+    let Args { action, question, panel, dry_run, resume } = args;
+    let action = action.or(resume.map(|id| Action::Resume { id }));
+    if action.is_some() && (dry_run || question != Question::default() || panel != Panel::default()) {
+        return Err(Failure::new("a prompt and its options do not go with this action")
+            .hint("an action's own options follow it; a deliberation resumes with the settings that it had"));
+    }
+    let mut council = load(context)?;
+    match action {
+        None => {
+            panel.apply(&mut council);
+            let prompt = question.apply(&mut council)?;
+            let target = question.target.map(|path| locate(context, path));
+            deliberate::start(context, &council, &prompt, target.as_deref(), dry_run)
+        }
+        Some(Action::Classify(question)) => {
+            let prompt = question.apply(&mut council)?;
+            ui::json(&council.question(&prompt, question.target.as_deref()).classify()?)?;
+            Ok(Exit::Done)
+        }
+        Some(Action::Resume { id }) => sessions::resume(context, &council, id),
+        Some(Action::Cancel { id }) => sessions::cancel(context, council.archive(), id),
+        Some(Action::Status { id }) => sessions::status(context, council.archive(), id),
+        Some(Action::List { limit, offset }) => sessions::list(context, council.archive(), limit, offset),
+        Some(Action::Show { id }) => sessions::show(context, council.archive(), &id),
+        Some(Action::Clean { older_than }) => sessions::clean(context, council.archive(), older_than),
+        Some(Action::Setup(panel)) => doctor::setup(context, panel.apply(&mut council)),
+        Some(Action::Doctor(panel)) => doctor::doctor(context, panel.apply(&mut council)),
+    }
+}
+
+/// The project's council, from this process's environment and the user's settings.
+pub(crate) fn load(context: &Context) -> Result<Council, Failure> {
+    let (peers, user) = (crate::peers::load(context)?, context.user_config()?);
+    let council = Council::load(&context.project, peers, user.as_ref(), std::env::vars_os())?;
+    Ok(council.on_note(progress::warn_once))
+}
+
+/// A relative path starts from the current folder, or from the root if `-C` took gdd elsewhere.
+fn locate(context: &Context, path: PathBuf) -> PathBuf {
+    let root = context.project.root();
+    let real = |path: &std::path::Path| path.canonicalize().ok();
+    match real(".".as_ref()).zip(real(root)) {
+        Some((here, top)) if !here.starts_with(&top) => root.join(path),
+        _ => path,
+    }
+}
+
+/// The error with its next step.
+pub(crate) fn failure(error: impl Into<CouncilError>) -> Failure {
+    use gdd_synod::Error::{BrokenTarget, Disproved, NotFound};
+    let error = error.into();
+    let hint = match &error {
+        CouncilError::TooFewSeats { .. } => {
+            Some("enable more peers with `gdd peers enable NAME`, or name each seat with `gdd synod --seat PEER`")
+        }
+        CouncilError::Synod(Disproved(_)) => Some("correct the prompt, or pass --skip-lint"),
+        CouncilError::Synod(BrokenTarget(_)) => Some("pass --allow-broken to ask anyway"),
+        CouncilError::Synod(NotFound(_)) => Some("`gdd synod list` shows them"),
+        _ => None,
+    };
+    hint.into_iter().fold(Failure::from(error), Failure::hint)
+}
+
+impl Panel {
+    fn apply<'a>(&self, council: &'a mut Council) -> &'a Council {
+        if !self.seats.is_empty() {
+            council.set_seats(&self.seats, "--seat");
+        }
+        if let Some(chair) = &self.chair {
+            council.set_chair(chair, "--chair");
+        }
+        council
+    }
+}
+
+impl Question {
+    /// Hands the flags to the council, and returns the prompt.
+    fn apply(&self, council: &mut Council) -> Result<String, Failure> {
+        let mut words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        if let Some(first) = words.first_mut() {
+            let (word, rest) = first.split_once(':').unwrap_or((first, ""));
+            if LEGACY_MODES.contains(&word) && !rest.starts_with(|c: char| !c.is_whitespace()) {
+                ui::warn(format!("a leading `{word}` is deprecated; use `--mode {word}`, or leave it out"));
+                council.set("mode", word, "the first word")?;
+                *first = rest.trim_start();
+                words.retain(|word| !word.is_empty());
+            }
+        }
+        let on = |flag: bool| flag.then_some("1");
+        for (key, value) in [
+            ("mode", self.mode.as_deref()),
+            ("tier", self.tier.as_deref()),
+            ("rounds", self.rounds.as_deref()),
+            ("timeout", self.timeout.as_deref()),
+            ("max_calls", self.max_calls.as_deref()),
+            ("evidence_first", on(self.evidence_first)),
+            ("skip_lint", on(self.skip_lint)),
+            ("allow_broken", on(self.allow_broken)),
+        ] {
+            if let Some(value) = value {
+                council.set(key, value, &format!("--{}", key.replace('_', "-")))?;
+            }
+        }
+
+        if words.is_empty() && !std::io::stdin().is_terminal() {
+            words.push("-");
+        }
+        let mut prompt = String::new();
+        for (index, word) in words.iter().enumerate() {
+            if index > 0 {
+                prompt.push_str(if [*word, words[index - 1]].contains(&"-") { "\n\n" } else { " " });
+            }
+            prompt.push_str(&text_argument(word, PROMPT_MIB)?);
+        }
+        if prompt.trim().is_empty() {
+            return Err(Failure::new("the prompt is blank").hint("ask something: gdd synod \"Is this design sound?\""));
+        }
+        Ok(prompt)
+    }
+}

@@ -1,0 +1,227 @@
+//! A project's council: its settings, its seats and its stored deliberations.
+
+mod rows;
+mod settings;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gdd_peer_registry::Peer;
+use gdd_synod::peers::{self, PeerSeats};
+use gdd_synod::{Archive, Outcome, Request, Seat, Session, Trial};
+
+use self::rows::Recorded;
+pub use self::settings::CouncilSetting;
+use self::settings::Layers;
+use crate::{ConfigFile, Error, NoPeer, Peers, Project};
+
+const SESSIONS: &str = ".design/synod";
+
+/// Why a council could not sit.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CouncilError {
+    /// The project or a settings file cannot be used.
+    #[error(transparent)]
+    Project(#[from] Error),
+    /// A seat names no usable peer.
+    #[error(transparent)]
+    Peer(#[from] NoPeer),
+    /// The deliberation could not be planned, run or read.
+    #[error(transparent)]
+    Synod(#[from] gdd_synod::Error),
+    /// A flag, a variable or a file holds a value that cannot be used.
+    #[error("{origin}: {problem}")]
+    #[non_exhaustive]
+    Setting {
+        /// The flag, the variable, or the file and key.
+        origin: String,
+        /// What is wrong.
+        problem: String,
+    },
+    /// Fewer than two seats can be filled.
+    #[error("a council needs 2 seats, and {} can be filled{}", seated.len(), obstacles.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    #[non_exhaustive]
+    TooFewSeats {
+        /// The seat that can be filled, if there is one.
+        seated: Vec<String>,
+        /// What keeps each other peer out.
+        obstacles: Vec<String>,
+    },
+}
+
+type Notes = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// Puts questions to the project's peers, and leaves each deliberation in the event chain.
+#[derive(Clone)]
+pub struct Council {
+    project: Project,
+    peers: Peers,
+    archive: Archive,
+    layers: Layers,
+    notes: Notes,
+}
+
+impl std::fmt::Debug for Council {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Council").field("archive", &self.archive).finish_non_exhaustive()
+    }
+}
+
+impl Council {
+    /// Reads `synod` in the user's file, then in `.design/config.json`, then the `SYNOD_*`
+    /// variables; each overrides the one before.
+    pub fn load(
+        project: &Project,
+        peers: Peers,
+        user: Option<&ConfigFile>,
+        environment: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Result<Council, CouncilError> {
+        let layers = Layers::load(user, &project.config(".design/config.json")?, environment)?;
+        let folder = match &layers.session_dir {
+            Some(folder) => folder.clone(),
+            None => project.state_path(SESSIONS)?,
+        };
+        Ok(Council {
+            project: project.clone(),
+            peers,
+            archive: Archive::new(folder).project(project.state_root().to_string_lossy()),
+            layers,
+            notes: Arc::new(|_| {}),
+        })
+    }
+
+    /// Overrides one of [`gdd_synod::Settings`]. `origin` names the source, such as `--rounds`.
+    pub fn set(&mut self, key: &str, value: &str, origin: &str) -> Result<(), CouncilError> {
+        self.layers.set(key, value, origin)
+    }
+
+    /// Seats peers that the user has named, in place of the enabled ones.
+    pub fn set_seats(&mut self, specs: &[String], origin: &str) {
+        self.layers.name_peers("seats", specs.to_vec(), origin, true);
+    }
+
+    /// Gives the chair to a peer that the user has named.
+    pub fn set_chair(&mut self, spec: &str, origin: &str) {
+        self.layers.name_peers("chair", vec![spec.to_owned()], origin, true);
+    }
+
+    /// Hears what is worth a warning and stops nothing, such as a peer that was passed over.
+    pub fn on_note(mut self, hear: impl Fn(&str) + Send + Sync + 'static) -> Council {
+        self.notes = Arc::new(hear);
+        self
+    }
+
+    /// Every setting, with its value and where that came from.
+    pub fn settings(&self) -> Vec<CouncilSetting> {
+        self.layers.list(self.archive.path())
+    }
+
+    /// The stored deliberations.
+    pub fn archive(&self) -> &Archive {
+        &self.archive
+    }
+
+    /// The project's peers.
+    pub fn peers(&self) -> &Peers {
+        &self.peers
+    }
+
+    /// The peers that may be seated: those that were named, else the enabled ones.
+    pub fn candidates(&self) -> Result<Vec<Peer>, CouncilError> {
+        match self.named("seats")? {
+            named if named.is_empty() => Ok(self.peers.require_enabled()?),
+            named => Ok(named),
+        }
+    }
+
+    fn named(&self, key: &str) -> Result<Vec<Peer>, NoPeer> {
+        let Some((specs, by_user)) = self.layers.peers.get(key) else {
+            return Ok(Vec::new());
+        };
+        let find = if *by_user { Peers::named } else { Peers::permitted };
+        specs.iter().map(|spec| find(&self.peers, spec)).collect()
+    }
+
+    /// The panel. A named peer is always seated, and the report says so if it then fails; an
+    /// enabled one is passed over if it is not ready or failed its last trial.
+    pub fn seats(&self) -> Result<Vec<Seat>, CouncilError> {
+        let named = !self.named("seats")?.is_empty();
+        let (mut seats, mut obstacles, mut ready) = (Vec::new(), Vec::new(), Vec::new());
+        for peer in self.candidates()? {
+            let seat = peers::seat(&peer);
+            if let Err(error) = peer.ready() {
+                obstacles.push(error.fix().iter().fold(error.to_string(), |text, fix| format!("{text}; {fix}")));
+                seats.extend(named.then_some(seat));
+            } else if named {
+                ready.push(seat.name().to_owned());
+                seats.push(seat);
+            } else {
+                let (fit, failed) = self.archive.vet(seat);
+                obstacles.extend(failed.iter().map(passed_over));
+                seats.extend(fit);
+            }
+        }
+        if !named {
+            seats = peers::choose(seats);
+            ready = seats.iter().map(|seat| seat.name().to_owned()).collect();
+        }
+        if ready.len() < 2 {
+            return Err(CouncilError::TooFewSeats { seated: ready, obstacles });
+        }
+        obstacles.iter().for_each(|obstacle| (self.notes)(obstacle));
+        Ok(seats)
+    }
+
+    /// A question with this council's settings and no seats: enough to classify it.
+    pub fn question(&self, prompt: &str, target: Option<&Path>) -> Request {
+        let request = Request::new(prompt).settings(self.layers.settings.clone());
+        target.into_iter().fold(request, Request::target)
+    }
+
+    /// A question with this council's settings and seats. It blocks while git is asked which of
+    /// the target's files have changed.
+    pub fn request(&self, prompt: &str, target: Option<&Path>) -> Result<Request, CouncilError> {
+        let request = self.question(prompt, target);
+        request.classify()?;
+        let changed = target.and_then(|_| self.changed_files().ok()).unwrap_or_default();
+        let request = request.seats(self.seats()?).changed(changed);
+        Ok(self.named("chair")?.iter().map(peers::seat).fold(request, Request::chair))
+    }
+
+    fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
+        let git = self.project.git()?;
+        let mut names = git.run(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?;
+        names.extend(git.run(&["diff", "-z", "--cached", "--name-only"], b"")?);
+        let names = String::from_utf8_lossy(&names);
+        Ok(names.split_terminator('\0').map(|name| self.project.work_tree().join(name)).collect())
+    }
+
+    /// Runs a new or resumed session to its end. `parent` is the chain row that led to it.
+    ///
+    /// To run it in the background, spawn this future and poll [`Council::archive`] by the
+    /// session's id.
+    pub async fn run(&self, session: Session, parent: Option<&str>) -> Result<Outcome, CouncilError> {
+        let seats = Recorded::open(self, &session, parent);
+        let result = session.run(&seats).await;
+        seats.close(&result);
+        Ok(result?)
+    }
+
+    /// Sends one short prompt to each model of each candidate, and stores how they did.
+    pub async fn setup(&self) -> Result<Vec<Trial>, CouncilError> {
+        let seats: Vec<Seat> = self.candidates()?.iter().map(peers::seat).collect();
+        Ok(self.archive.setup(&seats, &self.peer_seats()).await?)
+    }
+
+    fn peer_seats(&self) -> PeerSeats {
+        let notes = self.notes.clone();
+        PeerSeats::new(self.peers.registry().clone()).folder(self.project.root()).on_note(move |note| notes(note))
+    }
+}
+
+fn passed_over(trial: &Trial) -> String {
+    let model = trial.model.as_ref().map(|model| format!(":{model}")).unwrap_or_default();
+    format!("{}{model} is passed over: it failed the last `gdd synod setup`", trial.provider)
+}
