@@ -43,7 +43,9 @@ impl Archive {
     /// Checks that a session could be stored, and leaves nothing behind.
     pub fn check_writable(&self) -> Result<(), Error> {
         let existing = self.root.ancestors().find(|folder| folder.exists());
-        tempfile::tempfile_in(existing.unwrap_or(Path::new("."))).map(drop).map_err(Error::io(&self.root))
+        tempfile::tempfile_in(existing.unwrap_or(Path::new(".")))
+            .map(drop)
+            .map_err(Error::io(&self.root))
     }
 
     /// Stores a new session, after [`Plan::check`]. Nobody is asked until it is run.

@@ -16,7 +16,9 @@ const USUAL_FAMILIES: [&str; 3] = ["anthropic", "google", "openai"];
 /// A peer as a seat, with its vendor's lesser models as the fallback chain. A model that was named
 /// is tried first at every tier.
 pub fn seat(peer: &Peer) -> Seat {
-    let mut seat = Seat::new(peer.to_string()).provider(peer.name()).family(peer.family());
+    let mut seat = Seat::new(peer.to_string())
+        .provider(peer.name())
+        .family(peer.family());
     if let Some(tokens) = peer.context_tokens() {
         seat = seat.context_tokens(tokens);
     }
@@ -25,7 +27,9 @@ pub fn seat(peer: &Peer) -> Seat {
     }
     let small = peer.clone().with_class(ModelClass::Small);
     for link in std::iter::once(peer.clone()).chain(peer.fallbacks()) {
-        let Some(id) = link.model_alias().or(link.model()) else { continue };
+        let Some(id) = link.model_alias().or(link.model()) else {
+            continue;
+        };
         let mut model = Model::new(id);
         model.small = link.model() == small.model();
         if let Some(seconds) = cold_start(peer.name(), id) {
@@ -40,7 +44,11 @@ fn cold_start(provider: &str, alias: &str) -> Option<u64> {
     Some(match (provider, alias) {
         ("groq", "8b") => 30,
         ("groq", "70b") => 45,
-        ("google", "flash") | ("openai", "gpt4o") | ("deepseek", "chat") | ("xai", "fast") | ("mistral", "small") => 60,
+        ("google", "flash")
+        | ("openai", "gpt4o")
+        | ("deepseek", "chat")
+        | ("xai", "fast")
+        | ("mistral", "small") => 60,
         ("google", "pro") | ("xai", "grok4") | ("mistral", "large") | ("anthropic", _) => 120,
         ("openai", "o3") => 180,
         ("deepseek", "reasoner") => 300,
@@ -64,10 +72,17 @@ pub fn choose(mut candidates: Vec<Seat>) -> Vec<Seat> {
     let mut chosen: Vec<Seat> = Vec::new();
     while chosen.len() < USUAL_FAMILIES.len() {
         let rank = |seat: &Seat| {
-            let usual = USUAL_FAMILIES.iter().position(|family| *family == seat.family);
-            (chosen.iter().any(|it| it.family == seat.family), usual.unwrap_or(usize::MAX))
+            let usual = USUAL_FAMILIES
+                .iter()
+                .position(|family| *family == seat.family);
+            (
+                chosen.iter().any(|it| it.family == seat.family),
+                usual.unwrap_or(usize::MAX),
+            )
         };
-        let Some(best) = (0..candidates.len()).min_by_key(|index| rank(&candidates[*index])) else { break };
+        let Some(best) = (0..candidates.len()).min_by_key(|index| rank(&candidates[*index])) else {
+            break;
+        };
         chosen.push(candidates.remove(best));
     }
     chosen
@@ -86,14 +101,21 @@ pub struct PeerSeats {
 
 impl std::fmt::Debug for PeerSeats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("PeerSeats").field("folder", &self.folder).finish_non_exhaustive()
+        f.debug_struct("PeerSeats")
+            .field("folder", &self.folder)
+            .finish_non_exhaustive()
     }
 }
 
 impl PeerSeats {
     /// Finds each seat's provider in this registry. Programs start in an empty folder.
     pub fn new(registry: Registry) -> PeerSeats {
-        PeerSeats { registry, folder: None, parent: None, notes: None }
+        PeerSeats {
+            registry,
+            folder: None,
+            parent: None,
+            notes: None,
+        }
     }
 
     /// Starts programs in this folder, whose files they can read.
@@ -117,16 +139,25 @@ impl PeerSeats {
     fn peer(&self, call: &Call) -> Result<Peer, registry::SetupError> {
         let find = |spec: &str| self.registry.peer(&spec.parse::<PeerSpec>()?);
         let mut peer = find(&call.provider)?;
-        if let Some(model) = call.model.as_deref().filter(|it| Some(*it) != peer.model_alias().or(peer.model())) {
+        if let Some(model) = call
+            .model
+            .as_deref()
+            .filter(|it| Some(*it) != peer.model_alias().or(peer.model()))
+        {
             peer = find(&format!("{}:{model}", call.provider))?;
         }
-        Ok(self.parent.iter().fold(peer.with_role("council"), Peer::with_parent))
+        Ok(self
+            .parent
+            .iter()
+            .fold(peer.with_role("council"), Peer::with_parent))
     }
 }
 
 impl Ask for PeerSeats {
     async fn ask(&self, call: &Call) -> Result<Reply, Fault> {
-        let peer = self.peer(call).map_err(|error| Fault::new(FaultKind::Unavailable, error.to_string()))?;
+        let peer = self
+            .peer(call)
+            .map_err(|error| Fault::new(FaultKind::Unavailable, error.to_string()))?;
         let effort = match call.effort {
             Effort::Low => registry::Effort::Low,
             Effort::Medium => registry::Effort::Medium,
@@ -145,7 +176,10 @@ impl Ask for PeerSeats {
         let answer = peer.ask(&request).await.map_err(|error| fault(&error))?;
 
         if let Some(hear) = &self.notes {
-            answer.notes().iter().for_each(|note| hear(&format!("{}: {note}", call.provider)));
+            answer
+                .notes()
+                .iter()
+                .for_each(|note| hear(&format!("{}: {note}", call.provider)));
         }
         let usage = answer.usage();
         Ok(Reply {
@@ -174,8 +208,15 @@ fn fault(error: &registry::Error) -> Fault {
         _ => FaultKind::BadRequest,
     };
     let message = crate::text::one_line(error.message(), 400);
-    let fix = error.fix().map(|fix| format!("; {fix}")).unwrap_or_default();
-    Fault { retry_after: error.retry_after(), no_retry: !error.is_retryable(), ..Fault::new(kind, message + &fix) }
+    let fix = error
+        .fix()
+        .map(|fix| format!("; {fix}"))
+        .unwrap_or_default();
+    Fault {
+        retry_after: error.retry_after(),
+        no_retry: !error.is_retryable(),
+        ..Fault::new(kind, message + &fix)
+    }
 }
 
 #[cfg(test)]
@@ -183,30 +224,50 @@ mod tests {
     use super::*;
 
     fn seats(specs: &str) -> Vec<Seat> {
-        let registry = Registry::new(Vec::<(std::ffi::OsString, std::ffi::OsString)>::new(), &registry::Settings::default()).unwrap();
-        specs.split(' ').map(|spec| seat(&registry.peer(&spec.parse().unwrap()).unwrap())).collect()
+        let registry = Registry::new(
+            Vec::<(std::ffi::OsString, std::ffi::OsString)>::new(),
+            &registry::Settings::default(),
+        )
+        .unwrap();
+        specs
+            .split(' ')
+            .map(|spec| seat(&registry.peer(&spec.parse().unwrap()).unwrap()))
+            .collect()
     }
 
     #[test]
     fn new_families_are_seated_first() {
         for (enabled, seated) in [
-            ("codex openai mistral gemini anthropic", "anthropic gemini codex"),
+            (
+                "codex openai mistral gemini anthropic",
+                "anthropic gemini codex",
+            ),
             ("codex openai mistral qwen", "codex mistral qwen"),
             ("codex openai", "codex openai"),
             ("google", "google:pro google:flash"),
             ("codex", "codex"),
         ] {
-            let names: Vec<String> = choose(seats(enabled)).into_iter().map(|seat| seat.name).collect();
+            let names: Vec<String> = choose(seats(enabled))
+                .into_iter()
+                .map(|seat| seat.name)
+                .collect();
             assert_eq!(names.join(" "), seated);
         }
     }
 
     #[test]
     fn a_named_model_is_not_traded_for_a_small_one() {
-        for (spec, chain) in [("mistral", "small large medium"), ("mistral:medium", "medium small")] {
-            let request = crate::Request::new("Explain monads").seats(seats(&format!("{spec} codex")));
+        for (spec, chain) in [
+            ("mistral", "small large medium"),
+            ("mistral:medium", "medium small"),
+        ] {
+            let request =
+                crate::Request::new("Explain monads").seats(seats(&format!("{spec} codex")));
             let plan = request.plan().unwrap();
-            assert_eq!(plan.roster().chair().chain().collect::<Vec<_>>().join(" "), chain);
+            assert_eq!(
+                plan.roster().chair().chain().collect::<Vec<_>>().join(" "),
+                chain
+            );
         }
     }
 }

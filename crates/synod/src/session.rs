@@ -107,7 +107,7 @@ impl Session {
             meta,
             problem,
             observers: Vec::new(),
- resumed: false,
+            resumed: false,
             _lock: lock,
         }
     }

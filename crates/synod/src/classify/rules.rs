@@ -185,7 +185,8 @@ const ASKS: &str = r"(?x) \? | \b(please|need|want|looking\sfor|wondering|i'd|we
 /// A sentence that starts with one of these has a subject, whatever follows it.
 const SUBJECTS: &str = r"\b(after|since|when|whenever|on|in|for|all|half|once|but|and|from|with|i|we)\s(my|our|this|these|an?|the|some)\b";
 /// A question that mentions none of these is about the world, not about the asker's work.
-const PERSONAL: &str = r"\b(i|we|my|our|me|us|you|this|these|it|some|for|could|would|should|might)\b";
+const PERSONAL: &str =
+    r"\b(i|we|my|our|me|us|you|this|these|it|some|for|could|would|should|might)\b";
 
 static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |source: &str| pattern(&format!("(?x){}", source.replace("^^", CLAUSE)));
@@ -194,14 +195,21 @@ static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 
 pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
     let prose = regex!(NOT_SIGNALS).replace_all(prose, "_");
-    let worded = RULES.iter().zip(&*COMPILED).filter_map(|(rule, regex)| {
-        let found = regex.find(&prose)?.as_str();
-        Some((
-            rule.0,
-            rule.1,
-            found.trim_matches(|c: char| !c.is_alphanumeric()),
-        ))
-    });
+    let worded: Vec<_> = RULES
+        .iter()
+        .zip(&*COMPILED)
+        .filter_map(|(rule, regex)| {
+            let found = regex.find(&prose)?.as_str();
+            Some((
+                rule.0,
+                rule.1,
+                found.trim_matches(|c: char| !c.is_alphanumeric()),
+            ))
+        })
+        .collect();
+    let asks_otherwise = worded
+        .iter()
+        .any(|(mode, weight, _)| *mode != Debug && *weight >= 2);
     let sentence = prose.split_whitespace().count() >= 4;
     let reports = sentence && !regex!(ASKS).is_match(&regex!(SUBJECTS).replace_all(&prose, "_"));
     let factual = regex!(r"^(is|are|does|do|can|wh\w+|how)\b.*\?$").is_match(&prose)
@@ -210,10 +218,14 @@ pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
         parts.diff.then_some((Review, 2, "a pasted diff")),
         parts.trace.then_some((Debug, 2, "a pasted error")),
         (parts.has_code() && !parts.trace && !parts.diff).then_some((Review, 1, "pasted code")),
-        (reports && !parts.diff).then_some((Debug, 2, "a report with no request")),
+        (reports && !asks_otherwise && !parts.diff).then_some((
+            Debug,
+            2,
+            "a report with no request",
+        )),
         factual.then_some((General, 1, "a question of fact")),
     ];
-    (worded.chain(shapes.into_iter().flatten()))
+    (worded.into_iter().chain(shapes.into_iter().flatten()))
         .map(|(mode, weight, found)| Signal {
             mode,
             weight,

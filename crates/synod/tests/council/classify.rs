@@ -3,7 +3,10 @@ use gdd_synod::{Classification, Effort, Language, Mode, Request, Tier};
 use crate::harness::settings;
 
 fn classify(prompt: &str, pairs: &str) -> Classification {
-    Request::new(prompt).settings(settings(pairs)).classify().unwrap()
+    Request::new(prompt)
+        .settings(settings(pairs))
+        .classify()
+        .unwrap()
 }
 
 /// The percentage of a labelled set that gets its mode. `--nocapture` shows the misses.
@@ -25,39 +28,89 @@ fn accuracy(set: &str) -> usize {
 #[test]
 fn most_labelled_prompts_get_their_mode() {
     assert!(accuracy(include_str!("../fixtures/classify.jsonl")) >= 85);
-    assert!(accuracy(include_str!("../fixtures/classify-second.jsonl")) >= 75);
+    assert!(accuracy(include_str!("../fixtures/classify-second.jsonl")) >= 85);
+    assert!(accuracy(include_str!("../fixtures/classify-third.jsonl")) >= 75);
 }
 
 #[test]
 fn pasted_words_do_not_count_and_no_signal_falls_back() {
-    let found = classify("Hmm.\n```\nreview this, brainstorm ideas\n```\nsrc/debug/fix.rs", "");
-    assert_eq!((found.mode, found.fallback, found.signals), (Mode::General, true, vec!["review: pasted code".to_owned()]));
+    let found = classify(
+        "Hmm.\n```\nreview this, brainstorm ideas\n```\nsrc/debug/fix.rs",
+        "",
+    );
+    assert_eq!(
+        (found.mode, found.fallback, found.signals),
+        (Mode::General, true, vec!["review: pasted code".to_owned()])
+    );
 }
 
 #[test]
 fn decomposed_hangul_reads_like_composed() {
     let found = classify("\u{1105}\u{1175}\u{1107}\u{1172} 해줘", "");
-    assert_eq!((found.mode, found.language), (Mode::Review, Language::Korean));
+    assert_eq!(
+        (found.mode, found.language),
+        (Mode::Review, Language::Korean)
+    );
 }
 
 #[test]
 fn size_mode_and_switches_decide_the_plan() {
     let long = format!("Explain {}", "word ".repeat(199));
     for (prompt, pairs, plan) in [
-        ("Explain monads", "", (Mode::General, Tier::Fast, Effort::Low, 2)),
+        (
+            "Explain monads",
+            "",
+            (Mode::General, Tier::Fast, Effort::Low, 2),
+        ),
         ("Hmm", "", (Mode::General, Tier::Standard, Effort::Low, 2)),
-        ("Explain this integral", "", (Mode::General, Tier::Standard, Effort::Low, 2)),
-        ("Explain\n```\nx\n```", "", (Mode::General, Tier::Standard, Effort::Medium, 3)),
+        (
+            "Explain this integral",
+            "",
+            (Mode::General, Tier::Standard, Effort::Low, 2),
+        ),
+        (
+            "Explain\n```\nx\n```",
+            "",
+            (Mode::General, Tier::Standard, Effort::Medium, 3),
+        ),
         (&long, "", (Mode::General, Tier::Deep, Effort::High, 4)),
-        ("Design a cache", "", (Mode::Design, Tier::Standard, Effort::Low, 3)),
-        ("Brainstorm names", "", (Mode::Idea, Tier::Fast, Effort::Low, 3)),
-        ("Design a cache", "auto_classify=0", (Mode::General, Tier::Fast, Effort::Low, 2)),
-        ("Design a cache", "dynamic_rounds=0", (Mode::Design, Tier::Standard, Effort::Low, 4)),
-        (&long, "dynamic_rounds=0", (Mode::General, Tier::Deep, Effort::High, 3)),
-        ("Design a cache", "mode=debug tier=ultra rounds=4", (Mode::Debug, Tier::Ultra, Effort::Highest, 4)),
+        (
+            "Design a cache",
+            "",
+            (Mode::Design, Tier::Standard, Effort::Low, 3),
+        ),
+        (
+            "Brainstorm names",
+            "",
+            (Mode::Idea, Tier::Fast, Effort::Low, 3),
+        ),
+        (
+            "Design a cache",
+            "auto_classify=0",
+            (Mode::General, Tier::Fast, Effort::Low, 2),
+        ),
+        (
+            "Design a cache",
+            "dynamic_rounds=0",
+            (Mode::Design, Tier::Standard, Effort::Low, 4),
+        ),
+        (
+            &long,
+            "dynamic_rounds=0",
+            (Mode::General, Tier::Deep, Effort::High, 3),
+        ),
+        (
+            "Design a cache",
+            "mode=debug tier=ultra rounds=4",
+            (Mode::Debug, Tier::Ultra, Effort::Highest, 4),
+        ),
     ] {
         let found = classify(prompt, pairs);
-        assert_eq!((found.mode, found.tier, found.effort, found.rounds), plan, "{prompt} {pairs}");
+        assert_eq!(
+            (found.mode, found.tier, found.effort, found.rounds),
+            plan,
+            "{prompt} {pairs}"
+        );
     }
 }
 

@@ -2,7 +2,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gdd_synod::outcome::DegradationKind;
-use gdd_synod::{Archive, Ask, Call, Error, Fault, FaultKind, Outcome, Phase, Reply, Request, Seat, Settings};
+use gdd_synod::{
+    Archive, Ask, Call, Error, Fault, FaultKind, Outcome, Phase, Reply, Request, Seat, Settings,
+};
 
 pub(crate) const SEATS: [&str; 3] = ["ash", "birch", "cedar"];
 
@@ -11,14 +13,19 @@ pub(crate) type Said = Result<Reply, Fault>;
 /// Settings from `key=value` words.
 pub(crate) fn settings(pairs: &str) -> Settings {
     let mut settings = Settings::default();
-    for (key, value) in pairs.split_whitespace().filter_map(|pair| pair.split_once('=')) {
+    for (key, value) in pairs
+        .split_whitespace()
+        .filter_map(|pair| pair.split_once('='))
+    {
         settings.set(key, value).unwrap();
     }
     settings
 }
 
 pub(crate) fn request(pairs: &str) -> Request {
-    Request::new("Explain how jobs should wait.").settings(settings(pairs)).seats(SEATS.map(Seat::new))
+    Request::new("Explain how jobs should wait.")
+        .settings(settings(pairs))
+        .seats(SEATS.map(Seat::new))
 }
 
 /// Seats that follow a script, take a second for each call, and record what they were asked.
@@ -30,7 +37,10 @@ pub(crate) struct Script {
 
 impl Script {
     pub(crate) fn new(script: impl Fn(&Call) -> Said + Send + Sync + 'static) -> Script {
-        Script { script: Arc::new(script), calls: Arc::default() }
+        Script {
+            script: Arc::new(script),
+            calls: Arc::default(),
+        }
     }
 
     pub(crate) fn calls(&self) -> Vec<Call> {
@@ -38,12 +48,19 @@ impl Script {
     }
 
     pub(crate) fn prompts(&self, phase: Phase) -> Vec<String> {
-        self.calls().into_iter().filter(|call| call.phase == phase).map(|call| call.prompt).collect()
+        self.calls()
+            .into_iter()
+            .filter(|call| call.phase == phase)
+            .map(|call| call.prompt)
+            .collect()
     }
 
     pub(crate) async fn try_run(&self, request: Request) -> Result<Outcome, Error> {
         let folder = tempfile::tempdir().unwrap();
-        Archive::new(folder.path()).create(request.plan()?)?.run(self).await
+        Archive::new(folder.path())
+            .create(request.plan()?)?
+            .run(self)
+            .await
     }
 
     pub(crate) async fn run(&self, request: Request) -> Outcome {
@@ -56,7 +73,10 @@ impl Ask for Script {
         self.calls.lock().unwrap().push(call.clone());
         let said = (self.script)(call);
         // A scripted timeout is a real silence, which the council must end by itself.
-        if said.as_ref().is_err_and(|fault| fault.kind() == FaultKind::Timeout) {
+        if said
+            .as_ref()
+            .is_err_and(|fault| fault.kind() == FaultKind::Timeout)
+        {
             std::future::pending::<()>().await;
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -90,7 +110,10 @@ pub(crate) fn idea(seat: &str) -> &'static str {
 
 /// The letter under which the prompt shows a seat's answer.
 pub(crate) fn letter(call: &Call, seat: &str) -> Option<char> {
-    let line = call.prompt.lines().find(|line| line.ends_with(&format!(". {}", idea(seat))))?;
+    let line = call
+        .prompt
+        .lines()
+        .find(|line| line.ends_with(&format!(". {}", idea(seat))))?;
     line.chars().next()
 }
 
@@ -103,12 +126,20 @@ pub(crate) fn is_judge(call: &Call) -> bool {
 pub(crate) fn critique(call: &Call, disputed: &[&str], one_sided: [f64; 3]) -> Said {
     let (mut votes, mut grades) = (String::new(), String::new());
     for (seat, one_sided) in SEATS.into_iter().zip(one_sided) {
-        let Some(letter) = letter(call, seat) else { continue };
-        let vote = if disputed.contains(&seat) { "dispute - it fails under load" } else { "support" };
+        let Some(letter) = letter(call, seat) else {
+            continue;
+        };
+        let vote = if disputed.contains(&seat) {
+            "dispute - it fails under load"
+        } else {
+            "support"
+        };
         votes += &format!("{letter}1: {vote}\n{letter}2: support\n");
         grades += &format!("Panelist {letter}: C=0.7 R=0.7 I=0.7 S={one_sided}\n");
     }
-    says(format!("<votes>\n{votes}</votes><grades>\n{grades}</grades>"))
+    says(format!(
+        "<votes>\n{votes}</votes><grades>\n{grades}</grades>"
+    ))
 }
 
 pub(crate) fn judgement(call: &Call, defence: u8, prosecution: u8, mark: &str) -> Said {
@@ -133,8 +164,17 @@ pub(crate) fn agreeing(call: &Call) -> Said {
 pub(crate) fn quarrelling(call: &Call) -> Said {
     let seat = call.seat.as_str();
     match call.phase {
-        Phase::Solver => says(answer(&format!("In full: {}!", idea(seat)), idea(seat), 90, idea(seat))),
-        Phase::Critic => critique(call, if seat == "cedar" { &["ash"] } else { &[] }, [0.3, 0.4, 0.5]),
+        Phase::Solver => says(answer(
+            &format!("In full: {}!", idea(seat)),
+            idea(seat),
+            90,
+            idea(seat),
+        )),
+        Phase::Critic => critique(
+            call,
+            if seat == "cedar" { &["ash"] } else { &[] },
+            [0.3, 0.4, 0.5],
+        ),
         Phase::Court if is_judge(call) => judgement(call, 8, 4, "unresolved - no data"),
         Phase::Court => says("I hold my ground. <concede>none</concede>"),
         _ => says("## Answer\n\nEveryone agrees: use a queue."),
@@ -143,5 +183,7 @@ pub(crate) fn quarrelling(call: &Call) -> Said {
 
 /// The kinds of degradation, each with its seat.
 pub(crate) fn degraded(outcome: &Outcome) -> Vec<(DegradationKind, &str)> {
-    (outcome.degradation.iter()).map(|it| (it.kind, it.seat.as_deref().unwrap_or(""))).collect()
+    (outcome.degradation.iter())
+        .map(|it| (it.kind, it.seat.as_deref().unwrap_or("")))
+        .collect()
 }

@@ -65,7 +65,9 @@ pub struct Council {
 
 impl std::fmt::Debug for Council {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Council").field("archive", &self.archive).finish_non_exhaustive()
+        f.debug_struct("Council")
+            .field("archive", &self.archive)
+            .finish_non_exhaustive()
     }
 }
 
@@ -99,12 +101,14 @@ impl Council {
 
     /// Seats peers that the user has named, in place of the enabled ones.
     pub fn set_seats(&mut self, specs: &[String], origin: &str) {
-        self.layers.name_peers("seats", specs.to_vec(), origin, true);
+        self.layers
+            .name_peers("seats", specs.to_vec(), origin, true);
     }
 
     /// Gives the chair to a peer that the user has named.
     pub fn set_chair(&mut self, spec: &str, origin: &str) {
-        self.layers.name_peers("chair", vec![spec.to_owned()], origin, true);
+        self.layers
+            .name_peers("chair", vec![spec.to_owned()], origin, true);
     }
 
     /// Hears what is worth a warning and stops nothing, such as a peer that was passed over.
@@ -140,7 +144,11 @@ impl Council {
         let Some((specs, by_user)) = self.layers.peers.get(key) else {
             return Ok(Vec::new());
         };
-        let find = if *by_user { Peers::named } else { Peers::permitted };
+        let find = if *by_user {
+            Peers::named
+        } else {
+            Peers::permitted
+        };
         specs.iter().map(|spec| find(&self.peers, spec)).collect()
     }
 
@@ -152,7 +160,12 @@ impl Council {
         for peer in self.candidates()? {
             let seat = peers::seat(&peer);
             if let Err(error) = peer.ready() {
-                obstacles.push(error.fix().iter().fold(error.to_string(), |text, fix| format!("{text}; {fix}")));
+                obstacles.push(
+                    error
+                        .fix()
+                        .iter()
+                        .fold(error.to_string(), |text, fix| format!("{text}; {fix}")),
+                );
                 seats.extend(named.then_some(seat));
             } else if named {
                 ready.push(seat.name().to_owned());
@@ -168,7 +181,10 @@ impl Council {
             ready = seats.iter().map(|seat| seat.name().to_owned()).collect();
         }
         if ready.len() < 2 {
-            return Err(CouncilError::TooFewSeats { seated: ready, obstacles });
+            return Err(CouncilError::TooFewSeats {
+                seated: ready,
+                obstacles,
+            });
         }
         obstacles.iter().for_each(|obstacle| (self.notes)(obstacle));
         Ok(seats)
@@ -185,24 +201,46 @@ impl Council {
     pub fn request(&self, prompt: &str, target: Option<&Path>) -> Result<Request, CouncilError> {
         let request = self.question(prompt, target);
         request.classify()?;
-        let changed = target.and_then(|_| self.changed_files().ok()).unwrap_or_default();
+        let changed = target
+            .and_then(|_| self.changed_files().ok())
+            .unwrap_or_default();
         let request = request.seats(self.seats()?).changed(changed);
-        Ok(self.named("chair")?.iter().map(peers::seat).fold(request, Request::chair))
+        Ok(self
+            .named("chair")?
+            .iter()
+            .map(peers::seat)
+            .fold(request, Request::chair))
     }
 
     fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
         let git = self.project.git()?;
-        let mut names = git.run(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?;
+        let mut names = git.run(
+            &[
+                "ls-files",
+                "-z",
+                "--modified",
+                "--others",
+                "--exclude-standard",
+            ],
+            b"",
+        )?;
         names.extend(git.run(&["diff", "-z", "--cached", "--name-only"], b"")?);
         let names = String::from_utf8_lossy(&names);
-        Ok(names.split_terminator('\0').map(|name| self.project.work_tree().join(name)).collect())
+        Ok(names
+            .split_terminator('\0')
+            .map(|name| self.project.work_tree().join(name))
+            .collect())
     }
 
     /// Runs a new or resumed session to its end. `parent` is the chain row that led to it.
     ///
     /// To run it in the background, spawn this future and poll [`Council::archive`] by the
     /// session's id.
-    pub async fn run(&self, session: Session, parent: Option<&str>) -> Result<Outcome, CouncilError> {
+    pub async fn run(
+        &self,
+        session: Session,
+        parent: Option<&str>,
+    ) -> Result<Outcome, CouncilError> {
         let seats = Recorded::open(self, &session, parent);
         let result = session.run(&seats).await;
         seats.close(&result);
@@ -217,11 +255,20 @@ impl Council {
 
     fn peer_seats(&self) -> PeerSeats {
         let notes = self.notes.clone();
-        PeerSeats::new(self.peers.registry().clone()).folder(self.project.root()).on_note(move |note| notes(note))
+        PeerSeats::new(self.peers.registry().clone())
+            .folder(self.project.root())
+            .on_note(move |note| notes(note))
     }
 }
 
 fn passed_over(trial: &Trial) -> String {
-    let model = trial.model.as_ref().map(|model| format!(":{model}")).unwrap_or_default();
-    format!("{}{model} is passed over: it failed the last `gdd synod setup`", trial.provider)
+    let model = trial
+        .model
+        .as_ref()
+        .map(|model| format!(":{model}"))
+        .unwrap_or_default();
+    format!(
+        "{}{model} is passed over: it failed the last `gdd synod setup`",
+        trial.provider
+    )
 }

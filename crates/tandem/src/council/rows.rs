@@ -19,10 +19,21 @@ pub(super) struct Recorded<'a> {
 }
 
 impl<'a> Recorded<'a> {
-    pub(super) fn open(council: &'a Council, session: &Session, parent: Option<&str>) -> Recorded<'a> {
+    pub(super) fn open(
+        council: &'a Council,
+        session: &Session,
+        parent: Option<&str>,
+    ) -> Recorded<'a> {
         let id = session.id();
-        let replays = council.archive.status(id).is_ok_and(|it| it.status == State::Complete);
-        let chain = council.project.chain().inspect_err(|error| lost(council, error)).ok();
+        let replays = council
+            .archive
+            .status(id)
+            .is_ok_and(|it| it.status == State::Complete);
+        let chain = council
+            .project
+            .chain()
+            .inspect_err(|error| lost(council, error))
+            .ok();
         let recorded = Recorded {
             council,
             session_id: id.to_owned(),
@@ -30,19 +41,36 @@ impl<'a> Recorded<'a> {
             last: Mutex::new((parent.map(str::to_owned), None)),
         };
         let plan = session.classification();
-        let seats: Vec<&str> = session.roster().panel().map(|(_, seat)| seat.name()).collect();
+        let seats: Vec<&str> = session
+            .roster()
+            .panel()
+            .map(|(_, seat)| seat.name())
+            .collect();
         let summary = format!("A {} question went to {}", plan.mode, seats.join(", "));
         let start = format!("start-{id}");
-        let row = recorded.row("synod_started", summary).id(&start).field("seats", seats).field("mode", plan.mode.to_string());
+        let row = recorded
+            .row("synod_started", summary)
+            .id(&start)
+            .field("seats", seats)
+            .field("mode", plan.mode.to_string());
         if !session.is_resumed() {
             recorded.append(row, None);
         } else if let Some(chain) = &recorded.chain {
             // The first run may have died before its row.
             match chain.append_once(&[row], 0) {
-                Ok(_) => recorded.last.lock().unwrap_or_else(PoisonError::into_inner).0 = Some(start),
+                Ok(_) => {
+                    recorded
+                        .last
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .0 = Some(start)
+                }
                 Err(error) => lost(council, &error),
             }
-            recorded.append(recorded.row("synod_resumed", "The deliberation was resumed".to_owned()), None);
+            recorded.append(
+                recorded.row("synod_resumed", "The deliberation was resumed".to_owned()),
+                None,
+            );
         }
         recorded
     }
@@ -51,24 +79,40 @@ impl<'a> Recorded<'a> {
         let row = match result {
             Ok(outcome) => {
                 let (dissent, degraded) = (outcome.dissent.len(), outcome.degradation.len());
-                let summary = format!("{} seats answered; {dissent} in dissent; {degraded} degraded", outcome.panel.len());
-                let row = self.row("synod_complete", summary).id(&self.session_id).field("dissent", dissent);
-                (outcome.decision.iter()).fold(row, |row, decision| row.field("decision", decision.to_string()))
+                let summary = format!(
+                    "{} seats answered; {dissent} in dissent; {degraded} degraded",
+                    outcome.panel.len()
+                );
+                let row = self
+                    .row("synod_complete", summary)
+                    .id(&self.session_id)
+                    .field("dissent", dissent);
+                (outcome.decision.iter()).fold(row, |row, decision| {
+                    row.field("decision", decision.to_string())
+                })
             }
-            Err(error @ gdd_synod::Error::Cancelled) => self.row("synod_cancelled", error.to_string()),
+            Err(error @ gdd_synod::Error::Cancelled) => {
+                self.row("synod_cancelled", error.to_string())
+            }
             Err(error) => self.row("synod_failed", error.to_string()),
         };
         self.append(row, None);
     }
 
     fn row(&self, outcome: &str, summary: String) -> NewEvent {
-        NewEvent::new("synod", outcome).summary(summary).field("session_id", self.session_id.as_str())
+        NewEvent::new("synod", outcome)
+            .summary(summary)
+            .field("session_id", self.session_id.as_str())
     }
 
     /// Adds a row under the last one, unless that is already this phase's. Returns the last row's id.
     fn append(&self, row: NewEvent, phase: Option<Phase>) -> Option<String> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(chain) = self.chain.as_ref().filter(|_| phase.is_none() || phase != last.1) {
+        if let Some(chain) = self
+            .chain
+            .as_ref()
+            .filter(|_| phase.is_none() || phase != last.1)
+        {
             match chain.append(&last.0.iter().fold(row, NewEvent::parent)) {
                 Ok(id) => last.0 = Some(id),
                 Err(error) => lost(self.council, &error),
@@ -88,7 +132,9 @@ impl Ask for Recorded<'_> {
     async fn ask(&self, call: &Call) -> Result<Reply, Fault> {
         let row = self.row("synod_phase", format!("The {} phase began", call.phase));
         let parent = self.append(row.field("phase", call.phase.to_string()), Some(call.phase));
-        let seats = parent.into_iter().fold(self.council.peer_seats(), |seats, id| seats.parent(id));
+        let seats = parent
+            .into_iter()
+            .fold(self.council.peer_seats(), |seats, id| seats.parent(id));
         seats.ask(call).await
     }
 }

@@ -58,11 +58,18 @@ impl Layers {
             layers.read(user, true)?;
         }
         layers.read(project, false)?;
-        for (name, value) in environment.into_iter().filter(|(_, value)| !value.is_empty()) {
+        for (name, value) in environment
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+        {
             if name == SESSION_DIR {
                 layers.session_dir = Some(value.into());
-                layers.origins.insert("session_dir".to_owned(), SESSION_DIR.to_owned());
-            } else if let Some((variable, key)) = VARIABLES.iter().find(|(variable, _)| name == *variable) {
+                layers
+                    .origins
+                    .insert("session_dir".to_owned(), SESSION_DIR.to_owned());
+            } else if let Some((variable, key)) =
+                VARIABLES.iter().find(|(variable, _)| name == *variable)
+            {
                 layers.set(key, &value.to_string_lossy(), variable)?;
             }
         }
@@ -76,11 +83,22 @@ impl Layers {
             match (key.as_str(), value) {
                 (_, Value::Null) => {}
                 (key, _) if !by_user && USERS_OWN.contains(&key) => {
-                    let problem = "only your own settings file or the environment may set it".to_owned();
+                    let problem =
+                        "only your own settings file or the environment may set it".to_owned();
                     return Err(CouncilError::Setting { origin, problem });
                 }
-                ("seats", _) => self.name_peers(&key, file.get(&dotted)?.unwrap_or_default(), &origin, by_user),
-                ("chair", _) => self.name_peers(&key, Vec::from_iter(file.get::<String>(&dotted)?), &origin, by_user),
+                ("seats", _) => self.name_peers(
+                    &key,
+                    file.get(&dotted)?.unwrap_or_default(),
+                    &origin,
+                    by_user,
+                ),
+                ("chair", _) => self.name_peers(
+                    &key,
+                    Vec::from_iter(file.get::<String>(&dotted)?),
+                    &origin,
+                    by_user,
+                ),
                 ("session_dir", _) => {
                     self.session_dir = file.get(&dotted)?;
                     self.origins.insert(key, origin);
@@ -94,27 +112,46 @@ impl Layers {
     }
 
     pub(super) fn set(&mut self, key: &str, value: &str, origin: &str) -> Result<(), CouncilError> {
-        self.settings.set(key, value).map_err(|error| CouncilError::Setting {
-            origin: origin.to_owned(),
-            problem: error.to_string(),
-        })?;
+        self.settings
+            .set(key, value)
+            .map_err(|error| CouncilError::Setting {
+                origin: origin.to_owned(),
+                problem: error.to_string(),
+            })?;
         self.origins.insert(key.to_owned(), origin.to_owned());
         Ok(())
     }
 
-    pub(super) fn name_peers(&mut self, key: &str, specs: Vec<String>, origin: &str, by_user: bool) {
+    pub(super) fn name_peers(
+        &mut self,
+        key: &str,
+        specs: Vec<String>,
+        origin: &str,
+        by_user: bool,
+    ) {
         self.peers.insert(key.to_owned(), (specs, by_user));
         self.origins.insert(key.to_owned(), origin.to_owned());
     }
 
     pub(super) fn list(&self, sessions: &Path) -> Vec<CouncilSetting> {
-        let peers = ["seats", "chair"].map(|key| (key.to_owned(), self.peers.get(key).map(|it| it.0.join(" "))));
-        let folder = ("session_dir".to_owned(), Some(sessions.display().to_string()));
-        (peers.into_iter().chain(self.settings.entries()).chain([folder]))
-            .map(|(key, value)| {
-                let origin = self.origins.get(&key).map_or("default", String::as_str).to_owned();
-                CouncilSetting { key, value, origin }
-            })
-            .collect()
+        let peers = ["seats", "chair"]
+            .map(|key| (key.to_owned(), self.peers.get(key).map(|it| it.0.join(" "))));
+        let folder = (
+            "session_dir".to_owned(),
+            Some(sessions.display().to_string()),
+        );
+        (peers
+            .into_iter()
+            .chain(self.settings.entries())
+            .chain([folder]))
+        .map(|(key, value)| {
+            let origin = self
+                .origins
+                .get(&key)
+                .map_or("default", String::as_str)
+                .to_owned();
+            CouncilSetting { key, value, origin }
+        })
+        .collect()
     }
 }

@@ -14,7 +14,13 @@ use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, BOLD, DIM, paint};
 
-pub(super) fn start(context: &Context, council: &Council, prompt: &str, target: Option<&Path>, dry_run: bool) -> Outcome {
+pub(super) fn start(
+    context: &Context,
+    council: &Council,
+    prompt: &str,
+    target: Option<&Path>,
+    dry_run: bool,
+) -> Outcome {
     let mut plan = council.request(prompt, target).map_err(failure)?.plan()?;
     if plan.wants_tests() && !dry_run {
         if let Err(disproved @ Error::Disproved(_)) = plan.check() {
@@ -27,7 +33,9 @@ pub(super) fn start(context: &Context, council: &Council, prompt: &str, target: 
         })?;
     }
     match plan.check() {
-        Err(broken @ Error::BrokenTarget(_)) if !dry_run && confirms(&broken) => plan.allow_broken(),
+        Err(broken @ Error::BrokenTarget(_)) if !dry_run && confirms(&broken) => {
+            plan.allow_broken()
+        }
         checked => checked.map_err(failure)?,
     }
     plan.warnings().iter().for_each(ui::warn);
@@ -38,7 +46,9 @@ pub(super) fn start(context: &Context, council: &Council, prompt: &str, target: 
         (fewest, most) if fewest == most => format!("{most} calls, without retries"),
         (fewest, most) => format!("{fewest} to {most} calls, without retries"),
     });
-    lines.extend(target.map(|target| format!("Files sent from {}: {files}", paint(BOLD, target.display()))));
+    lines.extend(
+        target.map(|target| format!("Files sent from {}: {files}", paint(BOLD, target.display()))),
+    );
     if dry_run && context.json {
         ui::json(&plan_json(&plan))?;
     } else if dry_run {
@@ -57,7 +67,8 @@ fn confirms(problem: &Error) -> bool {
     }
     ui::warn(format!("{problem}\nAsk the council anyway? [y/N]"));
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    std::io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
 fn plan_json(plan: &Plan) -> serde_json::Value {
@@ -75,21 +86,39 @@ fn plan_json(plan: &Plan) -> serde_json::Value {
 }
 
 /// The mode with its reasons, and everyone to whom the prompt may go.
-pub(super) fn announcement(council: &Council, plan: &Classification, roster: &Roster) -> Vec<String> {
+pub(super) fn announcement(
+    council: &Council,
+    plan: &Classification,
+    roster: &Roster,
+) -> Vec<String> {
     let mut reasons = plan.signals.clone();
     if plan.fallback {
         reasons.insert(0, "no mode stood out".to_owned());
     }
-    let panel = roster.panel().map(|(persona, seat)| (persona.to_string(), seat));
-    let rows = panel.chain([("chair".to_owned(), roster.chair())]).map(|(role, seat)| {
-        let models = seat.chain().map(|alias| {
-            let peer = council.peers().named(&format!("{}:{alias}", seat.provider_name())).ok();
-            peer.as_ref().and_then(|peer| peer.model()).unwrap_or(alias).to_owned()
+    let panel = roster
+        .panel()
+        .map(|(persona, seat)| (persona.to_string(), seat));
+    let rows = panel
+        .chain([("chair".to_owned(), roster.chair())])
+        .map(|(role, seat)| {
+            let models = seat.chain().map(|alias| {
+                let peer = council
+                    .peers()
+                    .named(&format!("{}:{alias}", seat.provider_name()))
+                    .ok();
+                peer.as_ref()
+                    .and_then(|peer| peer.model())
+                    .unwrap_or(alias)
+                    .to_owned()
+            });
+            let models = models.collect::<Vec<_>>().join(", then ");
+            let models = if models.is_empty() {
+                "its own choice"
+            } else {
+                &models
+            };
+            vec![role, ui::one_line(seat.name(), 80), paint(DIM, models)]
         });
-        let models = models.collect::<Vec<_>>().join(", then ");
-        let models = if models.is_empty() { "its own choice" } else { &models };
-        vec![role, ui::one_line(seat.name(), 80), paint(DIM, models)]
-    });
     vec![
         format!(
             "{} mode, {} tier, at most {} rounds {}",
@@ -123,7 +152,9 @@ pub(super) fn finish(context: &Context, council: &Council, session: Session) -> 
         Err(error) => error,
     };
     let (status, lost, exit) = match &error {
-        CouncilError::Synod(Error::NoQuorum { lost, .. }) => ("failed", lost.as_slice(), Exit::Undecided),
+        CouncilError::Synod(Error::NoQuorum { lost, .. }) => {
+            ("failed", lost.as_slice(), Exit::Undecided)
+        }
         CouncilError::Synod(Error::Cancelled) => ("cancelled", [].as_slice(), Exit::Undecided),
         _ => ("failed", [].as_slice(), Exit::Error),
     };
@@ -132,5 +163,7 @@ pub(super) fn finish(context: &Context, council: &Council, session: Session) -> 
             "session_id": id, "status": status, "mode": mode, "answer": null, "dissent": [], "degradation": lost,
         }))?;
     }
-    Err(Failure::from(error).exit(exit).hint(format!("finished calls are kept; go on with `gdd synod resume {id}`")))
+    Err(Failure::from(error).exit(exit).hint(format!(
+        "finished calls are kept; go on with `gdd synod resume {id}`"
+    )))
 }

@@ -21,13 +21,26 @@ fn chain(peer: &Peer) -> impl Iterator<Item = Peer> {
 pub(super) fn doctor(context: &Context, council: &Council) -> Outcome {
     let (peers, settings) = (council.peers(), council.settings());
     let all: Vec<Peer> = peers.registry().peers().collect();
-    let retired: Vec<String> = (all.iter().filter(|peer| peer.is_detected()).flat_map(chain))
-        .filter_map(|link| peers.named(&format!("{}:{}", link.name(), link.model_alias()?)).ok())
-        .filter_map(|peer| Some(format!("{}: {}", peer.name(), peer.remapping()?)))
+    let aliases: Vec<String> = (all.iter().filter(|peer| peer.is_detected()).flat_map(chain))
+        .filter_map(|link| {
+            Some(format!(
+                "{}:{} is {}",
+                link.name(),
+                link.model_alias()?,
+                link.model()?
+            ))
+        })
         .collect();
-    let unwritable = council.archive().check_writable().err().map(|error| error.to_string());
+    let unwritable = council
+        .archive()
+        .check_writable()
+        .err()
+        .map(|error| error.to_string());
     let (seats, unseated) = match council.seats() {
-        Ok(seats) => (seats.iter().map(|seat| seat.name().to_owned()).collect(), None),
+        Ok(seats) => (
+            seats.iter().map(|seat| seat.name().to_owned()).collect(),
+            None,
+        ),
         Err(error) => (Vec::new(), Some(error.to_string())),
     };
     let problems: Vec<String> = unseated.into_iter().chain(unwritable.clone()).collect();
@@ -40,51 +53,79 @@ pub(super) fn doctor(context: &Context, council: &Council) -> Outcome {
             })
         });
         ui::json(&json!({
-            "settings": settings, "peers": listed.collect::<Vec<_>>(), "retired_aliases": retired,
+            "settings": settings, "peers": listed.collect::<Vec<_>>(), "aliases": aliases,
             "seats": seats, "problems": problems,
         }))?;
     } else {
         let setting_rows = settings.iter().map(|it| {
-            vec![it.key.clone(), paint(DIM, &it.origin), ui::one_line(it.value.as_deref().unwrap_or("-"), 200)]
+            vec![
+                it.key.clone(),
+                paint(DIM, &it.origin),
+                ui::one_line(it.value.as_deref().unwrap_or("-"), 200),
+            ]
         });
         let peer_rows = all.iter().map(|peer| {
-            let found = match (peer.ready().is_ok(), peer.is_detected(), peer.key_variable()) {
+            let found = match (
+                peer.ready().is_ok(),
+                peer.is_detected(),
+                peer.key_variable(),
+            ) {
                 (true, ..) if peer.kind().is_program() => paint(GREEN, "installed"),
                 (false, ..) if peer.kind().is_program() => paint(DIM, "not installed"),
                 (false, _, key) => paint(DIM, format!("{} is not set", key.unwrap_or("its key"))),
                 (true, false, _) => paint(DIM, "not configured"),
-                (true, true, Some(key)) if std::env::var_os(key).is_some() => paint(GREEN, format!("{key} is set")),
+                (true, true, Some(key)) if std::env::var_os(key).is_some() => {
+                    paint(GREEN, format!("{key} is set"))
+                }
                 (true, true, _) => paint(GREEN, "needs no key"),
             };
             let enabled = if peers.is_enabled(peer) { "yes" } else { "no" };
-            vec![peer.name().to_owned(), enabled.to_owned(), found, ui::one_line(&peer.base_url().unwrap_or_default(), 200)]
+            vec![
+                peer.name().to_owned(),
+                enabled.to_owned(),
+                found,
+                ui::one_line(&peer.base_url().unwrap_or_default(), 200),
+            ]
         });
         let mut parts = vec![
             ui::table(&["Setting", "From", "Value"], setting_rows),
             ui::table(&["Peer", "Enabled", "Found", "Base URL"], peer_rows),
         ];
-        if !retired.is_empty() {
-            parts.push(ui::safe(&format!("Retired aliases\n  {}", retired.join("\n  "))).into_owned());
+        if !aliases.is_empty() {
+            parts.push(ui::safe(&format!("Aliases\n  {}", aliases.join("\n  "))).into_owned());
         }
         let good = [
             (!seats.is_empty()).then(|| format!("Seats: {}", seats.join(", "))),
-            unwritable.is_none().then(|| "The session folder is writable".to_owned()),
+            unwritable
+                .is_none()
+                .then(|| "The session folder is writable".to_owned()),
         ];
-        let verdicts = (good.iter().flatten().map(|it| paint(GREEN, it))).chain(problems.iter().map(|it| paint(RED, it)));
+        let verdicts = (good.iter().flatten().map(|it| paint(GREEN, it)))
+            .chain(problems.iter().map(|it| paint(RED, it)));
         parts.push(verdicts.collect::<Vec<_>>().join("\n"));
         ui::out(parts.join("\n\n"))?;
     }
-    Ok(if problems.is_empty() { Exit::Done } else { Exit::No })
+    Ok(if problems.is_empty() {
+        Exit::Done
+    } else {
+        Exit::No
+    })
 }
 
 pub(super) fn setup(context: &Context, council: &Council) -> Outcome {
     let candidates = council.candidates().map_err(failure)?;
     let names: Vec<String> = candidates.iter().map(Peer::to_string).collect();
-    ui::status(format!("Sending one short prompt to each model of {}", ui::safe(&names.join(", "))));
+    ui::status(format!(
+        "Sending one short prompt to each model of {}",
+        ui::safe(&names.join(", "))
+    ));
     context.prepare_state();
     let trials = crate::peers::run(async {
         let mut listings = tokio::task::JoinSet::new();
-        for peer in candidates.into_iter().filter(|peer| !peer.kind().is_program() && peer.ready().is_ok()) {
+        for peer in candidates
+            .into_iter()
+            .filter(|peer| !peer.kind().is_program() && peer.ready().is_ok())
+        {
             listings.spawn(compare_with_listing(peer));
         }
         listings.join_all().await;
@@ -99,15 +140,23 @@ pub(super) fn setup(context: &Context, council: &Council) -> Outcome {
             vec![
                 trial.provider.clone(),
                 ui::one_line(trial.model.as_deref().unwrap_or("-"), 80),
-                paint(if trial.error.is_none() { GREEN } else { RED }, trial.status),
+                paint(
+                    if trial.error.is_none() { GREEN } else { RED },
+                    trial.status,
+                ),
                 format!("{:.1} s", trial.latency_ms as f64 / 1000.0),
                 ui::one_line(trial.error.as_deref().unwrap_or_default(), 600),
             ]
         });
-        ui::out(ui::table(&["Peer", "Model", "Result", "Time", "Error"], rows))?;
+        ui::out(ui::table(
+            &["Peer", "Model", "Result", "Time", "Error"],
+            rows,
+        ))?;
     }
     if working < 2 {
-        ui::warn(format!("a council needs 2 working models, and has {working}"));
+        ui::warn(format!(
+            "a council needs 2 working models, and has {working}"
+        ));
         return Ok(Exit::No);
     }
     Ok(Exit::Done)
@@ -122,7 +171,11 @@ async fn compare_with_listing(peer: Peer) {
     ui::status(format!("{} lists {} models", peer.name(), listed.len()));
     for link in chain(&peer) {
         let Some(wanted) = link.model() else { continue };
-        match listed.iter().find(|model| model.id == wanted).map(|model| &model.retires) {
+        match listed
+            .iter()
+            .find(|model| model.id == wanted)
+            .map(|model| &model.retires)
+        {
             None => ui::warn(format!("{} does not list {wanted}", peer.name())),
             Some(Some(date)) => ui::warn(format!("{} retires {wanted}: {date}", peer.name())),
             Some(None) => {}

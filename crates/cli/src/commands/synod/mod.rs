@@ -65,7 +65,12 @@ enum Action {
     /// Remove deliberations that have not moved for a week
     Clean {
         /// Use this many days in place of 7
-        #[arg(long, value_name = "DAYS", default_value_t = 7, hide_default_value = true)]
+        #[arg(
+            long,
+            value_name = "DAYS",
+            default_value_t = 7,
+            hide_default_value = true
+        )]
         older_than: u32,
     },
     /// Print a prompt's mode, tier and rounds as JSON, and ask nobody
@@ -121,9 +126,16 @@ struct Panel {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
-    let Args { action, question, panel, dry_run, resume } = args;
+    let Args {
+        action,
+        question,
+        panel,
+        dry_run,
+        resume,
+    } = args;
     let action = action.or(resume.map(|id| Action::Resume { id }));
-    if action.is_some() && (dry_run || question != Question::default() || panel != Panel::default()) {
+    if action.is_some() && (dry_run || question != Question::default() || panel != Panel::default())
+    {
         return Err(Failure::new("a prompt and its options do not go with this action")
             .hint("an action's own options follow it; a deliberation resumes with the settings that it had"));
     }
@@ -137,15 +149,23 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         }
         Some(Action::Classify(question)) => {
             let prompt = question.apply(&mut council)?;
-            ui::json(&council.question(&prompt, question.target.as_deref()).classify()?)?;
+            ui::json(
+                &council
+                    .question(&prompt, question.target.as_deref())
+                    .classify()?,
+            )?;
             Ok(Exit::Done)
         }
         Some(Action::Resume { id }) => sessions::resume(context, &council, id),
         Some(Action::Cancel { id }) => sessions::cancel(context, council.archive(), id),
         Some(Action::Status { id }) => sessions::status(context, council.archive(), id),
-        Some(Action::List { limit, offset }) => sessions::list(context, council.archive(), limit, offset),
+        Some(Action::List { limit, offset }) => {
+            sessions::list(context, council.archive(), limit, offset)
+        }
         Some(Action::Show { id }) => sessions::show(context, council.archive(), &id),
-        Some(Action::Clean { older_than }) => sessions::clean(context, council.archive(), older_than),
+        Some(Action::Clean { older_than }) => {
+            sessions::clean(context, council.archive(), older_than)
+        }
         Some(Action::Setup(panel)) => doctor::setup(context, panel.apply(&mut council)),
         Some(Action::Doctor(panel)) => doctor::doctor(context, panel.apply(&mut council)),
     }
@@ -173,9 +193,9 @@ pub(crate) fn failure(error: impl Into<CouncilError>) -> Failure {
     use gdd_synod::Error::{BrokenTarget, Disproved, NotFound};
     let error = error.into();
     let hint = match &error {
-        CouncilError::TooFewSeats { .. } => {
-            Some("enable more peers with `gdd peers enable NAME`, or name each seat with `gdd synod --seat PEER`")
-        }
+        CouncilError::TooFewSeats { .. } => Some(
+            "enable more peers with `gdd peers enable NAME`, or name each seat with `gdd synod --seat PEER`",
+        ),
         CouncilError::Synod(Disproved(_)) => Some("correct the prompt, or pass --skip-lint"),
         CouncilError::Synod(BrokenTarget(_)) => Some("pass --allow-broken to ask anyway"),
         CouncilError::Synod(NotFound(_)) => Some("`gdd synod list` shows them"),
@@ -203,7 +223,9 @@ impl Question {
         if let Some(first) = words.first_mut() {
             let (word, rest) = first.split_once(':').unwrap_or((first, ""));
             if LEGACY_MODES.contains(&word) && !rest.starts_with(|c: char| !c.is_whitespace()) {
-                ui::warn(format!("a leading `{word}` is deprecated; use `--mode {word}`, or leave it out"));
+                ui::warn(format!(
+                    "a leading `{word}` is deprecated; use `--mode {word}`, or leave it out"
+                ));
                 council.set("mode", word, "the first word")?;
                 *first = rest.trim_start();
                 words.retain(|word| !word.is_empty());
@@ -231,12 +253,17 @@ impl Question {
         let mut prompt = String::new();
         for (index, word) in words.iter().enumerate() {
             if index > 0 {
-                prompt.push_str(if [*word, words[index - 1]].contains(&"-") { "\n\n" } else { " " });
+                prompt.push_str(if [*word, words[index - 1]].contains(&"-") {
+                    "\n\n"
+                } else {
+                    " "
+                });
             }
             prompt.push_str(&text_argument(word, PROMPT_MIB)?);
         }
         if prompt.trim().is_empty() {
-            return Err(Failure::new("the prompt is blank").hint("ask something: gdd synod \"Is this design sound?\""));
+            return Err(Failure::new("the prompt is blank")
+                .hint("ask something: gdd synod \"Is this design sound?\""));
         }
         Ok(prompt)
     }

@@ -30,18 +30,29 @@ fn styled(markdown: &str) -> String {
             && fence.len() >= 3
             && !start[fence.len()..].contains('`')
         {
-            let closes = |line: &str| line.trim().starts_with(fence) && line.trim().chars().all(|c| c == mark);
+            let closes = |line: &str| {
+                line.trim().starts_with(fence) && line.trim().chars().all(|c| c == mark)
+            };
             let code = lines.by_ref().take_while(|line| !closes(line));
             shown.extend(code.map(|line| format!("    {}", paint(CYAN, line))));
         } else if start.starts_with('|') {
-            let rows = std::iter::once(line).chain(std::iter::from_fn(|| lines.next_if(|it| it.starts_with('|'))));
+            let rows = std::iter::once(line).chain(std::iter::from_fn(|| {
+                lines.next_if(|it| it.starts_with('|'))
+            }));
             shown.push(table(rows));
-        } else if let Some(title) = line.strip_prefix('#').and_then(|it| it.trim_start_matches('#').strip_prefix(' ')) {
+        } else if let Some(title) = line
+            .strip_prefix('#')
+            .and_then(|it| it.trim_start_matches('#').strip_prefix(' '))
+        {
             shown.push(paint(BOLD.underline(), title));
         } else if let Some(warning) = line.strip_prefix("> ") {
             shown.push(format!("{} {}", paint(YELLOW, "▌"), spans(warning, YELLOW)));
         } else if let Some(item) = start.strip_prefix("- ") {
-            shown.push(format!("{}• {}", " ".repeat(line.len() - start.len()), spans(item, Style::new())));
+            shown.push(format!(
+                "{}• {}",
+                " ".repeat(line.len() - start.len()),
+                spans(item, Style::new())
+            ));
         } else {
             shown.push(spans(line, Style::new()));
         }
@@ -55,11 +66,25 @@ fn spans(line: &str, base: Style) -> String {
         if text.matches(mark).count() % 2 == 1 {
             return vec![(false, text)];
         }
-        [false, true].into_iter().cycle().zip(text.split(mark)).collect()
+        [false, true]
+            .into_iter()
+            .cycle()
+            .zip(text.split(mark))
+            .collect()
     }
-    let words = |text| pieces(text, "**").into_iter().map(|(bold, text)| paint(if bold { base.bold() } else { base }, text));
+    let words = |text| {
+        pieces(text, "**")
+            .into_iter()
+            .map(|(bold, text)| paint(if bold { base.bold() } else { base }, text))
+    };
     (pieces(line, "`").into_iter())
-        .map(|(code, text)| if code { paint(CYAN, text) } else { words(text).collect() })
+        .map(|(code, text)| {
+            if code {
+                paint(CYAN, text)
+            } else {
+                words(text).collect()
+            }
+        })
         .collect()
 }
 
@@ -69,14 +94,23 @@ fn table<'a>(lines: impl Iterator<Item = &'a str>) -> String {
         .filter(|line| line.contains(|c| !"|-: ".contains(c)))
         .map(|line| {
             let line = line.trim().replace("\\|", "¦");
-            line.trim_matches('|').split('|').map(|cell| cell.trim().replace('¦', "|")).collect()
+            line.trim_matches('|')
+                .split('|')
+                .map(|cell| cell.trim().replace('¦', "|"))
+                .collect()
         })
         .collect();
-    let long = rows.iter().any(|row| row.len() > 1 && row.last().is_some_and(|cell| cell.chars().count() > 40));
+    let long = rows
+        .iter()
+        .any(|row| row.len() > 1 && row.last().is_some_and(|cell| cell.chars().count() > 40));
     let notes: Vec<Option<String>> = rows.iter_mut().map(|row| row.pop_if(|_| long)).collect();
-    let Some((header, body)) = rows.split_first() else { return String::new() };
+    let Some((header, body)) = rows.split_first() else {
+        return String::new();
+    };
     let header: Vec<&str> = header.iter().map(String::as_str).collect();
-    let body = body.iter().map(|row| row.iter().map(|cell| spans(cell, Style::new())).collect());
+    let body = body
+        .iter()
+        .map(|row| row.iter().map(|cell| spans(cell, Style::new())).collect());
     let aligned = ui::table(&header, body);
     let lines = aligned.lines().zip(notes).map(|(line, note)| match note {
         Some(note) => format!("{line}\n  {}", spans(&note, DIM)),
@@ -91,6 +125,9 @@ mod tests {
     fn markdown_is_styled_and_cannot_drive_the_terminal() {
         let markdown = "## Fix\n- use `a**b` **now**\x1b[2J\n2 ** 3\n```\n# kept\n```\n| A | B |\n| --- | --- |\n| x \\| y | 1 |";
         let shown = anstream::adapter::strip_str(&super::styled(markdown)).to_string();
-        assert_eq!(shown, "Fix\n• use a**b now\\u{1b}[2J\n2 ** 3\n    # kept\nA      B\nx | y  1");
+        assert_eq!(
+            shown,
+            "Fix\n• use a**b now\\u{1b}[2J\n2 ** 3\n    # kept\nA      B\nx | y  1"
+        );
     }
 }

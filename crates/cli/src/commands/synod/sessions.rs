@@ -22,32 +22,48 @@ fn all(archive: &Archive) -> Result<Vec<Status>, Failure> {
 }
 
 /// The named session, or else the newest for which `wanted` holds.
-fn pick(archive: &Archive, id: Option<String>, kind: &str, wanted: fn(&Status) -> bool) -> Result<Status, Failure> {
+fn pick(
+    archive: &Archive,
+    id: Option<String>,
+    kind: &str,
+    wanted: fn(&Status) -> bool,
+) -> Result<Status, Failure> {
     match id {
         Some(id) => archive.status(&id).map_err(failure),
-        None => (all(archive)?.into_iter().find(wanted))
-            .ok_or_else(|| Failure::new(format!("this project has no {kind}")).hint("`gdd synod list` shows its deliberations")),
+        None => (all(archive)?.into_iter().find(wanted)).ok_or_else(|| {
+            Failure::new(format!("this project has no {kind}"))
+                .hint("`gdd synod list` shows its deliberations")
+        }),
     }
 }
 
 pub(super) fn resume(context: &Context, council: &Council, id: Option<String>) -> Outcome {
     let archive = council.archive();
-    let status = pick(archive, id, "unfinished deliberation", |it| it.status != State::Complete)?;
+    let status = pick(archive, id, "unfinished deliberation", |it| {
+        it.status != State::Complete
+    })?;
     if status.status == State::Complete {
         return show(context, archive, &status.session_id);
     }
     context.prepare_state();
     let session = archive.resume(&status.session_id)?;
-    ui::status(deliberate::announcement(council, session.classification(), session.roster()).join("\n"));
+    ui::status(
+        deliberate::announcement(council, session.classification(), session.roster()).join("\n"),
+    );
     let changed = session.changed_files().join(", ");
     if !changed.is_empty() {
-        ui::warn(format!("the seats see these files as they were, and they have changed: {changed}"));
+        ui::warn(format!(
+            "the seats see these files as they were, and they have changed: {changed}"
+        ));
     }
     deliberate::finish(context, council, session)
 }
 
 pub(super) fn cancel(context: &Context, archive: &Archive, id: Option<String>) -> Outcome {
-    let id = pick(archive, id, "running deliberation", |it| it.status == State::Running)?.session_id;
+    let id = pick(archive, id, "running deliberation", |it| {
+        it.status == State::Running
+    })?
+    .session_id;
     let (mut status, asked) = (archive.cancel(&id)?, Instant::now());
     while status.status == State::Running && asked.elapsed() < STOPPING {
         std::thread::sleep(Duration::from_millis(25));
@@ -72,8 +88,14 @@ fn describe(context: &Context, status: &Status) -> Outcome {
     }
     let id = &status.session_id;
     let phases = [Phase::Solver, Phase::Critic, Phase::Court, Phase::Synthesis];
-    let rounds = phases.iter().zip(status.round_status.values().skip(1)).map(|(phase, state)| format!("  {phase:10} {state}"));
-    let mut lines = vec![format!("{id}  {}", state(status)), ui::one_line(&format!("{}: {}", status.mode, status.title), 140)];
+    let rounds = phases
+        .iter()
+        .zip(status.round_status.values().skip(1))
+        .map(|(phase, state)| format!("  {phase:10} {state}"));
+    let mut lines = vec![
+        format!("{id}  {}", state(status)),
+        ui::one_line(&format!("{}: {}", status.mode, status.title), 140),
+    ];
     lines.extend(rounds.chain(status.errors.iter().map(|error| paint(RED, error))));
     ui::out(lines.join("\n"))?;
     if status.can_resume {
@@ -101,11 +123,21 @@ pub(super) fn list(context: &Context, archive: &Archive, limit: usize, offset: u
     } else if total == 0 {
         ui::out("No deliberations yet.")?;
     } else {
-        let rows = page.iter().map(|it| vec![it.session_id.clone(), state(it), it.mode.to_string(), ui::one_line(&it.title, 50)]);
+        let rows = page.iter().map(|it| {
+            vec![
+                it.session_id.clone(),
+                state(it),
+                it.mode.to_string(),
+                ui::one_line(&it.title, 50),
+            ]
+        });
         ui::out(ui::table(&["Session", "Status", "Mode", "Question"], rows))?;
         let next = offset.saturating_add(page.len());
         if next < total {
-            ui::hint(format!("{} more; see them with --offset {next}", total - next));
+            ui::hint(format!(
+                "{} more; see them with --offset {next}",
+                total - next
+            ));
         }
     }
     Ok(Exit::Done)
