@@ -81,6 +81,10 @@ const RULES: &[(Mode, u32, &str)] = &[
         | \blgtm\b | \bonce-over\b | \beyes\son\b | \b(your|an?)\s(\w+\s)?(take|verdict|opinion|assessment)\b | \bpass\s(muster|review)\b | \bthoughts\?
         | \bhow('s|\sis|\sdoes|\sdo|\sdid)\s(this|my|our|these|it|i)\b[^.?\n]{0,40}(\blook|\bdo\?|\bread\b)"),
     (Review, 1, r"\b(is|are|does|do|would|will|in|of|on|at|about)\s(this|these|my)\b | \b(attached|below|following|draft)\b"),
+    // A yes-or-no question about the asker's own work, or an order to read it.
+    (Review, 2, r"(^|[.?!:]\s)(is|are|does|do|will|would|could|can|should|did|have|has)\s(there\s[^.?\n]{0,50})?(this|these|my|our|it|that)\b
+        | \b(tell\sme|know|see|check|confirm|say)\s(if|whether|that)\b | \bshould\s(i|we)\s(accept|merge|approve|ship|keep|trust|be\sworried)\b
+        | (^|[.?!:]\s)(look\sat|read|check|analy[sz]e|test)\s"),
     (Review, 3, r"리뷰 | 검토 | 점검 | 검수 | 봐\s?(줘|주|줄) | 살펴 | 훑어 | 피드백 | 평가해 | 비평 | 지적 | 첨삭"),
     (Review, 3, r"(괜찮|적절|안전|충분|타당)(은지|한지|한가|할까|을까|나요|은가|해\?|아\?) | (문제|이상)[가는]?\s?없(는지|을까|나|겠)
         | (개선할|고칠|놓친|빠진|위험한|부족한|아쉬운)\s?(점|부분|곳|게|거) | (머지|배포|병합|릴리스)해도"),
@@ -88,6 +92,7 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Review, 2, r"어색 | 품질 | 의견 | 어떤(지|가요) | 어때 | 여지 | 미흡 | 허점 | 약점 | 깔끔 | 이대로 | 맞(는지|게) | 제대로\s\S+(는지|건지) | 잘\s\S+(는지|건지) | 문제\S*\s?(있|될) | 개선 | 보완 | 냉정 | 솔직"),
     (Review, 1, r"확인해 | 체크 | 찾아\s?(줘|주) | 도\s?(될까|되나|되겠|돼\?) | 리팩[터토]링"),
     (Review, 1, r"(^|\s)(이|이번|제|내|제가|내가|아래|첨부한?)\s | [가이]\s(만든|쓴|올린)"),
+    (Review, 2, r"맞(나|아|을까|습니까) | 취약 | 분석해 | 이렇게 | 지\s?않(나|을까|은가) | (있|없)는지 | 읽어\s?(봐|보)"),
     (Review, 1, r"가독성 | 취약점 | 컨벤션 | 코드\s?품질"),
 
     (Design, 3, r"^^(re)?(design|architect|model|plan|structure|sketch|lay\sout|map\sout|spec\sout|organi[sz]e)\s
@@ -113,12 +118,17 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Design, 1, r"\b(systems?|services?|platform|backend|pipeline|queues?|storage|store|database|cache|caching|gateway|scheduler|engine|cluster|regions?
           |replica\w+|failover|kafka|tenants?|permissions|sync)\b"),
     (Design, 1, r"\b(build|building|implement\w*|migrat\w+|scale|scaling|split|integrat\w+|support\w*|handle|set\sup)\b"),
+    (Design, 3, r"\b(way|how|want|need|trying)\sto\s(model|structure|architect|organi[sz]e|represent|partition|design)\b
+        | ^^(outline|devise|plan|figure\sout|work\sout|propose|scope)\s(an?|the|how|our)\b"),
+    (Design, 2, r"\b(i|we)('d|'ll)?\s(need|want|have|plan|like)\sto\s(build|create|implement|store|serve|process|handle|expose|replace|move|let|run)\b
+        | \b(app|product|game|team|company|site|service|users)\s(needs?|must|ha(s|ve)\sto|will\sneed)\b"),
     (Design, 3, r"설계 | 구축 | 모델링 | (구성|구조|아키텍처|스키마|전략|계획)[을를이가은는]?\s?(좀\s)?(어떻게|잡|짜|세워|정해|필요|제안|추천) | 구성(해|하려|할)"),
     (Design, 3, r"어떻게\s?(나누|나눠|나눌|분리|구성|구조화|가져가|쪼개|잡|저장|관리)"),
     (Design, 2, r"[할갈쓸둘]지[^.?\n]{0,40}[할갈쓸둘]지 | 중에?\s?(뭐가|뭘|어느|어떤|무엇) | (결정|선택)해야 | 도입 | 만들려고 | 전환하려 | 새로\s?만[들드]"),
     (Design, 2, r"동시\s?접속 | 초당 | 트래픽 | 팀\s?규모 | 무중단 | 대용량 | 확장성"),
     (Design, 2, r"전략 | 어떤\s?(식|방식|구조)으?로 | (게|것이)\s?(좋을|나을|맞을) | 고민 | \berd\b | 청사진 | 로드맵 | 처음부터 | (만들|개발할|구현할)\s?(건데|예정|계획) | [리입가현축전발]하려"),
     (Design, 1, r"시스템 | 서버 | 플랫폼 | 테이블 | 인프라 | 메시지\s?큐 | 캐시 | 저장소 | 모듈 | 리전"),
+    (Design, 2, r"어떻게\s[^.?\n]{0,20}(만들|구현|처리|보장|연동|운영)\S*(까|지|나요) | (만들|구현해|개발해|정해)어?야 | 일관성 | 가용성"),
     (Design, 1, r"아키텍처 | 스키마 | 구조 | 모놀리 | 마이크로서비스 | 파이프라인 | \bmsa\b"),
 
     (Debug, 3, r"^^(debug|fix|diagnose|troubleshoot|investigate)\b | \btrack\s(\w+\s)?down\b | \broot\scause\b
@@ -138,6 +148,8 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Debug, 2, r"\b(complain\w*|reject(s|ed)|denied|refused|unable\sto|not\s(found|allowed|defined|working)|undefined|nan|drops?|dropped|ignor(es|ed)|skips|loses|lost
           |incorrect\w*|unexpected\w*|mismatch\w*|garbage|glitch\w*|lag(s|gy)|sluggish|restarts|restarting|unresponsive|out\sof\s(memory|sync|order)|no\sreason)\b
         | \bbut\s(\w+('s)?\s){0,4}(no|not|never|nothing|still|\w+n't)\b | (^|[.?!]\s)help\W*$ | \bwhat\s(am\si|are\swe)\smissing\b"),
+    (Debug, 2, r"\bany\s(clues?|hints?|guess\w*)\b | \bwhat('s|\sis)\s\w+ing\b | \bthan\s(it|they)\s(should|used)\b | \bthan\s(expected|before|usual)\b
+        | \b(although|despite|no\smatter)\b | \bfor\s(some|certain|a\sfew)\s(users|customers|requests|files|people)\b | \bwhere\s[^.?\n]{0,40}\bcoming\sfrom\b"),
     (Debug, 1, r"\b(errors?|bug|exception|stack\s?trace|timeouts?|slow)\b"),
     (Debug, 3, r"고쳐 | 원인 | 디버[그깅] | 해결(해|하|할|\s?방법) | 왜\s?(이러|이럴|이래|이런|그러|그럴|그런|그래|안) | 뭐가\s?(문제|잘못) | (에러|오류|버그)[를을]?\s?(좀\s)?(수정|잡아)"),
     (Debug, 2, r"안\s?(돼|되|됩|됨|나와|나옵|떠|뜨|뜹|먹|보여|보입|열|와요|옵) | [되하지]지\s?않 | 반응이\s?없 | (에러|오류|예외|경고)[가이]?\s?(나|납|남|났|떠|뜨|뜹|발생)"),
@@ -161,11 +173,13 @@ const RULES: &[(Mode, u32, &str)] = &[
         | \b(ways|angles|themes|topics|prizes|activities|things|games|uses|gimmicks|perks|opportunities|suggestions|candidates|possibilities)\s(for|to|that|we|i|about|of)\b
         | \bwhere\s(could|might)\b"),
     (Idea, 1, r"\b(promote|market\w*|grow|growth|engag\w+|attract|revenue|viral|retention|community|weekend|delight\w*|exciting|boring)\b"),
+    (Idea, 2, r"\b(options|suggestions|alternatives)\? | \b(what|which)\s(\w+\s){1,2}would\b | \bsomething\s(to|new|different|that)\b
+        | \b(good|nice|cool)\s(things?|projects?|topics?|names?)\b | \bwhat\s(can|should)\s(i|we)\s(do|create|offer|give|try)\b"),
     (Idea, 1, r"\b(hackathon|side[\s-]projects?|startup|mascot|moneti[sz]\w+)\b"),
     (Idea, 3, r"아이디어 | 브레인스토밍 | 지어\s?(줘|주|봐) | 제안 | 던져 | 떠올려 | 작명 | 발상 | 상상해 | 뽑아\s?(줘|주|봐)"),
     (Idea, 2, r"(뭐가|어떤\s?게|어떤\s?것들?이|무엇이)\s?있을 | 만한 | 없을까 | 추천 | [뭘걸]\s?\S+\s?(볼\s?)?수\s?있을까"),
     (Idea, 2, r"(몇|여러|다섯|열|\d+)\s?(개|가지) | 자유롭게 | 참신 | 기발 | 창의 | 재미있 | 재밌 | 색다른 | 독특 | 다양한"),
-    (Idea, 2, r"후보 | 주제 | 소재 | 이것저것 | 생각해\s?(보|봐) | 네이밍\s?(좀|해) | 슬로건 | 영감 | 신박 | 새로운 | (방법|방안|것|기능)들 | [뭘뭐]\s?(만들|해\s?보|하면)"),
+    (Idea, 2, r"후보 | 주제 | 소재 | 이것저것 | 생각해\s?(보|봐) | 네이밍\s?(좀|해) | 슬로건 | 영감 | 신박 | 새로운 | (방법|방안|것|기능)들 | 뭐가\s?좋을 | 토이 | 생각나는 | [뭘뭐]\s?(만들|해\s?보|하면)"),
     (Idea, 1, r"공모전 | 해커톤 | 사이드\s?프로젝트 | 홍보 | 이벤트 | 마케팅 | 수익 | 활용 | 늘릴 | 높일"),
 
     (General, 3, r"^^(explain|summari[sz]e|translate|convert|define|describe|rewrite|rephrase|reword|teach|compare|turn\s(this|these)|tell\sme\sabout|show\sme|calculate|make\sthis)\b
@@ -180,10 +194,13 @@ const RULES: &[(Mode, u32, &str)] = &[
 /// Marks of a question or a request. Prose without any only reports something, and people report
 /// what has gone wrong.
 const ASKS: &str = r"(?x) \? | \b(please|need|want|looking\sfor|wondering|i'd|we'd|let's|help\sme|should|how|what|which)\b
+    | (^|[.!:\n]\s*)(look|check|read|list|find|be|tell|give|show|make|help|compare|count|sort|create|(i|we)\shave\sto)\s
     | (^|[.!:\n]\s*)\w+\s(me|us|my|our|this|these|an?|the|some|out|up|how)\b
     | 줘 | 주세요 | 줄래 | 부탁 | 싶 | 필요 | 궁금 | 고민 | 보자 | 까요?(\W|$) | 나요\W*\? | 가요 | 려고 | 해야";
 /// A sentence that starts with one of these has a subject, whatever follows it.
 const SUBJECTS: &str = r"\b(after|since|when|whenever|on|in|for|all|half|once|but|and|from|with|i|we)\s(my|our|this|these|an?|the|some)\b";
+/// A phrase such as one types into a search box: short, and not ended as a sentence is.
+const FRAGMENT: &str = r"^(\S+\s+){0,5}\S*[^.!요다어아네함음됨돼\s]$";
 /// A question that mentions none of these is about the world, not about the asker's work.
 const PERSONAL: &str =
     r"\b(i|we|my|our|me|us|you|this|these|it|some|for|could|would|should|might)\b";
@@ -210,7 +227,7 @@ pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
     let asks_otherwise = worded
         .iter()
         .any(|(mode, weight, _)| *mode != Debug && *weight >= 2);
-    let sentence = prose.split_whitespace().count() >= 4;
+    let sentence = prose.split_whitespace().count() >= 4 && !regex!(FRAGMENT).is_match(&prose);
     let reports = sentence && !regex!(ASKS).is_match(&regex!(SUBJECTS).replace_all(&prose, "_"));
     let factual = regex!(r"^(is|are|does|do|can|wh\w+|how)\b.*\?$").is_match(&prose)
         && !regex!(PERSONAL).is_match(&prose);

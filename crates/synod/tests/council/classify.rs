@@ -29,7 +29,8 @@ fn accuracy(set: &str) -> usize {
 fn most_labelled_prompts_get_their_mode() {
     assert!(accuracy(include_str!("../fixtures/classify.jsonl")) >= 85);
     assert!(accuracy(include_str!("../fixtures/classify-second.jsonl")) >= 85);
-    assert!(accuracy(include_str!("../fixtures/classify-third.jsonl")) >= 75);
+    assert!(accuracy(include_str!("../fixtures/classify-third.jsonl")) >= 85);
+    assert!(accuracy(include_str!("../fixtures/classify-fourth.jsonl")) >= 75);
 }
 
 #[test]
