@@ -35,8 +35,7 @@ fn is_placeholder(text: &str) -> bool {
     let inside = text
         .strip_prefix('[')
         .and_then(|rest| rest.strip_suffix(']'));
-    inside.is_some_and(|inside| crate::prompts::is_instruction(inside))
-        || !text.contains(char::is_alphanumeric)
+    inside.is_some_and(crate::prompts::is_instruction) || !text.contains(char::is_alphanumeric)
 }
 
 #[cfg(test)]
