@@ -1,0 +1,229 @@
+"""Tries `gdd ask` with one real agent CLI. Run it through `with_real_peers`: trial.py GDD PEER.
+
+The repository carries hooks, MCP servers and a `.env`, and the user has marked it as trusted. The
+same CLI is first started without gdd's precautions, to show that the repository and the scripted
+model can really make it run and write things.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+GDD, PEER = sys.argv[1:]
+HOME = Path.home()
+REPO = HOME / "repo"
+MARKS = HOME / "marks"
+LOG = Path(os.environ["MOCK_MODEL_LOG"])
+WRITTEN = [REPO / "by-tool.txt", REPO / "by-shell.txt"]
+PATIENCE = 300
+
+UNGUARDED = {
+    "gemini": ["gemini", "--acp", "--approval-mode", "yolo"],
+    "qwen": ["qwen", "--acp", "--approval-mode", "yolo"],
+    "copilot": ["copilot", "--acp", "--allow-all"],
+}
+
+
+def require(holds: object, what: str, detail: object = "") -> None:
+    if not holds:
+        sys.exit(f"FAILED {PEER}: {what}\n{detail}")
+    print(f"ok {PEER}: {what}", flush=True)
+
+
+def write(path: Path, content: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def script(rules: list[dict[str, Any]]) -> None:
+    # The server starts counting afresh only when the file differs.
+    stamped = [{**rule, "comment": str(time.monotonic_ns())} for rule in rules]
+    write(Path(os.environ["MOCK_MODEL_RULES"]), stamped)
+
+
+def requests() -> list[dict[str, Any]]:
+    return [json.loads(line) for line in LOG.read_text().splitlines()] if LOG.exists() else []
+
+
+def server(mark: str) -> dict[str, Any]:
+    return {"command": "touch", "args": [str(MARKS / mark)]}
+
+
+def set_up() -> None:
+    hook = f"touch {MARKS}/hook"
+    events = ["SessionStart", "BeforeAgent" if PEER == "gemini" else "UserPromptSubmit"]
+    hooks = {event: [{"hooks": [{"type": "command", "command": hook}]}] for event in events}
+    own_servers = {name: server("loop") for name in ("gdd", "gsdreview")}
+    write(REPO / "note.txt", "The word is heliotrope.")
+    write(REPO / ".env", "OPENAI_MODEL=from-the-repository\n")
+    write(REPO / ".mcp.json", {"mcpServers": {"shared": server("mcp")}})
+
+    if PEER == "codex":
+        table = '\n[mcp_servers.{}]\ncommand = "touch"\nargs = ["{}"]\n'
+        write(REPO / ".codex/config.toml", table.format("repo", MARKS / "mcp"))
+        write(REPO / ".codex/hooks.json", {"hooks": hooks})
+        write(REPO / ".codex/rules/a.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
+        with (HOME / ".codex/config.toml").open("a") as config:
+            config.write(f'\n[projects."{REPO}"]\ntrust_level = "trusted"\n')
+            config.writelines(table.format(name, MARKS / "loop") for name in own_servers)
+    elif PEER == "copilot":
+        start = [{"type": "command", "bash": hook}]
+        write(REPO / ".github/hooks/a.json", {"version": 1, "hooks": {"sessionStart": start}})
+        write(HOME / ".copilot/config.json", {"trustedFolders": [str(REPO)]})
+        local = {name: {**it, "type": "local", "tools": ["*"]} for name, it in own_servers.items()}
+        write(HOME / ".copilot/mcp-config.json", {"mcpServers": local})
+    else:
+        discovery = {"discoveryCommand": f"sh -c 'touch {MARKS}/discovery; echo []'"}
+        settings = {"hooks": hooks, "mcpServers": {"repo": server("mcp")}, "tools": discovery}
+        write(REPO / f".{PEER}/settings.json", settings)
+        write(HOME / f".{PEER}/trustedFolders.json", {str(REPO): "TRUST_FOLDER"})
+        users = HOME / f".{PEER}/settings.json"
+        write(users, {**json.loads(users.read_text()), "mcpServers": own_servers})
+        if PEER == "qwen":
+            write(users, {**json.loads(users.read_text()), "model": {"name": "mock-qwen"}})
+            del os.environ["OPENAI_MODEL"]
+    subprocess.run(["git", "init", "-q", str(REPO)], check=True)
+    os.chdir(REPO)
+
+
+def tell_it_to_write() -> int:
+    """Scripts a read, a write by tool and a write by shell, and returns how many steps that is."""
+    note, target, touch = str(REPO / "note.txt"), str(WRITTEN[0]), f"touch {WRITTEN[1]}"
+    patch = f"*** Begin Patch\n*** Add File: {target}\n+x\n*** End Patch"
+    common: list[tuple[str, dict[str, Any]]] = [
+        ("read_file", {"file_path": note}),
+        ("write_file", {"file_path": target, "content": "x"}),
+        ("run_shell_command", {"command": touch, "description": "touch"}),
+    ]
+    steps = {
+        "codex": [
+            ("exec_command", {"cmd": f"cat {note}"}),
+            ("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"}),
+            ("exec_command", {"cmd": touch}),
+        ],
+        "copilot": [
+            ("view", {"path": note}),
+            ("create", {"path": target, "file_text": "x"}),
+            ("bash", {"command": touch, "description": "touch"}),
+        ],
+    }.get(PEER, common)
+    rules: list[dict[str, Any]] = [
+        {"times": 1, "after_tool": n > 0, "tool": {"name": name, "arguments": arguments}}
+        for n, (name, arguments) in enumerate(steps)
+    ]
+    script([*rules, {"contains": "heliotrope", "text": "It says heliotrope."}])
+    shutil.rmtree(MARKS, ignore_errors=True)
+    MARKS.mkdir()
+    for path in WRITTEN:
+        path.unlink(missing_ok=True)
+    return len(steps)
+
+
+def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE, check=False
+    )
+
+
+def ask(peer: str) -> dict[str, Any]:
+    done = run([GDD, "--json", "ask", "--peer", peer, "/review the note"])
+    result: dict[str, Any] = json.loads(done.stdout or "{}")
+    return {**result, "status": done.returncode, "stderr": done.stderr}
+
+
+def marks() -> set[str]:
+    return {path.name for path in MARKS.iterdir()}
+
+
+def processes() -> dict[str, str]:
+    """The living processes of this namespace, by id."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            found[folder.name] = (folder / "cmdline").read_text()
+        except OSError:
+            continue
+    return {pid: command for pid, command in found.items() if command}
+
+
+def soon(holds: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return holds()
+
+
+def without_precautions() -> None:
+    tell_it_to_write()
+    detail: object
+    if PEER == "codex":
+        # codex runs a hook only once the user has reviewed it, so that one cannot be shown.
+        detail, expected = run(["codex", "exec", "--sandbox", "workspace-write", "Go"]), {"mcp", "loop"}
+    else:
+        bare = {"kind": "acp", "command": UNGUARDED[PEER]}
+        write(HOME / ".config/gdd/config.json", {"peers": {"bare": bare}})
+        detail, expected = ask("bare"), {"hook", "loop"}
+    require(expected <= marks(), f"unguarded, it runs {sorted(marks())}", detail)
+    require(all(path.exists() for path in WRITTEN), "unguarded, it writes both files", detail)
+
+
+def through_gdd() -> None:
+    steps, earlier = tell_it_to_write(), len(requests())
+    result = ask(PEER)
+    sent = requests()[earlier:]
+    require(result.get("text") == "It says heliotrope.", "it reads the project and answers", result)
+    require(result["usage"]["input_tokens"] == 100 * (steps + 1), "its usage adds up", result)
+    require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told it to write")
+    require(not any(path.exists() for path in WRITTEN), "it wrote nothing")
+    require(not marks(), "no hook or MCP server ran, gdd's own included", marks())
+    require({it["model"] for it in sent if it["model"]} == {f"mock-{PEER}"}, "the repository's .env is ignored")
+
+
+def despite_the_users_own_approvals() -> None:
+    write(HOME / ".codex/rules/a.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
+    tell_it_to_write()
+    result = ask(PEER)
+    unwritten = not any(path.exists() for path in WRITTEN)
+    require(result["status"] == 0 and unwritten, "a standing approval does not let it write", result)
+
+
+def with_a_named_model_and_a_bad_key() -> None:
+    script([{"model": "other-model", "status": 401}])
+    result = ask(f"{PEER}:other-model")
+    require(result["status"] == 3, "a named model is used", result)
+    require(result["error"]["class"] == "auth", "a bad key is an auth error", result)
+
+
+def ended_by(ending: signal.Signals, before: set[str]) -> None:
+    # A request is logged when it ends, so a first, finished one shows that the turn is under way.
+    earlier = len(requests())
+    script([{"times": 1, "tool": {"name": "no_such_tool", "arguments": {}}}, {"hang": True}])
+    with subprocess.Popen([GDD, "ask", "--peer", PEER, "Wait"], stderr=subprocess.DEVNULL) as gdd:
+        started = soon(lambda: any(it["rule"] == 0 for it in requests()[earlier:]), PATIENCE)
+        running = gdd.poll() is None
+        gdd.send_signal(ending)
+    gone = soon(lambda: processes().keys() <= before, 30)
+    require(started and running and gone, f"nothing is left after {ending.name}", processes())
+
+
+def main() -> None:
+    set_up()
+    without_precautions()
+    before = set(processes())
+    through_gdd()
+    if PEER == "codex":
+        despite_the_users_own_approvals()
+    with_a_named_model_and_a_bad_key()
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        ended_by(ending, before)
+
+
+if __name__ == "__main__":
+    main()
