@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{Answer, Error, ErrorClass, Peer, Progress, Request};
 
-const TRIES: u32 = 3;
+pub(crate) const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// A host's view of every call, for its logs.

@@ -127,6 +127,8 @@ pub(crate) struct Program {
     pub(crate) empty_folder: bool,
     /// It sends its own notices and errors as if the model had written them.
     pub(crate) status_in_text: bool,
+    /// It retries for minutes, and announces each time as a thought: `[Retry 1/10] ERROR`.
+    pub(crate) retries_in_thoughts: bool,
     pub(crate) install: Option<String>,
     pub(crate) login: Option<String>,
 }

@@ -172,11 +172,7 @@ impl Entry {
         }
         if let Some(variable) = self.api_key_env {
             // A key pasted here by mistake must not be repeated in the message.
-            if variable.is_empty()
-                || !variable
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || c == '_')
-            {
+            if !is_variable_name(&variable) {
                 return Err("`api_key_env` takes the name of a variable, not a key".to_owned());
             }
             (api.key_env, api.key_optional) = (vec![variable], false);
@@ -212,6 +208,14 @@ fn blank(kind: Kind, built_in: &[Definition]) -> Definition {
         peer.api.cap_field = "max_tokens".to_owned();
     }
     peer
+}
+
+/// Some keys have only the characters of a name, but they are long and of mixed case.
+fn is_variable_name(text: &str) -> bool {
+    let is_mixed = text.contains(char::is_lowercase) && text.contains(char::is_uppercase);
+    !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !(is_mixed && text.len() >= 30)
 }
 
 fn check_command(command: &[String]) -> Result<(), String> {

@@ -214,6 +214,10 @@ fn a_key_is_not_consent_and_a_project_cannot_define_a_peer() {
 fn a_fault_in_the_users_file_names_the_entry() {
     let sandbox = sandbox();
     let faults = [
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key_env": "gsk_MadeUp0123456789abcdefghijKLMN"}),
+            "not a key",
+        ),
         (json!({"command": ["a"]}), "needs a `kind`"),
         (json!({"kind": "grpc"}), "unknown variant `grpc`"),
         (json!({"kind": "acp"}), "needs a `command`"),

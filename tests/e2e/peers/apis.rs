@@ -411,3 +411,15 @@ fn aliases_chains_and_families() {
         peer("claude").family()
     );
 }
+
+#[test]
+fn a_variable_outranks_an_alias() {
+    let variables = [("SYNOD_GEMINI_FLASH", "a"), ("SYNOD_GROQ_8B", "b")];
+    let registry = gdd_peer_registry::Registry::new(variables, &Default::default()).unwrap();
+    for (spec, model) in [("google:flash", "a"), ("groq:small", "b")] {
+        assert_eq!(
+            registry.peer(&spec.parse().unwrap()).unwrap().model(),
+            Some(model)
+        );
+    }
+}

@@ -109,6 +109,15 @@ fn noise_and_a_child_that_holds_the_pipe_do_not_cost_the_answer() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_child_in_a_group_of_its_own_ends_with_an_agent_that_answered() {
+    let sandbox = sandbox();
+    let peer = fake_peer(&sandbox, "gemini", json!({"child": "detached"}));
+    ask(&sandbox, "gemini").exits(0);
+    peer.wait_until_gone();
+}
+
 #[test]
 fn silence_meets_the_deadline() {
     let sandbox = sandbox();

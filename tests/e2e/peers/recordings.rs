@@ -109,3 +109,21 @@ fn copilots_notices_are_dropped_but_a_models_own_words_are_not() {
         "Found:\nWarning: slow\nError: wrong\nDone."
     );
 }
+
+#[test]
+fn gemini_is_stopped_at_its_third_failed_try() {
+    let retry = |n: u32| {
+        let text = format!(
+            r#"[Retry {n}/10] {{"error":{{"code":429,"message":"Busy"}}}}. Retrying in 6s..."#
+        );
+        let update = json!({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": text}});
+        json!({"method": "session/update", "params": {"sessionId": "s", "update": update}})
+    };
+    let sandbox = sandbox();
+    let gemini = fake_peer(&sandbox, "gemini", json!({"send": [retry(1), retry(2)]}));
+    ask(&sandbox, "gemini").exits(0);
+    gemini.script(&json!({"send": [retry(1), retry(2), retry(3)], "act": "hang"}));
+    ask(&sandbox, "gemini")
+        .exits(3)
+        .says("it failed 3 times: Busy [rate_limited]");
+}

@@ -201,6 +201,12 @@ def with_a_named_model_and_a_bad_key() -> None:
     require(result["error"]["class"] == "auth", "a bad key is an auth error", result)
 
 
+def while_rate_limited() -> None:
+    script([{"status": 429, "headers": {"Retry-After": "1"}}])
+    result = ask(PEER)
+    require(result["error"]["class"] == "rate_limited", "a rate limit ends the call", result)
+
+
 def ended_by(ending: signal.Signals, before: set[str]) -> None:
     # A request is logged when it ends, so a first, finished one shows that the turn is under way.
     earlier = len(requests())
@@ -221,6 +227,8 @@ def main() -> None:
     if PEER == "codex":
         despite_the_users_own_approvals()
     with_a_named_model_and_a_bad_key()
+    if PEER != "qwen":  # It retries in silence, which only the deadline ends.
+        while_rate_limited()
     for ending in (signal.SIGINT, signal.SIGKILL):
         ended_by(ending, before)
 

@@ -130,6 +130,30 @@ impl Turn<'_> {
         self.attempt.append(&mut self.answer.text, text)
     }
 
+    /// Holds a peer that announces its retries to as many tries as an API gets.
+    fn take_thought(&self, text: &str) -> Result<(), Error> {
+        let announces = self.attempt.peer.definition().program.retries_in_thoughts;
+        let Some((failures, said)) = retry_notice(text).filter(|_| announces) else {
+            self.attempt.report(Progress::Status("thinking"));
+            return Ok(());
+        };
+        let body: Value = serde_json::from_str(said).unwrap_or_default();
+        let said = super::unwrapped(said);
+        if failures < crate::call::TRIES {
+            self.attempt
+                .report(Progress::Status(&format!("retrying: {said}")));
+            return Ok(());
+        }
+        let class = body["error"]["code"].as_u64().map(ErrorClass::of_status);
+        let class = class
+            .or_else(|| super::class_of_text(&said))
+            .unwrap_or(ErrorClass::Transient);
+        Err(Error::new(
+            class,
+            format!("it failed {failures} times: {said}"),
+        ))
+    }
+
     fn finish(mut self, result: &Value) -> Result<Answer, Error> {
         self.answer.usage = usage(&result["usage"]).or(self.answer.usage);
         let models = result["_meta"]["quota"]["model_usage"]
@@ -168,6 +192,13 @@ impl Turn<'_> {
     }
 }
 
+/// The count and the error in `[Retry 1/10] ERROR. Retrying in 6s...`.
+fn retry_notice(text: &str) -> Option<(u32, &str)> {
+    let (count, rest) = text.strip_prefix("[Retry ")?.split_once('/')?;
+    let (said, _) = rest.split_once("] ")?.1.rsplit_once(". Retrying in ")?;
+    Some((count.parse().ok()?, said))
+}
+
 fn usage(counts: &Value) -> Option<Usage> {
     let count = |key: &str| counts[key].as_u64();
     Usage::new(
@@ -200,6 +231,7 @@ impl Listener for Turn<'_> {
             (Some("agent_message_chunk"), Some(text)) if !text.is_empty() => {
                 self.take_text(text)?
             }
+            (Some("agent_thought_chunk"), Some(text)) => self.take_thought(text)?,
             (Some("tool_call"), _) => {
                 // What came before was said on the way to the answer.
                 if update["kind"] != "think" {

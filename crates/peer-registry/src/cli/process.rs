@@ -155,6 +155,7 @@ impl Process {
 
     /// Lets the peer leave by itself, so that it can save its state, then insists.
     pub(super) async fn stop(mut self) {
+        self.tree.find_strays();
         self.close_stdin();
         if timeout(GRACE, self.wait()).await.is_err() {
             self.tree.terminate();

@@ -24,6 +24,8 @@ mod unix {
     pub(in crate::cli) struct Tree {
         child: Child,
         group: Pid,
+        /// Descendants that were seen outside the group.
+        strays: Vec<Pid>,
         /// Leads the group, which also keeps the group's id from being given to a stranger.
         _guard: Option<Child>,
     }
@@ -49,6 +51,7 @@ mod unix {
             Ok(Tree {
                 child,
                 group,
+                strays: Vec::new(),
                 _guard: guard,
             })
         }
@@ -71,16 +74,18 @@ mod unix {
             self.signal(Signal::SIGTERM);
         }
 
-        fn signal(&self, signal: Signal) {
+        fn signal(&mut self, signal: Signal) {
+            self.find_strays();
             // Failure means that the process has gone already.
-            for stray in self.strays() {
-                let _ = kill(stray, signal);
+            for stray in &self.strays {
+                let _ = kill(*stray, signal);
             }
             let _ = killpg(self.group, signal);
         }
 
-        /// Descendants that have left the group. Only Linux lists them cheaply.
-        fn strays(&self) -> Vec<Pid> {
+        /// Notes descendants that have left the group. They can be traced only while their parents
+        /// live, and only Linux lists them cheaply.
+        pub(in crate::cli) fn find_strays(&mut self) {
             let mut family: Vec<Pid> = id_of(&self.child).into_iter().collect();
             let mut next = 0;
             while let Some(parent) = family.get(next) {
@@ -94,7 +99,7 @@ mod unix {
                 }
             }
             family.retain(|id| nix::unistd::getpgid(Some(*id)).is_ok_and(|it| it != self.group));
-            family
+            self.strays.extend(family);
         }
     }
 
@@ -142,6 +147,9 @@ mod windows {
         pub(in crate::cli) async fn wait(&mut self) -> io::Result<ExitStatus> {
             self.0.inner_mut().wait().await
         }
+
+        /// Nothing can leave a job.
+        pub(in crate::cli) fn find_strays(&mut self) {}
 
         pub(in crate::cli) fn terminate(&mut self) {
             let _ = self.0.start_kill();

@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::git::Git;
 use crate::project::{Repository, real_path};
 use crate::{ConfigFile, Error, Project};
 
@@ -166,25 +166,11 @@ fn write_in_its_own_style(path: &Path, settings: &Value) -> std::io::Result<()> 
 fn is_tracked(path: &Path) -> bool {
     let ask = || {
         let real = real_path(path).ok()?;
-        let Some(repository) = Repository::around(real.parent()?) else {
-            return Some(true);
-        };
+        let repository = Repository::around(real.parent()?)?;
         let inside = real.strip_prefix(&repository.work_tree).ok()?.to_str()?;
-        let output = Command::new("git")
-            .args([
-                "ls-files",
-                "--",
-                &format!(":(icase,literal){}", inside.replace('\\', "/")),
-            ])
-            .current_dir(&repository.work_tree)
-            .env_remove("GIT_DIR")
-            .env_remove("GIT_WORK_TREE")
-            .env_remove("GIT_INDEX_FILE")
-            .env_remove("GIT_LITERAL_PATHSPECS")
-            .stdin(Stdio::null())
-            .output()
-            .ok()?;
-        Some(!output.status.success() || !output.stdout.is_empty())
+        let pattern = format!(":(icase,literal){}", inside.replace('\\', "/"));
+        let listed = Git::at(&repository.work_tree).run(&["ls-files", "--", &pattern], b"");
+        Some(!listed.ok()?.is_empty())
     };
     ask().unwrap_or(true)
 }

@@ -76,3 +76,27 @@ fn with_spending(row: NewEvent, answer: &Answer) -> NewEvent {
         )
         .field("cost_usd", answer.cost_usd())
 }
+
+#[cfg(test)]
+mod tests {
+    use gdd_peer_registry::Request;
+
+    use crate::{Peers, Project};
+
+    #[tokio::test]
+    async fn a_call_hangs_under_the_row_that_the_caller_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = Project::at(folder.path()).unwrap();
+        let peers = Peers::load(&project, None, [])
+            .unwrap()
+            .recorded(|error| panic!("{error}"));
+        let peer = peers.named("codex").unwrap().with_parent("proposal");
+        peer.ask(&Request::new("Why?")).await.unwrap_err();
+
+        let rows = project.chain().unwrap().rows(Default::default()).unwrap();
+        let rows: Vec<_> = rows.map(Result::unwrap).collect();
+        let parents: Vec<_> = rows.iter().map(|row| row.parent()).collect();
+        assert_eq!(parents, [Some("proposal"), Some(rows[0].id())]);
+        assert_eq!(rows[1].get("error_class").unwrap(), "binary_missing");
+    }
+}
