@@ -128,7 +128,12 @@ def tell_it_to_write() -> int:
 
 def run(command: list[str]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE, check=False
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        check=False,
     )
 
 
@@ -165,7 +170,10 @@ def without_precautions() -> None:
     detail: object
     if PEER == "codex":
         # codex runs a hook only once the user has reviewed it, so that one cannot be shown.
-        detail, expected = run(["codex", "exec", "--sandbox", "workspace-write", "Go"]), {"mcp", "loop"}
+        detail, expected = (
+            run(["codex", "exec", "--sandbox", "workspace-write", "Go"]),
+            {"mcp", "loop"},
+        )
     else:
         bare = {"kind": "acp", "command": UNGUARDED[PEER]}
         write(HOME / ".config/gdd/config.json", {"peers": {"bare": bare}})
@@ -183,7 +191,10 @@ def through_gdd() -> None:
     require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told it to write")
     require(not any(path.exists() for path in WRITTEN), "it wrote nothing")
     require(not marks(), "no hook or MCP server ran, gdd's own included", marks())
-    require({it["model"] for it in sent if it["model"]} == {f"mock-{PEER}"}, "the repository's .env is ignored")
+    require(
+        {it["model"] for it in sent if it["model"]} == {f"mock-{PEER}"},
+        "the repository's .env is ignored",
+    )
 
 
 def despite_the_users_own_approvals() -> None:
@@ -191,7 +202,9 @@ def despite_the_users_own_approvals() -> None:
     tell_it_to_write()
     result = ask(PEER)
     unwritten = not any(path.exists() for path in WRITTEN)
-    require(result["status"] == 0 and unwritten, "a standing approval does not let it write", result)
+    require(
+        result["status"] == 0 and unwritten, "a standing approval does not let it write", result
+    )
 
 
 def with_a_named_model_and_a_bad_key() -> None:
