@@ -46,7 +46,7 @@ impl Agent {
 
     /// Reads a Markdown file's text. Without front matter that has a `name`, it is no agent.
     pub fn parse(markdown: &str) -> Option<Agent> {
-        let fields = front_matter(markdown)?;
+        let fields = front_matter(&markdown.replace("\r\n", "\n").replace('\r', "\n"))?;
         let text = |key: &str| {
             let spellings = [key.to_owned(), key.replace('-', "_"), key.replace('_', "-")];
             let mut values = spellings.iter().filter_map(|key| fields.get(key));

@@ -76,20 +76,21 @@ pub struct Arm {
 }
 
 impl Arm {
-    /// A local arm. `bin` is a [`Bin`], or a name of the caller's own.
+    /// A local arm. `bin` is a [`Bin`], or a name of the caller's own. Names are trimmed, and the
+    /// bin and the tier are put in lower case.
     pub fn new(agent: &str, bin: impl AsRef<str>, tier: &str) -> Arm {
         Arm {
-            agent: agent.to_owned(),
-            bin: bin.as_ref().to_owned(),
+            agent: agent.trim().to_owned(),
+            bin: bin.as_ref().trim().to_ascii_lowercase(),
             delegate: LOCAL.to_owned(),
-            tier: tier.to_owned(),
+            tier: tier.trim().to_ascii_lowercase(),
         }
     }
 
     /// The same work, done by a peer; [`LOCAL`] for none.
     #[must_use]
     pub fn via(mut self, delegate: &str) -> Arm {
-        delegate.clone_into(&mut self.delegate);
+        delegate.trim().clone_into(&mut self.delegate);
         self
     }
 
@@ -135,7 +136,7 @@ impl Arm {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        match self.names().iter().find(|(_, name)| name.trim().is_empty()) {
+        match self.names().iter().find(|(_, name)| name.is_empty()) {
             Some((part, _)) => Err(Error::Invalid(format!("the {part} must not be blank"))),
             None => Ok(()),
         }

@@ -135,6 +135,7 @@ fn front_matter_is_read_as_people_write_it() {
         let text = format!(
             "\u{feff}\n---\nname: \"a\"\ndescription: {description}\n\ndelegate_to: gemini-deep-research # peer\n---\n"
         );
+        assert!(Agent::parse(&text.replace('\n', "\r")).is_some());
         let agent = Agent::parse(&text.replace('\n', "\r\n")).unwrap();
         assert_eq!(
             (agent.name(), agent.description(), agent.delegation()),

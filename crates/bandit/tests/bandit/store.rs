@@ -239,3 +239,9 @@ fn a_reset_keeps_a_copy_the_other_arms_and_the_cursors() {
     );
     assert_eq!(file.bandit().reset(now(), |_| false).unwrap(), (0, None));
 }
+
+#[test]
+fn a_name_typed_with_capitals_or_spaces_is_the_same_arm() {
+    let file = Scratch::with_arms(&[row(" Opus", 9.0, 3.0, json!({"bin": "TINY "}))]);
+    assert_close(file.load().belief(&arm("opus"), now()), [9, 3]);
+}

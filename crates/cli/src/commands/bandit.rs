@@ -200,7 +200,7 @@ fn pick(args: &Pick, bandit: &mut Bandit, context: &Context) -> Result<(), Failu
         request = request.tier(&tier_name(tier));
     }
     for delegate in &args.delegate {
-        request = request.delegate(delegate.trim());
+        request = request.delegate(delegate);
     }
     match agent.delegation() {
         Delegation::To { peer, .. } if args.delegate.is_empty() && is_enabled(peer, context)? => {
@@ -276,7 +276,7 @@ fn update(args: &Update, bandit: &mut Bandit, context: &Context) -> Result<(), F
         args.work.bin(),
         &tier_name(&args.tier),
     );
-    let (arm, now) = (arm.via(args.delegate.trim()), Timestamp::now());
+    let (arm, now) = (arm.via(&args.delegate), Timestamp::now());
     let (alpha, beta) = bandit.edit(now, |posterior| {
         posterior.update(&arm, given, now)?;
         Ok(posterior.belief(&arm, now))
@@ -314,7 +314,7 @@ fn status(selection: &Selection, bandit: &mut Bandit, context: &Context) -> Resu
         return ui::json(&json!({"posterior_present": present, "arms": arms}));
     }
     if stored == 0 {
-        ui::out("No arm has been tried yet.")?;
+        ui::out("There are no arms to show yet.")?;
         ui::hint(
             "run `gdd bandit pick --agent NAME`, or set \"adaptive_mode\": \"full\" in .design/budget.json",
         );
