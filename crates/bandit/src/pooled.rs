@@ -1,7 +1,7 @@
 //! The model behind [`Policy::Pooled`](crate::Policy::Pooled).
 //!
 //! How far an arm's reward lies from its prior mean is taken to be a sum of effects that it shares
-//! with other arms, plus a part of its own. The size of that own part is learned, so sharing fades
+//! with other arms, plus a part of its own. The typical size of each is learned, so sharing fades
 //! where contexts have nothing in common. All of it is refitted from the stored arms at each pick.
 
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use crate::{Arm, LOCAL, Posterior};
 /// Something that arms can have in common.
 struct Factor {
     key: for<'a> fn(&'a Arm) -> [&'a str; 2],
-    /// The prior standard deviation of its effects.
+    /// The first guess at the standard deviation of its effects.
     spread: f64,
     /// Whether the arms of one choice can differ in it. Doubt that all share is no reason to
     /// explore one of them.
@@ -49,6 +49,8 @@ const FACTORS: [Factor; 7] = [
 
 /// The variance of one reward.
 const NOISE: f64 = 0.12;
+/// How many well-measured effects a factor's first guess is worth.
+const SPREAD_WEIGHT: f64 = 3.0;
 /// The variance of an arm's own part: the first guess, and its bounds.
 const OWN_GUESS: f64 = 0.08 * 0.08;
 const OWN_LEAST: f64 = 0.03 * 0.03;
@@ -111,16 +113,20 @@ struct Effect {
 }
 
 impl Effect {
-    fn unknown(factor: &Factor) -> Effect {
+    fn unknown(precision: f64) -> Effect {
         Effect {
             mean: 0.0,
-            precision: factor.spread.powi(-2),
+            precision,
         }
     }
 }
 
+/// For each factor, the precision of an effect that nothing is known about.
+type Shrinkage = [f64; FACTORS.len()];
+
 pub(crate) struct Model {
     effects: [Vec<Effect>; FACTORS.len()],
+    shrinkage: Shrinkage,
     own_variance: f64,
 }
 
@@ -141,7 +147,8 @@ impl Model {
                 })
             })
             .collect();
-        Model::backfit(&posterior.groups, &mut observations, OWN_GUESS);
+        let guess = FACTORS.map(|factor| factor.spread.powi(-2));
+        let first = Model::backfit(&posterior.groups, &mut observations, guess, OWN_GUESS);
 
         let (mut excess, mut weight) = (GUESS_WEIGHT * OWN_GUESS, GUESS_WEIGHT);
         for seen in &observations {
@@ -150,13 +157,37 @@ impl Model {
             weight += trust;
         }
         let own_variance = (excess / weight).clamp(OWN_LEAST, OWN_MOST);
-        Model::backfit(&posterior.groups, &mut observations, own_variance)
+        Model::backfit(
+            &posterior.groups,
+            &mut observations,
+            first.observed_shrinkage(),
+            own_variance,
+        )
+    }
+
+    /// Re-estimates each factor's spread from its fitted effects. An effect counts as far as the
+    /// evidence, and not the guess, determined it.
+    fn observed_shrinkage(&self) -> Shrinkage {
+        std::array::from_fn(|factor| {
+            let guess = self.shrinkage[factor];
+            let (mut squares, mut count) = (SPREAD_WEIGHT / guess, SPREAD_WEIGHT);
+            for effect in &self.effects[factor] {
+                squares += effect.mean.powi(2);
+                count += 1.0 - guess / effect.precision;
+            }
+            count / squares
+        })
     }
 
     /// Fits one factor at a time to what the others leave unexplained.
-    fn backfit(groups: &Groups, observations: &mut [Observation], own_variance: f64) -> Model {
+    fn backfit(
+        groups: &Groups,
+        observations: &mut [Observation],
+        shrinkage: Shrinkage,
+        own_variance: f64,
+    ) -> Model {
         let mut effects: [Vec<Effect>; FACTORS.len()] = std::array::from_fn(|factor| {
-            vec![Effect::unknown(&FACTORS[factor]); groups.numbers[factor].len()]
+            vec![Effect::unknown(shrinkage[factor]); groups.numbers[factor].len()]
         });
         for seen in observations.iter_mut() {
             seen.weight = 1.0 / (seen.variance + own_variance);
@@ -168,9 +199,12 @@ impl Model {
         let mut steps = Vec::new();
         for _ in 0..SWEEPS {
             for (factor, effects) in effects.iter_mut().enumerate() {
-                let shrinkage = Effect::unknown(&FACTORS[factor]).precision;
                 steps.clear();
-                steps.extend(effects.iter().map(|effect| -shrinkage * effect.mean));
+                steps.extend(
+                    effects
+                        .iter()
+                        .map(|effect| -shrinkage[factor] * effect.mean),
+                );
                 for seen in observations.iter() {
                     steps[seen.membership[factor]] += seen.weight * seen.residual;
                 }
@@ -185,6 +219,7 @@ impl Model {
         }
         Model {
             effects,
+            shrinkage,
             own_variance,
         }
     }
@@ -197,13 +232,11 @@ impl Model {
         belief: Belief,
     ) -> (f64, f64) {
         let (mut shared, mut doubt) = (0.0, 0.0);
-        for ((factor, effects), group) in FACTORS.iter().zip(&self.effects).zip(membership) {
-            let effect = effects
-                .get(group)
-                .copied()
-                .unwrap_or(Effect::unknown(factor));
+        for (factor, group) in membership.into_iter().enumerate() {
+            let effect = self.effects[factor].get(group).copied();
+            let effect = effect.unwrap_or(Effect::unknown(self.shrinkage[factor]));
             shared += effect.mean;
-            if factor.tells_apart {
+            if FACTORS[factor].tells_apart {
                 doubt += 1.0 / effect.precision;
             }
         }
