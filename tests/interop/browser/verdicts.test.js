@@ -205,6 +205,7 @@ trial("a pasted counter-patch is checked, and stays in the dialog if it does not
   assert.equal((await project.call("get_proposal", { review_id })).counter_patch, patch);
   await page.getByLabel("Version").selectOption({ label: "Counter-patch in round 1 (pending)" });
   await sees(page, "let base = 5;");
+  await sees(page, "This is a counter-patch, which is not under review");
 });
 
 trial("a person releases another's claim, then withdraws the review", async (project) => {

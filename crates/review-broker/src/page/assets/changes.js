@@ -274,9 +274,18 @@ export class ChangesTab {
       `files ${files.length > MANY_FILES ? "many" : ""}`,
       views.map((view) => view.element),
     );
+    const elsewhere =
+      proposal?.id !== reviewing.seen.id &&
+      notice(
+        "warning",
+        "info",
+        `This is ${proposal ? versionOf(proposal) : "a counter-patch"}, which is not under review. A verdict is about ${versionOf(reviewing.seen)}.`,
+        button("Show that", () => this.show(), "small"),
+      );
     const main = h(
       "div",
       "reading",
+      elsewhere,
       caveats(reviewing.history.review_id, this.#subject),
       this.#description?.element,
       content,
@@ -375,9 +384,11 @@ export class ChangesTab {
     const sum = (/** @type {"added" | "removed"} */ field) => views.reduce((total, { file }) => total + file[field], 0);
     const viewed = views.filter((view) => view.viewed).length;
     const files = count(views.length, "file");
-    fill(
+    const text = viewed ? `${viewed} of ${files} viewed` : files;
+    redraw(
       this.#progress,
-      views.length > 0 && [viewed ? `${viewed} of ${files} viewed` : files, lineCounts(sum("added"), sum("removed"))],
+      [this.#subject.key, text],
+      () => views.length > 0 && [text, lineCounts(sum("added"), sum("removed"))],
     );
   }
 

@@ -67,7 +67,8 @@ export class FileList {
     const counts = Map.groupBy(notedPaths, (path) => path);
     for (const [view, { entry, notes }] of this.#entries) {
       entry.classList.toggle("seen", view.viewed);
-      notes.textContent = String(counts.get(view.file.path)?.length ?? "");
+      const number = String(counts.get(view.file.path)?.length ?? "");
+      if (notes.textContent !== number) notes.textContent = number;
     }
   }
 

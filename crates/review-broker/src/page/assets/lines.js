@@ -189,8 +189,10 @@ export function changedWords({ kind, text, partner }) {
  */
 export function findLine(texts, text, near) {
   let best = null;
-  for (let at = texts.indexOf(text); at >= 0; at = texts.indexOf(text, at + 1)) {
-    if (best === null || Math.abs(at + 1 - near) < Math.abs(best - near)) best = at + 1;
+  // An unchecked diff may give any line number, so the array can be vast and nearly empty.
+  for (const [index, candidate] of Object.entries(texts)) {
+    const line = Number(index) + 1;
+    if (candidate === text && (best === null || Math.abs(line - near) < Math.abs(best - near))) best = line;
   }
   return best;
 }

@@ -23,7 +23,7 @@ export function language(name, firstLine = "") {
   const file = name.slice(name.lastIndexOf("/") + 1).toLowerCase();
   const program = /^#!.*?\b(bash|zsh|sh|python|ruby)/.exec(firstLine.slice(0, 100))?.[1];
   const grammar =
-    grammars.get(file) ?? grammars.get(file.slice(file.lastIndexOf(".") + 1)) ?? grammars.get(program ?? "");
+    grammars.get(program ?? "") ?? grammars.get(file) ?? grammars.get(file.slice(file.lastIndexOf(".") + 1));
   if (!grammar) return undefined;
   if (!compiled.has(grammar)) {
     /** @type {[string, string][]} */
@@ -80,14 +80,13 @@ function scan({ pattern, rules }, line, open) {
  * @returns {(index: number) => Span[]}
  */
 export function colourer(language, lines) {
-  /** @type {Open[]} */
-  const starts = [null];
+  /** @type {Map<number, Open>} */
+  const starts = new Map();
   return (index) => {
     if (!language) return [];
-    while (starts.length <= index) {
-      const above = starts.length - 1;
-      starts.push(above in lines ? scan(language, lines[above], starts[above]).open : null);
-    }
-    return scan(language, lines[index] ?? "", starts[index]).spans;
+    let at = index;
+    while (!starts.has(at) && at - 1 in lines) at--;
+    for (; at < index; at++) starts.set(at + 1, scan(language, lines[at], starts.get(at) ?? null).open);
+    return scan(language, lines[index] ?? "", starts.get(index) ?? null).spans;
   };
 }
