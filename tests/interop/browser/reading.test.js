@@ -227,3 +227,18 @@ trial(
   },
   { files: { "big.rs": code(5000) } },
 );
+
+trial("among many files, the list filters and leads to the one that is chosen", async (project) => {
+  const names = Array.from({ length: 150 }, (_, index) => `part${index % 3}/file${index}.rs`);
+  const page = await project.open(await project.propose(Object.fromEntries(names.map((name) => [name, code(30)]))));
+  await page.keyboard.press("/");
+  await page.keyboard.type("FILE98");
+  const list = page.getByRole("navigation", { name: "Files" });
+  assert.deepEqual(await list.locator(".name:visible").allTextContents(), ["part2", "file98.rs"]);
+  await list.getByRole("button").click();
+  await page.waitForFunction(() => {
+    const file = document.querySelector('[aria-label="part2/file98.rs"]');
+    const { top } = file.getBoundingClientRect();
+    return top >= 0 && top < innerHeight / 2 && file.querySelector(".line");
+  });
+});

@@ -27,8 +27,8 @@ import { count, lineCounts, plain, prose } from "./text.js";
  */
 
 const NARROW = matchMedia("(max-width: 800px)");
-/** With more files than this, those out of sight are not laid out. */
-const MANY_FILES = 100;
+/** Files are laid out this many at a time, and only while they are in sight. */
+const BATCH_FILES = 40;
 
 /**
  * @param {Reviewing} reviewing
@@ -269,11 +269,11 @@ export class ChangesTab {
     const nothing = since
       ? `Nothing has changed since ${versionOf(since)}`
       : !proposal?.description && "This proposal has no diff and no description";
-    const content = h(
-      "div",
-      `files ${files.length > MANY_FILES ? "many" : ""}`,
+    const batches = Map.groupBy(
       views.map((view) => view.element),
+      (_, index) => Math.floor(index / BATCH_FILES),
     );
+    const content = [...batches.values()].map((batch) => h("div", batches.size > 1 ? "files batch" : "files", batch));
     const elsewhere =
       proposal?.id !== reviewing.seen.id &&
       notice(

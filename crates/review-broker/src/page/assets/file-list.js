@@ -58,6 +58,7 @@ export class FileList {
     const filter = searchBox("Filter files", "", (text) => {
       for (const [view, { entry }] of this.#entries)
         entry.hidden = !nameOf(view.file).toLowerCase().includes(text.toLowerCase());
+      for (const group of groups) group.hidden = !group.querySelector(".entry:not([hidden])");
     });
     this.element = h("nav", { class: "file-list", "aria-label": "Files" }, filter, h("div", "entries", groups));
   }

@@ -59,8 +59,9 @@ export function titleOf({ intent }) {
  * Where in the proposer's work the change belongs.
  * @param {Review} review
  */
-export function workOf({ phase, plan, task }) {
-  return Object.entries({ phase, plan, task })
+export function workOf({ agent_type, phase, plan, task }) {
+  // The protocol needs a phase, so the command line gives 0 when it was told none.
+  return Object.entries({ phase: agent_type === "cli" && phase === "0" ? null : phase, plan, task })
     .flatMap(([name, value]) => (value ? [`${name} ${plain(value)}`] : []))
     .join(", ");
 }

@@ -131,6 +131,7 @@ watch((pulse) => {
     ? "This page follows the queue"
     : "The page reconnects when gdd serves it again. Drafts are kept.";
   connection.classList.toggle("live", pulse !== null);
+  holder.classList.toggle("offline", pulse === null);
   if (!pulse) {
     if (!view) fill(holder, blank("gdd is not answering", h("p", "", "This page loads as soon as it is back.")));
     return;

@@ -42,7 +42,7 @@ function standing({ history, standing: verdict, delivered, stale, closed }) {
     notice("warning", "person", ["This review waits for a person: ", ...prose(history.needs_person)]);
   if (!verdict) return [waiting];
   const { did, tone, icon: name } = DECISIONS[verdict.verdict];
-  const queue = h("a", { class: "button small", href: "/dashboard" }, "Back to the queue");
+  const queue = h("a", { class: "button small needs-server", href: "/dashboard" }, "Back to the queue");
   if (verdict.id === delivered)
     return [
       notice(
