@@ -245,3 +245,53 @@ trial("a whole review by keyboard, in which no stray key approves", async (proje
     ["approved", [{ path: "tide.rs", line: 3, severity: "warning", message: "just a note" }]],
   );
 });
+
+/** Defines a peer named `model`, which gives this reply to any prompt. */
+function scriptPeer(project, reply) {
+  const command = [
+    process.execPath,
+    "-e",
+    `process.stdin.resume().on("end", () => console.log(${JSON.stringify(reply)}))`,
+  ];
+  project.write({ "../.config/gdd/config.json": JSON.stringify({ peers: { model: { kind: "command", command } } }) });
+}
+
+trial(
+  "files that a model's approval skipped are named, and a person can cover them",
+  async (project) => {
+    scriptPeer(project, JSON.stringify({ verdict: "approved", summary: "Sound.", findings: [] }));
+    await project.serve("--reviewer", "model");
+    const id = await project.propose({ ...RAISED, "chart.bin": Buffer.from([0, 1, 2]) });
+    const page = await project.open(id);
+    await sees(page, "The reviewer was not shown 1 file: chart.bin.");
+    await sees(page.getByRole("region", { name: "chart.bin" }), "The reviewer was not shown this file");
+    assert.equal(await page.getByRole("region", { name: "tide.rs" }).locator(".notice").count(), 0);
+
+    await send(page, "Approve");
+    await sees(page, "You approved");
+    assert.equal(await page.locator(".file .notice").count(), 0);
+    assert.deepEqual(
+      project.history(id).verdicts.map(({ origin, skipped }) => [origin, skipped.length]),
+      [
+        ["peer", 1],
+        ["page", 0],
+      ],
+    );
+  },
+  { serve: false },
+);
+
+trial(
+  "a model that gives no verdict leaves the review to a person, and the host's panel shows the pool",
+  async (project) => {
+    scriptPeer(project, "I could not read the diff.");
+    await project.serve("--reviewer", "model");
+    const page = await project.open(await project.propose(RAISED));
+    await sees(page, "This review waits for a person");
+    await press(page, /Conversation/);
+    await sees(page, "gave no verdict");
+    await page.getByRole("navigation", { name: "Sections" }).locator('a[href$="/reviewers"]').click();
+    await page.getByRole("cell", { name: "model" }).first().waitFor();
+  },
+  { serve: false },
+);

@@ -15,7 +15,7 @@ use super::markdown::{self, Node};
 use super::panel::shapes;
 use super::{Block, Shared, missing, refusal};
 use crate::diff::{Basis, Change};
-use crate::{Broker, Code, Error, Event, Filter, History, Side, Status};
+use crate::{Broker, Code, Error, Event, Filter, History, Side, Skipped, Status};
 
 /// How long a request waits for news before it answers that there is none.
 const PULSE_WAIT: Duration = Duration::from_secs(25);
@@ -90,6 +90,8 @@ pub(super) struct Detail {
     #[serde(flatten)]
     history: History,
     standing_verdict: Option<i64>,
+    /// The files that this round's reviewer was not shown.
+    skipped: Vec<Skipped>,
     events: Vec<Event>,
     /// Each text, under a key such as `finding:7`.
     markdown: BTreeMap<String, Vec<Node>>,
@@ -119,6 +121,7 @@ pub(super) fn detail(broker: &Broker, id: &str) -> Result<Detail, Error> {
     let standing_verdict = history.standing_verdict().map(|verdict| verdict.id);
     Ok(Detail {
         standing_verdict,
+        skipped: history.skipped().to_vec(),
         events: broker.events(Some(id), 0, None)?,
         markdown,
         history,

@@ -11,7 +11,7 @@ import { FileList } from "./file-list.js";
 import { placeOf, titleOf, versionOf } from "./labels.js";
 import { draftCard, findingCard } from "./notes.js";
 import { load, save } from "./storage.js";
-import { count, lineCounts, plain, prose } from "./text.js";
+import { count, lineCounts, prose } from "./text.js";
 
 /** @import { Shortcut } from "./keys.js" */
 /** @import { Reviewing } from "./reviewing.js" */
@@ -309,20 +309,10 @@ export class ChangesTab {
 
   #update() {
     this.#drawPicker();
-    const { standing } = this.reviewing;
-    const skipped = new Map(
-      standing?.proposal_id === this.#subject.proposal?.id
-        ? standing?.skipped.map(({ path, reason }) => [path, reason])
-        : [],
-    );
-    for (const [path, view] of this.#views) {
-      const reason = skipped.get(path ?? "");
-      view.setSkipped(
-        reason === undefined
-          ? undefined
-          : `${plain(standing?.reviewer ?? "")} was not shown this file (${plain(reason)}).`,
-      );
-    }
+    const { history, latest } = this.reviewing;
+    const skipped = this.#subject.proposal?.id === latest.id ? history.skipped : [];
+    const reasons = new Map(skipped.map(({ path, reason }) => [path, reason]));
+    for (const [path, view] of this.#views) view.setSkipped(reasons.get(path ?? ""));
     this.#placeNotes();
   }
 

@@ -1,7 +1,7 @@
 // One file of a change: its header, what is unusual about it, and its lines.
 
 import { DiffTable } from "./diff.js";
-import { badge, h, icon, iconButton, notice } from "./dom.js";
+import { badge, h, icon, iconButton, notice, redraw } from "./dom.js";
 import { linesOf } from "./lines.js";
 import { count, hasHidden, lineCounts, plain } from "./text.js";
 
@@ -177,9 +177,14 @@ export class FileView {
     this.#viewed.click();
   }
 
-  /** @param {string | undefined} text Why the standing verdict does not cover this file. */
-  setSkipped(text) {
-    this.#skipped.replaceChildren(text ? notice("warning", "warning", text) : "");
+  /** @param {string | undefined} reason Why the reviewer was not shown this file, if it was not. */
+  setSkipped(reason) {
+    redraw(
+      this.#skipped,
+      reason ?? null,
+      () =>
+        reason !== undefined && notice("warning", "warning", `The reviewer was not shown this file: ${plain(reason)}.`),
+    );
   }
 
   /**

@@ -105,6 +105,7 @@ function entries(reviewing, links) {
   /** @param {Verdict} verdict */
   const judged = (verdict) => {
     const { did, tone, icon: name } = DECISIONS[verdict.verdict];
+    const attempt = history.attempts.find(({ verdict_id }) => verdict_id === verdict.id);
     const overruled = history.verdicts.find(({ overrules }) => overrules === verdict.id);
     const skipped = h(
       "ul",
@@ -119,6 +120,8 @@ function entries(reviewing, links) {
         who(verdict.reviewer, verdict.origin),
         did,
         time(verdict.created_at),
+        attempt &&
+          h("span", "muted fact", attempt.model && `${plain(attempt.model)}, `, `${Math.ceil(attempt.seconds)} s`),
         overruled && badge(`overruled by ${plain(overruled.reviewer)}`),
       ],
       said(`verdict:${verdict.id}`),

@@ -89,6 +89,8 @@
  * @property {Message[]} messages
  * @property {Finding[]} findings
  * @property {CounterPatch[]} counter_patches
+ * @property {{ verdict_id: number | null, model: string | null, seconds: number }[]} attempts What gdd asked of models.
+ * @property {{ path: string, reason: string }[]} skipped The files that this round's reviewer was not shown.
  * @property {AuditEvent[]} events
  * @property {number | null} standing_verdict
  * @property {Record<string, Markdown[]>} markdown Each text, under a key such as `finding:7`.
