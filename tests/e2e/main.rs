@@ -7,6 +7,7 @@
 )]
 
 mod cards;
+mod gate;
 mod git;
 mod peers;
 mod routing;

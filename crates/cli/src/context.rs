@@ -37,6 +37,15 @@ impl Context {
         }
     }
 
+    /// The context for a hook, whose caller says which folder it is working in.
+    pub(crate) fn for_hook(&self, folder: &Path) -> Result<Context, Failure> {
+        let mut context = self.clone();
+        if !self.placed && folder.is_dir() {
+            context.project = Project::discover(folder)?;
+        }
+        Ok(context)
+    }
+
     /// The user's own settings file, if the environment says where their home is.
     pub(crate) fn user_config_path(&self) -> Option<PathBuf> {
         path_variable("GDD_CONFIG")

@@ -42,6 +42,7 @@ mod broker;
 pub mod diff;
 mod error;
 mod exclude;
+pub mod gate;
 mod lifecycle;
 #[cfg(feature = "mcp")]
 pub mod mcp;

@@ -18,12 +18,17 @@ impl ConfigFile {
         let text = gdd_files::read_text(path)
             .map_err(Error::io(path))?
             .unwrap_or_default();
+        ConfigFile::parse(path, &text)
+    }
+
+    /// Reads settings that are not on disk. Errors call them `path`.
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<ConfigFile, Error> {
         let mut file = ConfigFile {
             path: path.to_owned(),
             root: Value::Object(Map::new()),
         };
         if !text.trim().is_empty() {
-            file.root = serde_json::from_str(&text)
+            file.root = serde_json::from_str(text)
                 .map_err(|error| file.fault(format!("not valid JSON: {error}")))?;
         }
         if !file.root.is_object() {

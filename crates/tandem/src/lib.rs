@@ -8,6 +8,7 @@ mod config;
 mod council;
 mod deriver;
 mod error;
+pub mod gate;
 mod git;
 mod peers;
 mod project;

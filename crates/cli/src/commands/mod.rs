@@ -4,6 +4,7 @@ mod ask;
 mod bandit;
 mod cards;
 mod events;
+mod gate;
 mod mcp;
 mod peers;
 mod review;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Review(Box<review::Args>),
     /// Read the review queue, and judge what is in it
     Reviews(reviews::Args),
+    /// Check that approvals cover what is staged, or a range of commits
+    Gate(gate::Args),
     /// Serve the review page and the MCP tools on 127.0.0.1
     Serve(serve::Args),
     /// Serve the MCP tools on stdin and stdout
@@ -48,6 +51,7 @@ impl Command {
         match self {
             Command::Review(args) => review::run(context, *args),
             Command::Reviews(args) => reviews::run(context, args),
+            Command::Gate(args) => gate::run(context, args),
             Command::Serve(args) => serve::run(context, args),
             Command::Mcp(args) => mcp::run(context, args),
             Command::Peers(args) => peers::run(args, context),

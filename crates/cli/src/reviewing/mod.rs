@@ -37,6 +37,32 @@ pub(crate) struct DatabaseFlag {
     db: Option<PathBuf>,
 }
 
+impl DatabaseFlag {
+    pub(crate) fn flag(&self) -> Option<&Path> {
+        self.db.as_deref()
+    }
+
+    /// The database that the user chose, by the flag or the variable.
+    pub(crate) fn named(&self) -> Option<PathBuf> {
+        self.db.clone().or_else(|| path_variable("BROKER_DB_PATH"))
+    }
+
+    pub(crate) fn path(&self, project: &Project) -> Result<PathBuf, Failure> {
+        Ok(match self.named() {
+            Some(path) => std::path::absolute(path)?,
+            None => project.state_path(&format!(".planning/{DATABASE}"))?,
+        })
+    }
+}
+
+/// The user's `trust_script_verdicts`.
+pub(crate) fn trusts_scripts(context: &Context) -> Result<bool, Failure> {
+    Ok(match context.user_config()? {
+        Some(config) => config.get("trust_script_verdicts")?.unwrap_or(false),
+        None => false,
+    })
+}
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct ClaimTimeoutFlag {
     /// Put a review back in the queue when its holder has been silent this long; 0 means never
@@ -79,16 +105,9 @@ impl Queue {
             Some(path) => ConfigFile::load(&path)?,
             None => project.config(".planning/config.json")?,
         })?;
-        let trust_scripts = match context.user_config()? {
-            Some(config) => config.get("trust_script_verdicts")?.unwrap_or(false),
-            None => false,
-        };
+        let trust_scripts = trusts_scripts(context)?;
 
-        let named = flag.db.clone().or_else(|| path_variable("BROKER_DB_PATH"));
-        let path = match &named {
-            Some(path) => std::path::absolute(path)?,
-            None => project.state_path(&format!(".planning/{DATABASE}"))?,
-        };
+        let (named, path) = (flag.named(), flag.path(&project)?);
         let exists = path.exists();
         if !exists && named.is_none() {
             mention_python_database(&path);

@@ -2,6 +2,7 @@
 
 mod discuss;
 mod edit;
+mod gate;
 mod held;
 mod judge;
 mod places;

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
-use super::{Result, insert, select, to_json};
+use super::{Result, insert, select, steps, to_json};
 use crate::diff::{Blob, Change, FileChange, Mode};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 
@@ -79,7 +79,9 @@ impl Hashed {
                 self.change.text,
             ],
         )?;
-        Ok(StoredDiff { id, ..diff.clone() })
+        let stored = StoredDiff { id, ..diff.clone() };
+        steps::add_diff(db, &stored)?;
+        Ok(stored)
     }
 }
 
@@ -106,14 +108,15 @@ pub(crate) fn text(db: &Connection, id: i64) -> Result<Vec<u8>> {
         .query_row([id], |row| row.get(0))?)
 }
 
+pub(crate) fn blob(db: &Connection, mode: &str, sha256: &str) -> Result<Blob> {
+    let mut statement = db.prepare_cached("SELECT bytes FROM contents WHERE sha256 = ?1")?;
+    let bytes: Vec<u8> = statement.query_row([sha256], |row| row.get(0))?;
+    let mode = Mode::parse(mode).ok_or_else(|| Error::storage("a stored mode is damaged"))?;
+    Ok(Blob::new(mode, bytes))
+}
+
 pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {
-    let content = |pin: &Pin| -> Result<Blob> {
-        let mut statement = db.prepare_cached("SELECT bytes FROM contents WHERE sha256 = ?1")?;
-        let bytes: Vec<u8> = statement.query_row([&pin.sha256], |row| row.get(0))?;
-        let mode =
-            Mode::parse(&pin.mode).ok_or_else(|| Error::storage("a stored mode is damaged"))?;
-        Ok(Blob::new(mode, bytes))
-    };
+    let content = |pin: &Pin| blob(db, &pin.mode, &pin.sha256);
     let files = diff.files.iter().map(|file| {
         Ok(FileChange {
             path: file.path.clone(),

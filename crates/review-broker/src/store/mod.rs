@@ -5,6 +5,7 @@ mod migrate;
 mod open;
 pub(crate) mod records;
 pub(crate) mod reviews;
+pub(crate) mod steps;
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;

@@ -59,6 +59,7 @@ CREATE TABLE proposals (
     description        TEXT
 );
 CREATE INDEX proposals_by_review ON proposals (review_id);
+CREATE INDEX proposals_by_diff ON proposals (diff_id);
 CREATE UNIQUE INDEX proposals_by_key ON proposals (retry_key) WHERE retry_key IS NOT NULL;
 
 CREATE TABLE diffs (
@@ -75,6 +76,20 @@ CREATE TABLE contents (
     sha256 TEXT NOT NULL UNIQUE,
     bytes  BLOB NOT NULL
 );
+
+-- What a diff, or an override of the gate, does to one file. A version is its mode, a space and
+-- its SHA-256; '' is no file, and NULL is not known.
+CREATE TABLE steps (
+    id       INTEGER PRIMARY KEY,
+    path     TEXT NOT NULL,
+    before   TEXT,
+    after    TEXT,
+    diff_id  INTEGER REFERENCES diffs,
+    event_id INTEGER -- the audit event of an override
+);
+CREATE INDEX steps_by_path ON steps (path);
+CREATE INDEX steps_by_start ON steps (path, before);
+CREATE INDEX steps_by_end ON steps (path, after);
 
 CREATE TABLE verdicts (
     id          INTEGER PRIMARY KEY,

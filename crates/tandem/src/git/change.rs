@@ -73,22 +73,29 @@ impl Project {
 pub(crate) struct Span {
     pub(crate) old: String,
     pub(crate) new: String,
-    is_range: bool,
+    pub(super) is_range: bool,
 }
 
 /// One line of a raw diff.
-struct Entry {
-    path: String,
+#[derive(Debug, Clone)]
+pub(crate) struct Entry {
+    pub(crate) path: String,
     old_path: Option<String>,
     /// The mode and object id before and after, where the file exists.
-    sides: [Option<(Mode, String)>; 2],
+    pub(crate) sides: [Option<(Mode, String)>; 2],
 }
 
 impl Git {
     /// The index against `HEAD`.
     pub(crate) fn staged(&self) -> Result<Vec<FileChange>, Error> {
         self.require_merged()?;
-        let head = match self.commit("HEAD")? {
+        let head = self.head()?;
+        self.files(&["diff-index", "--cached", "--ita-invisible-in-index", &head])
+    }
+
+    /// The commit that is checked out, or the empty tree before the first one.
+    pub(crate) fn head(&self) -> Result<String, Error> {
+        Ok(match self.commit("HEAD")? {
             Some(head) => head,
             // Only a branch that has no commits yet may be compared with nothing.
             None if self.answer(&["symbolic-ref", "-q", "HEAD"])?.is_some()
@@ -97,8 +104,7 @@ impl Git {
                 self.empty_tree()?
             }
             None => return Err(Error::git("HEAD is damaged; see what `git status` says")),
-        };
-        self.files(&["diff-index", "--cached", "--ita-invisible-in-index", &head])
+        })
     }
 
     /// One tree or commit against another.
@@ -136,14 +142,14 @@ impl Git {
         Ok(Span { old, new, is_range })
     }
 
-    fn object(&self, name: &str) -> Result<Option<String>, Error> {
+    pub(super) fn object(&self, name: &str) -> Result<Option<String>, Error> {
         if name.starts_with(['-', '^']) || name.contains('\0') {
             return Ok(None);
         }
         self.answer(&["rev-parse", "--quiet", "--verify", name])
     }
 
-    fn commit(&self, name: &str) -> Result<Option<String>, Error> {
+    pub(crate) fn commit(&self, name: &str) -> Result<Option<String>, Error> {
         // In two steps, because some kinds of name would take the suffix as their own.
         match self.object(name)? {
             Some(id) => self.object(&format!("{id}^{{commit}}")),
@@ -156,7 +162,7 @@ impl Git {
     }
 
     /// Reads the commit itself: a shallow clone's history makes its oldest commit look like a root.
-    fn first_parent(&self, commit: &str) -> Result<String, Error> {
+    pub(crate) fn first_parent(&self, commit: &str) -> Result<String, Error> {
         let text = self.line(&["cat-file", "commit", commit], b"")?;
         let Some(parent) = text
             .lines()
@@ -210,7 +216,7 @@ impl Git {
         })
     }
 
-    fn require_merged(&self) -> Result<(), Error> {
+    pub(super) fn require_merged(&self) -> Result<(), Error> {
         let output = self.run(&["ls-files", "-z", "--unmerged"], b"")?;
         let first = records(&output).next().map(String::from_utf8_lossy);
         match first.as_deref().and_then(|line| line.split_once('\t')) {
@@ -223,7 +229,11 @@ impl Git {
     }
 
     /// Runs a command on the whole tree, less gdd's own state and the `skipped` paths.
-    fn run_on_tree(&self, arguments: &[&str], skipped: &[String]) -> Result<Vec<u8>, Error> {
+    pub(super) fn run_on_tree(
+        &self,
+        arguments: &[&str],
+        skipped: &[String],
+    ) -> Result<Vec<u8>, Error> {
         let state = STATE_PATTERNS.iter().map(|pattern| {
             let below = if pattern.ends_with('/') { "**" } else { "" };
             format!(":(exclude,glob){pattern}{below}")
@@ -350,7 +360,7 @@ fn within_limit(sizes: &[(u64, &String)]) -> Result<(), Error> {
     }
 }
 
-fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output
         .split(|byte| *byte == 0)
         .filter(|record| !record.is_empty())
@@ -366,7 +376,7 @@ fn utf8(path: &[u8]) -> Result<String, Error> {
 }
 
 /// Reads records of the form `:MODE MODE ID ID STATUS`, each followed by one path or two.
-fn entries(output: &[u8]) -> Result<Vec<Entry>, Error> {
+pub(super) fn entries(output: &[u8]) -> Result<Vec<Entry>, Error> {
     let mut records = records(output);
     let mut entries = Vec::new();
     while let Some(record) = records.next() {

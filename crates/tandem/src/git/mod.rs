@@ -2,6 +2,7 @@
 
 mod change;
 mod scratch;
+mod snapshot;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
@@ -13,8 +14,10 @@ use std::time::{Duration, Instant};
 
 use gdd_review_broker::diff::MAX_BYTES;
 
+pub(crate) use change::{Entry, Span};
 pub use change::{GitChange, Source};
 pub(crate) use scratch::Scratch;
+pub(crate) use snapshot::{Commit, Version};
 
 use crate::{Error, Project};
 

@@ -1,0 +1,125 @@
+//! The gate as other programs call it.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use gdd_review_broker::Identity;
+use gdd_tandem::gate::{Decision, Gate, is_amend};
+use serde::Deserialize;
+
+use super::Args;
+use super::report::Report;
+use crate::Outcome;
+use crate::context::{Context, path_variable, text_argument};
+use crate::failure::{Exit, Failure};
+use crate::reviewing::short;
+use crate::ui;
+
+/// Claude Code lets a command run if its hook times out, so the hook must give up first.
+const DEADLINE: Duration = Duration::from_secs(45);
+
+#[derive(Debug, Deserialize)]
+struct ToolUse {
+    tool_name: Option<String>,
+    cwd: Option<PathBuf>,
+    tool_input: serde_json::Value,
+}
+
+/// Exit status 2 blocks the command, with stderr as the reason. Any other lets it run.
+pub(super) fn claude(context: Context, args: Args) -> Outcome {
+    let (decision, args) = within(DEADLINE, move || Ok((tool_use(&context, &args)?, args)))?;
+    match decision.filter(|decision| !decision.open) {
+        None => Ok(Exit::Done),
+        Some(decision) => {
+            let report = Report::new(&decision, &args);
+            ui::status(report.text());
+            report.advise();
+            Ok(Exit::Error)
+        }
+    }
+}
+
+fn tool_use(context: &Context, args: &Args) -> Result<Option<Decision>, Failure> {
+    let unreadable = |problem: String| {
+        Failure::new(format!(
+            "stdin is not a PreToolUse event of Claude Code: {problem}"
+        ))
+        .hint("to check what is staged, run `gdd gate` without --hook")
+    };
+    let event: ToolUse = serde_json::from_str(&text_argument("-", 64)?)
+        .map_err(|error| unreadable(error.to_string()))?;
+    let Some(command) = event.tool_input["command"].as_str() else {
+        return match event.tool_name.as_deref() {
+            None | Some("Bash") => Err(unreadable("it has no command".to_owned())),
+            Some(_) => Ok(None),
+        };
+    };
+    let folder = std::env::current_dir()?.join(event.cwd.unwrap_or_default());
+    // Settings that cannot be read must not block the very commands that would mend them.
+    match args.gate(&context.for_hook(&folder)?) {
+        Ok(gate) => Ok(gate.check_command(command, &folder)?),
+        Err(failure) if command.contains("commit") => Err(failure),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Makes a failure of work that panics or takes too long.
+fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(work())))?;
+    receiver.recv_timeout(limit).map_err(|error| {
+        let what = match error {
+            RecvTimeoutError::Timeout => format!("took more than {} seconds", limit.as_secs()),
+            RecvTimeoutError::Disconnected => "crashed".to_owned(),
+        };
+        Failure::new(format!("the gate {what}, so it is shut")).hint("run `gdd gate` to see why")
+    })?
+}
+
+pub(super) fn post_commit(gate: &Gate) -> Outcome {
+    if let Some(review) = gate.submit_head(Identity::new("post-commit", "proposer", "0"))? {
+        ui::status(format!(
+            "Submitted the commit as review {}",
+            short(&review.id)
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+/// Whether this is a hook of `git commit --amend`. Git does not say, so the answer is on the
+/// command line of the nearest git above this process, which only Linux shows exactly.
+pub(super) fn is_under_amend() -> bool {
+    let parent = |process: &PathBuf| {
+        let status = std::fs::read_to_string(process.join("status")).ok()?;
+        let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+        Some(Path::new("/proc").join(id.trim()))
+    };
+    let command = |process: PathBuf| {
+        let line = std::fs::read(process.join("cmdline")).ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let words: Vec<String> = line.split_terminator('\0').map(str::to_owned).collect();
+        Path::new(words.first()?).ends_with("git").then_some(words)
+    };
+    let ancestors = std::iter::successors(Some(PathBuf::from("/proc/self")), parent);
+    path_variable("GIT_INDEX_FILE").is_some()
+        && (ancestors.take(8).find_map(command)).is_some_and(|words| is_amend(&words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[expect(clippy::panic, reason = "a panic is what is tested")]
+    fn work_that_hangs_or_panics_blocks_the_command() {
+        let (_keep, never) = mpsc::channel::<()>();
+        let hung = within(Duration::from_millis(10), move || Ok(never.recv()));
+        assert_eq!(hung.unwrap_err().report(), Exit::Error);
+        let crashed = within::<()>(Duration::from_secs(120), || panic!("on purpose"));
+        assert_eq!(crashed.unwrap_err().report(), Exit::Error);
+    }
+}

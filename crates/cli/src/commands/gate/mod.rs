@@ -1,0 +1,76 @@
+//! `gdd gate`: may this change be committed?
+
+mod hooks;
+mod report;
+
+use gdd_tandem::gate::{Gate, Scope};
+
+use crate::Outcome;
+use crate::context::Context;
+use crate::failure::{Exit, Failure};
+use crate::reviewing::{DatabaseFlag, actor, trusts_scripts};
+use crate::ui;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Check a range A..B, or one commit [default: what is staged]
+    #[arg(long, value_name = "A..B", group = "scope")]
+    range: Option<String>,
+
+    /// Check what is staged as a replacement for the last commit
+    #[arg(long, group = "scope")]
+    amend: bool,
+
+    /// Act as this hook
+    #[arg(long, value_enum, group = "scope", conflicts_with = "bypass")]
+    hook: Option<Hook>,
+
+    /// Let the files through as they are, and record why; needs review.allow_override
+    #[arg(long = "override", value_name = "REASON")]
+    bypass: Option<String>,
+
+    #[command(flatten)]
+    database: DatabaseFlag,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Hook {
+    /// Claude Code's PreToolUse: block a shell command that would commit unapproved files
+    Claude,
+    /// Git's post-commit: in the optimistic mode, submit the new commit for review
+    PostCommit,
+}
+
+pub(crate) fn run(context: &Context, args: Args) -> Outcome {
+    match args.hook {
+        Some(Hook::Claude) => return hooks::claude(context.clone(), args),
+        Some(Hook::PostCommit) => return hooks::post_commit(&args.gate(context)?),
+        None => {}
+    }
+    let gate = args.gate(context)?;
+    let gate = gate.with_git_variables(&std::env::current_dir()?, std::env::vars_os());
+    let scope = match &args.range {
+        Some(range) => Scope::Range(range.clone()),
+        None if args.amend || hooks::is_under_amend() => Scope::Amend,
+        None => Scope::Staged,
+    };
+    let decision = match &args.bypass {
+        Some(reason) => gate.bypass(&scope, &actor(), reason)?,
+        None => gate.check(&scope)?,
+    };
+    let report = report::Report::new(&decision, &args);
+    if context.json {
+        ui::json(&report)?;
+    } else {
+        ui::out(report.text())?;
+    }
+    report.advise();
+    Ok(if decision.open { Exit::Done } else { Exit::No })
+}
+
+impl Args {
+    fn gate(&self, context: &Context) -> Result<Gate, Failure> {
+        let gate = Gate::new(&context.project, self.database.path(&context.project)?);
+        Ok(gate.with_trusted_scripts(trusts_scripts(context)?))
+    }
+}

@@ -1,0 +1,174 @@
+//! The gate's decision in words, with the command that opens it.
+
+use gdd_review_broker::gate::Reason;
+use gdd_tandem::gate::{Decision, Uncovered, Waiver};
+use serde::Serialize;
+
+use super::Args;
+use crate::reviewing::short;
+use crate::ui::{self, paint};
+
+/// Longer lists are cut; `--json` has them whole.
+const LISTED: usize = 50;
+
+#[derive(Debug, Serialize)]
+pub(super) struct Report<'a> {
+    #[serde(flatten)]
+    decision: &'a Decision,
+    /// The command that leads to the missing approval.
+    next: Option<String>,
+    #[serde(skip)]
+    args: &'a Args,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn new(decision: &'a Decision, args: &'a Args) -> Report<'a> {
+        let next = next(&decision.uncovered, args);
+        Report {
+            decision,
+            next,
+            args,
+        }
+    }
+
+    pub(super) fn text(&self) -> String {
+        let decision = self.decision;
+        let mut lines = vec![self.headline()];
+        let files = decision.uncovered.iter().map(|file| {
+            let why = explain(file.reason, file.review_id.as_deref());
+            format!(
+                "  {}: {why}",
+                paint(ui::BOLD, file.path.replace('\n', "\\n"))
+            )
+        });
+        lines.extend(cut(files));
+
+        if decision.commits.len() > 1 {
+            let commits = decision.commits.iter().map(|commit| {
+                let review = commit.review_id.as_deref();
+                let why = commit
+                    .reason
+                    .map(|reason| format!(": {}", explain(reason, review)));
+                let subject = ui::one_line(&commit.subject, 50);
+                let id = paint(ui::YELLOW, short(&commit.commit));
+                format!("  {id} {subject}{}", why.unwrap_or_default())
+            });
+            lines.push("Commits:".to_owned());
+            lines.extend(cut(commits));
+        }
+        if let Some(first) = &decision.first_rejected {
+            let redo: Vec<String> = decision.redo.iter().map(|it| short(it)).collect();
+            lines.push(format!("First rejected commit: {}", short(first)));
+            lines.push(format!("To redo, oldest first: {}", redo.join(" ")));
+        }
+        lines.join("\n")
+    }
+
+    fn headline(&self) -> String {
+        let decision = self.decision;
+        let lacking = match decision.uncovered.len() {
+            1 => "1 file has no approval".to_owned(),
+            count => format!("{count} files have no approval"),
+        };
+        let why = match decision.waived {
+            _ if !decision.open => return format!("{} {lacking}", paint(ui::RED, "Gate shut:")),
+            Some(Waiver::Disabled) => "review.enabled is false".to_owned(),
+            Some(Waiver::PerPlan | Waiver::Optimistic) => {
+                "commits are reviewed afterwards; end the plan with `gdd gate --range START..HEAD`"
+                    .to_owned()
+            }
+            Some(_) if decision.uncovered.is_empty() => "review.fail_mode is open".to_owned(),
+            Some(_) => format!("review.fail_mode is open, though {lacking}"),
+            None => match (decision.files, decision.overridden.len()) {
+                (0, _) => "nothing needs an approval".to_owned(),
+                (1, 0) => "1 file is covered".to_owned(),
+                (count, 0) => format!("{count} files are covered"),
+                (count, overridden) => format!("{overridden} of {count} by an override"),
+            },
+        };
+        format!("{} {why}", paint(ui::GREEN, "Gate open:"))
+    }
+
+    /// Prints the warnings and the next step.
+    pub(super) fn advise(&self) {
+        self.decision.warnings.iter().for_each(ui::warn);
+        let Some(next) = &self.next else {
+            return;
+        };
+        if let Some(path) = self.args.database.named().filter(|path| !path.exists()) {
+            ui::warn(format!("there is no database at {}", path.display()));
+        }
+        if self.decision.open {
+            ui::warn("this change would not pass a closed gate");
+        }
+        let is_rejected = |it: &Uncovered| it.reason == Reason::Rejected;
+        if self.decision.uncovered.iter().any(is_rejected) {
+            ui::hint(format!(
+                "make the changes that were asked for, then run `{next}`"
+            ));
+        } else {
+            ui::hint(format!("run `{next}`"));
+        }
+    }
+}
+
+fn cut(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let more = lines.len().saturating_sub(LISTED);
+    let rest = (more > 0).then(|| format!("  and {more} more, which --json lists"));
+    lines.take(LISTED).chain(rest)
+}
+
+fn explain(reason: Reason, review: Option<&str>) -> String {
+    let review = format!("review {}", short(review.unwrap_or_default()));
+    match reason {
+        Reason::Pending => format!("{review} has no verdict yet"),
+        Reason::Rejected => format!("{review} asks for changes"),
+        Reason::Withdrawn => format!("{review} was withdrawn"),
+        Reason::Changed => format!("differs from what {review} approved"),
+        Reason::ModeChanged => format!("its mode differs from what {review} approved"),
+        Reason::OtherBase => format!("{review} approved it as a change to another version"),
+        Reason::OtherRepository => format!("{review} is for another repository"),
+        Reason::ScriptApproval => {
+            format!("{review} was approved from a script or an agent's shell, which does not count")
+        }
+        Reason::Skipped => format!("the reviewer of {review} was not shown it"),
+        Reason::Unchecked => format!("{review} was never checked against its content"),
+        _ => "not reviewed".to_owned(),
+    }
+}
+
+/// One command for all of the files: a review of the whole change covers each of them.
+fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
+    let with = |reason| uncovered.iter().find(|file| file.reason == reason);
+    let id = |file: &Uncovered| short(file.review_id.as_deref().unwrap_or_default());
+    let first = uncovered.first()?;
+    let mut words = vec!["gdd".to_owned()];
+    if uncovered.iter().all(|file| file.reason == Reason::Pending) {
+        words.push(format!("reviews wait {}", id(first)));
+    } else {
+        words.push("review".to_owned());
+        match &args.range {
+            Some(range) => words.push(quoted(range)),
+            None if uncovered.iter().any(|file| file.unstaged) => {}
+            None => words.push("--staged".to_owned()),
+        }
+        words.extend(with(Reason::Rejected).map(|file| format!("--revise {}", id(file))));
+        words.extend(with(Reason::Skipped).map(|_| "--by human".to_owned()));
+    }
+    let database = args
+        .database
+        .flag()
+        .map(|path| quoted(&path.to_string_lossy()));
+    words.extend(database.map(|path| format!("--db {path}")));
+    Some(words.join(" "))
+}
+
+fn quoted(word: &str) -> String {
+    match word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "._/-~:".contains(c))
+    {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

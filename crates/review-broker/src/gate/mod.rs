@@ -1,0 +1,328 @@
+//! Decides whether approvals cover a change, one file at a time.
+//!
+//! A file is covered if an approved review, or a chain of them, leads from its old bytes and mode
+//! to its new ones.
+//!
+//! ```
+//! use gdd_review_broker::diff::{Blob, Change, FileChange, Mode, Tree};
+//! use gdd_review_broker::gate::{Checkout, Coverage, Reason, Step};
+//! use gdd_review_broker::*;
+//! # struct Host;
+//! # impl Workspace for Host {
+//! #     fn tree(&self, _: Option<&str>) -> Box<dyn Tree> { unreachable!() }
+//! # }
+//! impl Checkout for Host {}
+//!
+//! let file = |text: &str| Some(Blob::new(Mode::File, text));
+//! let change = Change::pinned(vec![FileChange::new("tide.txt", file("slack\n"), file("ebb\n"))])?;
+//! let mut submission = Submission::new("Turn the tide", Identity::new("coder", "proposer", "1"));
+//! submission.diff = Some(Diff::Ready(change));
+//! let broker = Broker::in_memory(Host)?;
+//! let id = broker.submit(submission)?.review.id;
+//! broker.judge(&id, &Actor::new("me", Origin::Page), Judgement::new(Decision::Approved))?;
+//!
+//! let pin = |text: &str| file(text).as_ref().map(Pin::of);
+//! let to = |text: &str| Step::new("tide.txt", pin("slack\n"), pin(text));
+//! let mut gate = broker.gate(&Host);
+//! assert!(matches!(gate.check(&to("ebb\n"))?, Coverage::Covered { .. }));
+//! assert!(matches!(
+//!     gate.check(&to("flood\n"))?,
+//!     Coverage::Uncovered { reason: Reason::Changed, .. }
+//! ));
+//! # Ok::<(), Error>(())
+//! ```
+
+mod search;
+
+use std::collections::{HashMap, HashSet};
+use std::{fmt, io};
+
+use serde::Serialize;
+
+use crate::diff::{Blob, FileChange};
+use crate::store::diffs;
+use crate::store::steps::{self, Among, Link, State};
+use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
+
+/// How many of a file's latest steps are converted, or searched for an explanation.
+const RECENT: u16 = 64;
+
+/// One file's way from one version to another. `None` is no file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The path from the top of the work tree.
+    pub path: String,
+    /// The old version.
+    pub before: Option<Pin>,
+    /// The new version.
+    pub after: Option<Pin>,
+}
+
+impl Step {
+    /// A step. Give a rename as a deletion and a creation.
+    pub fn new(path: impl Into<String>, before: Option<Pin>, after: Option<Pin>) -> Step {
+        let path = path.into();
+        Step {
+            path,
+            before,
+            after,
+        }
+    }
+
+    pub(crate) fn ends(&self) -> [State; 2] {
+        [&self.before, &self.after].map(|pin| steps::state(pin.as_ref()))
+    }
+}
+
+/// What the host knows about the repository that is gated. The defaults suit one repository that
+/// stores files exactly as they are on disk.
+pub trait Checkout {
+    /// Whether this review's diff was proposed for this repository.
+    fn owns(&self, review: &History) -> bool {
+        let _ = review;
+        true
+    }
+
+    /// The other steps that the repository may record for a change that was read from disk, as
+    /// when it converts line ends.
+    fn stored_forms(&self, on_disk: &FileChange) -> io::Result<Vec<Step>> {
+        let _ = on_disk;
+        Ok(Vec::new())
+    }
+}
+
+/// The gate's answer for one step.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Coverage {
+    /// It may land.
+    #[non_exhaustive]
+    Covered {
+        /// The reviews that lead to it.
+        reviews: Vec<String>,
+        /// Whether an override makes up some of the way.
+        overridden: bool,
+    },
+    /// It may not.
+    #[non_exhaustive]
+    Uncovered {
+        /// Why.
+        reason: Reason,
+        /// The review that comes closest.
+        review_id: Option<String>,
+    },
+}
+
+/// Why a step is not covered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// No review has this version.
+    Unreviewed,
+    /// Its review has no verdict yet.
+    Pending,
+    /// Its reviewer asked for changes.
+    Rejected,
+    /// Its review was withdrawn.
+    Withdrawn,
+    /// Other content was approved.
+    Changed,
+    /// This content was approved with another mode.
+    ModeChanged,
+    /// This version was approved as a change to some other version.
+    OtherBase,
+    /// It was approved for another repository.
+    OtherRepository,
+    /// The approval came from a script, as an agent's own would.
+    ScriptApproval,
+    /// The reviewer who approved was not shown this file.
+    Skipped,
+    /// The approved diff was never checked against this file's content.
+    Unchecked,
+}
+
+/// Where a review's proposal stands, as far as the gate cares.
+struct Standing {
+    /// `None` if the approval counts.
+    fault: Option<Reason>,
+    skipped: HashSet<String>,
+}
+
+/// Checks steps against a broker's reviews. Make a new one for each decision: it remembers the
+/// verdicts that it has read.
+pub struct Gate<'a> {
+    broker: &'a Broker,
+    checkout: &'a dyn Checkout,
+    trust_scripts: bool,
+    exclusions: Exclusions,
+    overrides: bool,
+    /// By proposal.
+    standings: HashMap<i64, Standing>,
+    /// By link: its forms in the repository.
+    forms: HashMap<i64, Vec<Link>>,
+}
+
+impl fmt::Debug for Gate<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate").finish_non_exhaustive()
+    }
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(broker: &'a Broker, checkout: &'a dyn Checkout, trust_scripts: bool) -> Self {
+        Gate {
+            broker,
+            checkout,
+            trust_scripts,
+            exclusions: Exclusions::default(),
+            overrides: false,
+            standings: HashMap::new(),
+            forms: HashMap::new(),
+        }
+    }
+
+    /// Sets the files that an approval covers even if the reviewer was not shown them.
+    pub fn with_exclusions(self, exclusions: Exclusions) -> Self {
+        Gate { exclusions, ..self }
+    }
+
+    /// Counts what [`Broker::override_gate`] recorded, which by default it does not.
+    pub fn with_overrides(self, overrides: bool) -> Self {
+        Gate { overrides, ..self }
+    }
+
+    /// Whether the step is covered, and if not, why.
+    pub fn check(&mut self, step: &Step) -> Result<Coverage, Error> {
+        let (path, ends) = (step.path.as_str(), step.ends());
+        if let Some(covered) = self.search(path, &ends, &[])? {
+            return Ok(covered);
+        }
+        let mut converted = Vec::new();
+        for link in self.latest(path, Among::ReadFromDisk)? {
+            let forms = self.forms(path, &link)?;
+            if !forms.is_empty() {
+                converted.extend_from_slice(&forms);
+                if let Some(covered) = self.search(path, &ends, &converted)? {
+                    return Ok(covered);
+                }
+            }
+            // Converting is slow, and what comes before the step that made the base has landed.
+            let makes_base = |it: &Link| it.ends.as_ref().is_some_and(|it| it[1] == ends[0]);
+            let has_landed = makes_base(&link) || forms.iter().any(makes_base);
+            if link.ends.is_none() {
+                converted.push(link);
+            } else if has_landed && self.fault(path, &link)?.is_none() {
+                break;
+            }
+        }
+        self.explain(path, &ends, converted)
+    }
+
+    fn latest(&self, path: &str, among: Among<'_>) -> Result<Vec<Link>, Error> {
+        self.broker
+            .read(|db| steps::links(db, path, among, i64::MAX, RECENT))
+    }
+
+    fn forms(&mut self, path: &str, link: &Link) -> Result<Vec<Link>, Error> {
+        let Some([before, after]) = &link.ends else {
+            return Ok(Vec::new());
+        };
+        if let Some(known) = self.forms.get(&link.id) {
+            return Ok(known.clone());
+        }
+        let on_disk = FileChange::new(path, self.blob(before)?, self.blob(after)?);
+        let stored = self.checkout.stored_forms(&on_disk);
+        let forms = stored
+            .map_err(Error::storage)?
+            .into_iter()
+            .map(|step| Link {
+                ends: Some(step.ends()),
+                ..link.clone()
+            });
+        let forms: Vec<Link> = forms.filter(|form| form.ends != link.ends).collect();
+        self.forms.insert(link.id, forms.clone());
+        Ok(forms)
+    }
+
+    fn blob(&self, state: &str) -> Result<Option<Blob>, Error> {
+        let read = |(mode, sha256)| self.broker.read(|db| diffs::blob(db, mode, sha256));
+        state.split_once(' ').map(read).transpose()
+    }
+
+    /// Why a link does not count; `None` if it does.
+    fn fault(&mut self, path: &str, link: &Link) -> Result<Option<Reason>, Error> {
+        let Some((review, proposal)) = &link.source else {
+            return Ok((!self.overrides).then_some(Reason::Unreviewed));
+        };
+        if !self.standings.contains_key(proposal) {
+            let standing = self.standing(&self.broker.history(review)?, *proposal);
+            self.standings.insert(*proposal, standing);
+        }
+        let Standing { fault, skipped } = &self.standings[proposal];
+        let is_unseen = skipped.contains(path) && !self.exclusions.matches(path);
+        Ok(fault.or(is_unseen.then_some(Reason::Skipped)))
+    }
+
+    fn standing(&self, history: &History, proposal: i64) -> Standing {
+        let review = &history.review;
+        let approval = history.standing_verdict().filter(|verdict| {
+            review.approved
+                && verdict.decision == Decision::Approved
+                && verdict.proposal_id == Some(proposal)
+        });
+        let fault = match (approval.map(|verdict| verdict.origin), review.status) {
+            _ if !self.checkout.owns(history) => Some(Reason::OtherRepository),
+            (Some(Some(Origin::Script)), _) if !self.trust_scripts => Some(Reason::ScriptApproval),
+            (Some(Some(_)), _) => None,
+            (Some(None), _) => Some(Reason::Unchecked),
+            (None, Status::ChangesRequested) => Some(Reason::Rejected),
+            (None, Status::Closed) => Some(Reason::Withdrawn),
+            (None, _) => Some(Reason::Pending),
+        };
+
+        // A file that was renamed unseen has not been deleted under review either.
+        let unseen = approval.iter().flat_map(|verdict| &verdict.skipped);
+        let mut skipped: HashSet<String> = unseen.map(|it| it.path.clone()).collect();
+        let diff = history.proposal().and_then(|it| it.diff.as_ref());
+        let renamed = diff.iter().flat_map(|diff| &diff.files);
+        let renamed = renamed.filter(|file| skipped.contains(&file.path));
+        let sources: Vec<String> = renamed.filter_map(|it| it.old_path.clone()).collect();
+        skipped.extend(sources);
+        Standing { fault, skipped }
+    }
+
+    /// Finds the review that comes closest, and what is wrong with it.
+    fn explain(
+        &mut self,
+        path: &str,
+        [base, target]: &[State; 2],
+        mut links: Vec<Link>,
+    ) -> Result<Coverage, Error> {
+        links.extend(self.latest(path, Among::To(target))?);
+        links.extend(self.latest(path, Among::From(base))?);
+        let hash = |state: &str| state.split_once(' ').map(|it| it.1.to_owned());
+        let mut found = Vec::new();
+        for link in &links {
+            let Some((review, _)) = &link.source else {
+                continue;
+            };
+            let (rank, reason) = match (&link.ends, self.fault(path, link)?) {
+                (Some([from, to]), Some(fault)) if (from, to) == (base, target) => (4, fault),
+                (Some([from, to]), None) if from == base && hash(to) == hash(target) => {
+                    (3, Reason::ModeChanged)
+                }
+                (Some([_, to]), None) if to == target => (2, Reason::OtherBase),
+                (Some([from, _]), None) if from == base => (1, Reason::Changed),
+                (None, None | Some(Reason::Unchecked)) => (0, Reason::Unchecked),
+                _ => continue,
+            };
+            found.push((rank, link.id, reason, review));
+        }
+        let best = found.into_iter().max_by_key(|it| (it.0, it.1));
+        Ok(Coverage::Uncovered {
+            reason: best.map_or(Reason::Unreviewed, |it| it.2),
+            review_id: best.map(|it| it.3.clone()),
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! The gate's answer.
+
+use gdd_review_broker::gate::{Reason, Step};
+use serde::Serialize;
+
+/// Whether a change may land, and if not, what stands in its way.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Whether it may.
+    pub open: bool,
+    /// The setting that opened the gate, if approvals did not.
+    pub waived: Option<Waiver>,
+    /// How many files needed an approval.
+    pub files: usize,
+    /// The reviews that cover some of them.
+    pub reviews: Vec<String>,
+    /// The files that pass by an override.
+    pub overridden: Vec<String>,
+    /// The files that nothing covers.
+    pub uncovered: Vec<Uncovered>,
+    /// For a range with such files: its commits along first parents, oldest first.
+    pub commits: Vec<RangeCommit>,
+    /// The first of those whose reviewer asked for changes.
+    pub first_rejected: Option<String>,
+    /// That commit and all later ones, which are built on it.
+    pub redo: Vec<String>,
+    /// What else the user should know, as sentences.
+    pub warnings: Vec<String>,
+}
+
+/// A setting that opens the gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Waiver {
+    /// `review.enabled` is false.
+    Disabled,
+    /// `review_granularity` is `per_plan`.
+    PerPlan,
+    /// `execution_mode` is `optimistic`.
+    Optimistic,
+    /// `review.fail_mode` is `open`.
+    FailOpen,
+}
+
+/// A file that no approval covers.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Uncovered {
+    /// Its path from the top of the work tree.
+    pub path: String,
+    /// Why.
+    pub reason: Reason,
+    /// The review that comes closest.
+    pub review_id: Option<String>,
+    /// Whether this version has yet to reach the index, as under `git commit -a`.
+    #[serde(skip)]
+    pub unstaged: bool,
+    #[serde(skip)]
+    pub(super) step: Step,
+}
+
+/// One commit of a range.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RangeCommit {
+    /// Its id.
+    pub commit: String,
+    /// The first line of its message.
+    pub subject: String,
+    /// Why it keeps the gate shut; `None` if it does not.
+    pub reason: Option<Reason>,
+    /// The review that comes closest.
+    pub review_id: Option<String>,
+}
+
+impl Decision {
+    pub(super) fn waived(waiver: Waiver) -> Decision {
+        Decision {
+            open: true,
+            waived: Some(waiver),
+            ..Decision::default()
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Puts git's objects to the broker's gate, and follows a file through a merge.
+
+use std::collections::{BTreeSet, HashMap};
+
+use gdd_review_broker::Pin;
+use gdd_review_broker::diff::{Blob, Mode};
+use gdd_review_broker::gate::{Coverage, Gate, Step};
+
+use super::{Decision, Uncovered};
+use crate::Error;
+use crate::git::{Entry, Git, Version};
+
+/// One decision in the making.
+pub(super) struct Inspection<'a> {
+    pub(super) git: &'a Git,
+    pub(super) decision: Decision,
+    gate: Gate<'a>,
+    /// The SHA-256 of each object, by its id.
+    hashes: HashMap<String, String>,
+}
+
+/// The changes that a merge or a cherry-pick brings in.
+pub(super) struct Incoming {
+    files: HashMap<String, [Version; 2]>,
+    /// They have landed elsewhere already, so they are not this user's to review.
+    is_published: bool,
+}
+
+impl Incoming {
+    /// What `theirs` has changed since `base`. `merge` is the commit that takes it, once made.
+    pub(super) fn new(
+        git: &Git,
+        base: &str,
+        theirs: &str,
+        merge: Option<&str>,
+    ) -> Result<Self, Error> {
+        let files = git.tree_against(base, theirs)?.into_iter();
+        Ok(Incoming {
+            files: files.map(|it| (it.path, it.sides)).collect(),
+            is_published: git.is_published(theirs, merge)?,
+        })
+    }
+
+    /// What each of `theirs` has changed since it parted from `ours`.
+    pub(super) fn merged(
+        git: &Git,
+        ours: &str,
+        theirs: &[String],
+        merge: Option<&str>,
+    ) -> Result<Vec<Incoming>, Error> {
+        let mut incoming = Vec::new();
+        for theirs in theirs {
+            if let Some(base) = git.answer(&["merge-base", ours, theirs])? {
+                incoming.push(Incoming::new(git, &base, theirs, merge)?);
+            }
+        }
+        Ok(incoming)
+    }
+}
+
+impl<'a> Inspection<'a> {
+    pub(super) fn new(git: &'a Git, gate: Gate<'a>) -> Inspection<'a> {
+        let (decision, hashes) = Default::default();
+        Inspection {
+            git,
+            decision,
+            gate,
+            hashes,
+        }
+    }
+
+    /// Hashes these versions in one go, which is far quicker than one by one.
+    pub(super) fn prepare<'v>(
+        &mut self,
+        versions: impl Iterator<Item = &'v Version>,
+    ) -> Result<(), Error> {
+        let blobs = versions.flatten().filter(|it| it.0 != Mode::Submodule);
+        let ids = blobs.map(|it| it.1.as_str());
+        let ids: BTreeSet<&str> = ids.filter(|id| !self.hashes.contains_key(*id)).collect();
+        // A blob that is too large to review keeps this name, which only an override can match.
+        (self.hashes).extend(ids.iter().map(|id| ((*id).to_owned(), format!("git:{id}"))));
+        self.git.read_blobs(&ids, |id, bytes| {
+            let pin = Pin::of(&Blob::new(Mode::File, bytes));
+            self.hashes.insert(id.to_owned(), pin.sha256);
+        })
+    }
+
+    fn step(&mut self, path: &str, sides: [&Version; 2]) -> Result<Step, Error> {
+        self.prepare(sides.into_iter())?;
+        let [before, after] = sides.map(|side| {
+            let (mode, id) = side.as_ref()?;
+            // A submodule's content is its id.
+            let mut pin = Pin::of(&Blob::new(*mode, id.as_str()));
+            if *mode != Mode::Submodule {
+                pin.sha256.clone_from(&self.hashes[id]);
+            }
+            Some(pin)
+        });
+        Ok(Step::new(path, before, after))
+    }
+
+    /// What is lacking for a file to go from one version to the other.
+    pub(super) fn lack(
+        &mut self,
+        path: &str,
+        sides: [&Version; 2],
+    ) -> Result<Option<Uncovered>, Error> {
+        let step = self.step(path, sides)?;
+        Ok(match self.gate.check(&step)? {
+            Coverage::Covered {
+                reviews,
+                overridden,
+                ..
+            } => {
+                self.decision.reviews.extend(reviews);
+                self.decision
+                    .overridden
+                    .extend(overridden.then(|| path.to_owned()));
+                None
+            }
+            Coverage::Uncovered {
+                reason, review_id, ..
+            } => {
+                let (path, unstaged) = (path.to_owned(), false);
+                Some(Uncovered {
+                    path,
+                    reason,
+                    review_id,
+                    unstaged,
+                    step,
+                })
+            }
+        })
+    }
+
+    /// Notes the files that are not covered as they are, and returns them in the same order.
+    pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+        self.decision.files = files.len();
+        self.prepare(files.iter().flat_map(|file| &file.sides))?;
+        let mut lacking = Vec::new();
+        for file in files {
+            if let Some(uncovered) = self.lack(&file.path, file.sides.each_ref())? {
+                self.decision.uncovered.push(uncovered);
+                lacking.push(file);
+            }
+        }
+        Ok(lacking)
+    }
+
+    /// Whether the file holds just what git makes of an incoming change that may land.
+    pub(super) fn is_merged(&mut self, file: &Entry, incoming: &[Incoming]) -> Result<bool, Error> {
+        let [ours, result] = &file.sides;
+        for side in incoming {
+            let Some([base, theirs]) = side.files.get(&file.path) else {
+                continue;
+            };
+            let is_clean = match (ours, base, theirs, result) {
+                _ if ours == base => result == theirs,
+                (Some(ours), Some(base), Some(theirs), Some(result)) => {
+                    let all = [ours, base, theirs, result];
+                    let mode = if ours.0 == base.0 { theirs.0 } else { ours.0 };
+                    all.iter().all(|it| it.0.same_kind(Mode::File))
+                        && result.0 == mode
+                        && self.git.merges_to(all.map(|it| it.1.as_str()))?
+                }
+                _ => false,
+            };
+            if is_clean && (side.is_published || self.lack(&file.path, [base, theirs])?.is_none()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn finish(mut self) -> Decision {
+        for list in [&mut self.decision.reviews, &mut self.decision.overridden] {
+            list.sort();
+            list.dedup();
+        }
+        self.decision.open = self.decision.uncovered.is_empty();
+        self.decision
+    }
+}

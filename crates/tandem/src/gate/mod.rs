@@ -1,0 +1,344 @@
+//! The commit gate: is a staged change, or a range of commits, covered by approvals?
+//!
+//! ```no_run
+//! use gdd_tandem::Project;
+//! use gdd_tandem::gate::{Gate, Scope};
+//!
+//! let project = Project::discover(".".as_ref())?;
+//! let database = project.state_path(".planning/codex_review_broker.sqlite3")?;
+//! for file in Gate::new(&project, database).check(&Scope::Staged)?.uncovered {
+//!     println!("{}: {:?}", file.path, file.reason);
+//! }
+//! # Ok::<(), gdd_tandem::Error>(())
+//! ```
+
+mod commits;
+mod decision;
+mod inspect;
+mod range;
+mod rehearse;
+mod settings;
+mod shell;
+mod staged;
+mod stored;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use gdd_review_broker::gate::Reason;
+use gdd_review_broker::{Actor, Broker, Diff, Identity, Review, Submission};
+
+pub use commits::is_amend;
+pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
+pub use settings::GateSettings;
+
+use crate::git::{Entry, Git, Span};
+use crate::project::{Repository, real_path};
+use crate::{Error, Project, Source};
+use inspect::Inspection;
+use staged::NextCommit;
+use stored::GitCheckout;
+
+/// What the gate is asked about.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// The index, as a new commit.
+    Staged,
+    /// The index, as a replacement for `HEAD`.
+    Amend,
+    /// What [`Source::Revision`] takes.
+    Range(String),
+}
+
+/// A project's gate. It never commits, and alters nothing in the repository.
+#[derive(Debug, Clone)]
+pub struct Gate {
+    project: Project,
+    database: PathBuf,
+    trust_scripts: bool,
+    index: Option<PathBuf>,
+    git_dir: Option<PathBuf>,
+    merging: Vec<String>,
+}
+
+/// A change, with the settings that it is judged by.
+struct Case {
+    git: Git,
+    base: String,
+    /// `None` for the index.
+    span: Option<Span>,
+    amends: bool,
+    /// The commit takes no other paths from the index.
+    only: Option<HashSet<String>>,
+    settings: GateSettings,
+    warnings: Vec<String>,
+}
+
+impl Gate {
+    /// A gate that asks the reviews in `database`. If there is no such file, nothing is approved.
+    pub fn new(project: &Project, database: impl Into<PathBuf>) -> Gate {
+        Gate {
+            project: project.clone(),
+            database: database.into(),
+            trust_scripts: false,
+            index: None,
+            git_dir: None,
+            merging: Vec::new(),
+        }
+    }
+
+    /// Counts the approvals that scripts gave.
+    pub fn with_trusted_scripts(self, trust_scripts: bool) -> Gate {
+        Gate {
+            trust_scripts,
+            ..self
+        }
+    }
+
+    /// Heeds the variables by which git tells a hook what is being committed. `folder` is where
+    /// the hook runs.
+    pub fn with_git_variables(
+        mut self,
+        folder: &Path,
+        variables: impl IntoIterator<Item = (std::ffi::OsString, std::ffi::OsString)>,
+    ) -> Gate {
+        for (name, value) in variables.into_iter().filter(|it| !it.1.is_empty()) {
+            match name.to_str().unwrap_or_default() {
+                "GIT_INDEX_FILE" => self.index = Some(folder.join(value)),
+                "GIT_DIR" => self.git_dir = Some(folder.join(value)),
+                name => self
+                    .merging
+                    .extend(name.strip_prefix("GITHEAD_").map(str::to_owned)),
+            }
+        }
+        self
+    }
+
+    /// Decides. An error means that the gate is shut.
+    pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
+        let case = self.case(self.git()?, scope)?;
+        case.conclude(|| self.inspect(&case))
+    }
+
+    /// Lets the files that are not covered through, as they are now, and records why. It is
+    /// refused unless `review.allow_override` is set.
+    pub fn bypass(&self, scope: &Scope, by: &Actor, reason: &str) -> Result<Decision, Error> {
+        let case = self.case(self.git()?, scope)?;
+        if !case.settings.allow_override {
+            return Err(Error::Config {
+                path: self.project.settings_path().into(),
+                problem: "the gate can be overridden only once `review.allow_override` is true, \
+                          and committed if git tracks this file"
+                    .to_owned(),
+            });
+        }
+        case.conclude(|| {
+            let lacking = self.inspect(&case)?.uncovered;
+            let steps: Vec<_> = lacking.into_iter().map(|file| file.step).collect();
+            if !steps.is_empty() && !self.is_tracked(&case.git)? {
+                self.broker_to_write()?.override_gate(&steps, by, reason)?;
+            }
+            self.inspect(&case)
+        })
+    }
+
+    /// In the optimistic mode, proposes the commit that was just made, unless it is covered or
+    /// has a review already.
+    pub fn submit_head(&self, identity: Identity) -> Result<Option<Review>, Error> {
+        let case = self.case(self.git()?, &Scope::Range("HEAD".to_owned()))?;
+        let (Some(span), Some(Waiver::Optimistic)) = (&case.span, case.settings.waiver(false))
+        else {
+            return Ok(None);
+        };
+        let has_review = |it: &Uncovered| matches!(it.reason, Reason::Pending | Reason::Rejected);
+        if self.inspect(&case)?.uncovered.iter().all(has_review) {
+            return Ok(None);
+        }
+        let Some(found) = self.project.change(&Source::Revision(span.new.clone()))? else {
+            return Ok(None);
+        };
+        let intent = found
+            .subject
+            .unwrap_or_else(|| format!("Commit {:.12}", span.new));
+        let mut submission = Submission::new(intent, identity);
+        submission.description = found.body;
+        submission.diff = Some(Diff::Ready(found.change));
+        submission.category = Some("code_change".to_owned());
+        submission.project = Some(self.project.name());
+        submission.worktree = self.project.work_tree().to_str().map(str::to_owned);
+        Ok(Some(self.broker_to_write()?.submit(submission)?.review))
+    }
+
+    /// Git, with the index that is being committed.
+    fn git(&self) -> Result<Git, Error> {
+        let git = self.project.git()?;
+        if let Some(given) = &self.git_dir {
+            let [given_head, own_head] =
+                [given.join("HEAD"), git.path("HEAD")?].map(|it| real_path(&it).ok());
+            if given_head != own_head {
+                return Err(Error::git(format!(
+                    "GIT_DIR is {}, which is not the repository of {}; commit from inside that \
+                     repository, or unset it",
+                    given.display(),
+                    self.project.root().display()
+                )));
+            }
+        }
+        Ok(match &self.index {
+            Some(index) => git.with("GIT_INDEX_FILE", index),
+            None => git,
+        })
+    }
+
+    fn case(&self, git: Git, scope: &Scope) -> Result<Case, Error> {
+        let span = match scope {
+            Scope::Range(range) => Some(git.span(range)?),
+            _ => None,
+        };
+        let base = span
+            .as_ref()
+            .map_or_else(|| git.head(), |span| Ok(span.old.clone()))?;
+        let (settings, fault) = match GateSettings::at(&self.project, &git, &base) {
+            Ok(settings) => (settings, None),
+            Err(fault) => (GateSettings::strictest(&self.project)?, Some(fault)),
+        };
+        let (amends, only, warnings) = (*scope == Scope::Amend, None, Vec::new());
+        let mut case = Case {
+            git,
+            base,
+            span,
+            amends,
+            only,
+            settings,
+            warnings,
+        };
+        if let Some(fault) = fault {
+            // Or settings that were committed broken could never be mended.
+            let path = self.project.settings_path();
+            if !case.files()?.iter().any(|file| file.path == path) {
+                return Err(fault);
+            }
+            case.warnings.push(format!(
+                "{fault}; the default settings apply to this change"
+            ));
+        }
+        Ok(case)
+    }
+
+    fn inspect(&self, case: &Case) -> Result<Decision, Error> {
+        let mut files = case.files()?;
+        // While git tracks the database, nothing could approve its removal.
+        let database = real_path(&self.database).ok();
+        let is_database = |path| Some(self.project.work_tree().join(path)) == database;
+        files.retain(|file| file.sides[1].is_some() || !is_database(file.path.clone()));
+        let mut warnings = Vec::new();
+        let exists = self
+            .database
+            .try_exists()
+            .map_err(Error::io(&self.database))?;
+        let broker = if files.is_empty() || !exists {
+            Broker::in_memory(self.project.clone())?
+        } else if self.is_tracked(&case.git)? {
+            warnings.push(format!(
+                "git tracks {}, so its approvals could be anyone's and do not count; commit its \
+                 removal by itself, with `git rm --cached`",
+                self.database.display()
+            ));
+            Broker::in_memory(self.project.clone())?
+        } else {
+            Broker::open(&self.database, self.project.clone())?
+        };
+        warnings.extend(broker.backup().map(|backup| {
+            format!(
+                "upgraded the review database; the original is kept as {}",
+                backup.display()
+            )
+        }));
+
+        let broker = broker.with_trusted_scripts(self.trust_scripts);
+        let checkout = GitCheckout::new(&self.project, &case.git);
+        let gate = (broker.gate(&checkout))
+            .with_exclusions(case.settings.exclusions.clone())
+            .with_overrides(case.settings.allow_override);
+        let mut inspection = Inspection::new(&case.git, gate);
+        inspection.decision.warnings = warnings;
+        match &case.span {
+            Some(span) => inspection.range(files, span)?,
+            None => {
+                let commit = NextCommit {
+                    head: &case.base,
+                    amends: case.amends,
+                    merging: &self.merging,
+                    own_index: &self.project.git()?,
+                };
+                inspection.staged(files, &commit)?;
+            }
+        }
+        Ok(inspection.finish())
+    }
+
+    /// Whether the database, or its log, could have come with a clone or go out with this commit.
+    fn is_tracked(&self, committing: &Git) -> Result<bool, Error> {
+        let Ok(database) = real_path(&self.database) else {
+            return Ok(false);
+        };
+        let Some(Repository { work_tree, .. }) = database.parent().and_then(Repository::around)
+        else {
+            return Ok(false);
+        };
+        let path = database.strip_prefix(&work_tree).unwrap_or(&database);
+        let path = path
+            .iter()
+            .map(|it| it.to_string_lossy())
+            .collect::<Vec<_>>()
+            .join("/");
+        let paths = [format!("{path}-wal"), path];
+        match work_tree == self.project.work_tree() {
+            true => committing.tracks(&paths),
+            false => Git::at(&work_tree).tracks(&paths),
+        }
+    }
+
+    fn broker_to_write(&self) -> Result<Broker, Error> {
+        self.project.hide_state_from_git()?;
+        let broker = Broker::open(&self.database, self.project.clone())?;
+        self.project.hide_from_git(&self.database)?;
+        Ok(broker)
+    }
+}
+
+impl Case {
+    /// The files that need an approval.
+    fn files(&self) -> Result<Vec<Entry>, Error> {
+        let mut files = match &self.span {
+            Some(span) => self.git.tree_against(&span.old, &span.new)?,
+            None => self.git.index_against(&self.base)?,
+        };
+        let is_taken = |path: &String| self.only.as_ref().is_none_or(|only| only.contains(path));
+        files.retain(|file| self.settings.requires(&file.path) && is_taken(&file.path));
+        Ok(files)
+    }
+
+    /// Applies the settings that open the gate whatever `inspect` would find.
+    fn conclude(
+        &self,
+        inspect: impl FnOnce() -> Result<Decision, Error>,
+    ) -> Result<Decision, Error> {
+        if let Some(waiver) = self.settings.waiver(self.span.is_some()) {
+            return Ok(Decision::waived(waiver));
+        }
+        let mut decision = match inspect() {
+            Err(fault) if self.settings.fail_open => Decision {
+                warnings: vec![fault.to_string()],
+                ..Decision::default()
+            },
+            outcome => outcome?,
+        };
+        if self.settings.fail_open && !decision.open {
+            (decision.open, decision.waived) = (true, Some(Waiver::FailOpen));
+        }
+        decision.warnings.extend_from_slice(&self.warnings);
+        Ok(decision)
+    }
+}

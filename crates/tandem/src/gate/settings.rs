@@ -1,0 +1,143 @@
+//! The gate's settings, read from where the change under judgement cannot reach them.
+
+use std::path::Path;
+
+use gdd_review_broker::Exclusions;
+use serde::Deserialize;
+
+use super::Waiver;
+use crate::git::Git;
+use crate::{ConfigFile, Error, Project};
+
+const FILE: &str = ".planning/config.json";
+
+/// What `.planning/config.json` asks of the gate.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct GateSettings {
+    /// `review.enabled`.
+    pub enabled: bool,
+    /// `review.fail_mode` is `open`: the gate only warns.
+    pub fail_open: bool,
+    /// `review.allow_override`.
+    pub allow_override: bool,
+    /// `review_granularity` is `per_plan`: ranges are gated, and commits are not.
+    pub per_plan: bool,
+    /// `execution_mode` is `optimistic`, and `per_plan` does not overrule it: each commit is
+    /// reviewed after it is made.
+    pub optimistic: bool,
+    pub(super) exclusions: Exclusions,
+    /// The keys of `review.required_gates` that are off.
+    not_required: Vec<&'static str>,
+    /// The project's `.planning/`, from the top of the work tree.
+    planning: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FailMode {
+    Closed,
+    Open,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Granularity {
+    PerTask,
+    PerPlan,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Execution {
+    Blocking,
+    Optimistic,
+}
+
+impl Project {
+    /// The settings that the next commit is gated by.
+    pub fn gate_settings(&self) -> Result<GateSettings, Error> {
+        let git = self.git()?;
+        GateSettings::at(self, &git, &git.head()?)
+    }
+
+    /// The settings file, from the top of the work tree.
+    pub(super) fn settings_path(&self) -> String {
+        let below = self.root().strip_prefix(self.work_tree());
+        let folders = below.into_iter().flatten();
+        let folders: String = folders.map(|it| it.to_string_lossy() + "/").collect();
+        folders + FILE
+    }
+}
+
+impl GateSettings {
+    /// The settings in `base`; else those on disk, unless the change is about to add them.
+    pub(super) fn at(project: &Project, git: &Git, base: &str) -> Result<GateSettings, Error> {
+        let path = project.settings_path();
+        let config = match git.file_in(base, &path)? {
+            Some(bytes) => {
+                let name = format!("{path}, as committed in {base:.12}");
+                let name = Path::new(&name);
+                ConfigFile::parse(name, &gdd_files::decode(&bytes).map_err(Error::io(name))?)?
+            }
+            None if !project.state_root().join(FILE).exists() || git.tracks(&[path])? => {
+                return GateSettings::strictest(project);
+            }
+            None => project.config(FILE)?,
+        };
+        GateSettings::read(project, &config)
+    }
+
+    /// The defaults.
+    pub(super) fn strictest(project: &Project) -> Result<GateSettings, Error> {
+        GateSettings::read(project, &ConfigFile::parse(Path::new(FILE), "")?)
+    }
+
+    fn read(project: &Project, config: &ConfigFile) -> Result<GateSettings, Error> {
+        let required = |gate: &str| config.get::<bool>(&format!("review.required_gates.{gate}"));
+        let mut not_required = Vec::new();
+        for gate in ["discuss", "plan", "execute", "verify", "notes"] {
+            let fallback = required("execute")?.filter(|_| gate == "notes");
+            if required(gate)?.or(fallback) == Some(false) {
+                not_required.push(gate);
+            }
+        }
+        let per_plan = config.get("review_granularity")? == Some(Granularity::PerPlan);
+        Ok(GateSettings {
+            enabled: config.get("review.enabled")?.unwrap_or(true),
+            fail_open: config.get("review.fail_mode")? == Some(FailMode::Open),
+            allow_override: config.get("review.allow_override")?.unwrap_or(false),
+            per_plan,
+            optimistic: config.get("execution_mode")? == Some(Execution::Optimistic) && !per_plan,
+            exclusions: match config.get::<Vec<String>>("review.exclude")? {
+                Some(patterns) => Exclusions::new(patterns)
+                    .map_err(|error| config.fault(format!("`review.exclude`: {error}")))?,
+                None => Exclusions::default(),
+            },
+            not_required,
+            planning: (project.settings_path().trim_end_matches("config.json")).to_owned(),
+        })
+    }
+
+    /// Why a commit, or a range, is not checked at all.
+    pub(super) fn waiver(&self, is_range: bool) -> Option<Waiver> {
+        match is_range {
+            _ if !self.enabled => Some(Waiver::Disabled),
+            false if self.per_plan => Some(Waiver::PerPlan),
+            false if self.optimistic => Some(Waiver::Optimistic),
+            _ => None,
+        }
+    }
+
+    /// Whether the gate that this file belongs to is required.
+    pub(super) fn requires(&self, path: &str) -> bool {
+        let gate = match path.strip_prefix(&self.planning) {
+            Some(it) if it.ends_with("CONTEXT.md") => "discuss",
+            Some(it) if it.ends_with("PLAN.md") => "plan",
+            Some(it) if it.ends_with("UAT.md") || it.ends_with("VERIFICATION.md") => "verify",
+            Some(it) if it.ends_with(".md") => "notes",
+            _ => "execute",
+        };
+        !self.not_required.contains(&gate)
+    }
+}

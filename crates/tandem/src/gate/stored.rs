@@ -1,0 +1,164 @@
+//! What the broker's gate must be told about a git repository.
+
+use std::cell::OnceCell;
+use std::io;
+
+use gdd_review_broker::diff::{Blob, FileChange, Mode};
+use gdd_review_broker::gate::{Checkout, Step};
+use gdd_review_broker::{History, Pin, Workspace};
+
+use crate::git::{Git, Scratch};
+use crate::{Error, Project};
+
+/// The attributes under which git stores other bytes than those on disk.
+const CONVERSIONS: [&str; 6] = [
+    "text",
+    "eol",
+    "crlf",
+    "filter",
+    "ident",
+    "working-tree-encoding",
+];
+
+pub(super) struct GitCheckout<'a> {
+    project: &'a Project,
+    git: &'a Git,
+    /// Most changes are covered without it, so it is made on demand.
+    cleaner: OnceCell<Cleaner>,
+}
+
+/// Git as it takes files from disk.
+struct Cleaner {
+    scratch: Scratch,
+    autocrlf: bool,
+    /// The modes that this file system cannot show, so that git keeps the index's.
+    hidden_modes: Vec<Mode>,
+}
+
+impl<'a> GitCheckout<'a> {
+    pub(super) fn new(project: &'a Project, git: &'a Git) -> GitCheckout<'a> {
+        let cleaner = OnceCell::new();
+        GitCheckout {
+            project,
+            git,
+            cleaner,
+        }
+    }
+
+    fn cleaner(&self) -> Result<&Cleaner, Error> {
+        if let Some(cleaner) = self.cleaner.get() {
+            return Ok(cleaner);
+        }
+        let cleaner = Cleaner::new(self.git)?;
+        Ok(self.cleaner.get_or_init(|| cleaner))
+    }
+}
+
+impl Checkout for GitCheckout<'_> {
+    fn owns(&self, history: &History) -> bool {
+        let diff = history.proposal().and_then(|it| it.diff.as_ref());
+        // In a database that projects share, each calls its own main checkout nothing.
+        let named = || {
+            self.project
+                .locate(history.review.project.as_deref(), None)
+                .ok()?
+        };
+        let checkout = diff.and_then(|diff| diff.checkout.clone()).or_else(named);
+        self.project.owns_checkout(checkout.as_deref())
+    }
+
+    fn stored_forms(&self, on_disk: &FileChange) -> io::Result<Vec<Step>> {
+        let steps = self.cleaner().and_then(|it| it.steps(on_disk));
+        steps.map_err(io::Error::other)
+    }
+}
+
+impl Cleaner {
+    fn new(git: &Git) -> Result<Cleaner, Error> {
+        let is_off = |key: &str| {
+            let value = git.answer(&["config", "--type=bool", "--get", key])?;
+            Ok::<_, Error>(value.as_deref() == Some("false"))
+        };
+        let mut hidden_modes = Vec::new();
+        for (key, mode) in [
+            ("core.fileMode", Mode::Executable),
+            ("core.symlinks", Mode::Symlink),
+        ] {
+            hidden_modes.extend(is_off(key)?.then_some(mode));
+        }
+        let autocrlf = git.answer(&["config", "--get", "core.autocrlf"])?;
+        Ok(Cleaner {
+            scratch: Scratch::over(git)?,
+            autocrlf: autocrlf.is_some_and(|value| value != "false"),
+            hidden_modes,
+        })
+    }
+
+    /// Each side may be stored converted or as it is: git leaves CRLF alone in a file that was
+    /// committed with it.
+    fn steps(&self, file: &FileChange) -> Result<Vec<Step>, Error> {
+        let converts = self.autocrlf || self.has_conversion(&file.path)?;
+        let forms = |blob: &Option<Blob>| {
+            let mut forms = vec![blob.as_ref().map(Pin::of)];
+            if let Some(blob) = blob
+                .as_ref()
+                .filter(|it| converts && it.mode.same_kind(Mode::File))
+            {
+                forms.push(Some(Pin::of(&self.clean(&file.path, blob)?)));
+            }
+            forms.dedup();
+            Ok::<_, Error>(forms)
+        };
+        let afters = forms(&file.after)?;
+        let mut steps = Vec::new();
+        for before in forms(&file.before)? {
+            for after in &afters {
+                let step = Step::new(&file.path, before.clone(), after.clone());
+                steps.extend(self.kept_modes(file).map(|mode| with_mode(&step, mode)));
+                steps.push(step);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// The modes that an existing file may really have, if the change leaves its mode alone.
+    fn kept_modes(&self, file: &FileChange) -> impl Iterator<Item = Mode> {
+        let is_kept = file.before.as_ref().is_some_and(|before| {
+            before.mode.same_kind(Mode::File) && file.after.iter().all(|it| it.mode == before.mode)
+        });
+        // Some file systems show every file as executable.
+        let plain = self
+            .hidden_modes
+            .contains(&Mode::Executable)
+            .then_some(Mode::File);
+        self.hidden_modes
+            .iter()
+            .copied()
+            .chain(plain)
+            .filter(move |_| is_kept)
+    }
+
+    fn has_conversion(&self, path: &str) -> Result<bool, Error> {
+        let ask = [&["check-attr", "-z"], &CONVERSIONS[..], &["--", path]].concat();
+        let answer = self.scratch.git.run(&ask, b"")?;
+        let mut values = answer.split(|byte| *byte == 0).skip(2).step_by(3);
+        Ok(values.any(|value| value != b"unspecified" && value != b"unset"))
+    }
+
+    fn clean(&self, path: &str, blob: &Blob) -> Result<Blob, Error> {
+        let (git, path) = (&self.scratch.git, format!("--path={path}"));
+        let id = git.line(&["hash-object", "-w", "--stdin", &path], &blob.bytes)?;
+        Ok(Blob::new(
+            blob.mode,
+            git.run(&["cat-file", "blob", &id], b"")?,
+        ))
+    }
+}
+
+fn with_mode(step: &Step, mode: Mode) -> Step {
+    let mut step = step.clone();
+    for pin in step.before.iter_mut().chain(&mut step.after) {
+        mode.as_str().clone_into(&mut pin.mode);
+    }
+    step
+}

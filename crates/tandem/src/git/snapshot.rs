@@ -1,0 +1,211 @@
+//! Compares trees and the index by object id, for changes of any size.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use gdd_review_broker::diff::{MAX_BYTES, Mode};
+
+use super::change::{entries, records};
+use super::{Entry, Git, Span};
+use crate::Error;
+
+/// A file's mode and object id, or `None` where there is no file.
+pub(crate) type Version = Option<(Mode, String)>;
+
+pub(crate) struct Commit {
+    pub(crate) id: String,
+    pub(crate) parents: Vec<String>,
+    pub(crate) subject: String,
+}
+
+impl Git {
+    /// The same git in another folder, from which it reads pathspecs.
+    pub(crate) fn inside(&self, folder: &Path) -> Git {
+        let work_tree = folder.to_owned();
+        Git {
+            work_tree,
+            ..self.clone()
+        }
+    }
+
+    /// The files in which the index differs from a tree. A rename is two of them.
+    pub(crate) fn index_against(&self, tree: &str) -> Result<Vec<Entry>, Error> {
+        self.require_merged()?;
+        self.differing(&["diff-index", "--cached", "--ita-invisible-in-index", tree])
+    }
+
+    /// The files in which two trees differ.
+    pub(crate) fn tree_against(&self, old: &str, new: &str) -> Result<Vec<Entry>, Error> {
+        self.differing(&["diff-tree", "-r", old, new])
+    }
+
+    fn differing(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
+        let raw = [
+            "--raw",
+            "-z",
+            "--no-abbrev",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ];
+        entries(&self.run_on_tree(&[diff, &raw].concat(), &[])?)
+    }
+
+    /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
+    pub(crate) fn read_blobs(
+        &self,
+        ids: &BTreeSet<&str>,
+        mut each: impl FnMut(&str, &[u8]),
+    ) -> Result<(), Error> {
+        let request =
+            |ids: &mut dyn Iterator<Item = &str>| ids.collect::<Vec<_>>().join("\n") + "\n";
+        let missing = |id: &str| Error::git(format!("object {id} cannot be read; run `git fsck`"));
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let all = request(&mut ids.iter().copied());
+        let headers = self.line(&["cat-file", "--batch-check"], all.as_bytes())?;
+        let mut headers = headers.lines();
+        let (mut batches, mut room) = (Vec::<Vec<(&str, &str, usize)>>::new(), 0);
+        for id in ids {
+            let header = headers.next().unwrap_or_default();
+            let size = header.split_once(" blob ").and_then(|it| it.1.parse().ok());
+            let size: usize = size.ok_or_else(|| missing(id))?;
+            match batches.last_mut() {
+                _ if size > MAX_BYTES => continue,
+                Some(batch) if size <= room => batch.push((id, header, size)),
+                _ => {
+                    batches.push(vec![(id, header, size)]);
+                    room = MAX_BYTES;
+                }
+            }
+            room -= size;
+        }
+        for batch in batches {
+            let some = request(&mut batch.iter().map(|it| it.0));
+            let output = self.run(&["cat-file", "--batch"], some.as_bytes())?;
+            let mut rest = output.as_slice();
+            for (id, header, size) in batch {
+                let record = rest.split_off(..header.len() + size + 2);
+                let bytes = record.and_then(|it| it.get(header.len() + 1..)?.get(..size));
+                each(id, bytes.ok_or_else(|| missing(id))?);
+            }
+        }
+        Ok(())
+    }
+
+    /// A file's content in a tree, if it is there.
+    pub(crate) fn file_in(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>, Error> {
+        let id = self.object(&format!("{tree}:{path}"))?;
+        id.map(|id| self.run(&["cat-file", "blob", &id], b""))
+            .transpose()
+    }
+
+    /// Whether the index or `HEAD` has one of these paths, in any case of letters.
+    pub(crate) fn tracks(&self, paths: &[String]) -> Result<bool, Error> {
+        let head = format!("--with-tree={}", self.head()?);
+        let paths: Vec<_> = paths
+            .iter()
+            .map(|it| format!(":(literal,icase){it}"))
+            .collect();
+        let mut arguments = vec!["ls-files", "-z", &head, "--"];
+        arguments.extend(paths.iter().map(String::as_str));
+        Ok(!self.run(&arguments, b"")?.is_empty())
+    }
+
+    /// The latest `most` commits of a span's first-parent line, oldest first.
+    pub(crate) fn commits(&self, span: &Span, most: usize) -> Result<Vec<Commit>, Error> {
+        let (most, commits) = match span.is_range {
+            true => (
+                format!("--max-count={most}"),
+                format!("{}..{}", span.old, span.new),
+            ),
+            false => ("--max-count=1".to_owned(), span.new.clone()),
+        };
+        let list = [
+            "rev-list",
+            "--first-parent",
+            "--reverse",
+            "--encoding=UTF-8",
+        ];
+        let which = ["--format=%x00%H%x00%P%x00%s%x00", &most, &commits, "--"];
+        let output = self.line(&[list, which].concat(), b"")?;
+        let fields: Vec<&str> = output.split('\0').collect();
+        let commits = fields
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[_, id, parents, subject]| Commit {
+                id: (*id).to_owned(),
+                parents: parents.split_whitespace().map(str::to_owned).collect(),
+                subject: (*subject).to_owned(),
+            });
+        Ok(commits.collect())
+    }
+
+    /// Whether a commit is on a remote's default branch, or on the remote branch that this one
+    /// follows, and did not get there by way of `merge`.
+    pub(crate) fn is_published(&self, commit: &str, merge: Option<&str>) -> Result<bool, Error> {
+        let upstream = match self.answer(&["symbolic-ref", "-q", "HEAD"])? {
+            Some(branch) => self.line(&["for-each-ref", "--format=%(upstream)", &branch], b"")?,
+            None => String::new(),
+        };
+        let mut list = vec!["for-each-ref", "--count=1", "--contains", commit];
+        list.extend(merge.into_iter().flat_map(|merge| ["--no-contains", merge]));
+        list.push("refs/remotes/*/HEAD");
+        list.extend(Some(upstream.as_str()).filter(|it| it.starts_with("refs/remotes/")));
+        Ok(!self.run(&list, b"")?.is_empty())
+    }
+
+    /// Whether git merges three blobs, given as ours, the base and theirs, to the fourth with no
+    /// conflict.
+    pub(crate) fn merges_to(&self, ids: [&str; 4]) -> Result<bool, Error> {
+        let mut blobs = HashMap::new();
+        self.read_blobs(&ids.into(), |id, bytes| {
+            blobs.insert(id.to_owned(), bytes.to_vec());
+        })?;
+        let [Some(ours), Some(base), Some(theirs), Some(result)] = ids.map(|id| blobs.get(id))
+        else {
+            return Ok(false);
+        };
+        let folder = tempfile::tempdir().map_err(Error::io(Path::new("the temporary folder")))?;
+        for (name, bytes) in [("ours", ours), ("base", base), ("theirs", theirs)] {
+            let path = folder.path().join(name);
+            std::fs::write(&path, bytes).map_err(Error::io(&path))?;
+        }
+        let merge = ["merge-file", "-p", "ours", "base", "theirs"];
+        let merged = self.inside(folder.path()).finish(&merge, b"")?;
+        Ok(merged.status.success() && merged.stdout == *result)
+    }
+
+    /// Stages the tracked files that match, as `git commit PATH` does, and returns their paths.
+    /// The index must be a scratch one.
+    pub(crate) fn stage_matching(
+        &self,
+        folder: &Path,
+        pathspecs: &[String],
+    ) -> Result<Vec<String>, Error> {
+        let head = self.head()?;
+        let mut list = vec![
+            "diff-index",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            &head,
+            "--",
+        ];
+        list.extend(pathspecs.iter().map(String::as_str));
+        let paths = self.inside(folder).run(&list, b"")?;
+        let update = [
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+        ];
+        self.run(&update, &paths)?;
+        Ok(records(&paths)
+            .map(|it| String::from_utf8_lossy(it).into_owned())
+            .collect())
+    }
+}
