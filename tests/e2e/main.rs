@@ -9,6 +9,7 @@
 mod cards;
 mod gate;
 mod git;
+mod init;
 mod peers;
 mod routing;
 mod synod;

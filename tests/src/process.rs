@@ -33,6 +33,13 @@ impl Output {
         self
     }
 
+    /// Requires that stdout holds this text.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Output {
+        assert!(self.stdout.contains(text), "stdout lacks {text:?}\n{self}");
+        self
+    }
+
     /// Stdout as one JSON value.
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {

@@ -16,6 +16,7 @@ mod review_settings;
 mod reviewers;
 mod routing;
 mod serving;
+pub mod setup;
 mod tree;
 
 pub use apply::Applied;

@@ -3,8 +3,11 @@
 mod ask;
 mod bandit;
 mod cards;
+mod completions;
+mod doctor;
 mod events;
 mod gate;
+mod init;
 mod mcp;
 mod peers;
 mod review;
@@ -44,6 +47,12 @@ pub(crate) enum Command {
     Bandit(bandit::Args),
     /// Add to, read and verify the log of what led to what
     Events(events::Args),
+    /// Set up your agents and git to go through gdd, or undo that
+    Init(init::Args),
+    /// Check the set-up without calling a model, and name each fix
+    Doctor,
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -61,6 +70,9 @@ impl Command {
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),
             Command::Events(args) => events::run(args, context),
+            Command::Init(args) => init::run(context, args),
+            Command::Doctor => doctor::run(context),
+            Command::Completions(args) => completions::run(args),
         }
     }
 }

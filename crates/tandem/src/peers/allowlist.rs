@@ -163,7 +163,7 @@ fn write_in_its_own_style(path: &Path, settings: &Value) -> std::io::Result<()> 
 
 /// Asks about the real file, in its own folder and in any case, so that a link, a submodule or
 /// `Config.json` cannot pass for the user's own. In doubt, it is tracked.
-fn is_tracked(path: &Path) -> bool {
+pub(crate) fn is_tracked(path: &Path) -> bool {
     let ask = || {
         let real = real_path(path).ok()?;
         let repository = Repository::around(real.parent()?)?;

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use gdd_peer_registry::{Peer, PeerSpec, Registry, Settings, SetupError};
 
 use self::allowlist::Allowlist;
+pub(crate) use self::allowlist::is_tracked;
 pub use self::delegation::Assignment;
 use crate::{ConfigFile, Error, Project};
 

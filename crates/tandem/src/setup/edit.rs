@@ -1,0 +1,179 @@
+//! The kinds of addition that gdd makes to a file, each with its inverse.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::lines::Block;
+use super::receipt::Originals;
+use super::server::Server;
+use super::{gsd, hook, json};
+
+/// The key in [`Originals`] of a file that existed with nothing of the user's in it.
+const WHOLE_FILE: &str = "file";
+
+/// One addition to one file.
+#[derive(Debug, Clone)]
+pub(super) struct Step {
+    pub(super) path: PathBuf,
+    pub(super) purpose: &'static str,
+    pub(super) edit: Edit,
+    /// What a new file starts with.
+    pub(super) opening: String,
+    /// The file is the user's own, and so serves all of their projects.
+    pub(super) is_shared: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Edit {
+    /// A section in a file that others write to as well.
+    Section(Block),
+    /// The body of a file that is gdd's alone. Another file of that name is left as it is.
+    OwnFile(Block),
+    /// Commands in a git hook, with the place to put a hook that cannot hold them.
+    Hook(Block, PathBuf),
+    Server(Server),
+    /// An item of a JSON list, and how to tell it from the user's.
+    Item(&'static [&'static str], Value, fn(&Value) -> bool),
+    /// A JSON value, unless the user has set one.
+    Setting(&'static [&'static str], Value),
+    /// A section of a command or an agent, and gdd's tools in its front matter.
+    Checkpoint(Block),
+}
+
+impl Step {
+    pub(super) fn new(path: PathBuf, purpose: &'static str, edit: Edit) -> Step {
+        Step {
+            path,
+            purpose,
+            edit,
+            opening: String::new(),
+            is_shared: false,
+        }
+    }
+
+    pub(super) fn opening(self, opening: impl Into<String>) -> Step {
+        let opening = opening.into();
+        Step { opening, ..self }
+    }
+
+    pub(super) fn is_same(&self, other: &Step) -> bool {
+        (&self.path, self.purpose) == (&other.path, other.purpose)
+    }
+
+    /// Whether nothing in the addition shows that it is gdd's, so that the user may have made it.
+    pub(super) fn is_unmarked(&self) -> bool {
+        matches!(
+            self.edit,
+            Edit::Setting(..) | Edit::Item(_, Value::String(_), _)
+        )
+    }
+
+    /// Whether the file holds some version of this addition.
+    pub(super) fn is_present(&self) -> bool {
+        let before = super::file::File::read(&self.path)
+            .ok()
+            .and_then(|it| it.before);
+        before.is_some_and(|before| {
+            let mut text = before.clone();
+            match self.edit.remove(&mut text, &mut Originals::new()) {
+                Ok(()) => text != before,
+                Err(_) => before.contains("gsdreview") || before.contains("gdd:begin"),
+            }
+        })
+    }
+
+    pub(super) fn add(
+        &self,
+        file: &mut Option<String>,
+        originals: &mut Originals,
+    ) -> Result<(), String> {
+        match file {
+            None => originals.clear(),
+            Some(text) if self.is_bare(text) => {
+                originals.insert(WHOLE_FILE.to_owned(), text.clone());
+            }
+            Some(_) => {}
+        }
+        self.edit
+            .add(file.get_or_insert_with(|| self.opening.clone()), originals)
+    }
+
+    pub(super) fn remove(
+        &self,
+        file: &mut Option<String>,
+        originals: &mut Originals,
+    ) -> Result<(), String> {
+        let Some(text) = file.as_mut().filter(|it| !self.is_bare(it)) else {
+            return Ok(());
+        };
+        self.edit.remove(text, originals)?;
+        if self.is_bare(text) {
+            *file = originals.remove(WHOLE_FILE);
+        }
+        Ok(())
+    }
+
+    fn is_bare(&self, text: &str) -> bool {
+        text.trim().is_empty() || text.lines().eq(self.opening.lines())
+    }
+}
+
+impl Edit {
+    fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+        match self {
+            Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => block.add(text),
+            Edit::Server(server) => server.add(text, originals),
+            Edit::Item(path, item, is_ours) => match find(text, path, *is_ours)? {
+                Some((_, found)) if hook::starts_alike(&found, item) => Ok(()),
+                Some((index, _)) => {
+                    json::push(text, path, item, originals)?;
+                    json::remove_child(text, path, index, originals)
+                }
+                None => json::push(text, path, item, originals),
+            },
+            Edit::Setting(path, value) => match json::get(text, path)? {
+                Some(_) => Ok(()),
+                None => json::set(text, path, value.clone(), originals).map(drop),
+            },
+            Edit::Checkpoint(block) => {
+                gsd::allow_tools(text, block.find(text)?.is_none(), originals)?;
+                block.add(text)
+            }
+        }
+    }
+
+    fn remove(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+        match self {
+            Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => {
+                block.remove(text)
+            }
+            Edit::Server(server) => server.remove(text, originals),
+            Edit::Item(path, _, is_ours) => match find(text, path, *is_ours)? {
+                Some((index, _)) => json::remove_child(text, path, index, originals),
+                None => Ok(()),
+            },
+            Edit::Setting(path, value) => match json::get(text, path)? {
+                Some(found) if found == *value => json::unset(text, path, originals),
+                _ => Ok(()),
+            },
+            Edit::Checkpoint(block) => {
+                if block.find(text)?.is_some() {
+                    gsd::disallow_tools(text, originals);
+                }
+                block.remove(text)
+            }
+        }
+    }
+}
+
+fn find(
+    text: &str,
+    path: &[&str],
+    is_ours: fn(&Value) -> bool,
+) -> Result<Option<(usize, Value)>, String> {
+    Ok(match json::get(text, path)? {
+        Some(Value::Array(items)) => items.into_iter().enumerate().find(|(_, it)| is_ours(it)),
+        _ => None,
+    })
+}

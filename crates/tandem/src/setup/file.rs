@@ -1,0 +1,85 @@
+//! One of the user's files, read as text and written back in the encoding that it had.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::project::real_path;
+
+/// A file as it is, and as it would be.
+#[derive(Debug, Clone, Default)]
+pub(super) struct File {
+    pub(super) bytes: Option<Vec<u8>>,
+    pub(super) before: Option<String>,
+    pub(super) after: Option<String>,
+}
+
+impl File {
+    pub(super) fn read(path: &Path) -> io::Result<File> {
+        let bytes = read(path)?;
+        let before = bytes.as_deref().map(gdd_files::decode).transpose()?;
+        Ok(File {
+            bytes,
+            after: before.clone(),
+            before,
+        })
+    }
+
+    pub(super) fn encode(&self, text: &str) -> Vec<u8> {
+        let marked = format!("\u{feff}{text}");
+        match self.bytes.as_deref().unwrap_or_default() {
+            [0xFF, 0xFE, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            [0xFE, 0xFF, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            [0xEF, 0xBB, 0xBF, ..] => marked.into(),
+            _ => text.into(),
+        }
+    }
+}
+
+pub(super) fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::metadata(path) {
+        Ok(found) if found.is_file() => fs::read(path).map(Some),
+        Ok(_) => Err(io::Error::other("it is not a plain file")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// The path with its links resolved, though its last parts may not exist yet.
+pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    match (real_path(path), path.parent(), path.file_name()) {
+        (Err(_), ..) if path.is_symlink() => Err(io::Error::other(format!(
+            "the link {} leads nowhere; mend or delete it",
+            path.display()
+        ))),
+        (Err(_), Some(folder), Some(name)) => Ok(resolve(folder)?.join(name)),
+        (outcome, ..) => outcome,
+    }
+}
+
+pub(super) fn is_empty_folder(path: &Path) -> bool {
+    fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+#[cfg(unix)]
+pub(super) fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    fs::metadata(path).is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+}
+
+#[cfg(unix)]
+pub(super) fn change_mode(path: &Path, change: fn(u32) -> u32) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = change(fs::metadata(path)?.permissions().mode());
+    fs::set_permissions(path, fs::Permissions::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_executable(path: &Path) -> bool {
+    path.is_file()
+}
+
+#[cfg(not(unix))]
+pub(super) fn change_mode(_: &Path, _: fn(u32) -> u32) -> io::Result<()> {
+    Ok(())
+}

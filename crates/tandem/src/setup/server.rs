@@ -1,0 +1,246 @@
+//! The entry that registers `gdd mcp` in a client's settings.
+//!
+//! An entry that already starts gdd as a proposer keeps whatever the user added to it. Any other
+//! entry of that name, such as the Python broker's, is replaced, and put back on removal.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+use toml_edit::{Document, Item, Table};
+
+use super::receipt::Originals;
+use super::{json, lines};
+
+const NAME: &str = "gsdreview";
+const ARGUMENTS: [&str; 3] = ["mcp", "--role", "proposer"];
+const JSON_PATH: [&str; 2] = ["mcpServers", NAME];
+const TOML_TABLE: &str = "mcp_servers";
+
+#[derive(Debug, Clone)]
+pub(super) struct Server {
+    pub(super) program: String,
+    /// What a JSON entry needs besides the command. `None` stands for codex's TOML.
+    pub(super) json_fields: Option<Value>,
+}
+
+fn starts_gdd<'a>(arguments: impl Iterator<Item = &'a str>) -> bool {
+    let arguments: Vec<&str> = arguments.collect();
+    arguments.windows(ARGUMENTS.len()).any(|it| it == ARGUMENTS)
+}
+
+impl Server {
+    pub(super) fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+        let Some(fields) = &self.json_fields else {
+            return self.add_table(text, originals);
+        };
+        match json::get(text, &JSON_PATH)?.filter(is_our_entry) {
+            Some(entry)
+                if entry["command"] == self.program || is_wrapped(entry["args"][0].as_str()) => {}
+            Some(_) => {
+                let path = [JSON_PATH[0], NAME, "command"];
+                json::set(text, &path, json!(self.program), originals)?;
+            }
+            None => {
+                let mut entry = fields.clone();
+                entry["command"] = json!(self.program);
+                entry["args"] = json!(ARGUMENTS);
+                if let Some(old) = json::set(text, &JSON_PATH, entry, originals)? {
+                    originals.insert(json::pointer(&JSON_PATH), old);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove(
+        &self,
+        text: &mut String,
+        originals: &mut Originals,
+    ) -> Result<(), String> {
+        if self.json_fields.is_none() {
+            return remove_table(text, originals);
+        }
+        match json::get(text, &JSON_PATH)?.filter(is_our_entry) {
+            Some(_) => json::unset(text, &JSON_PATH, originals),
+            None => Ok(()),
+        }
+    }
+
+    fn add_table(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+        // JSON's strings and lists are also TOML's.
+        let command = json!(self.program).to_string();
+        let arguments = ARGUMENTS.map(|it| json!(it).to_string()).join(", ");
+        let table = format!("[{TOML_TABLE}.{NAME}]\ncommand = {command}\nargs = [{arguments}]");
+        let by_hand = || {
+            format!(
+                "`{TOML_TABLE}` is written in a form that gdd does not edit; give it this by hand:\n{table}"
+            )
+        };
+
+        let document = parse(text)?;
+        match document.get(TOML_TABLE).and_then(|it| it.get(NAME)) {
+            None => lines::append(text, &table),
+            Some(entry) if is_our_table(entry) => {
+                let first = entry.get("args").and_then(|it| it.get(0)?.as_str());
+                let stale = entry
+                    .get("command")
+                    .filter(|it| it.as_str() != Some(&self.program) && !is_wrapped(first));
+                if let Some(span) = stale.and_then(Item::span) {
+                    text.replace_range(span, &command);
+                }
+            }
+            Some(entry) => {
+                let sections = entry.as_table().and_then(sections).ok_or_else(by_hand)?;
+                let whole = adjoining(text, &sections).ok_or_else(by_hand)?;
+                originals.insert(NAME.to_owned(), text[whole.clone()].to_owned());
+                text.replace_range(whole, &table.replace('\n', lines::newline(text)));
+            }
+        }
+        parse(text).map(drop).map_err(|_| by_hand())
+    }
+}
+
+/// Whether the command is the user's own way to start gdd, such as `env` or `mise`.
+fn is_wrapped(first_argument: Option<&str>) -> bool {
+    !matches!(first_argument, Some("mcp" | "-C"))
+}
+
+fn is_our_entry(entry: &Value) -> bool {
+    starts_gdd(
+        entry["args"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str),
+    )
+}
+
+fn is_our_table(entry: &Item) -> bool {
+    let arguments = entry.get("args").and_then(Item::as_array);
+    starts_gdd(arguments.into_iter().flatten().filter_map(|it| it.as_str()))
+}
+
+fn parse(text: &str) -> Result<Document<String>, String> {
+    Document::parse(text.to_owned()).map_err(|error| {
+        let before = error
+            .span()
+            .and_then(|it| text.get(..it.start))
+            .unwrap_or_default();
+        let line = before.split('\n').count();
+        format!(
+            "not valid TOML: {} on line {line}; mend it and try again",
+            error.message().trim()
+        )
+    })
+}
+
+fn remove_table(text: &mut String, originals: &mut Originals) -> Result<(), String> {
+    let document = parse(text)?;
+    let entry = document.get(TOML_TABLE).and_then(|it| it.get(NAME));
+    let Some(entry) = entry.filter(|it| is_our_table(it)) else {
+        return Ok(());
+    };
+    let sections = entry.as_table().and_then(sections).ok_or_else(|| {
+        format!(
+            "`{TOML_TABLE}.{NAME}` is written in a form that gdd does not edit; delete it by hand"
+        )
+    })?;
+    let mut original = originals.remove(NAME);
+    for (index, section) in sections.into_iter().enumerate().rev() {
+        match original.take_if(|_| index == 0) {
+            Some(original) => text.replace_range(section, &original),
+            None => lines::cut(text, section),
+        }
+    }
+    Ok(())
+}
+
+/// Where a table and the tables under it are, in order, each from its header to its last value.
+/// `None` for a table that has no header.
+fn sections(table: &Table) -> Option<Vec<Range<usize>>> {
+    fn collect(table: &Table, found: &mut Vec<Range<usize>>) {
+        if let Some(header) = table
+            .span()
+            .filter(|_| !table.is_implicit() && !table.is_dotted())
+        {
+            let ends = table
+                .get_values()
+                .into_iter()
+                .filter_map(|(_, value)| value.span());
+            found.push(header.start..ends.fold(header.end, |end, it| end.max(it.end)));
+        }
+        for inner in table.iter().filter_map(|(_, item)| item.as_table()) {
+            collect(inner, found);
+        }
+    }
+    let mut found = Vec::new();
+    collect(table, &mut found);
+    found.sort_by_key(|it| it.start);
+    (!table.is_implicit() && !table.is_dotted()).then_some(found)
+}
+
+/// One span for sections that have no other table between them.
+fn adjoining(text: &str, sections: &[Range<usize>]) -> Option<Range<usize>> {
+    let mut gaps = sections
+        .windows(2)
+        .flat_map(|it| text[it[0].end..it[1].start].lines());
+    let whole = sections.first()?.start..sections.last()?.end;
+    gaps.all(|line| !line.trim_start().starts_with('['))
+        .then_some(whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codex(program: &str) -> Server {
+        Server {
+            program: program.to_owned(),
+            json_fields: None,
+        }
+    }
+
+    #[test]
+    fn toml_is_given_back_as_it_was() {
+        for original in [
+            "",
+            "model = 'a' # mine",
+            "[mcp_servers.other]\r\ncommand = 'x'\r\n\r\n# the end\r\n",
+            "[mcp_servers.gsdreview]\nurl = 'u' # old\n\n[mcp_servers.gsdreview.http_headers]\na = 'b'\n[x]\n",
+        ] {
+            let (mut text, mut originals) = (original.to_owned(), Originals::new());
+            let server = codex(r"C:\Program Files\gdd.exe");
+            server.add(&mut text, &mut originals).unwrap();
+            let document = parse(&text).unwrap();
+            let entry = document[TOML_TABLE][NAME].as_table().unwrap();
+            assert_eq!(
+                (entry["command"].as_str(), entry.len()),
+                (Some(&*server.program), 2)
+            );
+            server.remove(&mut text, &mut originals).unwrap();
+            assert_eq!(text, original);
+        }
+    }
+
+    #[test]
+    fn what_codex_adds_later_is_told_apart() {
+        let (mut text, mut originals) = ("a = 1\n".to_owned(), Originals::new());
+        codex("/old/gdd").add(&mut text, &mut originals).unwrap();
+        text +=
+            "env_vars = ['K']\n\n[projects.p]\nb = 2\n\n[mcp_servers.gsdreview.tools.t]\nc = 3\n";
+        let moved = text.replace("/old/gdd", "gdd");
+        codex("gdd").add(&mut text, &mut originals).unwrap();
+        assert_eq!(text, moved);
+        codex("gdd").remove(&mut text, &mut originals).unwrap();
+        assert_eq!(text, "a = 1\n\n[projects.p]\nb = 2\n");
+    }
+
+    #[test]
+    fn an_inline_table_is_left_to_its_owner() {
+        let mut text = "mcp_servers = { other = { command = 'x' } }\n".to_owned();
+        let problem = codex("gdd")
+            .add(&mut text, &mut Originals::new())
+            .unwrap_err();
+        assert!(problem.contains("by hand"), "{problem}");
+    }
+}
