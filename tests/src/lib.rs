@@ -8,10 +8,12 @@
 
 mod fake_api;
 mod fake_peer;
+mod mcp;
 mod process;
 mod sandbox;
 
 pub use fake_api::{FakeApi, Received, Reply};
 pub use fake_peer::FakePeer;
+pub use mcp::{HttpClient, Served, StdioClient};
 pub use process::{Output, Running};
 pub use sandbox::Sandbox;
