@@ -7,11 +7,14 @@
 )]
 
 mod cards;
+mod durability;
 mod gate;
 mod git;
 mod init;
 mod peers;
+mod reviews;
 mod routing;
+mod serve;
 mod synod;
 mod usage;
 

@@ -123,6 +123,12 @@ impl Running {
         );
     }
 
+    /// Ends the process at once, as `kill -9` does.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
     /// Closes stdin and waits for the process to end.
     pub fn finish(mut self) -> Output {
         drop(self.child.stdin.take());
@@ -137,8 +143,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }
 

@@ -176,6 +176,11 @@ fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
             return Err(failure
                 .hint("`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range"));
         };
+        if found.lacks_parent {
+            ui::warn(
+                "this shallow clone lacks the commit's parent, so every file shows as new; `git fetch --deepen=1` brings it",
+            );
+        }
         submission.intent = found
             .subject
             .filter(|it| !it.trim().is_empty())

@@ -34,6 +34,8 @@ pub struct GitChange {
     pub subject: Option<String>,
     /// The rest of that message; for several commits, a list of their subjects.
     pub body: Option<String>,
+    /// The commit's parent is not in this shallow clone, so all of its files show as new.
+    pub lacks_parent: bool,
 }
 
 impl Project {
@@ -42,7 +44,7 @@ impl Project {
     /// It covers the whole work tree, less gdd's own state, and alters nothing in the repository.
     pub fn change(&self, source: &Source) -> Result<Option<GitChange>, Error> {
         let git = self.git()?;
-        let (mut subject, mut body) = (None, None);
+        let (mut subject, mut body, mut lacks_parent) = (None, None, false);
         let files = match source {
             Source::Staged => git.staged()?,
             Source::Uncommitted => {
@@ -52,7 +54,14 @@ impl Project {
                 scratch.git.staged()?
             }
             Source::Revision(revision) => {
-                let span = git.span(revision)?;
+                let span = match git.lone_commit(revision)? {
+                    Some(new) if git.known_parent(&new)?.is_none() => {
+                        lacks_parent = true;
+                        let (old, is_range) = (git.empty_tree()?, false);
+                        Span { old, new, is_range }
+                    }
+                    _ => git.span(revision)?,
+                };
                 (subject, body) = git.message(&span)?;
                 git.between(&span.old, &span.new)?
             }
@@ -65,6 +74,7 @@ impl Project {
             change,
             subject,
             body,
+            lacks_parent,
         }))
     }
 }
@@ -157,25 +167,36 @@ impl Git {
         }
     }
 
+    fn lone_commit(&self, revision: &str) -> Result<Option<String>, Error> {
+        match revision.contains("..") {
+            true => Ok(None),
+            false => self.commit(revision),
+        }
+    }
+
     fn empty_tree(&self) -> Result<String, Error> {
         self.line(&["hash-object", "-t", "tree", "--stdin"], b"")
     }
 
-    /// Reads the commit itself: a shallow clone's history makes its oldest commit look like a root.
     pub(crate) fn first_parent(&self, commit: &str) -> Result<String, Error> {
-        let text = self.line(&["cat-file", "commit", commit], b"")?;
-        let Some(parent) = text
-            .lines()
-            .nth(1)
-            .and_then(|it| it.strip_prefix("parent "))
-        else {
-            return self.empty_tree();
-        };
-        self.commit(parent)?.ok_or_else(|| {
+        self.known_parent(commit)?.ok_or_else(|| {
             Error::git(format!(
                 "the parent of commit {commit:.12} is not in this clone; run `git fetch --deepen=1`"
             ))
         })
+    }
+
+    /// Reads the commit itself: a shallow clone's history makes its oldest commit look like a root.
+    fn known_parent(&self, commit: &str) -> Result<Option<String>, Error> {
+        let text = self.line(&["cat-file", "commit", commit], b"")?;
+        match text
+            .lines()
+            .nth(1)
+            .and_then(|it| it.strip_prefix("parent "))
+        {
+            Some(parent) => self.commit(parent),
+            None => self.empty_tree().map(Some),
+        }
     }
 
     fn message(&self, span: &Span) -> Result<(Option<String>, Option<String>), Error> {

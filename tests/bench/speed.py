@@ -1,0 +1,255 @@
+"""speed.py GDD FLOOR [STAGE...]: each figure beside its floor and its target, from one run.
+
+Exits 1 if a target is missed.
+"""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+
+import broker_load as load
+from mcp_client import McpClient
+
+DATABASE = ".planning/codex_review_broker.sqlite3"
+
+
+@dataclass
+class Row:
+    name: str
+    figure: str
+    value: float
+    most: float
+    unit: str
+
+    def __str__(self) -> str:
+        missed = "" if self.value <= self.most else " MISSED"
+        cells = [self.name, self.figure, f"{self.value:.3g}{self.unit}", f"{self.most:g}{self.unit}"]
+        return f"| {' | '.join(cells)}{missed} |"
+
+
+@dataclass
+class Server:
+    url: str
+    pid: int
+
+
+class Project:
+    """A scratch repository, and an environment with nothing of the caller's."""
+
+    def __init__(self, top: Path, gdd: str) -> None:
+        self.top, self.gdd = Path(tempfile.mkdtemp(dir=top)), gdd
+        self.root = self.top / "project"
+        for folder in ("project", "home", "bin"):
+            (self.top / folder).mkdir()
+        (self.top / "bin/git").symlink_to(shutil.which("git") or "git")
+        self.environment = {"HOME": str(self.top / "home"), "PATH": str(self.top / "bin")}
+        self.run("git", "init", "-q")
+
+    def run(self, *command: str, status: int = 0) -> str:
+        done = subprocess.run(command, cwd=self.root, env=self.environment, capture_output=True, text=True)
+        if done.returncode != status:
+            sys.exit(f"{command} exited {done.returncode}: {done.stderr}")
+        return done.stdout
+
+    @contextmanager
+    def serving(self, *command: str) -> Iterator[Server]:
+        command = command or (self.gdd, "serve", "--port", "0")
+        with subprocess.Popen(
+            command, cwd=self.root, env=self.environment, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+        ) as process:
+            try:
+                assert process.stdout
+                yield Server(process.stdout.readline().strip() + "/mcp", process.pid)
+            finally:
+                process.terminate()
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+def settled_cpu_ms(pid: int) -> float:
+    """The server's CPU time once it is idle, so that work done after an answer counts too."""
+    while True:
+        before = load.server_cpu_seconds(pid)
+        time.sleep(1.5)
+        if load.server_cpu_seconds(pid) - before < 0.015:
+            return load.server_cpu_seconds(pid) * 1000
+
+
+def latency(new: Callable[[], Project], floor: str) -> Iterator[Row]:
+    project = new()
+    with project.serving() as gdd, project.serving(floor, "../floor.db") as bare:
+        driver, cycles = load.Driver(bare.url), 1000
+        call_cpu, cycle_cpu = [], []
+        # In turns, so that a change in the machine's speed falls on both.
+        for _ in range(5):
+            before = settled_cpu_ms(bare.pid)
+            for _ in range(4 * cycles):
+                driver.call("insert")
+            call_cpu.append((settled_cpu_ms(bare.pid) - before) / (4 * cycles))
+            before = settled_cpu_ms(gdd.pid)
+            load.cycle_worker(gdd.url, cycles, 60)
+            cycle_cpu.append((settled_cpu_ms(gdd.pid) - before) / cycles)
+        call, cycle = median(call_cpu), median(cycle_cpu)
+        figure = f"{cycle:.2f} ms; a floor call {call:.2f} ms"
+        yield Row("Server CPU for a cycle", figure, cycle / (4 * call), 1.6, "× four floor calls")
+
+        trip = median(driver.seconds["insert"]) * 1000
+        options = Namespace(url=gdd.url, seconds=30)
+        wake = load.measure_wake(options, 1, 100, settle=0.15)["p50_ms"]
+        figure = f"{wake:.2f} ms; a floor round trip {trip:.2f} ms"
+        yield Row("Verdict to waiter, median", figure, wake / trip, 3, "× a round trip")
+        crowds = [load.measure_wake(options, 200, 1, settle=5)["p50_ms"] for _ in range(3)]
+        yield Row("200 waiters, median", "", median(crowds), 60, " ms")
+
+
+def fill(server: Server, stored: int) -> None:
+    options = Namespace(url=server.url, stored=stored, fill_seconds=1200, reads=1, seconds=1, pid=None)
+    if not load.measure_stored(options)["reached_target"]:
+        sys.exit(f"could not store {stored} reviews in time")
+    settled_cpu_ms(server.pid)
+
+
+def read_ms(clients: list[McpClient], name: str, samples: int) -> list[float]:
+    tool, arguments = load.READS[name]
+    times = [[milliseconds(lambda it=it: it.call_raw(tool, arguments)) for it in clients] for _ in range(samples)]
+    return [median(column) for column in zip(*times, strict=True)]
+
+
+def stored(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    full, emptied = new(), new()
+    with full.serving() as gdd, McpClient(gdd.url) as client:
+        fill(gdd, 10_000)
+        [stats] = read_ms([client], "stats", 50)
+        yield Row("Statistics over 10,000 reviews", "", stats, 20, " ms")
+
+        (emptied.root / DATABASE).parent.mkdir()
+        with closing(sqlite3.connect(full.root / DATABASE)) as db:
+            db.execute("VACUUM INTO ?", [str(emptied.root / DATABASE)])
+        with closing(sqlite3.connect(emptied.root / DATABASE)) as db:
+            db.executescript("DELETE FROM reviews WHERE status = 'closed'; VACUUM")
+        with emptied.serving() as other, McpClient(other.url) as light:
+            settled_cpu_ms(other.pid)
+            heavy, lean = read_ms([client, light], "list_pending", 300)
+        figure = f"{heavy:.2f} ms; with the closed ones gone {lean:.2f} ms"
+        yield Row("100 pending of 10,000 stored", figure, heavy / lean, 1.2, "×")
+
+        fill(gdd, 100_000)
+        [many] = read_ms([client], "stats", 30)
+        yield Row("Statistics over 100,000", f"{many:.1f} ms", many / stats, 10, "× those over 10,000")
+        beside = cycles_beside(gdd, lambda: read_ms([client], "stats", 100))
+        figure = f"{median(beside):.2f} ms"
+        yield Row("A write beside those statistics", figure, median(beside) / many, 0.25, "× their time")
+
+
+def cycles_beside(server: Server, work: Callable[[], object]) -> list[float]:
+    """The time of each write that another client makes while `work` runs."""
+    driver, thread = load.Driver(server.url), threading.Thread(target=work)
+    thread.start()
+    while thread.is_alive():
+        driver.finish(driver.create())
+    return [seconds * 1000 for times in driver.seconds.values() for seconds in times]
+
+
+def large_diff(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    with new().serving() as gdd, McpClient(gdd.url) as client:
+        arguments = {"intent": "Large", "agent_type": "a", "agent_role": "proposer", "phase": "1"}
+        params = {"name": "create_review", "arguments": arguments | {"diff": load.new_file_diff(830_000)}}
+        # Encoded beforehand, or this process would hold up its own other thread.
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode()
+        assert len(body) > 30 << 20
+        replies: list[bytes] = []
+        slowest = max(cycles_beside(gdd, lambda: replies.append(client.post(body).body)))
+        assert b'"pending"' in replies[0], replies[0][:300]
+        figure = f"peak memory {load.server_memory(gdd.pid)['peak_rss_mib']:.0f} MiB"
+        yield Row("Slowest write beside a 30 MiB diff", figure, slowest, 500, " ms")
+
+
+def start_up(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    project, times = new(), []
+    for _ in range(21):
+        began = time.perf_counter()
+        with project.serving() as gdd, McpClient(gdd.url) as client:
+            client.call("list_reviews")
+            times.append((time.perf_counter() - began) * 1000)
+    yield Row("Start to first answer", "", median(times), 50, " ms")
+    with project.serving() as gdd, McpClient(gdd.url) as client:
+        client.list_tools()
+        load.cycle_worker(gdd.url, 5, 10)
+        time.sleep(3)
+        yield Row("Idle memory", "", load.server_memory(gdd.pid)["rss_mib"], 20, " MiB")
+
+
+def git_ms(trace: Path) -> float:
+    """How long some git process was running, by git's own trace, which omits its loading."""
+    spans = []
+    for event in map(json.loads, trace.read_text().splitlines() if trace.exists() else []):
+        if event["event"] == "atexit":
+            end = datetime.fromisoformat(event["time"]).timestamp()
+            spans.append((end - event["t_abs"], end))
+    trace.unlink(missing_ok=True)
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total * 1000
+
+
+def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    project, node = new(), shutil.which("node") or sys.exit("this needs Node, to compare with")
+    trace = project.top / "trace"
+    for key, value in [("user.name", "Test"), ("user.email", "test@example.invalid")]:
+        project.run("git", "config", "--global", key, value)
+    (project.top / "home/.config/gdd").mkdir(parents=True)
+    (project.top / "home/.config/gdd/config.json").write_text('{"trust_script_verdicts": true}')
+    for text in ("one\n", "two\n"):
+        project.run("git", "commit", "-q", "--allow-empty", "-m", "A commit")
+        (project.root / "file.txt").write_text(text)
+        project.run("git", "add", "file.txt")
+    review = project.run(project.gdd, "review", "--staged", "--wait", "0", status=3).split()[0]
+    project.run(project.gdd, "reviews", "approve", review)
+    project.run("git", "config", "--global", "trace2.eventTarget", str(trace))
+
+    for command in ("peers", "route plan", "events append --agent a --outcome ok", "gate"):
+        ours, theirs = [], []
+        for _ in range(100):
+            arguments = [project.gdd, *command.split()]
+            ours.append(milliseconds(lambda it=arguments: project.run(*it)) - git_ms(trace))
+            theirs.append(milliseconds(lambda: project.run(node, "-e", "0")))
+        figure = f"{median(ours):.1f} ms; `node -e 0` {median(theirs):.0f} ms"
+        name = command.partition(" --")[0].removesuffix(" plan")
+        yield Row(f"`gdd {name}`", figure, median(ours) / median(theirs), 0.1, "× Node")
+
+
+def main() -> int:
+    gdd, floor = (str(Path(it).resolve()) for it in sys.argv[1:3])
+    stages = {it.__name__: it for it in (latency, stored, large_diff, start_up, commands)}
+    missed = False
+    print("| What | Measured | Result | At most |\n|---|---|---|---|")
+    # Beside the binary, because the temporary folder may be in memory, where syncing is free.
+    with tempfile.TemporaryDirectory(dir=Path(gdd).parent) as top:
+        for name in sys.argv[3:] or stages:
+            for row in stages[name](lambda: Project(Path(top), gdd), floor):
+                print(row, flush=True)
+                missed |= row.value > row.most
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
