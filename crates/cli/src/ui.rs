@@ -171,6 +171,14 @@ impl Spinner {
         if self.0.is_hidden() {
             return status(text);
         }
+        self.glimpse(text);
+    }
+
+    /// Replaces the live line with what is not worth a line of its own off a terminal.
+    pub(crate) fn glimpse(&self, text: String) {
+        if self.0.is_hidden() {
+            return;
+        }
         self.0.set_message(text);
         self.0
             .enable_steady_tick(std::time::Duration::from_millis(100));
@@ -179,6 +187,11 @@ impl Spinner {
     /// Prints a line that stays.
     pub(crate) fn say(&self, text: impl Display) {
         self.0.suspend(|| status(text));
+    }
+
+    /// Prints a warning that stays.
+    pub(crate) fn warn(&self, text: impl Display) {
+        self.0.suspend(|| warn(text));
     }
 }
 

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use gdd_peer_registry::{Answer, Error, Peer, Progress, Request};
 use gdd_tandem::{NoPeer, Peers};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::context::{Context, text_argument};
@@ -111,12 +110,8 @@ fn nobody(reason: &NoPeer, context: &Context) -> Outcome {
 
 /// Shows a live line on a terminal, and elsewhere only the retries.
 fn call(peer: &Peer, request: Request) -> Result<Result<Answer, Error>, Failure> {
-    let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg:.dim}")?;
-    let bar = ProgressBar::new_spinner()
-        .with_style(style)
-        .with_prefix(peer.to_string())
-        .with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(100));
+    let (spinner, name) = (ui::Spinner::new(), ui::one_line(&peer.to_string(), 80));
+    spinner.glimpse(format!("Asking {name}"));
     let written = AtomicUsize::new(0);
     let request = request
         .stream(std::io::stderr().is_terminal())
@@ -124,16 +119,18 @@ fn call(peer: &Peer, request: Request) -> Result<Result<Answer, Error>, Failure>
             Progress::Text(text) => {
                 let more = text.chars().count();
                 let total = written.fetch_add(more, Ordering::Relaxed) + more;
-                bar.set_message(format!("writing, {total} characters"));
+                spinner.glimpse(format!("{name} is writing, {total} characters"));
             }
-            Progress::Status(status) => bar.set_message(ui::one_line(status, 200)),
-            Progress::Retrying { error, delay, .. } => bar.suspend(|| {
+            Progress::Status(status) => {
+                spinner.glimpse(format!("{name}: {}", ui::one_line(status, 200)))
+            }
+            Progress::Retrying { error, delay, .. } => {
                 written.store(0, Ordering::Relaxed);
-                ui::warn(format!(
+                spinner.warn(format!(
                     "{error}; trying again in {:.0} s",
                     delay.as_secs_f32()
                 ));
-            }),
+            }
             _ => {}
         });
     peers::run(async move { Ok(peer.ask(&request).await) })

@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use gdd_peer_cards::{Cards, Error, ModelSize, Prompt, Settings};
 use gdd_tandem::Deriver;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -124,11 +123,12 @@ impl Args {
         let peer = deriver.peer().to_string();
         context.prepare_state();
         let (reply, answer) = {
-            let _waiting = waiting(format!(
+            let spinner = ui::Spinner::new();
+            spinner.doing(format!(
                 "Asking {} (about {} tokens)",
                 ui::safe(&peer),
                 prompt.estimated_tokens()
-            ))?;
+            ));
             let timeout = Duration::from_secs(self.timeout.into());
             peers::run(async {
                 deriver
@@ -159,19 +159,6 @@ impl Args {
         let call = json!({"peer": peer, "model": answer.model(), "usage": answer.usage()});
         report::outcome(context, &outcome, stage, report::joined(facts, call))
     }
-}
-
-/// A spinner that lasts until it is dropped, or one plain line where stderr is no terminal.
-fn waiting(message: String) -> Result<ProgressBar, Failure> {
-    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    if spinner.is_hidden() {
-        ui::status(message);
-    } else {
-        spinner.set_style(ProgressStyle::with_template("{spinner} {msg} {elapsed}")?);
-        spinner.set_message(message);
-        spinner.enable_steady_tick(Duration::from_millis(100));
-    }
-    Ok(spinner)
 }
 
 fn not_run(context: &Context, status: &str, reason: &str) -> Outcome {
