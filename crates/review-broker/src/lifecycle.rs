@@ -55,7 +55,7 @@ impl Default for Rules {
 }
 
 impl Rules {
-    fn is_person(self, origin: Origin) -> bool {
+    pub(crate) fn is_person(self, origin: Origin) -> bool {
         origin.is_person() || (self.trust_scripts && origin == Origin::Script)
     }
 }

@@ -84,10 +84,11 @@ pub(crate) fn describe(progress: Progress<'_>) -> String {
             part,
             parts,
             ..
-        } => format!("Asking {reviewer}, part {part} of about {parts}"),
+        } => format!("Asking {reviewer}, part {part} of {parts}"),
         Progress::AskingAgain {
             reviewer, problem, ..
         } => format!("Asking {reviewer} again, because {problem}"),
+        Progress::Note { reviewer, text, .. } => format!("{reviewer}: {text}"),
         Progress::Finished(attempt) => report::attempt(attempt),
         _ => String::new(),
     };

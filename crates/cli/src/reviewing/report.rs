@@ -70,7 +70,11 @@ pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
                 .and_then(|it| it.reason.as_deref())
                 .map(|reason| indent(reason, "  ")),
         );
-        lines.extend(report.comments.iter().map(|it| {
+        // A peer's answer to the proposer is also its verdict's summary.
+        let said = verdict.and_then(|it| it.reason.as_deref());
+        let comments = report.comments.iter();
+        let comments = comments.filter(|it| Some(it.body.trim()) != said);
+        lines.extend(comments.map(|it| {
             indent(
                 &format!(
                     "{}: {}",
@@ -108,6 +112,12 @@ pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
             }
             ui::hint(format!(
                 "`gdd reviews wait {id}` serves the page for a person"
+            ));
+        }
+        Status::Pending if !report.attempts.is_empty() => {
+            let who = review.assigned_to.as_deref().unwrap_or("auto");
+            ui::hint(format!(
+                "`gdd reviews wait {id} --by {who}` asks again; without --by it only waits"
             ));
         }
         _ => ui::hint(format!("go on waiting with `gdd reviews wait {id}`")),

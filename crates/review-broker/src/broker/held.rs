@@ -13,7 +13,7 @@ use super::judge::{let_go, pronounce};
 use crate::lifecycle::Move;
 use crate::reviewer::Failure;
 use crate::store::{Result, records};
-use crate::{Actor, Attempt, Broker, Error, Judgement, Review, Skipped, Status, Ticket};
+use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
 
 /// A running reviewer's claim. Dropping it while it lasts puts the review back in the queue.
 pub(crate) struct Held {
@@ -50,6 +50,11 @@ impl Broker {
             review,
             _sign: sign,
         }))
+    }
+
+    /// Whether what comes through this door counts as a person's word.
+    pub(crate) fn is_person(&self, origin: Origin) -> bool {
+        self.rules.is_person(origin)
     }
 
     /// Whether the process behind a claim has ended.

@@ -19,6 +19,7 @@ use crate::{Error, Workspace};
 
 pub(crate) use held::Held;
 pub use judge::Claim;
+pub(crate) use places::spellings;
 pub use propose::Receipt;
 
 /// A review queue in one SQLite file.

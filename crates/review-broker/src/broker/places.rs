@@ -89,7 +89,7 @@ fn last_lines(change: &Change) -> HashMap<&str, (&FileChange, [usize; 2])> {
 }
 
 /// The path as given, then without what reviewers copy from a diff's header or a Windows shell.
-fn spellings(path: &str) -> impl Iterator<Item = String> + use<> {
+pub(crate) fn spellings(path: &str) -> impl Iterator<Item = String> + use<> {
     let plain = path.trim().replace('\\', "/");
     let bare = ["./", "a/", "b/"]
         .iter()

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::fmt::Write;
 
+use super::thread::background;
 use super::{clip, skip};
 use crate::diff::{Change, FileChange, Hunk, LineKind};
-use crate::{Exclusions, Finding, History, Review, Role, Skipped};
+use crate::{Exclusions, History, Origin, Review, Skipped};
 
 /// Lines shown around each change when everything fits in one part, and otherwise.
 const WIDE_CONTEXT: usize = 30;
@@ -13,6 +14,8 @@ const NARROW_CONTEXT: usize = 6;
 
 /// The least room that a brief can be made for.
 pub(super) const LEAST_ROOM: usize = 6000;
+/// A change that takes more calls than this goes to a person, rather than draining a quota.
+pub(super) const MOST_PARTS: usize = 40;
 /// Room that the instructions and a reminder take.
 const FRAME: usize = 3000;
 
@@ -71,6 +74,12 @@ struct Section {
     lines: VecDeque<String>,
 }
 
+impl Section {
+    fn size(&self) -> usize {
+        self.title.len() + self.lines.iter().map(String::len).sum::<usize>()
+    }
+}
+
 /// All that there is to show of one proposal. Parts are taken from its front.
 #[derive(Debug, Clone)]
 pub(super) struct Dossier {
@@ -91,6 +100,7 @@ impl Dossier {
         change: Option<&Change>,
         exclusions: &Exclusions,
         guidance: String,
+        is_person: &dyn Fn(Origin) -> bool,
         room: usize,
     ) -> Dossier {
         let proposal = history.proposal();
@@ -101,7 +111,7 @@ impl Dossier {
             description: proposal
                 .and_then(|it| it.description.clone())
                 .unwrap_or_default(),
-            background: background(history),
+            background: background(history, is_person),
             sections: VecDeque::new(),
             has_diff: change.is_some(),
             parts_taken: 0,
@@ -174,15 +184,24 @@ impl Dossier {
         self.sections.is_empty()
     }
 
-    /// About how many more parts there will be.
+    /// How many more parts there will be. It stops counting just past [`MOST_PARTS`].
     pub(super) fn parts_needed(&self, room: usize) -> usize {
-        let size = |it: &Section| it.title.len() + it.lines.iter().map(String::len).sum::<usize>();
-        self.sections
-            .iter()
-            .map(size)
-            .sum::<usize>()
-            .div_ceil(self.space(room, &self.preamble(room)))
-            .max(1)
+        let space = self.space(room, &self.preamble(room));
+        let size: usize = self.sections.iter().map(Section::size).sum();
+        if size > space.saturating_mul(MOST_PARTS) {
+            return MOST_PARTS + 1;
+        }
+        let mut rest = self.clone();
+        let parts = std::iter::from_fn(|| (!rest.is_empty()).then(|| rest.take(space)));
+        parts.take(MOST_PARTS + 1).count()
+    }
+
+    /// Whether the next brief shows all of a diff, so that a reviewer could rewrite it.
+    pub(super) fn invites_patch(&self, room: usize) -> bool {
+        self.has_diff
+            && self.skipped.is_empty()
+            && self.parts_taken == 0
+            && self.parts_needed(room) == 1
     }
 
     fn space(&self, room: usize, preamble: &str) -> usize {
@@ -192,7 +211,7 @@ impl Dossier {
 
     /// Takes as much as fits in `room`. What does not fit stays for the next part.
     pub(super) fn next_brief(&mut self, room: usize) -> Brief {
-        let preamble = self.preamble(room);
+        let (preamble, invites_patch) = (self.preamble(room), self.invites_patch(room));
         let body = self.take(self.space(room, &preamble));
         self.parts_taken += 1;
         let is_whole = self.parts_taken == 1 && self.is_empty();
@@ -222,7 +241,7 @@ impl Dossier {
              removed lines have none.\n<{tag}>\n{preamble}{body}</{tag}>"
         );
 
-        let patch = if is_whole && self.has_diff && self.skipped.is_empty() {
+        let patch = if invites_patch {
             "\nWith changes_requested you may add \"patch\": a unified diff against the files as they were before the change, which would replace the whole proposal."
         } else {
             ""
@@ -231,8 +250,8 @@ impl Dossier {
             "You are giving a second opinion on a proposed {} before it lands. Look for real \
              faults: wrong behaviour, missed cases, security holes, lost data, and work that does \
              not do what its intent says. Change no file. If the proposer has replied, answer them \
-             in your summary, and drop any finding that they have refuted. Do not raise a dismissed \
-             finding again.\n\n{material}\n\n\
+             in your summary, and drop any finding that they have refuted. Do not raise again a \
+             finding that the user has dismissed.\n\n{material}\n\n\
              Answer with one JSON object of this shape:\n{FORMAT}\n\
              The severity error means that it must not land as it is, so an approval has no such \
              finding. Use an empty list if you have no findings.{patch}\n\
@@ -294,7 +313,7 @@ impl Dossier {
     fn take(&mut self, space: usize) -> String {
         let mut body = String::new();
         while let Some(section) = self.sections.front_mut() {
-            let size = section.title.len() + section.lines.iter().map(String::len).sum::<usize>();
+            let size = section.size();
             // A file that fits in a part of its own is not split.
             let fits_here = body.len() + size <= space;
             if !body.is_empty() && !fits_here && (size <= space || body.len() > space / 2) {
@@ -326,7 +345,9 @@ impl Dossier {
                     );
                 }
                 if !rest.is_empty() {
-                    section.lines.push_front(rest.to_owned());
+                    // Set in, so that the rest of a line cannot pass for a file's title.
+                    let lead = if head.is_empty() { "" } else { "  ...  " };
+                    section.lines.push_front(format!("{lead}{rest}"));
                 }
                 if !section.title.ends_with(CONTINUED) {
                     section.title.push_str(CONTINUED);
@@ -406,78 +427,4 @@ fn section(file: &FileChange, hunks: &[Hunk]) -> Section {
         }));
     }
     Section { title, lines }
-}
-
-/// Verdicts, findings with what became of them, and messages, oldest first.
-fn background(history: &History) -> Vec<String> {
-    let round = history.review.round;
-    let verdicts = history.verdicts.iter().map(|it| {
-        let patch = history
-            .counter_patches
-            .iter()
-            .find(|patch| patch.verdict_id == Some(it.id));
-        let patch = patch
-            .map(|it| format!(" (with a counter-patch, now {})", it.status))
-            .unwrap_or_default();
-        let reason = it.reason.as_deref().unwrap_or("no reason given");
-        (
-            it.created_at,
-            format!(
-                "- Round {}, {} said {}{patch}: {reason}",
-                it.round, it.reviewer, it.decision
-            ),
-        )
-    });
-    let findings = history.findings.iter().map(|it| {
-        let place = [it.path.clone(), it.line.map(|line| line.to_string())]
-            .into_iter()
-            .flatten();
-        let place = place.collect::<Vec<_>>().join(":");
-        let fate = fate(it, round);
-        (
-            it.created_at,
-            format!(
-                "- Round {}, {} by {} at [{place}], {fate}: {}",
-                it.round, it.severity, it.author, it.message
-            ),
-        )
-    });
-    let messages = history.messages.iter().map(|it| {
-        let who = match it.role {
-            Role::Proposer => "the proposer",
-            _ if it.origin.is_some_and(crate::Origin::is_person) => "the user",
-            _ => "a reviewer",
-        };
-        (
-            it.created_at,
-            format!("- Round {}, {who} wrote: {}", it.round, it.body),
-        )
-    });
-    let mut entries: Vec<_> = verdicts.chain(findings).chain(messages).collect();
-    entries.sort_by_key(|(at, _)| *at);
-    // Set in, so that no text can pass for an entry of its own.
-    entries
-        .into_iter()
-        .map(|(_, entry)| entry.replace('\n', "\n    "))
-        .collect()
-}
-
-fn fate(finding: &Finding, round: u32) -> String {
-    match &finding.dismissal {
-        Some(dismissal) => {
-            let by = if dismissal.origin.is_person() {
-                "the user"
-            } else {
-                "a script"
-            };
-            let why = dismissal
-                .reason
-                .as_ref()
-                .map(|reason| format!(" ({reason})"))
-                .unwrap_or_default();
-            format!("dismissed by {by}{why}")
-        }
-        None if finding.round < round => "revised since, so check whether it is fixed".to_owned(),
-        None => "still open".to_owned(),
-    }
 }

@@ -5,10 +5,13 @@
 //! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
 
 mod brief;
+mod case;
 mod pool;
 mod reply;
 mod runner;
 mod skip;
+mod thread;
+mod turn;
 
 use std::pin::Pin;
 
@@ -19,6 +22,9 @@ use crate::Judgement;
 pub use brief::Brief;
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
 pub use runner::{Progress, Runner};
+
+/// The most of a reply, or of the joined summaries, that is kept.
+const KEPT_BYTES: usize = 1_000_000;
 
 /// What [`Reviewer::read`] returns.
 pub type Reading<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
@@ -43,6 +49,7 @@ pub struct Reply {
     content: Content,
     usage: Usage,
     model: Option<String>,
+    notes: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -69,6 +76,7 @@ impl Failure {
     pub const TOO_LONG: &str = "context_overflow";
     /// The class of a run that was stopped from outside, which says nothing about the reviewer.
     pub const INTERRUPTED: &str = "interrupted";
+    const UNCLEAR: &str = "unclear_reply";
 
     /// A failure with no reply.
     pub fn new(class: impl Into<String>, message: impl Into<String>) -> Failure {
@@ -134,11 +142,17 @@ impl Reply {
         Reply { model, ..self }
     }
 
+    /// Adds what the user may want to be told about the call.
+    pub fn with_notes(self, notes: Vec<String>) -> Reply {
+        Reply { notes, ..self }
+    }
+
     fn new(content: Content) -> Reply {
         Reply {
             content,
             usage: Usage::default(),
             model: None,
+            notes: Vec::new(),
         }
     }
 }

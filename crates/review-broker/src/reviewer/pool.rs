@@ -15,10 +15,12 @@ use tokio::task::JoinSet;
 
 use super::{Reviewer, Runner};
 use crate::store::{self, lock};
-use crate::{Attempt, Broker, Code, Error, Filter, Review, Status};
+use crate::{Attempt, Broker, Code, Error, Filter, History, Review, Status};
 
 /// Workers that have ended stay on the list, up to this many.
 const REMEMBERED: usize = 50;
+/// How often one reviewer's turn may be cut short in a round before it is not started again.
+const MOST_INTERRUPTIONS: usize = 3;
 
 /// How large a pool grows, and how long its workers stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -324,14 +326,9 @@ impl Pool {
                 break;
             }
             let history = runner.history(&review.id).await?;
-            let failed = |name: &str| {
-                history.attempts.iter().any(|it| {
-                    it.round == review.round && it.reviewer == name && it.blames_reviewer()
-                })
-            };
             let untried: Vec<_> = reviewers
                 .iter()
-                .filter(|it| is_wanted(&review, it.name()) && !failed(it.name()))
+                .filter(|it| is_wanted(&review, it.name()) && !has_had_turn(&history, it.name()))
                 .cloned()
                 .collect();
             match runner.pick(history, &untried).await? {
@@ -464,6 +461,15 @@ impl Crew {
             self.retire(&id, reason);
         }
     }
+}
+
+/// Whether the reviewer has failed in this round, or has been cut short too often to pay for again.
+fn has_had_turn(history: &History, reviewer: &str) -> bool {
+    let failures = || {
+        let all = history.attempts.iter().filter(|it| it.failure.is_some());
+        all.filter(|it| it.round == history.review.round && it.reviewer == reviewer)
+    };
+    failures().any(Attempt::blames_reviewer) || failures().count() >= MOST_INTERRUPTIONS
 }
 
 fn age(since: Timestamp) -> Duration {

@@ -3,57 +3,20 @@
 //! It is lenient about wrapping and strict about approval: an approval must be complete, be the
 //! reviewer's own rather than a quotation, and be contradicted by nothing else in the reply.
 
+mod phrases;
+
+use std::collections::{BTreeMap, HashSet};
+
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::phrases::{plain, refuses, says_any, says_unread};
 use super::brief::FORMAT;
+use crate::request::trimmed;
 use crate::{Decision, Diff, Judgement, Remark, Severity};
 
-/// Words with which a reviewer says that it has not read the change.
-const UNABLE: [&str; 8] = [
-    "cannot",
-    "can't",
-    "can not",
-    "could not",
-    "couldn't",
-    "unable to",
-    "not able to",
-    "did not",
-];
-const READING: [&str; 8] = [
-    "read", "see", "access", "review", "view", "open", "find", "receive",
-];
-const THE_CHANGE: [&str; 7] = [
-    "diff", "patch", "change", "changes", "proposal", "code", "files",
-];
-const ABSENT: [&str; 8] = [
-    "no diff was",
-    "no diff provided",
-    "diff is empty",
-    "diff was empty",
-    "diff is missing",
-    "diff was truncated",
-    "diff is truncated",
-    "diff could not be",
-];
-
-/// Words that take an approval back.
-const REFUSING: [&str; 14] = [
-    "changes_requested",
-    "verdict: changes",
-    "i request changes",
-    "requesting changes",
-    "not approve",
-    "cannot approve",
-    "can't approve",
-    "don't approve",
-    "won't approve",
-    "do not merge",
-    "don't merge",
-    "not be merged",
-    "not ready to merge",
-    "i reject",
-];
+const AGAINST: &str = "changes_requested";
+const THOUGHTS: [&str; 3] = ["think", "thinking", "reasoning"];
 
 /// The verdict, or what is wrong with the reply, worded to follow "because".
 ///
@@ -65,20 +28,18 @@ pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String
         return Err("it was too tangled to read".to_owned());
     }
     let mut objects = found.objects;
-    let total = objects.len();
-    let quoted = quotations(untrusted);
-    objects.retain(|(value, _)| {
-        !(is_approving(value) && quoted.as_ref().is_none_or(|all| all.contains(value)))
-    });
-
-    let Some((last, text)) = objects.last() else {
-        let problem = if total > 0 {
-            "its only verdict was copied from the proposal"
-        } else {
-            "it held no JSON verdict"
-        };
-        return Err(problem.to_owned());
-    };
+    if objects.is_empty() {
+        return Err("it held no JSON verdict".to_owned());
+    }
+    let quoted = quotations(untrusted).ok_or("the proposal was too tangled to check it against")?;
+    let is_quoted = |value: &Value| quoted.contains(&gist(value));
+    if objects.iter().all(|(value, _)| is_quoted(value)) {
+        return Err("its only verdict was copied from the proposal".to_owned());
+    }
+    // A quoted objection stays, since nothing may make an approval easier.
+    objects.retain(|(value, _)| !(is_approving(value) && is_quoted(value)));
+    let own = objects.iter().rfind(|(value, _)| !is_quoted(value));
+    let (last, text) = own.ok_or("it held no JSON verdict")?;
     let word = |value: &Value| value["verdict"].as_str().and_then(decision);
     if objects.iter().any(|(value, _)| word(value) != word(last)) {
         return Err("it held verdicts that disagree".to_owned());
@@ -89,11 +50,30 @@ pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String
             .iter()
             .try_for_each(|(_, text)| read(text).map(drop))?;
         let around = found.prose.replace(FORMAT, "");
-        if says_unread(&around) || says_any(&around, &REFUSING) {
+        // Outside any object that parses, these are a second verdict, mangled.
+        let is_mangled = says_any(&around, &["\"verdict\":", "'verdict':", AGAINST]);
+        if is_mangled || says_unread(&around) || refuses(&around) {
             return Err("the words around the approval contradict it".to_owned());
         }
     }
     Ok(judgement)
+}
+
+/// Whether a reply that is no verdict still speaks against the change.
+pub(super) fn objects(reply: &str) -> bool {
+    let mut found = Found::default();
+    found.scan(reply, 0);
+    let is_against = |value: &Value| {
+        let findings = value["findings"].as_array().into_iter().flatten();
+        let mut severities = findings.map(|it| severity(it["severity"].as_str()));
+        value["verdict"].as_str().and_then(decision) == Some(Decision::ChangesRequested)
+            || severities.any(|it| it == Severity::Error)
+            || refuses(value["summary"].as_str().unwrap_or_default())
+    };
+    let around = found.prose.replace(FORMAT, "");
+    refuses(&around)
+        || says_any(&around, &[AGAINST])
+        || found.objects.iter().any(|it| is_against(&it.0))
 }
 
 /// The JSON objects with a `verdict`, and the text around them.
@@ -101,6 +81,8 @@ pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String
 struct Found {
     objects: Vec<(Value, String)>,
     prose: String,
+    /// Whether anything but reasoning has been read.
+    has_begun: bool,
     /// Bytes that failed parses have read. Too many, and the text is not worth the time.
     spent: usize,
     gave_up: bool,
@@ -113,13 +95,14 @@ impl Found {
         while let Some(at) = rest.find(['{', '<']) {
             let (before, here) = rest.split_at(at);
             self.prose.push_str(before);
-            let length = self
-                .skip_thought(here)
-                .or_else(|| self.object(here, depth))
-                .unwrap_or_else(|| {
+            self.has_begun |= before.contains(char::is_alphanumeric);
+            let length = self.skip_thought(here).unwrap_or_else(|| {
+                self.has_begun = true;
+                self.object(here, depth).unwrap_or_else(|| {
                     self.prose.extend(here.chars().next());
                     1
-                });
+                })
+            });
             rest = here.get(length..).unwrap_or_default();
             if self.spent > budget {
                 self.gave_up = true;
@@ -129,14 +112,27 @@ impl Found {
         self.prose.push_str(rest);
     }
 
-    /// The length of a reasoning block, in which drafts do not count.
-    fn skip_thought(&self, text: &str) -> Option<usize> {
-        let tag = ["think", "thinking", "reasoning"].into_iter().find(|tag| {
-            text.strip_prefix('<')
-                .and_then(|rest| rest.strip_prefix(tag))
-                .is_some_and(|rest| rest.starts_with('>'))
-        })?;
-        Some(text.find(&format!("</{tag}>")).unwrap_or(text.len()))
+    /// The length of a reasoning block, in which drafts do not count. Only one that opens the
+    /// reply is passed over unread: a later one may take back what came before it.
+    fn skip_thought(&mut self, text: &str) -> Option<usize> {
+        let tagged = |start: &str| {
+            let rest = text.strip_prefix(start)?;
+            let is_named =
+                |tag: &&str| rest.strip_prefix(tag).is_some_and(|it| it.starts_with('>'));
+            THOUGHTS.into_iter().find(is_named)
+        };
+        if let Some(tag) = tagged("</") {
+            // Some servers put the opening tag in the prompt, so all before this was thought.
+            let drafts = self.objects.drain(..).filter(|it| !is_approving(&it.0));
+            self.prose.extend(drafts.map(|(_, draft)| draft));
+            return Some(tag.len() + 3);
+        }
+        let end = format!("</{}>", tagged("<")?);
+        let length = text.find(&end).map_or(text.len(), |at| at + end.len());
+        if self.has_begun {
+            self.prose.push_str(text.get(..length)?);
+        }
+        Some(length)
     }
 
     /// The length of a JSON object that has been dealt with.
@@ -156,12 +152,18 @@ impl Found {
             return Some(text.len());
         }
         // A wrapper may hold the verdict as a string. One that holds an object is scanned into.
-        let strings = value.as_object()?.values().filter_map(Value::as_str);
-        let inner: Vec<&str> = strings.filter(|it| it.contains("\"verdict\"")).collect();
-        if inner.is_empty() || depth > 1 {
+        let holds_verdict = |it: &Value| it.as_str().is_some_and(|it| it.contains("\"verdict\""));
+        let fields = value.as_object()?;
+        if !fields.values().any(holds_verdict) || depth > 1 {
             return None;
         }
-        inner.iter().for_each(|it| self.scan(it, depth + 1));
+        for field in fields.values() {
+            match field.as_str() {
+                Some(inner) => self.scan(inner, depth + 1),
+                None => self.scan(&field.to_string(), depth + 1),
+            }
+            self.prose.push('\n');
+        }
         Some(text.len())
     }
 }
@@ -182,7 +184,7 @@ impl std::io::Read for Counted<'_> {
 
 /// Every verdict object in the untrusted text, also inside string literals and comments. `None`
 /// if the text was too tangled to be sure.
-fn quotations(untrusted: &[&str]) -> Option<Vec<Value>> {
+fn quotations(untrusted: &[&str]) -> Option<HashSet<Gist>> {
     let mut found = Found::default();
     for text in untrusted.iter().filter(|text| text.contains("verdict")) {
         let bare: String = text
@@ -197,7 +199,18 @@ fn quotations(untrusted: &[&str]) -> Option<Vec<Value>> {
             found.scan(&form, 0);
         }
     }
-    (!found.gave_up).then(|| found.objects.into_iter().map(|(value, _)| value).collect())
+    (!found.gave_up).then(|| found.objects.iter().map(|(value, _)| gist(value)).collect())
+}
+
+/// What a copy of a verdict keeps, even when the copier tidies it: the decision and the words.
+type Gist = (bool, String);
+
+fn gist(value: &Value) -> Gist {
+    let words = match value["summary"].as_str() {
+        Some(summary) if is_approving(value) => plain(summary),
+        _ => value.to_string(),
+    };
+    (is_approving(value), words)
 }
 
 fn is_approving(value: &Value) -> bool {
@@ -219,6 +232,18 @@ struct Answer {
     summary: Option<String>,
     findings: Option<Vec<Value>>,
     patch: Option<String>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
+}
+
+/// Whether a field that was not asked for could hold an objection, as `"issues": [...]` does.
+fn may_object(field: &Value) -> bool {
+    match field {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        Value::String(text) => refuses(text) || says_unread(text),
+        other => other == false,
+    }
 }
 
 fn read(object: &str) -> Result<Judgement, String> {
@@ -244,8 +269,19 @@ fn read(object: &str) -> Result<Judgement, String> {
     if says_unread(summary) && (decision == Decision::Approved || !has_places) {
         return Err("it said that the change could not be read".to_owned());
     }
-    if decision == Decision::Approved && says_any(summary, &REFUSING[1..]) {
-        return Err("its summary contradicts its approval".to_owned());
+    if decision == Decision::Approved {
+        let mut messages = judgement.findings.iter().map(|it| it.message.as_str());
+        if refuses(summary) {
+            return Err("its summary contradicts its approval".to_owned());
+        }
+        if messages.any(|message| refuses(message) || says_unread(message)) {
+            return Err("a finding contradicts its approval".to_owned());
+        }
+        if let Some((key, _)) = answer.others.iter().find(|(_, field)| may_object(field)) {
+            return Err(format!(
+                "its approval had the field {key:.40}, which was not asked for"
+            ));
+        }
     }
     consistent(judgement)
 }
@@ -257,7 +293,9 @@ pub(super) fn consistent(judgement: Judgement) -> Result<Judgement, String> {
         .iter()
         .any(|finding| finding.severity == Severity::Error);
     let problem = match judgement.decision {
-        Decision::Approved if judgement.reason.is_none() => "its approval had no summary",
+        Decision::Approved if trimmed(judgement.reason.as_deref()).is_none() => {
+            "its approval had no summary"
+        }
         Decision::Approved if has_error => "it approved a change in which it found an error",
         Decision::Approved if judgement.counter_patch.is_some() => {
             "it approved a change and also patched it"
@@ -278,17 +316,6 @@ fn remark(value: &Value) -> Option<Remark> {
     let message = value
         .as_str()
         .or_else(|| text(&["message", "description", "issue", "comment"]))?;
-    let severity = match text(&["severity"])
-        .unwrap_or_default()
-        .trim()
-        .to_lowercase()
-        .as_str()
-    {
-        "info" | "note" | "nit" | "suggestion" | "low" => Severity::Info,
-        "warning" | "warn" | "minor" | "medium" => Severity::Warning,
-        // What the reviewer did not call harmless is not taken to be.
-        _ => Severity::Error,
-    };
     let line = match &value["line"] {
         Value::String(text) => text
             .trim()
@@ -301,43 +328,17 @@ fn remark(value: &Value) -> Option<Remark> {
     (!message.trim().is_empty()).then(|| Remark {
         path,
         line,
-        ..Remark::new(severity, message)
+        ..Remark::new(severity(text(&["severity"])), message)
     })
 }
 
-fn plain(text: &str) -> String {
-    text.to_lowercase()
-        .replace('’', "'")
-        .replace(['*', '`'], "")
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-fn says_any(text: &str, phrases: &[&str]) -> bool {
-    let text = plain(text);
-    phrases.iter().any(|phrase| text.contains(phrase))
-}
-
-/// Looks for the likes of "I could not read the diff".
-fn says_unread(text: &str) -> bool {
-    let text = plain(text);
-    let names_the_change = |after: &str| {
-        let mut words = after
-            .split(' ')
-            .map(|word| word.trim_matches(|c: char| !c.is_alphabetic()))
-            .skip(1);
-        let reads = words.next().is_some_and(|verb| READING.contains(&verb));
-        let object = words.take(3).find(|word| {
-            ![
-                "the", "this", "your", "a", "any", "full", "whole", "actual", "proposed",
-            ]
-            .contains(word)
-        });
-        reads && object.is_some_and(|word| THE_CHANGE.contains(&word))
-    };
-    let is_unable = |phrase: &&str| text.split(*phrase).skip(1).any(names_the_change);
-    UNABLE.iter().any(is_unable) || ABSENT.iter().any(|phrase| text.contains(phrase))
+fn severity(word: Option<&str>) -> Severity {
+    match word.unwrap_or_default().trim().to_lowercase().as_str() {
+        "info" | "note" | "nit" | "suggestion" | "low" => Severity::Info,
+        "warning" | "warn" | "minor" | "medium" => Severity::Warning,
+        // What the reviewer did not call harmless is not taken to be.
+        _ => Severity::Error,
+    }
 }
 
 #[cfg(test)]

@@ -175,9 +175,12 @@ impl Bench {
             Ok(real) => !real.starts_with(self.project.state_root()),
             Err(_) => std::path::Path::new(name).has_root() || name.contains(".."),
         };
-        if leaves {
+        // The setting comes with a clone, so it must not send a model the user's `.env`.
+        let real = crate::project::real_path(&path).unwrap_or_else(|_| path.clone());
+        let is_prose = real.extension().is_some_and(|it| it == "md" || it == "txt");
+        if leaves || !is_prose {
             let problem = format!(
-                "`reviewer_pool.prompt_template_path` names {name}, which is outside the project"
+                "`reviewer_pool.prompt_template_path` names {name}, which is not a .md or .txt file in the project"
             );
             return Err(Error::Config {
                 path: self.project.state_root().join(".planning/config.json"),

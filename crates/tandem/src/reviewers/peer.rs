@@ -77,5 +77,6 @@ fn priced(reply: Reply, answer: &Answer) -> Reply {
     usage.cost_usd = answer.cost_usd();
     reply
         .with_usage(usage)
+        .with_notes(answer.notes().to_vec())
         .with_model(answer.model().map(str::to_owned))
 }
