@@ -50,6 +50,10 @@ impl Failure {
         Failure { exit, ..self }
     }
 
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
     pub(crate) fn report(self) -> Exit {
         ui::error(&self.message);
         self.hints.iter().for_each(ui::hint);

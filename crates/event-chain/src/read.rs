@@ -88,6 +88,25 @@ impl Chain {
             failed: false,
         })
     }
+
+    /// The same for the rows that start at byte `offset` or later. Line numbers count from there.
+    pub fn rows_from(&self, offset: u64, filter: Filter) -> Result<Rows, Error> {
+        let (mut rows, io) = (self.rows(filter)?, Error::io(&self.path));
+        let offset = offset.min(rows.lines.length());
+        let is_whole = rows.lines.starts_line(offset).map_err(io)?;
+        rows.lines.seek(offset);
+        if !is_whole
+            && rows
+                .lines
+                .next()
+                .map_err(io)?
+                .is_some_and(|line| line.offset > offset)
+        {
+            // The rest of the cut line was blank, so that was a whole one.
+            rows.lines.seek(offset);
+        }
+        Ok(rows)
+    }
 }
 
 impl Rows {

@@ -1,7 +1,9 @@
 //! Adding a learning or a session, once.
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -223,48 +225,101 @@ impl Session {
 impl Cards {
     /// Records a learning made at `now`. Returns `false`, changing nothing, if its id is known.
     pub fn record_learning(&self, learning: &Learning, now: Timestamp) -> Result<bool, Error> {
-        self.append_once(LEARNINGS, "id", &learning.id, &learning.row(now)?)
+        Ok(self
+            .append_once(LEARNINGS, "id", &[learning.row(now)?], 0)?
+            .0
+            > 0)
     }
 
     /// Records a session completed at `now`. Returns `false`, changing nothing, if its id is known.
     pub fn record_session(&self, session: &Session, now: Timestamp) -> Result<bool, Error> {
-        self.append_once(SESSIONS, "session_id", &session.id, &session.row(now))
+        Ok(self
+            .append_once(SESSIONS, "session_id", &[session.row(now)], 0)?
+            .0
+            > 0)
+    }
+
+    /// Copies learnings from another log exactly once, in one write, however long the file is.
+    ///
+    /// Those whose id is in the file after byte `since` are left out. Save the returned offset
+    /// together with your place in the source, and pass it as `since` next time; start with 0.
+    pub fn copy_learnings(
+        &self,
+        learnings: &[Learning],
+        since: u64,
+        now: Timestamp,
+    ) -> Result<u64, Error> {
+        let rows: Result<Vec<_>, _> = learnings.iter().map(|it| it.row(now)).collect();
+        Ok(self.append_once(LEARNINGS, "id", &rows?, since)?.1)
+    }
+
+    /// As [`Cards::copy_learnings`], for sessions.
+    pub fn copy_sessions(
+        &self,
+        sessions: &[Session],
+        since: u64,
+        now: Timestamp,
+    ) -> Result<u64, Error> {
+        let rows: Vec<_> = sessions.iter().map(|it| it.row(now)).collect();
+        Ok(self.append_once(SESSIONS, "session_id", &rows, since)?.1)
     }
 
     /// Appends rather than replaces, so that a row from a tool that ignores the lock is not lost.
+    /// Returns how many rows were new, and the offset to go on from.
     fn append_once(
         &self,
         file: &'static str,
         id_field: &str,
-        id: &str,
-        row: &Value,
-    ) -> Result<bool, Error> {
-        if id.trim().is_empty() {
-            return Err(invalid("the id is empty"));
+        rows: &[Value],
+        since: u64,
+    ) -> Result<(usize, u64), Error> {
+        let mut lines = Vec::new();
+        for row in rows {
+            let id = row[id_field].as_str().filter(|id| !id.trim().is_empty());
+            let line = format!("{row}\n");
+            Error::check_size("the text to record", line.len())?;
+            lines.push((id.ok_or_else(|| invalid("the id is empty"))?, line));
         }
-        let mut line = format!("{row}\n");
-        Error::check_size("the text to record", line.len())?;
+        if lines.is_empty() {
+            return Ok((0, since));
+        }
 
         let path = self.path(file)?;
         let _lock = self.lock()?;
-        let known = self.read(file)?.unwrap_or_default();
+        let known = match after_line(&path, since) {
+            Some(rest) => rest,
+            None => self.read(file)?.unwrap_or_default(),
+        };
         let rows = Rows::parse(file, &known).map_err(Error::io(&path))?.rows;
-        if rows.iter().any(|row| row.text(id_field) == Some(id)) {
-            return Ok(false);
+        let mut ids: HashSet<&str> = rows.iter().filter_map(|row| row.text(id_field)).collect();
+        lines.retain(|(id, _)| ids.insert(id));
+        if lines.is_empty() {
+            // The end of the file may hold rows of a later batch, from a copier that died.
+            return Ok((0, since));
         }
         let encoding = Encoding::of(&known);
-        if !known.is_empty() && !known.ends_with(&encoding.fragment("\n")) {
-            line.insert(0, '\n');
-        }
+        let is_torn = !known.is_empty() && !known.ends_with(&encoding.fragment("\n"));
+        let mut text = String::from(if is_torn { "\n" } else { "" });
+        text.extend(lines.iter().map(|(_, line)| line.as_str()));
         let append = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut file = fs::File::options().create(true).append(true).open(&path)?;
-            file.write_all(&encoding.fragment(&line))?;
-            file.sync_all()
+            file.write_all(&encoding.fragment(&text))?;
+            file.sync_all()?;
+            file.metadata()
         };
-        append().map_err(Error::io(&path))?;
-        Ok(true)
+        Ok((lines.len(), append().map_err(Error::io(&path))?.len()))
     }
+}
+
+/// The bytes from `offset` on, if a row in UTF-8 ends just before it. Otherwise the file has been
+/// rewritten, or is in another encoding, and only all of it will do.
+fn after_line(path: &Path, offset: u64) -> Option<Vec<u8>> {
+    let start = offset.checked_sub(2).filter(|_| path.is_file())?;
+    let (mut file, mut bytes) = (fs::File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(start)).ok()?;
+    file.read_to_end(&mut bytes).ok()?;
+    bytes.strip_prefix(b"}\n").map(<[u8]>::to_vec)
 }
 
 fn invalid(problem: &str) -> Error {

@@ -58,7 +58,7 @@ mod store;
 mod words;
 mod workspace;
 
-pub use broker::{Broker, Claim, Receipt};
+pub use broker::{Bookmark, Broker, Claim, Receipt};
 pub use error::{Code, Error};
 pub use exclude::Exclusions;
 pub use model::{

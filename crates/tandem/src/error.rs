@@ -26,6 +26,9 @@ pub enum Error {
     /// The posterior or the routing settings could not be used.
     #[error(transparent)]
     Bandit(#[from] gdd_bandit::Error),
+    /// The peer cards or their inputs could not be used.
+    #[error(transparent)]
+    Cards(#[from] gdd_peer_cards::Error),
     /// The event chain could not be used.
     #[error(transparent)]
     Chain(#[from] gdd_event_chain::Error),

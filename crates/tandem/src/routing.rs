@@ -1,4 +1,4 @@
-//! Where a project keeps its chain, its posterior, its agents and its skill records.
+//! Where a project keeps its chain, its posterior, its cards, its agents and its skill records.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gdd_bandit::{Agents, Bandit, CostLog, Settings};
 use gdd_event_chain::{Chain, Gate, GateRule, History};
+use gdd_peer_cards::Cards;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
@@ -22,6 +23,11 @@ impl Project {
     pub fn bandit(&self) -> Result<Bandit, Error> {
         self.locked_path(".design/telemetry/posterior.json")
             .map(Bandit::new)
+    }
+
+    /// The peer cards and their inputs, under `.orchestrator/`.
+    pub fn cards(&self) -> Cards {
+        Cards::at(self.state_root())
     }
 
     /// The settings in `.design/budget.json`.

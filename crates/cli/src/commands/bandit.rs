@@ -153,6 +153,9 @@ impl Selection {
 pub(crate) fn run(args: Args, context: &Context) -> Outcome {
     let mut bandit = context.project.bandit()?;
     context.prepare_state();
+    if matches!(args.action, Action::Status(_) | Action::Reset(_)) {
+        crate::reviewing::learning::catch_up(context);
+    }
     let done = match args.action {
         Action::Pick(args) => pick(&args, &mut bandit, context),
         Action::Update(args) => update(&args, &mut bandit, context),

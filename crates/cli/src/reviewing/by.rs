@@ -29,7 +29,8 @@ impl TimeoutFlag {
             queue.project.clone(),
             crate::peers::load(context)?,
             queue.settings.clone(),
-        );
+        )
+        .on_warning(super::learning::warn);
         Ok(match self.timeout {
             Some(seconds) => bench.with_timeout(Duration::from_secs(seconds)),
             None => bench,

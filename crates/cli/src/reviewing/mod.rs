@@ -1,6 +1,7 @@
 //! What the review commands share: opening the queue, waiting, and showing reviews.
 
 pub(crate) mod by;
+pub(crate) mod learning;
 pub(crate) mod page;
 pub(crate) mod report;
 pub(crate) mod show;
@@ -8,10 +9,11 @@ pub(crate) mod waiting;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_review_broker::{Actor, Broker, Code, Origin};
-use gdd_tandem::{ConfigFile, Project, ReviewSettings};
+use gdd_tandem::{ConfigFile, Following, Learner, Project, ReviewSettings};
 
 use crate::context::{Context, config_folder, path_variable};
 use crate::failure::Failure;
@@ -86,6 +88,8 @@ pub(crate) struct Queue {
     pub(crate) project: Project,
     pub(crate) settings: ReviewSettings,
     pub(crate) broker: Broker,
+    /// Learns from the reviews, off every request's path, until the last clone is dropped.
+    _learning: Arc<Following>,
 }
 
 impl Queue {
@@ -139,7 +143,9 @@ impl Queue {
             .with_trusted_scripts(trust_scripts);
         // So that no command reports a reviewer as at work when its process has died.
         broker.expire_claims(None)?;
+        let learner = Learner::new(project.clone(), broker.clone(), learning::warn);
         Ok(Queue {
+            _learning: Arc::new(learner.follow()),
             project,
             settings,
             broker,

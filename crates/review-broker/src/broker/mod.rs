@@ -1,5 +1,6 @@
 //! The broker: each move is checked outside the write lock, then stored in one transaction.
 
+mod bookmarks;
 mod discuss;
 mod edit;
 mod gate;
@@ -17,6 +18,7 @@ use crate::lifecycle::Rules;
 use crate::store::Store;
 use crate::{Error, Workspace};
 
+pub use bookmarks::Bookmark;
 pub(crate) use held::Held;
 pub use judge::Claim;
 pub(crate) use places::spellings;
@@ -56,6 +58,15 @@ impl Broker {
         Ok(Broker::new(store, backup, workspace))
     }
 
+    /// Opens the database only if it exists and needs no migration.
+    pub fn open_existing(
+        path: impl AsRef<Path>,
+        workspace: impl Workspace,
+    ) -> Result<Option<Broker>, Error> {
+        let store = Store::open_existing(path.as_ref())?;
+        Ok(store.map(|store| Broker::new(store, None, workspace)))
+    }
+
     /// A broker whose reviews end with it.
     pub fn in_memory(workspace: impl Workspace) -> Result<Broker, Error> {
         Ok(Broker::new(Store::in_memory()?, None, workspace))
@@ -84,6 +95,11 @@ impl Broker {
     pub fn with_trusted_scripts(mut self, trusted: bool) -> Broker {
         self.rules.trust_scripts = trusted;
         self
+    }
+
+    /// Whether a move through this door counts as a person's, as a trusted script's does.
+    pub fn counts_as_person(&self, origin: crate::Origin) -> bool {
+        self.rules.is_person(origin)
     }
 
     /// The database file; `None` for a broker in memory.

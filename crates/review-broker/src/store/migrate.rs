@@ -45,6 +45,8 @@ pub(super) fn from_python(db: &Connection) -> Result<()> {
             }
         }
     }
+    let sql = "INSERT INTO bookmarks (name, event) VALUES ('', ?1)";
+    db.execute(sql, [records::cursor(db)?])?;
     present
         .iter()
         .try_for_each(|table| Ok(db.execute_batch(&format!("DROP TABLE python_{table}"))?))

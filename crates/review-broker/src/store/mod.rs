@@ -82,6 +82,11 @@ impl Store {
         Ok((Store::new(Some(path.to_owned()), writer), backup))
     }
 
+    pub(crate) fn open_existing(path: &Path) -> Result<Option<Store>, Error> {
+        let writer = open::existing(path).map_err(|fault| fault.at(Some(path)))?;
+        Ok(writer.map(|writer| Store::new(Some(path.to_owned()), writer)))
+    }
+
     pub(crate) fn in_memory() -> Result<Store, Error> {
         Ok(Store::new(
             None,

@@ -34,14 +34,20 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
+/// The file, if it is ready for use as it is.
+pub(super) fn existing(path: &Path) -> Result<Option<Connection>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let db = connect(path)?;
+    let journal: String = db.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
+    Ok((is_current(&db, path)? && journal == "wal").then_some(db))
+}
+
 pub(super) fn file(path: &Path) -> Result<(Connection, Option<PathBuf>)> {
     let failed = |error: std::io::Error| Error::storage(format!("{}: {error}", path.display()));
-    if path.exists() {
-        let db = connect(path)?;
-        let journal: String = db.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
-        if is_current(&db, path)? && journal == "wal" {
-            return Ok((db, None));
-        }
+    if let Some(db) = existing(path)? {
+        return Ok((db, None));
     }
 
     // Switching to WAL ignores the busy handler, so racing first runs take turns here.

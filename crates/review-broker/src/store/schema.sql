@@ -1,5 +1,6 @@
--- Format 1. Times are milliseconds since 1970, UTC. Only `reviews`, a finding's dismissal and a
--- counter-patch's status ever change; every other row is written once and never removed.
+-- Format 1. Times are milliseconds since 1970, UTC. Only `reviews`, `bookmarks`, a finding's
+-- dismissal and a counter-patch's status ever change;
+-- every other row is written once and never removed.
 
 CREATE TABLE reviews (
     seq                  INTEGER PRIMARY KEY,
@@ -178,7 +179,7 @@ CREATE TABLE attempts (
 );
 CREATE INDEX attempts_by_review ON attempts (review_id);
 
--- How far each follower of the audit log has got.
+-- How far each follower of the audit log has got. The nameless row is where a migration ended.
 CREATE TABLE bookmarks (
     name  TEXT PRIMARY KEY,
     event INTEGER NOT NULL,

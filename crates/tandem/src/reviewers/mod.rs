@@ -11,6 +11,7 @@ use gdd_review_broker::reviewer::{Pool, Reviewer, Runner};
 use gdd_review_broker::{Broker, Submission};
 
 use self::peer::PeerReviewer;
+use crate::learning::{Chooser, Learner, Warn};
 use crate::{Error, NoPeer, Peers, Project, ReviewSettings};
 
 pub use panel::ReviewersPanel;
@@ -28,6 +29,8 @@ pub struct Bench {
     peers: Peers,
     settings: ReviewSettings,
     timeout: Duration,
+    warn: Warn,
+    seed: Option<u64>,
 }
 
 /// The reviewers for one review or one pool. It is empty when a person is to review.
@@ -79,12 +82,26 @@ impl Bench {
             peers,
             settings,
             timeout: CALL_LIMIT,
+            warn: Warn::default(),
+            seed: None,
         }
     }
 
     /// Bounds each call of a peer. The default is ten minutes.
     pub fn with_timeout(self, timeout: Duration) -> Bench {
         Bench { timeout, ..self }
+    }
+
+    /// Tells `warn` when the bandit, the cards or the chain cannot be used. The review goes on.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Bench {
+        let warn = Warn::new(warn);
+        Bench { warn, ..self }
+    }
+
+    /// Makes the bandit's choices repeatable.
+    pub fn with_seed(self, seed: u64) -> Bench {
+        let seed = Some(seed);
+        Bench { seed, ..self }
     }
 
     /// The lineup for what the user typed: a peer, `auto`, `council` or `human`.
@@ -152,12 +169,21 @@ impl Bench {
         }))
     }
 
-    /// A runner for a lineup, with the project's exclusions and guidance.
+    /// A runner for a lineup, with the project's exclusions, notes and cards. For `auto`, the
+    /// bandit says who goes next.
     pub fn runner(&self, broker: &Broker, lineup: &Lineup) -> Result<Runner, Error> {
-        let _ = lineup;
         let template = self.template()?;
-        let runner = Runner::new(broker.clone()).with_exclusions(self.settings.exclude.clone());
-        Ok(runner.with_guidance(move || template.clone()))
+        let learner = Learner::warning(self.project.clone(), broker.clone(), self.warn.clone());
+        let mut runner = Runner::new(broker.clone()).with_exclusions(self.settings.exclude.clone());
+        if lineup.is_auto {
+            let chooser = Chooser::new(learner.clone(), self.peers.clone(), self.seed);
+            runner = runner.with_chooser(move |history, names| chooser.choose(history, names));
+        }
+        Ok(runner.with_guidance(move || {
+            // This comes between the claim and its calls, so the chain gets their rows in order.
+            learner.catch_up();
+            format!("{template}\n\n{}", learner.guidance())
+        }))
     }
 
     /// The project's own notes for reviewers.

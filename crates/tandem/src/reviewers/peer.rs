@@ -41,7 +41,8 @@ impl Reviewer for PeerReviewer {
             if let Some(effort) = self.effort {
                 request = request.effort(effort);
             }
-            match self.peer.ask(&request).await {
+            let peer = (self.peer.clone()).with_parent(crate::learning::row_id(brief.review()));
+            match peer.ask(&request).await {
                 Ok(answer) if answer.is_cut_off() => failed(
                     Failure::new("cut_off", "the reply was cut off before its end"),
                     Some(&answer),

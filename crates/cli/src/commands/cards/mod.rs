@@ -66,7 +66,8 @@ struct MergeArgs {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
-        let cards = Cards::at(context.project.state_root());
+        let cards = context.project.cards();
+        crate::reviewing::learning::catch_up(context);
         match self.command.unwrap_or(Command::Show) {
             Command::Show => show::run(context, &cards),
             Command::Learn(args) => args.run(context, &cards),

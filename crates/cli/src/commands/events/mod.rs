@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::context::{Context, text_argument};
 use crate::failure::{Exit, Failure};
+use crate::reviewing::learning;
 use crate::{Outcome, ui};
 
 #[derive(Debug, clap::Args)]
@@ -23,7 +24,7 @@ enum Action {
     Append(Append),
     /// Show the latest rows, oldest first
     List(list::Args),
-    /// Tell how an event came about, from its root down
+    /// Tell how an event or a review came about, from its root down
     Walk(walk::Args),
     /// Check that no line was altered, removed or reordered, and print the head hash
     Verify {
@@ -69,6 +70,9 @@ struct Append {
 
 pub(crate) fn run(args: Args, context: &Context) -> Outcome {
     let chain = context.project.chain()?;
+    if matches!(args.action, Action::List(_) | Action::Verify { .. }) {
+        learning::catch_up(context);
+    }
     match args.action {
         Action::Append(args) => append(args, &chain, context),
         Action::List(args) => list::run(&args, &chain, context),

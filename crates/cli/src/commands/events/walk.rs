@@ -1,9 +1,11 @@
 use gdd_event_chain::{Chain, Event, Walk, WalkEnd};
+use gdd_review_broker::Code;
 use serde_json::json;
 
 use super::{count, outcome, summary, time, warn_of};
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
+use crate::reviewing::learning;
 use crate::{Outcome, ui};
 
 /// Deeper stories are drawn without indenting, so that they do not drift off the screen.
@@ -11,7 +13,7 @@ const DEEPEST_INDENT: usize = 8;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// The event's id, or any unique start of it
+    /// The id of an event or a review, or any unique start of it
     id: String,
 
     /// Draw the root and at most the N steps nearest the event; --json always has them all
@@ -20,7 +22,18 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
-    let mut walk = chain.walk(args.id.trim())?;
+    let (id, reviews) = (args.id.trim(), learning::catch_up(context));
+    let mut walk = chain.walk(id)?;
+    if let (Some(WalkEnd::UnknownId), Some((broker, learner))) = (walk.end(), reviews) {
+        match broker.resolve(id) {
+            Ok(review) => {
+                drop(walk);
+                walk = chain.walk(&learner.latest_row(&review)?)?;
+            }
+            Err(error) if error.code() == Code::NotFound || id.is_empty() => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
     warn_of(walk.skipped(), chain);
     if context.json {
         print_json(&mut walk)?;

@@ -1,0 +1,276 @@
+//! Draws chain rows, rewards and learnings from the broker's audit log, each exactly once.
+//!
+//! Each [`Sink`] has a bookmark in the database. It takes a batch of events, and then its bookmark
+//! moves. A process that dies in between leaves the batch to be taken again, so every sink knows
+//! an event that it has seen: by a row's id, or by a cursor stored in the same write.
+
+mod batch;
+mod choice;
+mod lessons;
+mod rewards;
+mod rows;
+mod story;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use gdd_files::Lock;
+use gdd_review_broker::{Bookmark, Broker};
+
+use self::batch::Batch;
+pub(crate) use self::choice::Chooser;
+pub(crate) use self::story::row_id;
+use crate::{Error, Project};
+
+/// How often a running process looks at the log. Longer makes larger, cheaper batches.
+const INTERVAL: Duration = Duration::from_millis(250);
+/// How long to wait for another process that is drawing. What is left is drawn next time.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Where events go. One that fails holds up no other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Sink {
+    Rows,
+    Rewards,
+    Learnings,
+    Sessions,
+}
+
+impl Sink {
+    const ALL: [Sink; 4] = [Sink::Rows, Sink::Rewards, Sink::Learnings, Sink::Sessions];
+
+    /// The name of its bookmark.
+    fn name(self) -> &'static str {
+        match self {
+            Sink::Rows => "chain rows",
+            Sink::Rewards => "rewards",
+            Sink::Learnings => "learnings",
+            Sink::Sessions => "sessions",
+        }
+    }
+
+    /// Takes the batch in, and returns the note for the next time.
+    fn take(
+        self,
+        to: &Learner,
+        batch: &Batch,
+        note: Option<&str>,
+    ) -> Result<Option<String>, Error> {
+        let (cards, now) = (to.project.cards(), jiff::Timestamp::now());
+        let since = note.and_then(|it| it.parse().ok()).unwrap_or(0);
+        Ok(Some(match self {
+            Sink::Rows => rows::append(&to.project.chain()?, batch, note)?,
+            Sink::Rewards => return rewards::record(to, batch).map(|()| None),
+            Sink::Learnings => {
+                let learnings = lessons::learnings(batch);
+                cards.copy_learnings(&learnings, since, now)?.to_string()
+            }
+            Sink::Sessions => {
+                let sessions = lessons::sessions(batch);
+                cards.copy_sessions(&sessions, since, now)?.to_string()
+            }
+        }))
+    }
+}
+
+/// Hears of what could not be learned.
+#[derive(Clone, Default)]
+pub(crate) struct Warn(Option<Arc<Listener>>);
+
+type Listener = dyn Fn(&str) + Send + Sync;
+
+impl Warn {
+    pub(crate) fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Warn {
+        Warn(Some(Arc::new(listener)))
+    }
+
+    fn say(&self, warning: impl AsRef<str>) {
+        if let Some(listener) = &self.0 {
+            listener(warning.as_ref());
+        }
+    }
+}
+
+impl std::fmt::Debug for Warn {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Warn")
+    }
+}
+
+/// Turns what happens in reviews into a project's chain rows, rewards and learnings.
+///
+/// Any number of processes may run one on the same database, and may be killed at any moment.
+#[derive(Debug, Clone)]
+pub struct Learner {
+    project: Project,
+    broker: Broker,
+    warn: Warn,
+}
+
+impl Learner {
+    /// A learner that tells `warn` of each failure, on every try. Nothing is lost by one: the
+    /// events stay in the log.
+    pub fn new(
+        project: Project,
+        broker: Broker,
+        warn: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Learner {
+        Learner::warning(project, broker, Warn::new(warn))
+    }
+
+    pub(crate) fn warning(project: Project, broker: Broker, warn: Warn) -> Learner {
+        Learner {
+            project,
+            broker,
+            warn,
+        }
+    }
+
+    /// Draws everything that the log holds now. With nothing new, it only reads the bookmarks.
+    pub fn catch_up(&self) {
+        self.draw_or_warn();
+    }
+
+    /// Keeps drawing on a thread of its own, and once more when the result is dropped.
+    pub fn follow(self) -> Following {
+        let (stop, stopped) = mpsc::channel::<()>();
+        let learner = self.clone();
+        let work = move || {
+            let mut pause = INTERVAL;
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                pause = INTERVAL * if learner.draw_or_warn() { 1 } else { 8 };
+            }
+        };
+        let thread = std::thread::Builder::new().name("learner".to_owned());
+        Following {
+            // Without a thread, everything is still drawn at the end.
+            running: thread.spawn(work).ok().map(|thread| (stop, thread)),
+            learner: self,
+        }
+    }
+
+    /// The id of a review's latest chain row, from which a walk tells its story.
+    pub fn latest_row(&self, review_id: &str) -> Result<String, Error> {
+        Ok(row_id(&self.broker.review(review_id)?))
+    }
+
+    /// What the cards say, for a prompt.
+    pub(crate) fn guidance(&self) -> String {
+        self.project.cards().guidance().unwrap_or_else(|error| {
+            (self.warn).say(format!("the reviewer is not shown the cards: {error}"));
+            String::new()
+        })
+    }
+
+    /// Returns whether all went well.
+    fn draw_or_warn(&self) -> bool {
+        self.draw().unwrap_or_else(|error| {
+            (self.warn).say(format!("nothing is learned from reviews for now: {error}"));
+            false
+        })
+    }
+
+    fn draw(&self) -> Result<bool, Error> {
+        let goal = self.broker.cursor()?;
+        let mut sinks = Sink::ALL.to_vec();
+        if self.behind(&sinks, goal)?.is_empty() {
+            return Ok(true);
+        }
+        if let Err(error) = self.project.hide_state_from_git() {
+            (self.warn).say(format!("gdd's own files may show in `git status`: {error}"));
+        }
+        let Some(_alone) = self.lock()? else {
+            return Ok(false);
+        };
+        loop {
+            let behind = self.behind(&sinks, goal)?;
+            if behind.is_empty() {
+                return Ok(sinks == Sink::ALL);
+            }
+            let (mut batches, mut moved) = (BTreeMap::new(), Vec::new());
+            for (sink, mut place) in behind {
+                let batch = match batches.entry(place.event) {
+                    Entry::Occupied(shared) => shared.into_mut(),
+                    Entry::Vacant(free) => free.insert(Batch::read(self, place.event)?),
+                };
+                match sink.take(self, batch, place.note.as_deref()) {
+                    Ok(note) => {
+                        (place.event, place.note) = (batch.last_event().unwrap_or(goal), note);
+                        moved.push((sink.name(), place));
+                    }
+                    Err(error) => {
+                        let what = sink.name();
+                        (self.warn).say(format!("the {what} of reviews must wait: {error}"));
+                        sinks.retain(|other| *other != sink);
+                    }
+                }
+            }
+            if !moved.is_empty() {
+                self.broker.set_bookmarks(&moved)?;
+            }
+        }
+    }
+
+    fn behind(&self, sinks: &[Sink], goal: i64) -> Result<Vec<(Sink, Bookmark)>, Error> {
+        let mut behind = Vec::new();
+        for &sink in sinks {
+            let place = self.broker.bookmark(sink.name())?;
+            behind.extend((place.event < goal).then_some((sink, place)));
+        }
+        Ok(behind)
+    }
+
+    /// The right to draw, or `None` if another process has kept it too long.
+    fn lock(&self) -> Result<Option<Lock>, Error> {
+        let path = match self.broker.path() {
+            Some(database) => {
+                let mut name = database.as_os_str().to_owned();
+                name.push(".learner.lock");
+                PathBuf::from(name)
+            }
+            None => self.project.state_path(".design/learner.lock")?,
+        };
+        let started = Instant::now();
+        loop {
+            let lock = Lock::try_acquire(&path).map_err(Error::io(&path))?;
+            if lock.is_some() || started.elapsed() > PATIENCE {
+                return Ok(lock);
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+/// A [`Learner`] at work. Dropping it draws what is left.
+#[derive(Debug)]
+#[must_use]
+pub struct Following {
+    learner: Learner,
+    running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+        self.learner.catch_up();
+    }
+}
+
+/// The start of a text, on one line.
+fn excerpt(text: &str, most: usize) -> String {
+    let words = text.split_whitespace();
+    let mut characters = words
+        .flat_map(|word| " ".chars().chain(word.chars()))
+        .skip(1);
+    let mut start: String = characters.by_ref().take(most).collect();
+    start.extend(characters.next().map(|_| '…'));
+    start
+}

@@ -1,0 +1,194 @@
+//! What a review shows about the reviewers that gdd ran. The first evidence on each is its reward.
+//!
+//! An approval that nobody checked is no evidence, or a rubber stamp would win. Nor is a finding
+//! that the proposer obeyed, or a nitpicker would.
+
+use gdd_bandit::{Arm, Bin, Outcome};
+use gdd_review_broker::{Attempt, Decision, Event, History, Origin, Proposal, Verdict};
+use jiff::Timestamp;
+
+use super::batch::{Batch, Case};
+use super::{Learner, excerpt};
+use crate::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Evidence {
+    Confirmed,
+    PatchAccepted,
+    NoVerdict,
+    Overruled,
+    Dismissed,
+    Withdrawn,
+}
+
+impl Evidence {
+    pub(super) fn is_success(self) -> bool {
+        matches!(self, Evidence::Confirmed | Evidence::PatchAccepted)
+    }
+
+    /// Its word in a chain row.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Evidence::Confirmed => "confirmed",
+            Evidence::PatchAccepted => "patch_accepted",
+            Evidence::NoVerdict => "no_verdict",
+            Evidence::Overruled => "overruled",
+            Evidence::Dismissed => "dismissed",
+            Evidence::Withdrawn => "withdrawn",
+        }
+    }
+}
+
+pub(super) struct Reward<'a> {
+    /// The turn that earned it.
+    pub(super) attempt: &'a Attempt,
+    pub(super) evidence: Evidence,
+}
+
+/// The arm of a reviewer for one proposal.
+pub(super) fn arm(history: &History, proposal: Option<&Proposal>, reviewer: &str) -> Arm {
+    let diff = proposal.and_then(|it| it.diff.as_ref());
+    let category = excerpt(history.review.category.as_deref().unwrap_or_default(), 40);
+    let category = match (category.as_str(), diff) {
+        ("", Some(_)) => "code_change",
+        ("", None) => "plan_review",
+        (given, _) => given,
+    };
+    let bin = diff.map_or_else(Bin::default, |diff| Bin::for_files(diff.files.len()));
+    Arm::reviewer(&category.to_lowercase(), bin, reviewer)
+}
+
+/// Updates the posterior. Its cursor moves in the same write, so no reward counts twice.
+pub(super) fn record(learner: &Learner, batch: &Batch) -> Result<(), Error> {
+    let mut updates = Vec::new();
+    for (event, case) in batch.events() {
+        let Some(case) = case else { continue };
+        for Reward { attempt, evidence } in earned_at(event, case) {
+            let mut proposals = case.history.proposals.iter();
+            let proposal = proposals.find(|it| it.round == attempt.round);
+            let cost = attempt.usage.cost_usd.filter(|it| it.is_finite());
+            let outcome = if evidence.is_success() {
+                Outcome::success().cost_usd(cost.unwrap_or(0.0))
+            } else {
+                Outcome::failure()
+            };
+            let arm = arm(&case.history, proposal, &attempt.reviewer);
+            updates.push((event.id.unsigned_abs(), arm, outcome.reward()?));
+        }
+    }
+    let Some(&(last, ..)) = updates.last() else {
+        return Ok(());
+    };
+    // Another database counts its events from 1 again, so each is named by its first event's time.
+    let first = learner.broker.events(None, 0, Some(1))?.pop();
+    let source = format!(
+        "reviews since {:.3}",
+        first.map(|it| it.created_at).unwrap_or_default()
+    );
+    let (mut bandit, now) = (learner.project.bandit()?, Timestamp::now());
+    let edited = bandit.edit(now, |posterior| {
+        let seen = posterior.cursor(&source);
+        for (_, arm, reward) in updates.iter().filter(|(event, ..)| *event > seen) {
+            posterior.update(arm, *reward, now)?;
+        }
+        posterior.set_cursor(&source, seen.max(last));
+        Ok(())
+    });
+    (bandit.take_warnings().iter()).for_each(|warning| learner.warn.say(warning));
+    Ok(edited?)
+}
+
+/// The rewards that this event settles: its evidence on reviewers of whom there was none before.
+pub(super) fn earned_at<'a>(event: &Event, case: &'a Case) -> impl Iterator<Item = Reward<'a>> {
+    let mut rewards = evidence_in(event, case);
+    for earlier in case.before(event) {
+        if rewards.is_empty() {
+            break;
+        }
+        for known in evidence_in(earlier, case) {
+            rewards.retain(|it| it.attempt.reviewer != known.attempt.reviewer);
+        }
+    }
+    rewards.into_iter()
+}
+
+fn evidence_in<'a>(event: &Event, case: &'a Case) -> Vec<Reward<'a>> {
+    let on_verdict = |id: Option<i64>, evidence| {
+        let attempt = case.attempt_behind(case.verdict_by_id(id)?)?;
+        Some(Reward { attempt, evidence })
+    };
+    let one = match event.event_type.as_str() {
+        "verdict_submitted" if case.is_by_person(event) => return checked(event, case),
+        "verdict_submitted" => on_verdict(withdrawn(event, case), Evidence::Withdrawn),
+        "no_verdict" => (case.attempt(event))
+            .filter(|attempt| attempt.blames_reviewer())
+            .map(|attempt| Reward {
+                attempt,
+                evidence: Evidence::NoVerdict,
+            }),
+        "finding_dismissed" if case.is_by_person(event) => {
+            let verdict = case.finding(event).and_then(|it| it.verdict_id);
+            on_verdict(verdict, Evidence::Dismissed)
+        }
+        "counter_patch_accepted" => {
+            let mut patches = case.history.counter_patches.iter();
+            let patch = patches.find(|it| event.metadata["counter_patch_id"] == it.id);
+            on_verdict(patch.and_then(|it| it.verdict_id), Evidence::PatchAccepted)
+        }
+        _ => None,
+    };
+    one.into_iter().collect()
+}
+
+/// A person's verdict confirms or overrules each reviewer's last word on the same change.
+fn checked<'a>(event: &Event, case: &'a Case) -> Vec<Reward<'a>> {
+    let mut rewards: Vec<Reward<'a>> = Vec::new();
+    let Some(persons) = case.verdict(event) else {
+        return rewards;
+    };
+    for verdict in earlier_on_same_change(persons, case) {
+        let is_new = rewards
+            .iter()
+            .all(|it| it.attempt.reviewer != verdict.reviewer);
+        if let Some(attempt) = case.attempt_behind(verdict).filter(|_| is_new) {
+            let evidence = if verdict.decision == persons.decision {
+                Evidence::Confirmed
+            } else {
+                Evidence::Overruled
+            };
+            rewards.push(Reward { attempt, evidence });
+        }
+    }
+    rewards
+}
+
+/// The request for changes that a reviewer takes back by approving the very same change.
+fn withdrawn(event: &Event, case: &Case) -> Option<i64> {
+    let now = case.verdict(event)?;
+    let then = earlier_on_same_change(now, case).find(|it| it.reviewer == now.reviewer)?;
+    // A reviewer is told not to raise a dismissed finding again, and an agent can dismiss one.
+    let mut dismissed = case.before(event).iter().filter_map(|it| case.finding(it));
+    let gave_way = (then.decision, now.decision)
+        == (Decision::ChangesRequested, Decision::Approved)
+        && now.origin == Some(Origin::Peer)
+        && !dismissed.any(|finding| finding.verdict_id == Some(then.id));
+    gave_way.then_some(then.id)
+}
+
+/// Latest first. A revision that changes neither the diff nor the description is the same change.
+fn earlier_on_same_change<'a>(
+    verdict: &'a Verdict,
+    case: &'a Case,
+) -> impl Iterator<Item = &'a Verdict> {
+    let content = |verdict: &Verdict| {
+        let proposal = case.proposal(verdict)?;
+        Some((
+            proposal.diff.as_ref().map(|it| &it.sha256),
+            &proposal.description,
+        ))
+    };
+    let judged = content(verdict);
+    (case.history.verdicts.iter().rev())
+        .filter(|it| it.id < verdict.id && it.decision != Decision::Comment)
+        .filter(move |it| judged.is_some() && content(it) == judged)
+}
