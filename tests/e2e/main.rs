@@ -11,6 +11,7 @@ mod durability;
 mod gate;
 mod git;
 mod init;
+mod learning;
 mod peers;
 mod reviews;
 mod routing;
