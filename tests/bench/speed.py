@@ -35,7 +35,12 @@ class Row:
 
     def __str__(self) -> str:
         missed = "" if self.value <= self.most else " MISSED"
-        cells = [self.name, self.figure, f"{self.value:.3g}{self.unit}", f"{self.most:g}{self.unit}"]
+        cells = [
+            self.name,
+            self.figure,
+            f"{self.value:.3g}{self.unit}",
+            f"{self.most:g}{self.unit}",
+        ]
         return f"| {' | '.join(cells)}{missed} |"
 
 
@@ -58,7 +63,9 @@ class Project:
         self.run("git", "init", "-q")
 
     def run(self, *command: str, status: int = 0) -> str:
-        done = subprocess.run(command, cwd=self.root, env=self.environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.root, env=self.environment, capture_output=True, text=True
+        )
         if done.returncode != status:
             sys.exit(f"{command} exited {done.returncode}: {done.stderr}")
         return done.stdout
@@ -67,8 +74,12 @@ class Project:
     def serving(self, *command: str) -> Iterator[Server]:
         command = command or (self.gdd, "serve", "--port", "0")
         with subprocess.Popen(
-            command, cwd=self.root, env=self.environment, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+            command,
+            cwd=self.root,
+            env=self.environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         ) as process:
             try:
                 assert process.stdout
@@ -77,9 +88,9 @@ class Project:
                 process.terminate()
 
 
-def milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[..., object], *arguments: object) -> float:
     began = time.perf_counter()
-    work()
+    work(*arguments)
     return (time.perf_counter() - began) * 1000
 
 
@@ -120,7 +131,9 @@ def latency(new: Callable[[], Project], floor: str) -> Iterator[Row]:
 
 
 def fill(server: Server, stored: int) -> None:
-    options = Namespace(url=server.url, stored=stored, fill_seconds=1200, reads=1, seconds=1, pid=None)
+    options = Namespace(
+        url=server.url, stored=stored, fill_seconds=1200, reads=1, seconds=1, pid=None
+    )
     if not load.measure_stored(options)["reached_target"]:
         sys.exit(f"could not store {stored} reviews in time")
     settled_cpu_ms(server.pid)
@@ -128,7 +141,7 @@ def fill(server: Server, stored: int) -> None:
 
 def read_ms(clients: list[McpClient], name: str, samples: int) -> list[float]:
     tool, arguments = load.READS[name]
-    times = [[milliseconds(lambda it=it: it.call_raw(tool, arguments)) for it in clients] for _ in range(samples)]
+    times = [[milliseconds(it.call_raw, tool, arguments) for it in clients] for _ in range(samples)]
     return [median(column) for column in zip(*times, strict=True)]
 
 
@@ -152,10 +165,14 @@ def stored(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
 
         fill(gdd, 100_000)
         [many] = read_ms([client], "stats", 30)
-        yield Row("Statistics over 100,000", f"{many:.1f} ms", many / stats, 10, "× those over 10,000")
+        yield Row(
+            "Statistics over 100,000", f"{many:.1f} ms", many / stats, 10, "× those over 10,000"
+        )
         beside = cycles_beside(gdd, lambda: read_ms([client], "stats", 100))
         figure = f"{median(beside):.2f} ms"
-        yield Row("A write beside those statistics", figure, median(beside) / many, 0.25, "× their time")
+        yield Row(
+            "A write beside those statistics", figure, median(beside) / many, 0.25, "× their time"
+        )
 
 
 def cycles_beside(server: Server, work: Callable[[], object]) -> list[float]:
@@ -170,9 +187,14 @@ def cycles_beside(server: Server, work: Callable[[], object]) -> list[float]:
 def large_diff(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
     with new().serving() as gdd, McpClient(gdd.url) as client:
         arguments = {"intent": "Large", "agent_type": "a", "agent_role": "proposer", "phase": "1"}
-        params = {"name": "create_review", "arguments": arguments | {"diff": load.new_file_diff(830_000)}}
+        params = {
+            "name": "create_review",
+            "arguments": arguments | {"diff": load.new_file_diff(830_000)},
+        }
         # Encoded beforehand, or this process would hold up its own other thread.
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode()
+        body = json.dumps(
+            {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        ).encode()
         assert len(body) > 30 << 20
         replies: list[bytes] = []
         slowest = max(cycles_beside(gdd, lambda: replies.append(client.post(body).body)))
@@ -230,8 +252,8 @@ def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
         ours, theirs = [], []
         for _ in range(100):
             arguments = [project.gdd, *command.split()]
-            ours.append(milliseconds(lambda it=arguments: project.run(*it)) - git_ms(trace))
-            theirs.append(milliseconds(lambda: project.run(node, "-e", "0")))
+            ours.append(milliseconds(project.run, *arguments) - git_ms(trace))
+            theirs.append(milliseconds(project.run, node, "-e", "0"))
         figure = f"{median(ours):.1f} ms; `node -e 0` {median(theirs):.0f} ms"
         name = command.partition(" --")[0].removesuffix(" plan")
         yield Row(f"`gdd {name}`", figure, median(ours) / median(theirs), 0.1, "× Node")
