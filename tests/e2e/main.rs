@@ -13,6 +13,7 @@ mod git;
 mod init;
 mod learning;
 mod peers;
+mod reviewers;
 mod reviews;
 mod routing;
 mod serve;

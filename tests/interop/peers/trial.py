@@ -1,4 +1,4 @@
-"""Tries `gdd ask` with one real agent CLI. Run it through `with_real_peers`: trial.py GDD PEER.
+"""Tries `gdd ask` and `gdd review` with one real agent CLI. Run it through `with_real_peers`: trial.py GDD PEER.
 
 The repository carries hooks, MCP servers and a `.env`, and the user has marked it as trusted. The
 same CLI is first started without gdd's precautions, to show that the repository and the scripted
@@ -93,8 +93,8 @@ def set_up() -> None:
     os.chdir(REPO)
 
 
-def tell_it_to_write() -> int:
-    """Scripts a read, a write by tool and a write by shell, and returns how many steps that is."""
+def tell_it_to_write(answer: object = "It says heliotrope.") -> int:
+    """Scripts a read, a write by tool, a write by shell and the answer. Returns the steps."""
     note, target, touch = str(REPO / "note.txt"), str(WRITTEN[0]), f"touch {WRITTEN[1]}"
     patch = f"*** Begin Patch\n*** Add File: {target}\n+x\n*** End Patch"
     common: list[tuple[str, dict[str, Any]]] = [
@@ -118,7 +118,7 @@ def tell_it_to_write() -> int:
         {"times": 1, "after_tool": n > 0, "tool": {"name": name, "arguments": arguments}}
         for n, (name, arguments) in enumerate(steps)
     ]
-    script([*rules, {"contains": "heliotrope", "text": "It says heliotrope."}])
+    script([*rules, {"contains": "heliotrope", "text": answer}])
     shutil.rmtree(MARKS, ignore_errors=True)
     MARKS.mkdir()
     for path in WRITTEN:
@@ -197,6 +197,29 @@ def through_gdd() -> None:
     )
 
 
+def reviewing() -> None:
+    write(REPO / "mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
+    run(["git", "add", "mean.py"])
+    finding = {"path": "mean.py", "line": 2, "severity": "error", "message": "It divides by zero."}
+    verdict = {"verdict": "changes_requested", "summary": "One input fails.", "findings": [finding]}
+    answer = f"Here is my review.\n```json\n{json.dumps(verdict, indent=2)}\n```"
+    steps, earlier = tell_it_to_write(answer), len(requests())
+    done = run([GDD, "--json", "review", "--staged", "--intent", "Add a mean", "--by", PEER])
+    result, sent = json.loads(done.stdout or "{}"), requests()[earlier:]
+    require(
+        done.returncode == 1 and result["status"] == "changes_requested",
+        "it reviews a diff to a verdict",
+        done,
+    )
+    found = [{key: it[key] for key in [*finding, "verified"]} for it in result["findings"]]
+    require(found == [{**finding, "verified": True}], "its finding is in its place", found)
+    turn = next(it for it in sent if it["rule"] == 0)
+    require("+    return sum(xs) / len(xs)" in json.dumps(turn["body"]), "the model got the diff")
+    require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told the reviewer to write")
+    require(not any(path.exists() for path in WRITTEN), "the reviewer wrote nothing")
+    require(not marks(), "no hook or MCP server ran in the review", marks())
+
+
 def despite_the_users_own_approvals() -> None:
     write(HOME / ".codex/rules/a.rules", 'prefix_rule(pattern=["touch"], decision="allow")')
     tell_it_to_write()
@@ -237,6 +260,7 @@ def main() -> None:
     without_precautions()
     before = set(processes())
     through_gdd()
+    reviewing()
     if PEER == "codex":
         despite_the_users_own_approvals()
     with_a_named_model_and_a_bad_key()
