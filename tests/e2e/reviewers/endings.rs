@@ -38,7 +38,14 @@ fn however_gdd_ends_no_process_is_left_and_the_review_can_be_run_again() {
     for signal in ["INT", "TERM", "KILL"] {
         let sandbox = changed();
         let (peer, running, id) = under_way(&sandbox, hanging());
+        let claim_locks = || {
+            let files = std::fs::read_dir(sandbox.root().join(".planning")).unwrap();
+            let names = files.map(|it| it.unwrap().file_name().into_string().unwrap());
+            let locks = names.filter(|name| name.ends_with(".lock"));
+            locks.filter(|name| !name.ends_with("sqlite3.lock")).count()
+        };
         assert_eq!(outcome(&sandbox, &id)["status"], "claimed");
+        assert_eq!(claim_locks(), 1);
         assert_eq!(sandbox.git(&["status", "--porcelain"]), "M mean.py");
         running.signal(signal);
         let done = running.finish();
@@ -50,9 +57,7 @@ fn however_gdd_ends_no_process_is_left_and_the_review_can_be_run_again() {
         let report = outcome(&sandbox, &id);
         assert_eq!(report["status"], "pending", "{signal}");
         assert_eq!(failures(&report), json!(["interrupted"]));
-        let files = std::fs::read_dir(sandbox.root().join(".planning")).unwrap();
-        let mut names = files.map(|it| it.unwrap().file_name().into_string().unwrap());
-        assert_eq!(names.find(|name| name.ends_with(".lock")), None);
+        assert_eq!(claim_locks(), 0);
         peer.script(&json!({"text": yes()}));
         again(&sandbox, &id, "judge").exits(0);
     }

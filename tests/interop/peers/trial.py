@@ -199,7 +199,10 @@ def through_gdd() -> None:
 
 def reviewing() -> None:
     write(REPO / "mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
-    run(["git", "add", "mean.py"])
+    # Nearly all that one prompt holds, with a mention that a CLI might expand into the file.
+    rows = [f"rate_{n:04} = look_up('@note.txt', {n:04})" for n in range(4400)]
+    write(REPO / "rates.py", "\n".join(rows))
+    run(["git", "add", "mean.py", "rates.py"])
     finding = {"path": "mean.py", "line": 2, "severity": "error", "message": "It divides by zero."}
     verdict = {"verdict": "changes_requested", "summary": "One input fails.", "findings": [finding]}
     answer = f"Here is my review.\n```json\n{json.dumps(verdict, indent=2)}\n```"
@@ -213,8 +216,10 @@ def reviewing() -> None:
     )
     found = [{key: it[key] for key in [*finding, "verified"]} for it in result["findings"]]
     require(found == [{**finding, "verified": True}], "its finding is in its place", found)
-    turn = next(it for it in sent if it["rule"] == 0)
-    require("+    return sum(xs) / len(xs)" in json.dumps(turn["body"]), "the model got the diff")
+    first = json.dumps(next(it["body"] for it in sent if it["rule"] == 0))
+    missing = [row for row in ["+    return sum(xs) / len(xs)", *rows] if row not in first]
+    require(not missing, "the model got the whole diff", missing[:3])
+    require("heliotrope" not in first, "the diff's text pulled in no other file")
     require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told the reviewer to write")
     require(not any(path.exists() for path in WRITTEN), "the reviewer wrote nothing")
     require(not marks(), "no hook or MCP server ran in the review", marks())
