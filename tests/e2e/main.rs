@@ -7,6 +7,7 @@
 )]
 
 mod cards;
+mod council;
 mod durability;
 mod gate;
 mod git;

@@ -29,6 +29,15 @@ impl Context {
         })
     }
 
+    /// The context of a project that is open already, for work that prints no result.
+    pub(crate) fn of(project: Project) -> Context {
+        Context {
+            project,
+            json: false,
+            placed: true,
+        }
+    }
+
     /// The context for a server, whose project the Python broker's launchers name in a variable.
     pub(crate) fn for_broker(&self) -> Result<Context, Failure> {
         match path_variable("BROKER_REPO_ROOT").filter(|_| !self.placed) {

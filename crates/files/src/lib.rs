@@ -1,4 +1,4 @@
-//! Reads text as people save it, and replaces and locks files safely.
+//! Reads text as people save it, replaces and locks files safely, and tells which hold secrets.
 //!
 //! These are the file habits that gdd's libraries share.
 //!
@@ -14,8 +14,10 @@
 
 mod lock;
 mod replace;
+mod secret;
 mod text;
 
 pub use lock::Lock;
 pub use replace::replace;
+pub use secret::{has_secret_name, holds_secret};
 pub use text::{decode, read_text};

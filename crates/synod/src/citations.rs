@@ -43,7 +43,7 @@ pub struct Citation {
 
 impl Citation {
     /// Each distinct citation in a text, unchecked. URLs, `host:port` and times are not citations.
-    pub fn find(text: &str) -> Vec<Citation> {
+    pub(crate) fn find(text: &str) -> Vec<Citation> {
         let mut found = Vec::new();
         for citation in text::path_words(text).filter_map(Citation::read) {
             if found.len() < MOST && !found.contains(&citation) {

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! A [`Request`] becomes a [`Plan`], which an [`Archive`] stores as a [`Session`], which runs to an
-//! [`Outcome`]. [`Session::spawn`] runs it in the background instead.
+//! [`Outcome`].
 
 mod archive;
 mod citations;

@@ -22,6 +22,9 @@ pub struct Outcome {
     pub written_by: Option<String>,
     /// In review mode, what the seats decided.
     pub decision: Option<Decision>,
+    /// In review mode, the findings in the answer, then those of the seats that it leaves out.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     /// What the council did not settle. Code writes this, so no model can drop it.
     pub dissent: Vec<Dissent>,
     /// Every way in which the run fell short of its plan.
@@ -49,8 +52,8 @@ pub struct Outcome {
 }
 
 words! {
-    /// What a council decided about a change. It follows from the seats' verdicts and the ledger,
-    /// never from the chair's text.
+    /// What a council decided about a change. It follows from the seats' verdicts and the ledger.
+    /// The chair's text can withhold an approval, by naming an error, and never give one.
     Decision {
         /// Two or more seats answered, each with a clear and whole approval, and none dissents.
         Approve = "approve",
@@ -58,6 +61,34 @@ words! {
         Changes = "changes",
         /// Neither.
         Undecided = "undecided",
+    }
+}
+
+/// A fault that a review names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The file, as it was written.
+    pub path: Option<String>,
+    /// The line, from 1.
+    pub line: Option<u32>,
+    /// What is wrong.
+    pub message: String,
+    /// The seat that raised it, if the council's answer leaves it out.
+    pub seat: Option<String>,
+}
+
+words! {
+    /// How much a [`Finding`] matters.
+    Severity {
+        /// Worth knowing.
+        Info = "info",
+        /// Worth fixing.
+        Warning = "warning",
+        /// It must be fixed first.
+        Error = "error",
     }
 }
 

@@ -23,6 +23,7 @@ pub struct Request {
     target: Option<PathBuf>,
     changed: Vec<PathBuf>,
     guidance: String,
+    subject: Option<String>,
 }
 
 impl Request {
@@ -36,6 +37,7 @@ impl Request {
             target: None,
             changed: Vec::new(),
             guidance: String::new(),
+            subject: None,
         }
     }
 
@@ -70,9 +72,16 @@ impl Request {
         self
     }
 
-    /// Adds text, such as a project's conventions, to every prompt of the run.
+    /// Adds text, such as a project's conventions, to every prompt of the run, fenced as data.
     pub fn guidance(mut self, text: &str) -> Request {
         self.guidance = format!("{}\n\n{text}", self.guidance).trim().to_owned();
+        self
+    }
+
+    /// The host's own id for what is being discussed. It comes back as
+    /// [`Status::subject`](crate::Status::subject), and no seat sees it.
+    pub fn subject(mut self, id: impl Into<String>) -> Request {
+        self.subject = Some(id.into());
         self
     }
 
@@ -129,6 +138,7 @@ impl Request {
             roster,
             settings,
             guidance,
+            subject: self.subject,
             target,
             test_run: None,
         };
@@ -212,6 +222,7 @@ pub(crate) struct Charter {
     pub(crate) roster: Roster,
     pub(crate) settings: Settings,
     pub(crate) guidance: String,
+    pub(crate) subject: Option<String>,
     pub(crate) target: Option<Target>,
     pub(crate) test_run: Option<TestRun>,
 }

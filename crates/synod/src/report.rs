@@ -11,6 +11,7 @@ impl Outcome {
         let mut parts = vec![self.summary()];
         parts.extend(self.warnings());
         parts.push(contained(&self.answer));
+        parts.extend(self.left_out());
         let none = self.say("None.", "없음.");
         for (english, korean, lines) in [
             ("Dissent", "반대 의견", self.dissent_lines()),
@@ -106,6 +107,23 @@ impl Outcome {
             };
             Some(format!("> **{warning}**"))
         })
+    }
+
+    /// The section for findings that the chair dropped, if there are any.
+    fn left_out(&self) -> Option<String> {
+        let lines: Vec<String> = (self.findings.iter())
+            .filter_map(|it| {
+                let seat = it.seat.as_ref()?;
+                let severity = it.severity.to_string().to_uppercase();
+                let place = it.path.as_ref().zip(it.line);
+                let place = place
+                    .map(|(path, line)| format!(" {path}:{line}"))
+                    .unwrap_or_default();
+                Some(item(&format!("{severity}{place} {} ({seat})", it.message)))
+            })
+            .collect();
+        let title = self.say("Also raised", "그 밖의 지적");
+        (!lines.is_empty()).then(|| format!("## {title}\n\n{}", lines.join("\n")))
     }
 
     fn dissent_lines(&self) -> Vec<String> {

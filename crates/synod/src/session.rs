@@ -151,20 +151,10 @@ impl Session {
 
     /// Deliberates to the end, making only the calls that have no stored reply. It needs a Tokio
     /// runtime with timers.
+    ///
+    /// To run it in the background, spawn this future and poll [`Archive::status`].
     pub async fn run(self, seats: &impl Ask) -> Result<Outcome, Error> {
         self.run_with(seats).await
-    }
-
-    /// Runs it as a Tokio task and returns its id at once. Poll [`Archive::status`], then read
-    /// [`Archive::outcome`]; a failure is in [`Status::errors`](crate::Status::errors).
-    ///
-    /// # Panics
-    ///
-    /// Outside a Tokio runtime.
-    pub fn spawn(self, seats: impl Ask + 'static) -> String {
-        let id = self.id().to_owned();
-        tokio::spawn(async move { self.run_with(&seats).await });
-        id
     }
 
     async fn run_with(&self, seats: &dyn DynAsk) -> Result<Outcome, Error> {

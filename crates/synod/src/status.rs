@@ -51,6 +51,8 @@ pub struct Status {
     pub mode: Mode,
     /// The start of its prompt.
     pub title: String,
+    /// What [`Request::subject`](crate::Request::subject) was given. For gdd, the id of a review.
+    pub subject: Option<String>,
     /// 0 is the set-up; 1 to 4 are the [`Phase`]s.
     pub current_round: u8,
     /// Rounds 0 to 4.
@@ -88,6 +90,7 @@ impl Status {
             status: State::Running,
             mode: meta.charter.classification.mode,
             title: meta.title.clone(),
+            subject: meta.charter.subject.clone(),
             current_round: 0,
             round_status: (0..=4).map(|round| (round, state(round))).collect(),
             resume_point: Some(Phase::Solver),

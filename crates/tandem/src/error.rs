@@ -61,6 +61,9 @@ pub enum Error {
     /// No peer could be chosen.
     #[error(transparent)]
     NoPeer(#[from] crate::NoPeer),
+    /// The council cannot sit.
+    #[error(transparent)]
+    Council(Box<crate::CouncilError>),
     /// The review queue refused a move, or could not make it.
     #[error(transparent)]
     Broker(#[from] gdd_review_broker::Error),
@@ -78,6 +81,16 @@ pub enum Error {
         /// Why, and what to do.
         problem: String,
     },
+}
+
+impl From<crate::CouncilError> for Error {
+    fn from(error: crate::CouncilError) -> Error {
+        match error {
+            crate::CouncilError::Project(error) => error,
+            crate::CouncilError::Peer(error) => error.into(),
+            error => Error::Council(Box::new(error)),
+        }
+    }
 }
 
 impl Error {

@@ -22,7 +22,7 @@ mod tree;
 
 pub use apply::Applied;
 pub use config::ConfigFile;
-pub use council::{Council, CouncilError, CouncilSetting};
+pub use council::{Council, CouncilError, CouncilPanel, CouncilSetting};
 pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};

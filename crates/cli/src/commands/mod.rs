@@ -14,7 +14,7 @@ mod review;
 mod reviews;
 mod route;
 mod serve;
-mod synod;
+pub(crate) mod synod;
 
 use clap::Subcommand;
 

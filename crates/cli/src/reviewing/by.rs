@@ -25,12 +25,10 @@ impl TimeoutFlag {
     }
 
     pub(crate) fn bench(&self, context: &Context, queue: &Queue) -> Result<Bench, Failure> {
-        let bench = Bench::new(
-            queue.project.clone(),
-            crate::peers::load(context)?,
-            queue.settings.clone(),
-        )
-        .on_warning(super::learning::warn);
+        let peers = crate::peers::load(context)?;
+        let bench = Bench::new(queue.project.clone(), peers.clone(), queue.settings.clone())
+            .with_council(crate::commands::synod::loader(context, peers)?)
+            .on_warning(super::learning::warn);
         Ok(match self.timeout {
             Some(seconds) => bench.with_timeout(Duration::from_secs(seconds)),
             None => bench,

@@ -17,13 +17,17 @@ pub(crate) fn bind(queue: &Queue, port: u16, pool: Option<&Pool>) -> std::io::Re
     let tools = pool
         .into_iter()
         .fold(Tools::new(queue.broker.clone()), Tools::with_pool);
-    let server = Server::bind(port, tools)?
+    let mut server = Server::bind(port, tools)?
         .with_project(queue.project.state_root().to_string_lossy())
         .with_person(person())
         .with_panel(Arc::new(ReviewersPanel::new(
             queue.broker.clone(),
             pool.cloned(),
         )));
+    match crate::commands::synod::panel(&queue.project) {
+        Ok(panel) => server = server.with_panel(Arc::new(panel)),
+        Err(failure) => ui::warn(format!("the page has no Council tab: {failure}")),
+    }
     if let Some(Err(error)) = queue
         .broker
         .path()

@@ -50,6 +50,7 @@ pub struct Reply {
     usage: Usage,
     model: Option<String>,
     notes: Vec<String>,
+    grounds: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -132,6 +133,12 @@ impl Reply {
         Reply::new(Content::Failed(failure))
     }
 
+    /// Gives the models' answers from which a judgement was drawn. An approval is no verdict if one
+    /// of them refuses the change, or says that it could not be read.
+    pub fn resting_on(self, grounds: Vec<String>) -> Reply {
+        Reply { grounds, ..self }
+    }
+
     /// Says what the answer cost.
     pub fn with_usage(self, usage: Usage) -> Reply {
         Reply { usage, ..self }
@@ -153,6 +160,7 @@ impl Reply {
             usage: Usage::default(),
             model: None,
             notes: Vec::new(),
+            grounds: Vec::new(),
         }
     }
 }

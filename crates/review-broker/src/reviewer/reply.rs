@@ -286,8 +286,17 @@ fn read(object: &str) -> Result<Judgement, String> {
     consistent(judgement)
 }
 
+/// The judgement, if it agrees with itself and with the answers from which it was drawn.
+pub(super) fn grounded(judgement: Judgement, grounds: &[String]) -> Result<Judgement, String> {
+    let contradicts = |text: &String| says_unread(text) || refuses(text);
+    if judgement.decision == Decision::Approved && grounds.iter().any(contradicts) {
+        return Err("an answer behind the approval contradicts it".to_owned());
+    }
+    consistent(judgement)
+}
+
 /// The judgement, if it is a whole verdict that agrees with itself.
-pub(super) fn consistent(judgement: Judgement) -> Result<Judgement, String> {
+fn consistent(judgement: Judgement) -> Result<Judgement, String> {
     let has_error = judgement
         .findings
         .iter()

@@ -172,7 +172,8 @@ impl<'a> Turn<'a> {
             Content::Failed(failure) => return Err(failure),
             Content::Judgement(judgement) => {
                 let objects = true;
-                reply::consistent(judgement).map_err(|problem| Unclear { problem, objects })
+                reply::grounded(judgement, &answer.grounds)
+                    .map_err(|problem| Unclear { problem, objects })
             }
             Content::Text(text) => {
                 let untrusted = self.case.untrusted();

@@ -4,11 +4,11 @@ use super::caller::Order;
 use super::{Member, Run};
 use crate::folder::{RESULT, VERSION};
 use crate::outcome::{
-    Decision, DegradationKind, Dissent, Gate, Outcome, Panelist, Rating, Ruling, Standing, Winner,
+    DegradationKind, Dissent, Gate, Outcome, Panelist, Rating, Ruling, Standing, Winner,
 };
 use crate::prompts::quote;
 use crate::text::regex;
-use crate::{Citation, Coverage, Error, Mode, Persona, Phase, State};
+use crate::{Coverage, Error, Mode, Persona, Phase, State};
 
 impl Run<'_> {
     pub(super) async fn conclude(
@@ -66,6 +66,9 @@ impl Run<'_> {
         self.claims = claims;
 
         let classification = self.session.classification().clone();
+        let findings = (classification.mode == Mode::Review).then(|| self.findings(&answer));
+        let decision =
+            (findings.as_ref()).map(|it| self.decision(it, ruling.as_ref(), written.is_some()));
         let outcome = Outcome {
             version: VERSION,
             session_id: self.session.id().to_owned(),
@@ -75,8 +78,8 @@ impl Run<'_> {
             written_by: written
                 .as_ref()
                 .map(|(seat, _)| self.seats[*seat].name.clone()),
-            decision: (classification.mode == Mode::Review)
-                .then(|| self.decision(ruling.as_ref(), written.is_some())),
+            decision,
+            findings: findings.unwrap_or_default(),
             dissent: self.dissent(&gate, ruling.as_ref()),
             degradation: self.degradation.clone(),
             classification,
@@ -100,7 +103,7 @@ impl Run<'_> {
         Ok(outcome)
     }
 
-    fn trusts_nobody(&self) -> bool {
+    pub(super) fn trusts_nobody(&self) -> bool {
         self.members
             .iter()
             .all(|member| member.trust.rating == Rating::Low)
@@ -275,39 +278,6 @@ impl Run<'_> {
             );
         }
         dissent
-    }
-
-    fn decision(&self, ruling: Option<&Ruling>, synthesised: bool) -> Decision {
-        let asks_for_changes = |member: &Member| {
-            let mut own = self
-                .claims
-                .iter()
-                .filter(|claim| claim.seat == self.name(member))
-                .peekable();
-            let refuted =
-                own.peek().is_some() && own.all(|claim| claim.standing == Standing::Refuted);
-            member.answer.approves() == Some(false) && !refuted
-        };
-        let clearly_approves = |member: &Member| {
-            member.answer.approves() == Some(true)
-                && !(member.answer.format_warning || member.answer.truncated)
-                && !member.citations.iter().any(Citation::is_fabricated)
-        };
-        if self.members.iter().any(asks_for_changes) {
-            Decision::Changes
-        } else if self.members.iter().all(clearly_approves)
-            && self
-                .claims
-                .iter()
-                .all(|it| matches!(it.standing, Standing::Upheld | Standing::Unexamined))
-            && ruling.is_none_or(|ruling| ruling.winner == Winner::Defence)
-            && synthesised
-            && !self.trusts_nobody()
-        {
-            Decision::Approve
-        } else {
-            Decision::Undecided
-        }
     }
 
     fn panelist(&self, member: &Member) -> Panelist {

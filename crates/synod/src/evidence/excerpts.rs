@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use gdd_files::{has_secret_name, holds_secret};
 use serde::{Deserialize, Serialize};
 
 use super::target::{Sent, Target};
-use crate::text::{self, regex};
+use crate::text;
 
 const NO_ROOM: &str = "no room";
 
@@ -81,7 +82,7 @@ fn numbered(
     let real_name = target
         .relative(&real)
         .ok_or("a link that leaves the target")?;
-    if is_secret_name(file) || is_secret_name(&real_name) {
+    if has_secret_name(file) || has_secret_name(&real_name) {
         return Err("may hold secrets");
     }
     if !known.contains(&real_name) {
@@ -102,7 +103,7 @@ fn numbered(
     if shown.len() > room {
         return Err(NO_ROOM);
     }
-    if holds_a_secret(&content) {
+    if holds_secret(content.as_bytes()) {
         return Err("may hold secrets");
     }
     let lines = content.lines().count() as u64;
@@ -113,30 +114,4 @@ fn numbered(
             lines,
         },
     ))
-}
-
-fn is_secret_name(file: &str) -> bool {
-    let secret = regex!(
-        r"(?ix) (^|/)( \.env(\..*|rc)? | \.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)
-            | id_(rsa|dsa|ecdsa|ed25519) | (credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))? )$
-        | \.(env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)$ | (^|/)\.(ssh|aws|gnupg|kube)/"
-    );
-    secret.is_match(file) && !regex!(r"\.(example|sample|template)$").is_match(file)
-}
-
-fn holds_a_secret(content: &str) -> bool {
-    let marks = [
-        "PRIVATE KEY",
-        "AKIA",
-        "sk-",
-        "ghp_",
-        "github_pat_",
-        "xox",
-        "AIza",
-    ];
-    let secret = regex!(
-        r"-----BEGIN [A-Z ]*PRIVATE KEY|\b(AKIA[A-Z0-9]{16}|(sk-|ghp_|github_pat_|xox[bp]-|AIza)[\w-]{30,})"
-    );
-    (content.lines())
-        .any(|line| marks.iter().any(|mark| line.contains(mark)) && secret.is_match(line))
 }

@@ -151,36 +151,32 @@ impl Probe {
 
 fn manifest_version(name: &str, text: Option<String>) -> Result<Option<String>, String> {
     let text = text.ok_or("it is not readable text")?;
-    let manifest: serde_json::Value = match name {
-        "package.json" => serde_json::from_str(&text).map_err(|error| error.to_string())?,
+    match name {
+        "package.json" => {
+            let manifest: serde_json::Value =
+                serde_json::from_str(&text).map_err(|error| error.to_string())?;
+            Ok(manifest["version"].as_str().map(str::to_owned))
+        }
         "Cargo.toml" | "pyproject.toml" => {
-            toml::from_str(&text).map_err(|error: toml::de::Error| error.message().to_owned())?
+            let manifest =
+                toml_edit::Document::parse(text).map_err(|error| error.message().to_owned())?;
+            let version = |table: &str| {
+                let mut keys = table.split('.').chain(["version"]);
+                keys.try_fold(manifest.as_item(), |item, key| item.get(key))?
+                    .as_str()
+            };
+            let tables = ["package", "workspace.package", "project", "tool.poetry"];
+            Ok(tables.into_iter().find_map(version).map(str::to_owned))
         }
         "go.mod"
             if !text
                 .lines()
                 .any(|line| line.trim_start().starts_with("module")) =>
         {
-            return Err("it names no module".to_owned());
+            Err("it names no module".to_owned())
         }
-        _ => return Ok(None),
-    };
-    let tables = [
-        "",
-        "/package",
-        "/workspace/package",
-        "/project",
-        "/tool/poetry",
-    ];
-    let version = |table| {
-        Some(
-            manifest
-                .pointer(&format!("{table}/version"))?
-                .as_str()?
-                .to_owned(),
-        )
-    };
-    Ok(tables.into_iter().find_map(version))
+        _ => Ok(None),
+    }
 }
 
 fn changelog_version(target: &Target, files: &[String]) -> Option<String> {

@@ -2,10 +2,12 @@
 
 mod answer;
 mod debate;
+mod findings;
 pub(crate) mod tags;
 
 pub(crate) use answer::Answer;
 pub(crate) use debate::{Critique, Judgement, Stance, concessions};
+pub(crate) use findings::findings;
 
 /// The number with which the text starts, after any quotes and spaces, and what follows it.
 fn leading_number(text: &str) -> Option<(f64, &str)> {

@@ -318,6 +318,13 @@ async fn only_every_seats_own_clear_approval_approves() {
         (fails(FaultKind::Auth), Decision::Approve),
         (says(verdict("changes")), Decision::Changes),
         (
+            says(format!(
+                "- ERROR a.rs:1 It leaks.\n\n{}",
+                verdict("approve")
+            )),
+            Decision::Undecided,
+        ),
+        (
             says(verdict("approve, once it is fixed")),
             Decision::Undecided,
         ),

@@ -96,7 +96,8 @@ async fn a_background_run_is_polled_cancelled_and_resumed() {
             quarrelling(call)
         }
     });
-    assert_eq!(archive.resume(&id).unwrap().spawn(stuck), id);
+    let session = archive.resume(&id).unwrap();
+    tokio::spawn(async move { session.run(&stuck).await });
     tokio::time::sleep(Duration::from_secs(5)).await;
     let status = archive.status(&id[id.len() - 6..]).unwrap();
     assert_eq!(

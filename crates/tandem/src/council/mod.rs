@@ -1,5 +1,7 @@
 //! A project's council: its settings, its seats and its stored deliberations.
 
+mod page;
+mod review;
 mod rows;
 mod settings;
 
@@ -11,6 +13,7 @@ use gdd_peer_registry::Peer;
 use gdd_synod::peers::{self, PeerSeats};
 use gdd_synod::{Archive, Outcome, Request, Seat, Session, Trial};
 
+pub use self::page::CouncilPanel;
 use self::rows::Recorded;
 pub use self::settings::CouncilSetting;
 use self::settings::Layers;
@@ -41,7 +44,7 @@ pub enum CouncilError {
         problem: String,
     },
     /// Fewer than two seats can be filled.
-    #[error("a council needs 2 seats, and {} can be filled{}", seated.len(), obstacles.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    #[error("a council needs 2 seats, and {} can be filled; enable more with `gdd peers enable NAME`{}", seated.len(), obstacles.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     #[non_exhaustive]
     TooFewSeats {
         /// The seat that can be filled, if there is one.
@@ -57,6 +60,8 @@ type Notes = Arc<dyn Fn(&str) + Send + Sync>;
 #[derive(Clone)]
 pub struct Council {
     project: Project,
+    /// Where the seats that are programs work.
+    folder: PathBuf,
     peers: Peers,
     archive: Archive,
     layers: Layers,
@@ -87,6 +92,7 @@ impl Council {
         };
         Ok(Council {
             project: project.clone(),
+            folder: project.root().to_owned(),
             peers,
             archive: Archive::new(folder).project(project.state_root().to_string_lossy()),
             layers,
@@ -196,20 +202,26 @@ impl Council {
         target.into_iter().fold(request, Request::target)
     }
 
-    /// A question with this council's settings and seats. It blocks while git is asked which of
-    /// the target's files have changed.
+    /// A question with this council's settings and seats, and the project's peer cards. It blocks
+    /// while git is asked which of the target's files have changed.
     pub fn request(&self, prompt: &str, target: Option<&Path>) -> Result<Request, CouncilError> {
         let request = self.question(prompt, target);
         request.classify()?;
         let changed = target
             .and_then(|_| self.changed_files().ok())
             .unwrap_or_default();
-        let request = request.seats(self.seats()?).changed(changed);
-        Ok(self
-            .named("chair")?
-            .iter()
-            .map(peers::seat)
-            .fold(request, Request::chair))
+        let cards = self.project.cards().guidance();
+        let cards = cards.unwrap_or_else(|error| {
+            (self.notes)(&format!("the peer cards are left out: {error}"));
+            String::new()
+        });
+        self.seated(request.changed(changed).guidance(&cards))
+    }
+
+    fn seated(&self, request: Request) -> Result<Request, CouncilError> {
+        let chair = self.named("chair")?;
+        let request = request.seats(self.seats()?);
+        Ok(chair.iter().map(peers::seat).fold(request, Request::chair))
     }
 
     fn changed_files(&self) -> Result<Vec<PathBuf>, Error> {
@@ -241,7 +253,7 @@ impl Council {
         session: Session,
         parent: Option<&str>,
     ) -> Result<Outcome, CouncilError> {
-        let seats = Recorded::open(self, &session, parent);
+        let mut seats = Recorded::open(self, &session, parent);
         let result = session.run(&seats).await;
         seats.close(&result);
         Ok(result?)
@@ -256,7 +268,7 @@ impl Council {
     fn peer_seats(&self) -> PeerSeats {
         let notes = self.notes.clone();
         PeerSeats::new(self.peers.registry().clone())
-            .folder(self.project.root())
+            .folder(&self.folder)
             .on_note(move |note| notes(note))
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Recorded<'a> {
         recorded
     }
 
-    pub(super) fn close(&self, result: &Result<Outcome, gdd_synod::Error>) {
+    pub(super) fn close(&mut self, result: &Result<Outcome, gdd_synod::Error>) {
         let row = match result {
             Ok(outcome) => {
                 let (dissent, degraded) = (outcome.dissent.len(), outcome.degradation.len());
@@ -97,6 +97,7 @@ impl<'a> Recorded<'a> {
             Err(error) => self.row("synod_failed", error.to_string()),
         };
         self.append(row, None);
+        self.chain = None;
     }
 
     fn row(&self, outcome: &str, summary: String) -> NewEvent {
@@ -120,6 +121,13 @@ impl<'a> Recorded<'a> {
             last.1 = phase;
         }
         last.0.clone()
+    }
+}
+
+impl Drop for Recorded<'_> {
+    fn drop(&mut self) {
+        let summary = "Nobody was waiting for the deliberation any more".to_owned();
+        self.append(self.row("synod_interrupted", summary), None);
     }
 }
 

@@ -42,7 +42,8 @@ pub struct CouncilSetting {
 pub(super) struct Layers {
     pub(super) settings: Settings,
     pub(super) session_dir: Option<PathBuf>,
-    /// For `seats` and `chair`: the peers, and whether it was the user who named them.
+    /// For `seats` and `chair`: the peers, and whether the user named them for this run. Those
+    /// from a file must be enabled.
     pub(super) peers: BTreeMap<String, (Vec<String>, bool)>,
     origins: BTreeMap<String, String>,
 }
@@ -87,17 +88,14 @@ impl Layers {
                         "only your own settings file or the environment may set it".to_owned();
                     return Err(CouncilError::Setting { origin, problem });
                 }
-                ("seats", _) => self.name_peers(
-                    &key,
-                    file.get(&dotted)?.unwrap_or_default(),
-                    &origin,
-                    by_user,
-                ),
+                ("seats", _) => {
+                    self.name_peers(&key, file.get(&dotted)?.unwrap_or_default(), &origin, false)
+                }
                 ("chair", _) => self.name_peers(
                     &key,
                     Vec::from_iter(file.get::<String>(&dotted)?),
                     &origin,
-                    by_user,
+                    false,
                 ),
                 ("session_dir", _) => {
                     self.session_dir = file.get(&dotted)?;
@@ -120,6 +118,14 @@ impl Layers {
             })?;
         self.origins.insert(key.to_owned(), origin.to_owned());
         Ok(())
+    }
+
+    /// Sets a value that nobody else has set.
+    pub(super) fn suggest(&mut self, key: &str, value: &str) -> Result<(), CouncilError> {
+        if self.origins.contains_key(key) {
+            return Ok(());
+        }
+        self.set(key, value, "default")
     }
 
     pub(super) fn name_peers(

@@ -1,5 +1,6 @@
 //! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
 
+mod council;
 mod panel;
 mod peer;
 
@@ -31,6 +32,7 @@ pub struct Bench {
     timeout: Duration,
     warn: Warn,
     seed: Option<u64>,
+    council: council::Loader,
 }
 
 /// The reviewers for one review or one pool. It is empty when a person is to review.
@@ -84,6 +86,7 @@ impl Bench {
             timeout: CALL_LIMIT,
             warn: Warn::default(),
             seed: None,
+            council: council::Loader::default(),
         }
     }
 
@@ -128,6 +131,7 @@ impl Bench {
         let word = who.trim().to_lowercase();
         let reviewers = match word.as_str() {
             HUMAN => Vec::new(),
+            council::COUNCIL => vec![self.council()?],
             AUTO => {
                 // One that is not ready is kept only if all are, so that its error names the fix.
                 let mut enabled = self.peers.require_enabled()?;

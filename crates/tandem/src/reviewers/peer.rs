@@ -11,6 +11,12 @@ const ASSUMED_TOKENS: u64 = 32_000;
 /// Models attend less well to very long prompts, whatever their window.
 const MOST_BYTES: u64 = 400_000;
 
+/// The bytes of prompt for a context window. Code takes about three bytes a token, and a third of
+/// the window is left for the answer.
+pub(super) fn room(tokens: Option<u64>) -> usize {
+    MOST_BYTES.min(tokens.unwrap_or(ASSUMED_TOKENS).saturating_mul(2)) as usize
+}
+
 pub(super) struct PeerReviewer {
     pub(super) name: String,
     pub(super) peer: Peer,
@@ -25,10 +31,8 @@ impl Reviewer for PeerReviewer {
         &self.name
     }
 
-    /// Code takes about three bytes a token, and a third of the window is left for the answer.
     fn room(&self) -> usize {
-        let tokens = self.peer.context_tokens().unwrap_or(ASSUMED_TOKENS);
-        MOST_BYTES.min(tokens.saturating_mul(2)) as usize
+        room(self.peer.context_tokens())
     }
 
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {

@@ -9,7 +9,7 @@ mod sessions;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use gdd_tandem::{Council, CouncilError};
+use gdd_tandem::{Council, CouncilError, CouncilPanel, Peers, Project};
 
 use crate::Outcome;
 use crate::context::{Context, text_argument};
@@ -178,6 +178,28 @@ pub(crate) fn load(context: &Context) -> Result<Council, Failure> {
     Ok(council.on_note(progress::warn_once))
 }
 
+/// The same for a bench, which loads it only if it is to review. It then says who sits.
+pub(crate) fn loader(
+    context: &Context,
+    peers: Peers,
+) -> Result<impl Fn() -> Result<Council, CouncilError> + use<>, Failure> {
+    let (project, user) = (context.project.clone(), context.user_config()?);
+    Ok(move || {
+        let council = Council::load(&project, peers.clone(), user.as_ref(), std::env::vars_os())?
+            .on_note(progress::warn_once);
+        let seats = council.seats()?;
+        let names: Vec<&str> = seats.iter().map(|seat| seat.name()).collect();
+        ui::status(ui::safe(&format!("Council: {}", names.join(", "))));
+        Ok(council)
+    })
+}
+
+/// The page's tab for this project's deliberations.
+pub(crate) fn panel(project: &Project) -> Result<CouncilPanel, Failure> {
+    let council = load(&Context::of(project.clone()))?;
+    Ok(CouncilPanel::new(council.archive().clone()))
+}
+
 /// A relative path starts from the current folder, or from the root if `-C` took gdd elsewhere.
 fn locate(context: &Context, path: PathBuf) -> PathBuf {
     let root = context.project.root();
@@ -193,9 +215,9 @@ pub(crate) fn failure(error: impl Into<CouncilError>) -> Failure {
     use gdd_synod::Error::{BrokenTarget, Disproved, NotFound};
     let error = error.into();
     let hint = match &error {
-        CouncilError::TooFewSeats { .. } => Some(
-            "enable more peers with `gdd peers enable NAME`, or name each seat with `gdd synod --seat PEER`",
-        ),
+        CouncilError::TooFewSeats { .. } => {
+            Some("`gdd synod --seat PEER` seats a peer that is not enabled")
+        }
         CouncilError::Synod(Disproved(_)) => Some("correct the prompt, or pass --skip-lint"),
         CouncilError::Synod(BrokenTarget(_)) => Some("pass --allow-broken to ask anyway"),
         CouncilError::Synod(NotFound(_)) => Some("`gdd synod list` shows them"),

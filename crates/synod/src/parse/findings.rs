@@ -1,0 +1,151 @@
+//! The findings in a review's text: `- ERROR path:line what is wrong`, and its usual variants.
+
+use crate::Citation;
+use crate::outcome::{Finding, Severity};
+use crate::text::{self, Place, regex};
+
+const LONGEST_MESSAGE: usize = 2_000;
+const LONGEST_PATH: usize = 500;
+
+/// Every finding, in order. A heading such as `### Errors` gives its severity to the items under it.
+pub(crate) fn findings(review: &str) -> Vec<Finding> {
+    let mut found: Vec<(Severity, String)> = Vec::new();
+    let (mut section, mut wraps) = (None, false);
+    for (line, place) in text::lines(review) {
+        let item = text::list_item(line);
+        let words = item.unwrap_or(line.trim().trim_start_matches(['#', ' ']));
+        let is_indented = line.starts_with([' ', '\t']);
+        let is_heading = line.starts_with('#');
+        let heading = regex!(r"(?i)^\W*(error|warning|info)s?\W*$").captures(text::head(words, 40));
+        if place != Place::Prose || words.is_empty() {
+            wraps = false;
+        } else if let Some(heading) = heading {
+            (section, wraps) = (Some(severity(&heading[1])), false);
+        } else if let Some((severity, rest)) = labelled(words) {
+            found.push((severity, rest.to_owned()));
+            wraps = true;
+        } else if let Some((_, last)) =
+            (found.last_mut()).filter(|_| wraps && !is_heading && (is_indented || item.is_none()))
+        {
+            last.extend([" ", words]);
+        } else {
+            section = section.filter(|_| item.is_some());
+            found.extend(section.map(|severity| (severity, words.to_owned())));
+            wraps = section.is_some();
+        }
+    }
+    let says_none = regex!(
+        r"(?i)^\W*((none|nothing|n/a|no (errors?|warnings?|issues?|findings?))( (found|to report))?|없음|없습니다|0)?\W*$"
+    );
+    (found.iter())
+        .map(|(severity, words)| (*severity, text::one_line(words, LONGEST_MESSAGE)))
+        .filter(|(_, words)| !words.is_empty())
+        .filter(|(_, words)| !says_none.is_match(words) || is_prose_of_another_script(words))
+        .map(|(severity, words)| placed(severity, &words))
+        .collect()
+}
+
+/// To the patterns here, letters outside ASCII look like punctuation.
+fn is_prose_of_another_script(words: &str) -> bool {
+    let letters = words.chars().filter(|c| c.is_alphabetic() && !c.is_ascii());
+    letters.count() > "없습니다".chars().count()
+}
+
+fn severity(word: &str) -> Severity {
+    match word.to_ascii_lowercase().as_str() {
+        "info" => Severity::Info,
+        "warning" => Severity::Warning,
+        _ => Severity::Error,
+    }
+}
+
+/// The severity with which the text starts, and the rest. "Error handling is sound" has none.
+fn labelled(words: &str) -> Option<(Severity, &str)> {
+    let label = regex!(
+        r"^[*_`\[(]*(?:(ERROR|WARNING|INFO)\b|((?i)error|warning|info)(?:[:\])*]|\s+[-–—]|\s+(?:\S+|[`\x22][^`\x22]+[`\x22]?):\d))"
+    );
+    let label = label.captures(text::head(words, 300))?;
+    let word = label.get(1).or(label.get(2))?;
+    let rest = words.get(word.end()..)?;
+    let rest = rest.trim_start_matches(|c: char| "*_`])".contains(c));
+    Some((severity(word.as_str()), rest.trim_start_matches(is_joint)))
+}
+
+fn is_joint(c: char) -> bool {
+    c.is_whitespace() || "*:,-–—".contains(c)
+}
+
+fn placed(severity: Severity, words: &str) -> Finding {
+    let leading =
+        regex!(r#"^(?:[`"]([^`":]+)[`"]?|\(?([^\s`":(]+)):(\d+)(?:[-–:]\d+)*[`")]*(?:[\s*:,]|$)"#);
+    let leading = leading.captures(words).and_then(|place| {
+        let path = place.get(1).or(place.get(2))?.as_str().to_owned();
+        let rest = words
+            .get(place.get(0)?.end()..)?
+            .trim_start_matches(is_joint);
+        Some((path, place[3].parse().ok()?, rest))
+    });
+    let (place, message) = match leading {
+        Some((path, line, "")) => (Some((path, line)), words),
+        Some((path, line, rest)) => (Some((path, line)), rest),
+        None => {
+            let cited = Citation::find(words).into_iter().next();
+            let place = cited.and_then(|it| Some((it.path, u32::try_from(it.start).ok()?)));
+            (place, words)
+        }
+    };
+    let (path, line) = place.filter(|(path, _)| path.len() <= LONGEST_PATH).unzip();
+    Finding {
+        severity,
+        path: path.map(|path| path.trim_start_matches("./").to_owned()),
+        line,
+        message: message.to_owned(),
+        seat: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn read(review: &str) -> Vec<String> {
+        let shown = |it: crate::outcome::Finding| {
+            let (path, line) = (it.path.unwrap_or_default(), it.line.unwrap_or(0));
+            format!("{}|{path}|{line}|{}", it.severity, it.message)
+        };
+        super::findings(review).into_iter().map(shown).collect()
+    }
+
+    #[test]
+    fn findings_are_read_however_they_are_dressed() {
+        for (review, finding) in [
+            ("- ERROR src/a.rs:3 It leaks.", "error|src/a.rs|3|It leaks."),
+            (
+                "1. **WARNING** `./a.rs:3-5` — slow,\r\n   and racy",
+                "warning|a.rs|3|slow, and racy",
+            ),
+            ("* [info] LICENSE:1: old year", "info|LICENSE|1|old year"),
+            (
+                "- Error \"my file.py\":2 off by one",
+                "error|my file.py|2|off by one",
+            ),
+            ("- error a.py:2 off by one", "error|a.py|2|off by one"),
+            ("ERROR: see a.py:9 too", "error|a.py|9|see a.py:9 too"),
+            (
+                "- ERROR 빈 목록에서 실패합니다",
+                "error||0|빈 목록에서 실패합니다",
+            ),
+            (
+                "### Errors\n\n- a.rs:1 wrong\n\n## Fixes\n- mend it",
+                "error|a.rs|1|wrong",
+            ),
+        ] {
+            assert_eq!(read(review), [finding], "{review}");
+        }
+    }
+
+    #[test]
+    fn talk_of_errors_is_no_finding() {
+        let review = "- Error handling is sound.\n- ERROR: none.\n\n```\nERROR a.rs:1 log\n```\n\
+                      **Errors**\n- None found\n- WARNING 없음";
+        assert_eq!(read(review), [""; 0]);
+    }
+}

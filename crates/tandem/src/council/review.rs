@@ -1,0 +1,54 @@
+//! Putting a review's brief before the council.
+
+use std::path::Path;
+use std::time::Duration;
+
+use gdd_review_broker::reviewer::Brief;
+use gdd_synod::Session;
+
+use super::{Council, CouncilError};
+
+/// The settings of a review, unless the user has chosen others. By its length alone nearly every
+/// diff would get the deep tier, in which even a panel that agrees makes eleven calls.
+const USUAL: [(&str, &str); 2] = [("tier", "standard"), ("rounds", "3")];
+
+impl Council {
+    /// This council, set to review changes with a limit on each call.
+    pub(crate) fn for_reviews(mut self, timeout: Duration) -> Result<Council, CouncilError> {
+        self.set("mode", "review", "a review")?;
+        self.set("timeout", &timeout.as_secs_f64().to_string(), "--timeout")?;
+        for (key, value) in USUAL {
+            self.layers.suggest(key, value)?;
+        }
+        Ok(self)
+    }
+
+    /// The context window of each peer that may be asked, where it is known.
+    pub(crate) fn windows(&self) -> Result<Vec<Option<u64>>, CouncilError> {
+        let seats = self.seats()?;
+        let mut peers = self.candidates()?;
+        peers.retain(|peer| seats.iter().any(|seat| seat.provider_name() == peer.name()));
+        peers.extend(self.named("chair")?);
+        Ok(peers.iter().map(|peer| peer.context_tokens()).collect())
+    }
+
+    /// Stores a session on the brief, and moves the seats to the change's checkout. It blocks.
+    pub(crate) fn convene(&mut self, brief: &Brief) -> Result<Session, CouncilError> {
+        let checkout = brief.checkout().map(Path::new).filter(|it| it.is_dir());
+        self.folder = checkout.unwrap_or(self.project.main_work_tree()).to_owned();
+        let review = brief.review();
+        // The brief holds the peer cards already.
+        let prompt = format!(
+            "May proposal {:.8}, round {}, land as it is?\n\n\
+             Look for real faults: wrong behaviour, missed cases, security holes, lost data, and \
+             work that does not do what its intent says. Change no file. Drop a finding that the \
+             proposer has refuted or that was dismissed. If you cannot read the proposal, say so \
+             and give no verdict.\n\n{}",
+            review.id,
+            review.round,
+            brief.material()
+        );
+        let request = self.seated(self.question(&prompt, None).subject(&review.id))?;
+        Ok(self.archive.create(request.plan()?)?)
+    }
+}

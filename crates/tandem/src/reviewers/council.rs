@@ -1,0 +1,192 @@
+//! The council as a reviewer. It approves only what every seat that answered has approved.
+
+use std::sync::Arc;
+
+use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
+use gdd_review_broker::{Decision, Judgement, Remark, Severity};
+use gdd_synod::outcome::{self, Finding};
+use gdd_synod::{Attempt, FaultKind, Outcome};
+
+use super::{Bench, peer};
+use crate::{Council, CouncilError, Error};
+
+pub(super) const COUNCIL: &str = "council";
+
+/// Makes the council, once one is asked for. So its settings can fail no other review.
+#[derive(Clone, Default)]
+pub(super) struct Loader(Option<Arc<dyn Fn() -> Result<Council, CouncilError> + Send + Sync>>);
+
+impl std::fmt::Debug for Loader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Loader").finish_non_exhaustive()
+    }
+}
+
+impl Bench {
+    /// Says how to load the council, should it be asked to review. By default it has the project's
+    /// settings alone.
+    pub fn with_council(
+        self,
+        load: impl Fn() -> Result<Council, CouncilError> + Send + Sync + 'static,
+    ) -> Bench {
+        Bench {
+            council: Loader(Some(Arc::new(load))),
+            ..self
+        }
+    }
+
+    pub(super) fn council(&self) -> Result<Arc<dyn Reviewer>, Error> {
+        let council = match &self.council.0 {
+            Some(load) => load()?,
+            None => Council::load(&self.project, self.peers.clone(), None, [])?,
+        };
+        let room = council.windows()?.into_iter().map(peer::room).min();
+        Ok(Arc::new(CouncilReviewer {
+            // Later prompts hold the other seats' answers as well.
+            room: room.unwrap_or_default() / 4 * 3,
+            council: council.for_reviews(self.timeout)?,
+        }))
+    }
+}
+
+struct CouncilReviewer {
+    council: Council,
+    room: usize,
+}
+
+impl Reviewer for CouncilReviewer {
+    fn name(&self) -> &str {
+        COUNCIL
+    }
+
+    fn room(&self) -> usize {
+        self.room
+    }
+
+    fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {
+        Box::pin(async move {
+            let (mut council, shown) = (self.council.clone(), brief.clone());
+            let convene = move || council.convene(&shown).map(|session| (council, session));
+            let (council, session) = match tokio::task::spawn_blocking(convene).await {
+                Ok(Ok(convened)) => convened,
+                Ok(Err(error)) => return Reply::failed(failure(&error, &[])),
+                Err(error) => {
+                    return Reply::failed(Failure::new(Failure::INTERRUPTED, error.to_string()));
+                }
+            };
+            let id = session.id().to_owned();
+            let claim = crate::learning::row_id(brief.review());
+            let result = council.run(session, Some(&claim)).await;
+            let calls = council.archive().attempts(&id).unwrap_or_default();
+            let reply = match result {
+                Ok(outcome) => verdict(&outcome),
+                Err(error) => Reply::failed(failure(&error, &calls)),
+            };
+            reply.with_usage(usage(&calls))
+        })
+    }
+}
+
+fn verdict(outcome: &Outcome) -> Reply {
+    let summary = summary(outcome);
+    let decision = match outcome.decision {
+        Some(outcome::Decision::Approve) => Decision::Approved,
+        Some(outcome::Decision::Changes) => Decision::ChangesRequested,
+        _ => {
+            let id = &outcome.session_id;
+            let mut failure = Failure::new(
+                "undecided",
+                format!("the council did not decide; `gdd synod show {id}` has its report"),
+            );
+            failure.reply = Some(format!("{summary}\n\n{}", outcome.answer));
+            return Reply::failed(failure);
+        }
+    };
+    let mut judgement = Judgement::new(decision).because(summary);
+    judgement.findings = outcome.findings.iter().map(remark).collect();
+    let answers = outcome.panel.iter().map(|member| member.answer.clone());
+    Reply::judgement(judgement).resting_on(answers.chain([outcome.answer.clone()]).collect())
+}
+
+/// Who said what, and all that stayed open or went wrong, in Markdown.
+fn summary(outcome: &Outcome) -> String {
+    let votes = outcome.panel.iter().map(|member| {
+        let verdict = member.verdict.as_deref().unwrap_or("no verdict");
+        let claim = outcome
+            .claims
+            .iter()
+            .find(|claim| claim.seat == member.seat);
+        let claim = claim.map(|it| format!(". {}", it.text)).unwrap_or_default();
+        format!(
+            "- {}: {}{claim}",
+            member.seat,
+            verdict.trim_end_matches('.')
+        )
+    });
+    let open = outcome.dissent.iter().flat_map(|dissent| {
+        dissent.objections.iter().map(move |it| {
+            format!(
+                "- Open: {} holds \"{}\", and {} objects: {}",
+                dissent.holder, dissent.claim, it.seat, it.reason
+            )
+        })
+    });
+    let degraded = outcome
+        .degradation
+        .iter()
+        .map(|it| format!("- Degraded: {it}"));
+    let lines: Vec<String> = votes.chain(open).chain(degraded).collect();
+    format!(
+        "{}\n\nThe whole report: `gdd synod show {}`",
+        lines.join("\n"),
+        outcome.session_id
+    )
+}
+
+fn remark(finding: &Finding) -> Remark {
+    let severity = match finding.severity {
+        outcome::Severity::Info => Severity::Info,
+        outcome::Severity::Warning => Severity::Warning,
+        _ => Severity::Error,
+    };
+    let mut remark = match &finding.seat {
+        Some(seat) => Remark::new(severity, format!("{} ({seat})", finding.message)),
+        None => Remark::new(severity, &finding.message),
+    };
+    remark.path.clone_from(&finding.path);
+    remark.line = finding.line;
+    remark
+}
+
+/// Where every seat that was lost failed alike, the class is theirs: so a brief that was too long
+/// is cut smaller.
+fn failure(error: &CouncilError, calls: &[Attempt]) -> Failure {
+    let faults: Vec<FaultKind> = (calls.iter())
+        .filter_map(|call| Some(call.fault.as_ref()?.kind()))
+        .collect();
+    let class = match (error, faults.first()) {
+        (CouncilError::Synod(gdd_synod::Error::Cancelled), _) => "cancelled".to_owned(),
+        (CouncilError::Synod(gdd_synod::Error::NoQuorum { .. }), Some(first))
+            if faults.iter().all(|fault| fault == first) =>
+        {
+            first.to_string()
+        }
+        _ => "council_failed".to_owned(),
+    };
+    Failure::new(class, error.to_string())
+}
+
+/// A figure that any answered call left out is unknown.
+fn usage(calls: &[Attempt]) -> Usage {
+    let answered = || calls.iter().filter(|call| call.fault.is_none());
+    let tokens = |side: fn(&Attempt) -> Option<u64>| {
+        answered().try_fold(0, |sum: u64, call| Some(sum.saturating_add(side(call)?)))
+    };
+    let mut usage = Usage::default();
+    if answered().next().is_some() {
+        usage.input_tokens = tokens(|call| call.input_tokens);
+        usage.output_tokens = tokens(|call| call.output_tokens);
+        usage.cost_usd = answered().map(|call| call.cost_usd).sum();
+    }
+    usage
+}
