@@ -46,11 +46,12 @@ impl Agent {
 
     /// Reads a Markdown file's text. Without front matter that has a `name`, it is no agent.
     pub fn parse(markdown: &str) -> Option<Agent> {
-        let fields = front_matter(&markdown.replace("\r\n", "\n").replace('\r', "\n"))?;
+        let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
+        let fields = FrontMatter::of(&markdown)?;
         let text = |key: &str| {
             let spellings = [key.to_owned(), key.replace('-', "_"), key.replace('_', "-")];
             let mut values = spellings.iter().filter_map(|key| fields.get(key));
-            values.find(|value| !value.is_empty()).cloned()
+            values.find(|value| !value.is_empty())
         };
         let word = |key: &str| text(key).map(|value| value.to_lowercase());
         let by_class = word("reasoning-class").and_then(|class| {
@@ -94,7 +95,7 @@ impl Agent {
     }
 
     /// Its `tier_override`, which bypasses the bandit.
-    pub fn tier_override(&self) -> Option<&str> {
+    pub(crate) fn tier_override(&self) -> Option<&str> {
         self.tier_override.as_deref()
     }
 
@@ -115,32 +116,52 @@ impl Agent {
 }
 
 /// The scalar fields between the two `---` lines at the top of a file.
-fn front_matter(markdown: &str) -> Option<BTreeMap<String, String>> {
-    let mut lines = markdown.trim_start_matches('\u{feff}').trim_start().lines();
-    lines.next().filter(|line| line.trim_end() == "---")?;
-    let block: Vec<&str> = lines
-        .take_while(|it| !matches!(it.trim_end(), "---" | "..."))
-        .collect();
-    if let Some(fields) = scalars(&block.join("\n")) {
-        return Some(fields);
+struct FrontMatter<'a> {
+    lines: Vec<&'a str>,
+    /// `None` if it cannot be read as one piece of YAML.
+    whole: Option<BTreeMap<String, String>>,
+}
+
+impl FrontMatter<'_> {
+    fn of(markdown: &str) -> Option<FrontMatter<'_>> {
+        let mut lines = markdown.trim_start_matches('\u{feff}').trim_start().lines();
+        lines.next().filter(|line| line.trim_end() == "---")?;
+        let lines: Vec<&str> = lines
+            .take_while(|it| !matches!(it.trim_end(), "---" | "..."))
+            .collect();
+        let whole = scalars(&lines.join("\n"));
+        Some(FrontMatter { lines, whole })
     }
-    // People write `description: Use it when: …`, which is not YAML. Each field is then read on
-    // its own, and one that still fails is taken as plain text.
-    let mut fields = BTreeMap::new();
-    for field in block.chunk_by(|_, next| next.is_empty() || next.starts_with([' ', '\t', '-'])) {
-        let field = field.join("\n");
-        if let Some(parsed) = scalars(&field) {
-            fields.extend(parsed);
-        } else if let Some((key, value)) = field.split_once(':') {
-            let value = value.trim().trim_matches(['"', '\'']);
-            fields.insert(key.trim().to_owned(), value.to_owned());
+
+    fn get(&self, key: &str) -> Option<String> {
+        if let Some(whole) = &self.whole {
+            return whole.get(key).cloned();
+        }
+        // People write `description: Use it when: …`, which is not YAML. The field is then read on
+        // its own, and if that fails too, it is taken as plain text.
+        fn plain(text: &str) -> &str {
+            text.trim().trim_matches(['"', '\''])
+        }
+        let field = (self.lines)
+            .chunk_by(|_, next| next.is_empty() || next.starts_with([' ', '\t', '-']))
+            .rfind(|it| {
+                it[0]
+                    .split_once(':')
+                    .is_some_and(|(name, _)| plain(name) == key)
+            })?
+            .join("\n");
+        match scalars(&field) {
+            Some(mut parsed) => parsed.remove(key),
+            None => Some(plain(field.split_once(':')?.1).to_owned()),
         }
     }
-    Some(fields)
 }
 
 fn scalars(yaml: &str) -> Option<BTreeMap<String, String>> {
     use yaml_serde::Value;
+    if gdd_files::is_intricate_yaml(yaml) {
+        return None;
+    }
     let table: yaml_serde::Mapping = yaml_serde::from_str(yaml).ok()?;
     let fields = table.iter().filter_map(|(key, value)| {
         let value = match value {

@@ -12,6 +12,7 @@ pub const TIERS: [&str; 3] = ["haiku", "sonnet", "opus"];
 pub const LOCAL: &str = "none";
 
 const REVIEW_PREFIX: &str = "gdd-review:";
+pub(crate) const REVIEW_TIER: &str = "default";
 
 /// The size of a piece of work. When that is unknown, it is the default, `Medium`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -98,7 +99,7 @@ impl Arm {
     ///
     /// These arms pool evidence only with each other, and stay out of the peer delta.
     pub fn reviewer(category: &str, bin: Bin, reviewer: &str) -> Arm {
-        Arm::new(&format!("{REVIEW_PREFIX}{category}"), bin, "default").via(reviewer)
+        Arm::new(&format!("{REVIEW_PREFIX}{category}"), bin, REVIEW_TIER).via(reviewer)
     }
 
     /// The agent's name.

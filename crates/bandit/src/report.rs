@@ -1,12 +1,13 @@
 //! Reports on the stored numbers, without decay.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
 use statrs::distribution::{Beta, ContinuousCDF};
 
-use crate::arm::Belief;
+use crate::arm::{Belief, REVIEW_TIER};
 use crate::posterior::Entry;
 use crate::{Arm, Posterior, TIERS};
 
@@ -30,6 +31,9 @@ pub struct ArmStatus {
     pub stddev: f64,
     /// Its central 95% credible interval.
     pub interval: (f64, f64),
+    /// How many outcomes that rests on, as of `last_used`.
+    #[serde(skip)]
+    pub outcomes: f64,
     /// How often the arm was picked.
     pub count: u64,
     /// When it was last picked or updated.
@@ -44,17 +48,23 @@ fn stamp<S: serde::Serializer>(time: &Option<Timestamp>, to: S) -> Result<S::Ok,
 }
 
 impl ArmStatus {
-    fn of(entry: &Entry) -> ArmStatus {
-        let belief = entry.stored();
+    /// The evidence of all these entries on top of one prior.
+    fn of(arm: Arm, prior: Belief, entries: &[&Entry]) -> ArmStatus {
+        let belief = match entries {
+            [only] => only.stored(),
+            _ => (entries.iter()).fold(prior, |sum, it| sum.plus(it.stored(), it.row.prior, 1.0)),
+        };
+        let rows = || entries.iter().flat_map(|entry| entry.rows());
         ArmStatus {
-            arm: entry.arm.clone(),
+            arm,
             alpha: belief.alpha,
             beta: belief.beta,
             mean: belief.mean(),
             stddev: belief.stddev(),
             interval: credible_interval(belief),
-            count: entry.count(),
-            last_used: entry.rows().filter_map(|row| row.last_used).max(),
+            outcomes: (belief.weight() - prior.weight()).max(0.0),
+            count: rows().fold(0, |sum, row| sum.saturating_add(row.count)),
+            last_used: rows().filter_map(|row| row.last_used).max(),
             best: false,
         }
     }
@@ -109,7 +119,8 @@ impl Posterior {
             let rank = rank.unwrap_or(TIERS.len());
             (arm.agent(), arm.bin(), arm.delegate(), rank, arm.tier())
         }
-        let mut arms: Vec<ArmStatus> = self.entries.iter().map(ArmStatus::of).collect();
+        let status = |it: &Entry| ArmStatus::of(it.arm.clone(), it.row.prior, &[it]);
+        let mut arms: Vec<ArmStatus> = self.entries.iter().map(status).collect();
         arms.sort_by(|a, b| order(&a.arm).cmp(&order(&b.arm)));
         let alike = |a: &Arm, b: &Arm| (a.agent(), a.bin()) == (b.agent(), b.bin());
         for context in arms.chunk_by_mut(|a, b| alike(&a.arm, &b.arm)) {
@@ -121,6 +132,22 @@ impl Posterior {
             }
         }
         arms
+    }
+
+    /// Each [reviewer's](Arm::reviewer) record over all categories and sizes, by name. The arm's
+    /// agent and bin are `*`.
+    pub fn reviewers(&self) -> Vec<ArmStatus> {
+        let mut by_name: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+        for entry in &self.entries {
+            if let (Some(_), Some(name)) = (entry.arm.review_category(), entry.arm.delegate()) {
+                by_name.entry(name).or_default().push(entry);
+            }
+        }
+        let status = |(name, entries): (&str, Vec<&Entry>)| {
+            let arm = Arm::new("*", "*", REVIEW_TIER).via(name);
+            ArmStatus::of(arm, Belief::prior(REVIEW_TIER, false), &entries)
+        };
+        by_name.into_iter().map(status).collect()
     }
 
     /// Compares all of a peer's rows with all local ones. Reviewers' arms are left out.

@@ -55,15 +55,8 @@ impl Context {
         Ok(context)
     }
 
-    /// The user's own settings file, if the environment says where their home is.
-    pub(crate) fn user_config_path(&self) -> Option<PathBuf> {
-        path_variable("GDD_CONFIG")
-            .or_else(|| Some(config_folder()?.join("gdd").join("config.json")))
-    }
-
     pub(crate) fn user_config(&self) -> Result<Option<ConfigFile>, Failure> {
-        Ok(self
-            .user_config_path()
+        Ok(user_config_path()
             .map(|path| ConfigFile::load(&path))
             .transpose()?)
     }
@@ -74,6 +67,11 @@ impl Context {
             crate::ui::warn(format!("gdd's own files may show in `git status`: {error}"));
         }
     }
+}
+
+/// The user's own settings file, if the environment says where their home is.
+pub(crate) fn user_config_path() -> Option<PathBuf> {
+    path_variable("GDD_CONFIG").or_else(|| Some(config_folder()?.join("gdd").join("config.json")))
 }
 
 /// An environment variable that names a path. An empty one counts as unset.

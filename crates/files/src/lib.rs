@@ -16,8 +16,10 @@ mod lock;
 mod replace;
 mod secret;
 mod text;
+mod yaml;
 
 pub use lock::Lock;
 pub use replace::replace;
 pub use secret::{has_secret_name, holds_secret};
 pub use text::{decode, read_text};
+pub use yaml::is_intricate_yaml;

@@ -1,6 +1,5 @@
 //! The YAML between a file's two `---` lines: reading it, a card's rules, and edits in place.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -30,25 +29,8 @@ pub(crate) fn read(text: &str, range: Range<usize>) -> Result<Fields, String> {
     parse(&(lines_above + &text[range]))
 }
 
-/// Aliases multiply a small text, and the parser's time grows with the square of the nesting.
-fn is_too_intricate(yaml: &str) -> bool {
-    const MOST_BRACKETS: usize = 1000;
-    let names_after = |mark: char| {
-        let ends_name = |c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '-');
-        let names = yaml
-            .split(mark)
-            .skip(1)
-            .filter_map(|rest| rest.split(ends_name).next());
-        names
-            .filter(|name| !name.is_empty())
-            .collect::<HashSet<_>>()
-    };
-    yaml.matches(['[', '{']).count() > MOST_BRACKETS
-        || !names_after('&').is_disjoint(&names_after('*'))
-}
-
 fn parse(yaml: &str) -> Result<Fields, String> {
-    if is_too_intricate(yaml) {
+    if gdd_files::is_intricate_yaml(yaml) {
         return Err("the frontmatter must be flat, with no aliases or deep nesting".to_owned());
     }
     let value: yaml_serde::Value = yaml_serde::from_str(yaml)

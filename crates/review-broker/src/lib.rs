@@ -63,7 +63,7 @@ pub use error::{Code, Error};
 pub use exclude::Exclusions;
 pub use model::{
     Attempt, CounterPatch, Dismissal, Event, FileSummary, Finding, History, Identity, Listing,
-    Message, Pin, Proposal, Review, Skipped, StoredDiff, Verdict,
+    Message, Pin, Proposal, Review, ReviewerTotals, Skipped, StoredDiff, Verdict,
 };
 pub use request::{Actor, Comment, Diff, Filter, Judgement, Remark, Submission, Ticket};
 pub use stats::Stats;

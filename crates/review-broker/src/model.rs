@@ -425,6 +425,20 @@ impl Attempt {
     }
 }
 
+/// All the turns of one reviewer, summed.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ReviewerTotals {
+    /// Who was asked.
+    pub reviewer: String,
+    /// How many turns they had.
+    pub turns: u64,
+    /// Those that [they are to blame](Attempt::blames_reviewer) for having no verdict.
+    pub failures: u64,
+    /// Each figure is the sum over the turns that reported it.
+    pub usage: Usage,
+}
+
 /// A row of the audit log, written in the transaction of the change that it records.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -26,7 +26,7 @@ pub use council::{Council, CouncilError, CouncilPanel, CouncilSetting};
 pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};
-pub use learning::{Following, Learner};
+pub use learning::{ChainPanel, Following, Learner, PeersPanel};
 pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use review_settings::ReviewSettings;

@@ -3,6 +3,7 @@
 mod cards;
 mod choice;
 mod once;
+mod page;
 mod rewards;
 mod story;
 

@@ -173,3 +173,20 @@ fn the_first_folder_wins_and_an_unreadable_file_only_warns() {
     assert_eq!(found, [("a", "opus"), ("b", "sonnet")]);
     assert!(agents.warnings().len() == 1 && agents.warnings()[0].contains("latin.md"));
 }
+
+#[test]
+fn aliases_and_deep_nesting_are_passed_over_and_the_agent_is_kept() {
+    let laughs: String = (1..40)
+        .map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)))
+        .collect();
+    for intricate in [
+        format!("a0: &a0 {}\n{laughs}", "ha".repeat(100_000)),
+        format!("tools: {}\n", "[".repeat(500_000)),
+        format!("tools: {}\n", "{".repeat(900)).repeat(1000),
+        format!("tools:\n{}x\n", "- ".repeat(100_000)),
+    ] {
+        let text = format!("---\nname: planner\n{intricate}default-tier: 'opus' # dear\n---\n");
+        let agent = Agent::parse(&text).unwrap();
+        assert_eq!((agent.name(), agent.default_tier()), ("planner", "opus"));
+    }
+}

@@ -48,7 +48,7 @@ fn client_names() -> impl TypedValueParser<Value = Client> {
 /// This user's set-up of the project.
 pub(super) fn setup(context: &Context) -> Result<Setup, Failure> {
     let home = std::env::home_dir().filter(|it| it.is_absolute());
-    let (Some(home), Some(user_config)) = (home, context.user_config_path()) else {
+    let (Some(home), Some(user_config)) = (home, crate::context::user_config_path()) else {
         return Err(
             Failure::new("there is no home folder, where the agents keep their settings")
                 .hint("set HOME"),

@@ -37,7 +37,7 @@ pub(crate) fn bind(queue: &Queue, port: u16, pool: Option<&Pool>) -> std::io::Re
             "other gdd commands will not find this server: {error}"
         ));
     }
-    Ok(server)
+    Ok(super::learning::with_panels(server, queue))
 }
 
 pub(crate) fn address(port: u16) -> String {

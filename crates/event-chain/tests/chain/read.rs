@@ -101,3 +101,20 @@ fn a_follower_waits_for_a_half_written_row_and_survives_a_new_file() {
     std::fs::remove_file(chain.path()).unwrap();
     assert_eq!(after(&row("d", None)), ("d".into(), vec![]));
 }
+
+#[test]
+fn reading_from_any_byte_gives_the_whole_rows_after_it() {
+    let text = "{\"event_id\":\"a\",\"x\":{\"event_id\":\"in\"}} \r\n\n{\"event_id\":\"b\"}\n";
+    let folder = tempfile::tempdir().unwrap();
+    let chain = gdd_event_chain::Chain::new(folder.path().join("events.jsonl"));
+    std::fs::write(chain.path(), text).unwrap();
+    let second = text.rfind('{').unwrap();
+    for offset in 0..text.len() + 3 {
+        let rows = chain.rows_from(offset as u64, Filter::default()).unwrap();
+        let found: String = rows.map(|row| row.unwrap().id().to_owned()).collect();
+        let wanted = [("a", 0), ("b", second)]
+            .into_iter()
+            .filter(|it| it.1 >= offset);
+        assert_eq!(found, wanted.map(|it| it.0).collect::<String>(), "{offset}");
+    }
+}

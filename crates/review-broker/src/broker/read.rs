@@ -63,6 +63,11 @@ impl Broker {
             .read(|db| records::latest_attempts(db, limit))
     }
 
+    /// What each reviewer that gdd ran has done and used, by name.
+    pub fn reviewer_totals(&self) -> Result<Vec<crate::ReviewerTotals>, Error> {
+        self.shared.store.read(records::reviewer_totals)
+    }
+
     /// The id of the latest event, or 0.
     pub fn cursor(&self) -> Result<i64, Error> {
         self.shared.store.read(records::cursor)

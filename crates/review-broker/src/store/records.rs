@@ -4,9 +4,10 @@ use rusqlite::{Connection, params};
 use serde_json::Value;
 
 use super::{Columns, Result, diffs, insert, reviews, select, to_json};
+use crate::reviewer::{Failure, Usage};
 use crate::{
     Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
-    Proposal, Verdict,
+    Proposal, ReviewerTotals, Verdict,
 };
 
 pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
@@ -363,6 +364,26 @@ pub(crate) fn latest_attempts(db: &Connection, limit: u32) -> Result<Vec<Attempt
         [limit],
         read_attempt,
     )
+}
+
+pub(crate) fn reviewer_totals(db: &Connection) -> Result<Vec<ReviewerTotals>> {
+    // Tokens are summed as reals, because a sum of integers fails when it overflows.
+    let sql = "SELECT reviewer, count(*), total(failure ->> 'class' != ?1),
+                   sum(usage ->> 'input_tokens' * 1.0), sum(usage ->> 'output_tokens' * 1.0),
+                   sum(usage ->> 'cost_usd')
+               FROM attempts GROUP BY reviewer ORDER BY reviewer";
+    select(db, sql, [Failure::INTERRUPTED], |row| {
+        Ok(ReviewerTotals {
+            reviewer: row.get()?,
+            turns: row.get::<f64>()? as u64,
+            failures: row.get::<f64>()? as u64,
+            usage: Usage {
+                input_tokens: row.get::<Option<f64>>()?.map(|it| it as u64),
+                output_tokens: row.get::<Option<f64>>()?.map(|it| it as u64),
+                cost_usd: row.get()?,
+            },
+        })
+    })
 }
 
 pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Result<i64> {

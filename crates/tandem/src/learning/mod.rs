@@ -5,8 +5,10 @@
 //! an event that it has seen: by a row's id, or by a cursor stored in the same write.
 
 mod batch;
+mod chain_panel;
 mod choice;
 mod lessons;
+mod peers_panel;
 mod rewards;
 mod rows;
 mod story;
@@ -23,7 +25,9 @@ use gdd_files::Lock;
 use gdd_review_broker::{Bookmark, Broker};
 
 use self::batch::Batch;
+pub use self::chain_panel::ChainPanel;
 pub(crate) use self::choice::Chooser;
+pub use self::peers_panel::PeersPanel;
 pub(crate) use self::story::row_id;
 use crate::{Error, Project};
 

@@ -6,12 +6,14 @@
 use gdd_bandit::{Arm, Bin, Outcome};
 use gdd_review_broker::{Attempt, Decision, Event, History, Origin, Proposal, Verdict};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::batch::{Batch, Case};
 use super::{Learner, excerpt};
 use crate::Error;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Evidence {
     Confirmed,
     PatchAccepted,
@@ -24,18 +26,6 @@ pub(super) enum Evidence {
 impl Evidence {
     pub(super) fn is_success(self) -> bool {
         matches!(self, Evidence::Confirmed | Evidence::PatchAccepted)
-    }
-
-    /// Its word in a chain row.
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Evidence::Confirmed => "confirmed",
-            Evidence::PatchAccepted => "patch_accepted",
-            Evidence::NoVerdict => "no_verdict",
-            Evidence::Overruled => "overruled",
-            Evidence::Dismissed => "dismissed",
-            Evidence::Withdrawn => "withdrawn",
-        }
     }
 }
 

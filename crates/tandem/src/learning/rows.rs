@@ -42,7 +42,7 @@ pub(super) fn append(chain: &Chain, batch: &Batch, note: Option<&str>) -> Result
         let mut row =
             row(event, Step::of(event, case)).field("review_id", case.history.review.id.as_str());
         let earned: Vec<_> = rewards::earned_at(event, case)
-            .map(|it| json!({"reviewer": it.attempt.reviewer, "evidence": it.evidence.name()}))
+            .map(|it| json!({"reviewer": it.attempt.reviewer, "evidence": it.evidence}))
             .collect();
         if !earned.is_empty() {
             row = row.field("rewards", earned);
@@ -100,13 +100,16 @@ fn last_calls(
     for row in chain.rows_from(start, Filter::default())? {
         let row = row?;
         let claim = row.parent().and_then(|id| claim_above.get(id)).cloned();
-        let is_call = ["peer_call_", "synod_"]
-            .iter()
-            .any(|it| row.outcome().starts_with(it));
-        if let Some(claim) = claim.filter(|_| is_call && !row.id().trim().is_empty()) {
+        if let Some(claim) = claim.filter(|_| is_call(&row) && !row.id().trim().is_empty()) {
             last.insert(claim.clone(), row.id().to_owned());
             claim_above.insert(row.id().to_owned(), claim);
         }
     }
     Ok(last)
+}
+
+/// Whether a row is of a peer's call or a council's deliberation.
+pub(super) fn is_call(row: &gdd_event_chain::Event) -> bool {
+    let starts = ["peer_call_", "synod_"];
+    starts.iter().any(|start| row.outcome().starts_with(start))
 }

@@ -178,6 +178,6 @@ fn why_requeued(reason: &str) -> &'static str {
     }
 }
 
-pub(super) fn counted(number: u64, noun: &str) -> String {
+fn counted(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

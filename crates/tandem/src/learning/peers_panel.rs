@@ -1,0 +1,175 @@
+//! The page's view of peers: who can be asked, how they have done, and what they have used.
+
+use std::collections::BTreeSet;
+
+use gdd_bandit::ArmStatus;
+use gdd_peer_registry::Peer;
+use gdd_review_broker::ReviewerTotals;
+use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
+
+use super::Learner;
+use crate::{Error, Peers};
+
+const NONE: &str = "–";
+const RULES: &str = "A record is the share of a reviewer's checked reviews that held up, with its 95% \
+    interval. It starts at 50%. It rises when you confirm a verdict or a patch is accepted, and falls \
+    when there is no verdict, you overrule one or dismiss a finding, or the reviewer gives way.";
+
+type Load = dyn Fn() -> Result<Peers, Error> + Send + Sync;
+
+/// The page's Peers tab.
+pub struct PeersPanel {
+    learner: Learner,
+    load: Box<Load>,
+}
+
+impl std::fmt::Debug for PeersPanel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PeersPanel").finish_non_exhaustive()
+    }
+}
+
+impl PeersPanel {
+    /// The tab for a learner's project. `load` is called for each view, so that a peer shows as
+    /// enabled without a restart.
+    pub fn new(
+        learner: Learner,
+        load: impl Fn() -> Result<Peers, Error> + Send + Sync + 'static,
+    ) -> PeersPanel {
+        let load = Box::new(load);
+        PeersPanel { learner, load }
+    }
+}
+
+impl Panel for PeersPanel {
+    fn slug(&self) -> &str {
+        "peers"
+    }
+
+    fn title(&self) -> &str {
+        "Peers"
+    }
+
+    fn view(&self, path: &str) -> Result<Option<Vec<Block>>, PanelError> {
+        if !path.is_empty() {
+            return Ok(None);
+        }
+        let (peers, totals) = ((self.load)()?, self.learner.broker.reviewer_totals()?);
+        let mut blocks = vec![Block::heading("Peers")];
+        let posterior = self
+            .learner
+            .project
+            .bandit()?
+            .load()
+            .unwrap_or_else(|error| {
+                blocks.push(Block::row([
+                    Block::badge("no records", Tone::Bad),
+                    error.to_string().into(),
+                ]));
+                gdd_bandit::Posterior::new()
+            });
+        let records = posterior.reviewers();
+
+        let at_hand = |peer: &Peer| peer.is_detected() || peers.is_enabled(peer);
+        let names: BTreeSet<String> = (peers.registry().peers().filter(at_hand))
+            .map(|peer| peer.name().to_owned())
+            .chain(totals.iter().map(|it| it.reviewer.clone()))
+            .chain(records.iter().map(|it| reviewer(it).to_owned()))
+            .collect();
+        if names.is_empty() {
+            blocks.push(Block::markdown(
+                "No agent CLI or API key was found. `gdd peers --all` lists the choices.",
+            ));
+            return Ok(Some(blocks));
+        }
+        let rows = names.iter().map(|name| {
+            let who = [name.as_str().into(), availability(&peers, name)];
+            let record = record(records.iter().find(|it| reviewer(it) == name));
+            let used = used(totals.iter().find(|it| it.reviewer == *name));
+            who.into_iter().chain(record).chain(used)
+        });
+        let head = [
+            "Peer",
+            "Availability",
+            "Record",
+            "Checked",
+            "Turns",
+            "No verdict",
+            "Tokens in",
+            "Tokens out",
+            "Cost",
+        ];
+        blocks.extend([Block::table(head, rows), Block::text(RULES)]);
+
+        let arms = posterior.status();
+        let rows: Vec<_> = (arms.iter())
+            .filter_map(|it| {
+                let place =
+                    [it.arm.review_category()?, it.arm.bin(), reviewer(it)].map(Block::from);
+                let picks = Block::text(it.count.to_string());
+                Some(place.into_iter().chain(record(Some(it))).chain([picks]))
+            })
+            .collect();
+        if !rows.is_empty() {
+            let head = [
+                "Category",
+                "Size",
+                "Peer",
+                "Record",
+                "Checked",
+                "Picked by auto",
+            ];
+            blocks.extend([
+                Block::heading("By category and size"),
+                Block::table(head, rows),
+            ]);
+        }
+        Ok(Some(blocks))
+    }
+}
+
+fn reviewer(status: &ArmStatus) -> &str {
+    status.arm.delegate().unwrap_or_default()
+}
+
+/// As far as can be told without a call.
+fn availability(peers: &Peers, name: &str) -> Block {
+    let Ok(peer) = peers.named(name) else {
+        return NONE.into();
+    };
+    match peer.ready() {
+        Ok(()) if peers.is_enabled(&peer) => Block::badge("ready", Tone::Good),
+        Ok(()) => Block::badge("not enabled", Tone::Neutral),
+        Err(error) => Block::row([Block::badge("not ready", Tone::Bad), error.message().into()]),
+    }
+}
+
+fn record(status: Option<&ArmStatus>) -> [Block; 2] {
+    match status.filter(|it| it.outcomes >= 0.05) {
+        Some(it) => [
+            Block::interval(it.interval.0, it.mean, it.interval.1),
+            format!("{:.0}", it.outcomes).into(),
+        ],
+        None => [NONE.into(), "0".into()],
+    }
+}
+
+fn used(totals: Option<&ReviewerTotals>) -> [Block; 5] {
+    let usage = totals.map(|it| it.usage).unwrap_or_default();
+    let figures = [
+        Some(grouped(totals.map_or(0, |it| it.turns))),
+        Some(grouped(totals.map_or(0, |it| it.failures))),
+        usage.input_tokens.map(grouped),
+        usage.output_tokens.map(grouped),
+        usage.cost_usd.map(|usd| format!("${usd:.4}")),
+    ];
+    figures.map(|figure| figure.map_or(NONE.into(), Block::text))
+}
+
+/// `1,234,567`
+fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

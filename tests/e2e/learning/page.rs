@@ -1,0 +1,89 @@
+use serde_json::{Value, json};
+
+use super::{approval, get, objection, project, review};
+use crate::fake_peer;
+
+/// The words of a block, with an interval as its three percentages.
+fn words(block: &Value) -> String {
+    if block["kind"] == "interval" {
+        let share = |key: &str| block[key].as_f64().unwrap() * 100.0;
+        return format!(
+            "{:.0}<{:.0}<{:.0}",
+            share("low"),
+            share("value"),
+            share("high")
+        );
+    }
+    let parts: Vec<String> = match (block, block["text"].as_str()) {
+        (_, Some(text)) => return text.to_owned(),
+        (Value::Array(blocks), _) => blocks.iter().map(words).collect(),
+        (Value::Object(fields), _) => fields.values().map(words).collect(),
+        _ => Vec::new(),
+    };
+    parts.join(" ").trim().to_owned()
+}
+
+#[test]
+fn the_peers_tab_has_availability_record_and_use() {
+    let project = project();
+    let mut reply = approval();
+    reply["usage"] = json!([1200, 30]);
+    fake_peer(&project, "claude", reply);
+    fake_peer(&project, "gemini", json!({"act": "crash"}));
+    for category in ["code_change", "handoff"] {
+        let id = review(&project, &["--by", "claude", "--category", category], 0);
+        project.gdd(&["reviews", "approve", &id]).exits(0);
+    }
+    review(&project, &["--by", "gemini"], 3);
+    let served = project.serve(&[]);
+    project.gdd(&["peers", "enable", "claude", "qwen"]).exits(0);
+
+    let view = get(served.http, "panels/peers");
+    let rows: Vec<String> = view[1]["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(words)
+        .collect();
+    let row = |name: &str| rows.iter().find(|row| row.starts_with(name)).unwrap();
+    // The intervals are those of Beta(7, 5) and Beta(5, 6).
+    assert!(
+        row("claude").starts_with("claude ready 31<58<83 2 2 0 2,400 60 "),
+        "{rows:#?}"
+    );
+    assert_eq!(row("gemini"), "gemini not enabled 19<45<74 1 1 1 – – –");
+    assert!(row("qwen").starts_with("qwen not ready"), "{rows:#?}");
+    assert_eq!(view[4]["rows"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_review_shows_its_chain_and_what_counted() {
+    let project = project();
+    fake_peer(&project, "gemini", objection());
+    let id = review(&project, &["--by", "gemini"], 1);
+    let served = project.serve(&[]);
+    project.gdd(&["reviews", "dismiss", &id]).exits(0);
+
+    let panels = get(served.http, &format!("reviews/{id}/panels"));
+    let chain = panels
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["title"] == "Chain");
+    let round = &chain.unwrap()["blocks"][0];
+    let steps = round["children"].as_array().unwrap();
+    assert!(words(&round["label"]).starts_with("proposed cli · Round 1"));
+    assert!(words(&steps[0]["children"]).contains("peer call complete"));
+    assert_eq!(
+        words(&steps[1]),
+        "changes requested gemini · 1 finding: Not yet."
+    );
+    assert!(words(&steps[2]).ends_with("counts against gemini"));
+
+    let latest = &get(served.http, "panels/chain")[1]["rows"][0];
+    let story = get(
+        served.http,
+        &format!("panels/chain?path={}", latest[3]["path"].as_str().unwrap()),
+    );
+    assert_eq!(&story[2], round);
+}
