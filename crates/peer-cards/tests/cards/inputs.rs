@@ -408,7 +408,7 @@ fn a_learning_that_makes_no_sense_is_refused() {
 #[test]
 fn a_copier_that_died_repeats_nothing_even_if_the_file_was_rewritten() {
     let project = Project::new();
-    let path = project.path(LEARNINGS);
+    let path = project.folder.path().join(LEARNINGS);
     let copy = |ids: &[&str], since| {
         let learnings: Vec<_> = ids
             .iter()
