@@ -19,6 +19,7 @@ mod reviews;
 mod routing;
 mod serve;
 mod synod;
+mod tools;
 mod usage;
 
 use gdd_tests::Sandbox;

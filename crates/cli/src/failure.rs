@@ -61,9 +61,11 @@ impl Failure {
     }
 }
 
+/// The message and its hints in one line, for a caller that is not at a terminal.
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.message)?;
+        self.hints.iter().try_for_each(|hint| write!(f, "; {hint}"))
     }
 }
 

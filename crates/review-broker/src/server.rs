@@ -107,6 +107,7 @@ impl Server {
             "version": env!("CARGO_PKG_VERSION"),
             "project": project,
             "database": broker.path().map(|path| path.to_string_lossy()),
+            "reviewers": tools.pool.iter().flat_map(|pool| pool.reviewers()).collect::<Vec<_>>(),
         }));
         let name = std::path::Path::new(&project).file_name();
         let page = page::routes(page::Host {

@@ -112,7 +112,7 @@ impl Project {
             .map_or(self.root(), |repository| &repository.main_work_tree)
     }
 
-    fn worktree_around(&self, folder: &str) -> io::Result<PathBuf> {
+    pub(crate) fn worktree_around(&self, folder: &str) -> io::Result<PathBuf> {
         let foreign =
             || io::Error::other(format!("{folder:.300} is not a worktree of this project"));
         let folder = real_path(&self.work_tree().join(folder)).map_err(|_| foreign())?;

@@ -18,6 +18,7 @@ mod reviewers;
 mod routing;
 mod serving;
 pub mod setup;
+pub mod tools;
 mod tree;
 
 pub use apply::Applied;

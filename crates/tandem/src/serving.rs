@@ -31,12 +31,19 @@ impl PagePort {
 
     /// The port of a server that has the page now.
     pub fn find(&self) -> Option<u16> {
-        let port = std::fs::read_to_string(self.lead())
-            .ok()?
-            .trim()
-            .parse()
-            .ok()?;
-        self.is_served_at(port).then_some(port)
+        self.announced().filter(|port| self.is_served_at(*port))
+    }
+
+    /// The reviewers in the pool of the server that has the page now.
+    pub(crate) fn pool(&self) -> Vec<String> {
+        let health = self.announced().and_then(|port| self.health(port));
+        let names = health.and_then(|mut it| serde_json::from_value(it["reviewers"].take()).ok());
+        names.unwrap_or_default()
+    }
+
+    fn announced(&self) -> Option<u16> {
+        let text = std::fs::read_to_string(self.lead()).ok()?;
+        text.trim().parse().ok()
     }
 
     /// The port for a server that lasts only while a command waits. It is the same each time,
@@ -51,7 +58,11 @@ impl PagePort {
 
     /// Whether the server at `port` has this database.
     pub fn is_served_at(&self, port: u16) -> bool {
-        health(port).is_some_and(|health| health["database"] == *self.database.to_string_lossy())
+        self.health(port).is_some()
+    }
+
+    fn health(&self, port: u16) -> Option<serde_json::Value> {
+        health(port).filter(|health| health["database"] == *self.database.to_string_lossy())
     }
 
     fn lead(&self) -> PathBuf {

@@ -1,12 +1,12 @@
 //! `gdd mcp`: the MCP tools on stdin and stdout.
 
 use gdd_review_broker::Role;
-use gdd_review_broker::mcp::Tools;
 
 use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::Exit;
-use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue};
+use crate::reviewing::by::TimeoutFlag;
+use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, tools};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -18,16 +18,17 @@ pub(crate) struct Args {
     database: DatabaseFlag,
 
     #[command(flatten)]
+    timeout: TimeoutFlag,
+
+    #[command(flatten)]
     claims: ClaimTimeoutFlag,
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let context = &context.for_broker()?;
-    let queue = Queue::create(context, &args.database)?;
-    let mut tools = Tools::new(queue.broker.clone());
-    if let Some(role) = args.role {
-        tools = tools.for_role(role);
-    }
+    // A client starts this in every folder that it opens.
+    let queue = Queue::create_later(context, &args.database)?;
+    let tools = tools::all(context, &queue, &args.timeout, args.role);
     block_on(async {
         tokio::select! {
             served = tools.serve_stdio() => served?,

@@ -8,7 +8,7 @@ use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{TimeoutFlag, describe};
-use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, page, short};
+use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, page, short, tools};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -48,7 +48,8 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let pool = pool(context, &queue, &args)?;
     block_on(async {
         let stop = interrupted()?;
-        let server = page::bind(&queue, args.port, pool.as_ref()).map_err(|error| {
+        let tools = tools::all(context, &queue, &args.timeout, None);
+        let server = page::bind(&queue, args.port, tools, pool.as_ref()).map_err(|error| {
             let failure =
                 Failure::new(format!("cannot listen on 127.0.0.1:{}: {error}", args.port));
             match error.kind() {

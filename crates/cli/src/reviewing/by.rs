@@ -12,7 +12,7 @@ use crate::context::{Context, interrupted};
 use crate::failure::Failure;
 use crate::ui::{self, Spinner};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 pub(crate) struct TimeoutFlag {
     /// The limit for each call of a peer [default: 600]
     #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u64).range(1..=86_400))]

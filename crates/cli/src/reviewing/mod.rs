@@ -5,6 +5,7 @@ pub(crate) mod learning;
 pub(crate) mod page;
 pub(crate) mod report;
 pub(crate) mod show;
+pub(crate) mod tools;
 pub(crate) mod waiting;
 
 use std::io::IsTerminal;
@@ -82,6 +83,22 @@ impl ClaimTimeoutFlag {
     }
 }
 
+fn settings(project: &Project) -> Result<ReviewSettings, Failure> {
+    let config = match path_variable("BROKER_CONFIG_PATH") {
+        Some(path) => ConfigFile::load(&path)?,
+        None => project.config(".planning/config.json")?,
+    };
+    Ok(ReviewSettings::from_config(&config)?)
+}
+
+/// What becomes of a database that is not there.
+#[derive(PartialEq)]
+enum Missing {
+    Create,
+    CreateLater,
+    Leave,
+}
+
 /// A project's review queue, open.
 #[derive(Debug, Clone)]
 pub(crate) struct Queue {
@@ -95,20 +112,22 @@ pub(crate) struct Queue {
 impl Queue {
     /// Opens the queue, creating the database if there is none.
     pub(crate) fn create(context: &Context, flag: &DatabaseFlag) -> Result<Queue, Failure> {
-        Queue::load(context, flag, true)
+        Queue::load(context, flag, Missing::Create)
+    }
+
+    /// Opens the queue. Where there is no database, it is created when something is written.
+    pub(crate) fn create_later(context: &Context, flag: &DatabaseFlag) -> Result<Queue, Failure> {
+        Queue::load(context, flag, Missing::CreateLater)
     }
 
     /// Opens the queue. Where there is no database it is empty, and nothing is created.
     pub(crate) fn open(context: &Context, flag: &DatabaseFlag) -> Result<Queue, Failure> {
-        Queue::load(context, flag, false)
+        Queue::load(context, flag, Missing::Leave)
     }
 
-    fn load(context: &Context, flag: &DatabaseFlag, create: bool) -> Result<Queue, Failure> {
+    fn load(context: &Context, flag: &DatabaseFlag, missing: Missing) -> Result<Queue, Failure> {
         let project = context.project.clone();
-        let settings = ReviewSettings::from_config(&match path_variable("BROKER_CONFIG_PATH") {
-            Some(path) => ConfigFile::load(&path)?,
-            None => project.config(".planning/config.json")?,
-        })?;
+        let settings = settings(&project)?;
         let trust_scripts = trusts_scripts(context)?;
 
         let (named, path) = (flag.named(), flag.path(&project)?);
@@ -116,14 +135,18 @@ impl Queue {
         if !exists && named.is_none() {
             mention_python_database(&path);
         }
-        let broker = if exists || create {
-            context.prepare_state();
-            if named.is_some()
-                && let Err(error) = project.hide_from_git(&path)
-            {
+        let (here, elsewhere) = (context.clone(), named.as_ref().map(|_| path.clone()));
+        let prepare = move || {
+            here.prepare_state();
+            if let Some(Err(error)) = elsewhere.as_ref().map(|it| here.project.hide_from_git(it)) {
                 ui::warn(format!("the database may show in `git status`: {error}"));
             }
+        };
+        let broker = if exists || missing == Missing::Create {
+            prepare();
             Broker::open(&path, project.clone())?
+        } else if missing == Missing::CreateLater {
+            Broker::deferred(&path, project.clone(), prepare)?
         } else if named.is_some() {
             return Err(Failure::new(format!(
                 "there is no database at {}",

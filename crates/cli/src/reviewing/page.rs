@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use gdd_review_broker::Role;
 use gdd_review_broker::mcp::Tools;
 use gdd_review_broker::reviewer::Pool;
 use gdd_review_broker::server::Server;
@@ -13,10 +14,13 @@ use super::{Queue, person};
 use crate::failure::Failure;
 use crate::ui;
 
-pub(crate) fn bind(queue: &Queue, port: u16, pool: Option<&Pool>) -> std::io::Result<Server> {
-    let tools = pool
-        .into_iter()
-        .fold(Tools::new(queue.broker.clone()), Tools::with_pool);
+pub(crate) fn bind(
+    queue: &Queue,
+    port: u16,
+    tools: Tools,
+    pool: Option<&Pool>,
+) -> std::io::Result<Server> {
+    let tools = pool.into_iter().fold(tools, Tools::with_pool);
     let mut server = Server::bind(port, tools)?
         .with_project(queue.project.state_root().to_string_lossy())
         .with_person(person())
@@ -44,6 +48,28 @@ pub(crate) fn address(port: u16) -> String {
     format!("http://127.0.0.1:{port}")
 }
 
+fn review_link(port: u16, id: &str) -> String {
+    format!("{}/dashboard/reviews/{id}", address(port))
+}
+
+/// The link to a review's page. Unless a server has it, this process serves it from now on.
+/// It blocks, and must be called within the runtime.
+pub(crate) fn lasting_link(queue: &Queue, id: &str) -> Result<String, Failure> {
+    let ports = queue.broker.path().map(PagePort::new);
+    let ports = ports.ok_or_else(|| Failure::new("a queue in memory has no page"))?;
+    // The link goes to an agent, which must not find a tool to judge with behind it.
+    let tools = Tools::new(queue.broker.clone()).for_role(Role::Proposer);
+    let port = match find_or_bind(queue, &ports, tools)? {
+        Ok(server) => {
+            let port = server.port();
+            tokio::spawn(server.run(std::future::pending()));
+            port
+        }
+        Err(port) => port,
+    };
+    Ok(review_link(port, id))
+}
+
 /// Keeps a review's page within reach until `done` ends: through another process's server while
 /// there is one, else through its own. `link` hears of each new address.
 pub(crate) async fn keep_up(
@@ -59,13 +85,14 @@ pub(crate) async fn keep_up(
     let mut shown = None;
     let mut show = |port| {
         if shown.replace(port) != Some(port) {
-            link(&format!("{}/dashboard/reviews/{id}", address(port)));
+            link(&review_link(port, id));
         }
     };
     let server = loop {
         let ports = ports.clone();
         let queue = queue.clone();
-        match tokio::task::spawn_blocking(move || find_or_bind(&queue, &ports)).await?? {
+        let tools = Tools::new(queue.broker.clone());
+        match tokio::task::spawn_blocking(move || find_or_bind(&queue, &ports, tools)).await?? {
             Ok(server) => break server,
             Err(port) => show(port),
         }
@@ -81,14 +108,14 @@ pub(crate) async fn keep_up(
 }
 
 /// A server of this process's own, or else the port of one that is running.
-fn find_or_bind(queue: &Queue, ports: &PagePort) -> std::io::Result<Result<Server, u16>> {
+fn find_or_bind(queue: &Queue, ports: &PagePort, tools: Tools) -> std::io::Result<Result<Server, u16>> {
     if let Some(port) = ports.find() {
         return Ok(Err(port));
     }
-    match bind(queue, ports.preferred(), None) {
+    match bind(queue, ports.preferred(), tools.clone(), None) {
         Ok(server) => Ok(Ok(server)),
         Err(_) if ports.is_served_at(ports.preferred()) => Ok(Err(ports.preferred())),
-        Err(_) => bind(queue, 0, None).map(Ok),
+        Err(_) => bind(queue, 0, tools, None).map(Ok),
     }
 }
 

@@ -67,6 +67,17 @@ impl Broker {
         Ok(store.map(|store| Broker::new(store, None, workspace)))
     }
 
+    /// Like [`Broker::open`], but the queue is empty and no file is made until something is
+    /// written, here or by another process. `prepare` runs just before the file is opened.
+    pub fn deferred(
+        path: impl AsRef<Path>,
+        workspace: impl Workspace,
+        prepare: impl Fn() + Send + 'static,
+    ) -> Result<Broker, Error> {
+        let store = Store::deferred(path.as_ref(), Box::new(prepare))?;
+        Ok(Broker::new(store, None, workspace))
+    }
+
     /// A broker whose reviews end with it.
     pub fn in_memory(workspace: impl Workspace) -> Result<Broker, Error> {
         Ok(Broker::new(Store::in_memory()?, None, workspace))

@@ -82,6 +82,11 @@ impl Tools {
         self
     }
 
+    /// The tool of this name.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+
     /// Serves one client on stdin and stdout, until it closes stdin.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         let _stop_waits = self.stopping.clone().drop_guard();
@@ -129,7 +134,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let malformed =
             |why: String| Ok(CallToolResult::error(vec![ContentBlock::text(why)]).into());
-        let Some(tool) = self.0.tools.iter().find(|tool| tool.name() == request.name) else {
+        let Some(tool) = self.0.tool(&request.name) else {
             return malformed(format!("there is no tool {:.80}", request.name));
         };
         let call = match tool.call(request.arguments.unwrap_or_default(), self.0.role) {

@@ -82,6 +82,21 @@ impl Tool {
         }
     }
 
+    /// Answers a call with `run` in place of the tool's own handler, under the same listing.
+    /// The arguments have been checked against the schema.
+    pub fn answered_by<F>(self, run: impl Fn(Value) -> F + Send + Sync + 'static) -> Tool
+    where
+        F: Future<Output = Result<Value, Error>> + Send + 'static,
+    {
+        let start = Arc::new(move |arguments| Ok(run(arguments).boxed()));
+        Tool { start, ..self }
+    }
+
+    /// Calls the tool's handler, as a host's tool may to build on its answer.
+    pub async fn run(&self, arguments: Value) -> Result<Value, Error> {
+        (self.start)(arguments).map_err(Error::invalid)?.await
+    }
+
     pub(super) fn with_role_argument(self, name: &'static str) -> Tool {
         Tool {
             role_argument: Some(name),

@@ -28,6 +28,17 @@ pub(crate) struct Store {
     path: Option<PathBuf>,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
+    /// While this is set the file is not open, and the writer is an empty database in memory.
+    deferred: Mutex<Option<Preparation>>,
+}
+
+/// What the host does before the file is opened.
+struct Preparation(Box<dyn Fn() + Send>);
+
+impl std::fmt::Debug for Preparation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Preparation")
+    }
 }
 
 /// A refusal or a failure of SQLite. It keeps SQLite's types out of the public [`Error`].
@@ -94,11 +105,34 @@ impl Store {
         ))
     }
 
+    /// A store whose file is opened at the first write, or at the first read that finds it there.
+    pub(crate) fn deferred(path: &Path, prepare: Box<dyn Fn() + Send>) -> Result<Store, Error> {
+        Ok(Store {
+            path: Some(path.to_owned()),
+            deferred: Mutex::new(Some(Preparation(prepare))),
+            ..Store::in_memory()?
+        })
+    }
+
+    /// Opens a deferred file if it exists or is to be created. False if it stays deferred.
+    fn settle(&self, create: bool) -> Result<bool, Error> {
+        let mut deferred = lock(&self.deferred);
+        if let (Some(Preparation(prepare)), Some(path)) = (&*deferred, self.path())
+            && (create || path.exists())
+        {
+            prepare();
+            *lock(&self.writer) = open::file(path).map_err(|it| it.at(Some(path)))?.0;
+            *deferred = None;
+        }
+        Ok(deferred.is_none())
+    }
+
     fn new(path: Option<PathBuf>, writer: Connection) -> Store {
         Store {
             path,
             writer: Mutex::new(writer),
             readers: Mutex::default(),
+            deferred: Mutex::default(),
         }
     }
 
@@ -108,8 +142,8 @@ impl Store {
 
     /// Runs `work` on one snapshot of the database.
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
-        let Some(path) = self.path() else {
-            return self.write(work);
+        let (true, Some(path)) = (self.settle(false)?, self.path()) else {
+            return transaction(&lock(&self.writer), "BEGIN", work).map_err(|it| it.at(None));
         };
         let idle = lock(&self.readers).pop();
         let reader = idle
@@ -125,6 +159,7 @@ impl Store {
 
     /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
+        self.settle(true)?;
         transaction(&lock(&self.writer), "BEGIN IMMEDIATE", work).map_err(|it| it.at(self.path()))
     }
 }

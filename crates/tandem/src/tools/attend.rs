@@ -1,0 +1,155 @@
+//! Sees that a pending review gets a reviewer: a pool's, the usual one, or a person.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use gdd_review_broker::mcp::Tool;
+use gdd_review_broker::{Error, History, Status};
+use serde_json::{Value, json};
+
+use super::{Answer, Desk, in_time, lock};
+use crate::PagePort;
+
+const STATUS: &str = "get_review_status";
+
+/// The reviews that these tools look after, each with the last run that they started for it.
+pub(super) type Turns = HashMap<String, Option<Turn>>;
+
+pub(super) struct Turn {
+    /// The proposal, and how many verdicts there were. Each such pair is paid for once.
+    occasion: (i64, usize),
+    /// Why there is no verdict, should the review be pending once the run is over.
+    ended: Option<String>,
+}
+
+/// `get_review_status`, which also starts a reviewer after a reply or a restart.
+pub(super) fn status_tool(desk: &Arc<Desk>) -> Option<Tool> {
+    let (plain, desk) = (desk.plain.tool(STATUS)?.clone(), desk.clone());
+    Some(plain.answered_by(move |arguments| in_time(poll(desk.clone(), arguments))))
+}
+
+async fn poll(desk: Arc<Desk>, arguments: Value) -> Answer {
+    if let Some(id) = arguments["review_id"].as_str()
+        && arguments["wait"] == true
+    {
+        if desk.attends_all {
+            desk.adopt(id);
+        }
+        desk.attend(id).await?;
+    }
+    desk.status(arguments).await
+}
+
+impl Desk {
+    pub(super) fn adopt(&self, id: &str) {
+        lock(&self.turns).entry(id.to_owned()).or_default();
+    }
+
+    /// The broker's answer to `get_review_status`, with what the proposer should do while it waits.
+    pub(super) async fn status(self: &Arc<Self>, arguments: Value) -> Answer {
+        let mut answer = match self.plain.tool(STATUS) {
+            Some(tool) => tool.run(arguments).await?,
+            None => json!({}),
+        };
+        let id = answer["id"].as_str().unwrap_or_default().to_owned();
+        if answer["status"] == Status::Pending.as_str()
+            && let Some(why) = self.attend(&id).await?
+        {
+            let review = id.clone();
+            let link = self.unblock(move |desk| Ok(desk.host.link(&review).ok()));
+            let link = link.await?;
+            let page = (link.as_ref().map(|link| format!("open {link}, or "))).unwrap_or_default();
+            answer["next"] = json!(format!(
+                "This review waits for a person, because {why}. Tell the user now: {page}run `gdd \
+                 reviews show {id:.8}` in their own terminal. Never judge it yourself. Then wait \
+                 with get_review_status."
+            ));
+            (answer["needs_person"], answer["page"]) = (why.into(), link.into());
+        }
+        Ok(answer)
+    }
+
+    /// Starts a reviewer if the review needs one. Returns why only a person will judge it, if so.
+    pub(super) async fn attend(self: &Arc<Self>, id: &str) -> Result<Option<String>, Error> {
+        if !lock(&self.turns).contains_key(id) {
+            return Ok(None);
+        }
+        let id = id.to_owned();
+        self.unblock(move |desk| {
+            let history = desk.broker.history(&id)?;
+            Ok(match &history.review {
+                review if review.status != Status::Pending => None,
+                review if review.needs_person.is_some() => review.needs_person.clone(),
+                _ => desk.find_reviewer(&history).err(),
+            })
+        })
+        .await
+    }
+
+    fn find_reviewer(&self, history: &History) -> Result<(), String> {
+        let review = &history.review;
+        let (id, wanted) = (review.id.clone(), review.assigned_to.as_ref());
+        let occasion = (review.proposal_id, history.verdicts.len());
+        let known = |turns: &Turns| {
+            let turn = turns.get(&id)?.as_ref();
+            let turn = turn.filter(|turn| turn.occasion == occasion)?;
+            Some(turn.ended.clone().map_or(Ok(()), Err))
+        };
+        let pool = self.broker.path().map(|path| PagePort::new(path).pool());
+        let mut pool = pool.iter().flatten();
+        if pool.any(|name| wanted.is_none_or(|wanted| wanted == name)) {
+            return Ok(());
+        }
+        if let Some(outcome) = known(&lock(&self.turns)) {
+            return outcome;
+        }
+
+        let bench = self.host.bench()?;
+        let lineup = wanted.map_or_else(|| bench.usual(), |who| bench.permitted(who));
+        let lineup = lineup.map_err(|error| error.to_string())?;
+        if lineup.reviewers().is_empty() {
+            return Err(match wanted {
+                Some(_) => "it is assigned to one",
+                None => "no peer is enabled, or `review.by` is human",
+            }
+            .to_owned());
+        }
+        // A proposal can also come through `create_review`, which makes no such check.
+        if let Some(earlier) = self.turned_down(history).map_err(|it| it.to_string())? {
+            return Err(format!("review {earlier:.8} turned the same diff down"));
+        }
+        let runner = bench.runner(&self.broker, &lineup);
+        let runner = runner.map_err(|error| error.to_string())?;
+
+        let mut turns = lock(&self.turns);
+        if let Some(outcome) = known(&turns) {
+            return outcome;
+        }
+        let ended = None;
+        turns.insert(id.clone(), Some(Turn { occasion, ended }));
+        let turns = self.turns.clone();
+        self.spawn(async move {
+            let ended = match runner.run(&id, lineup.reviewers()).await {
+                Ok(_) => "its reviewer's turn ended without a verdict".to_owned(),
+                Err(error) => error.to_string(),
+            };
+            let mut turns = lock(&turns);
+            let turn = turns.get_mut(&id).and_then(Option::as_mut);
+            if let Some(turn) = turn.filter(|turn| turn.occasion == occasion) {
+                turn.ended = Some(ended);
+            }
+        });
+        Ok(())
+    }
+
+    /// Another review whose last verdict asked for changes to this one's first diff.
+    fn turned_down(&self, history: &History) -> Result<Option<String>, Error> {
+        let review = &history.review;
+        let Some(sha256) = review.diff_sha256.as_ref().filter(|_| history.verdicts.is_empty()) else {
+            return Ok(None);
+        };
+        let mut twins = self.twins(sha256)?.into_iter();
+        let rejected = twins.find(super::changes::is_turned_down);
+        Ok(rejected.map(|twin| twin.review.id))
+    }
+}
