@@ -30,8 +30,10 @@ fn approval() -> Value {
 
 /// Gemini, which objects to `faulty` until it is mended or told that it is meant.
 fn reviewer(repo: &Sandbox) -> FakePeer {
-    let finding = json!({"path": "a.txt", "line": 1, "severity": "error", "message": "Wrong word."});
-    let objection = json!({"verdict": "changes_requested", "summary": "No.", "findings": [finding]});
+    let finding =
+        json!({"path": "a.txt", "line": 1, "severity": "error", "message": "Wrong word."});
+    let objection =
+        json!({"verdict": "changes_requested", "summary": "No.", "findings": [finding]});
     let rules = json!([{"not_contains": ["+mended", "It is meant"], "text": objection}, {"text": approval()}]);
     enable(repo, &["gemini"]);
     fake_peer(repo, "gemini", rules)
@@ -61,9 +63,19 @@ fn refused(answer: &Value, words: &str) {
 }
 
 fn is_flat(schema: &Value) -> bool {
-    let known = ["type", "description", "properties", "required", "items", "maximum"];
+    let known = [
+        "type",
+        "description",
+        "properties",
+        "required",
+        "items",
+        "maximum",
+    ];
     let mut keys = schema.as_object().into_iter().flat_map(|it| it.keys());
-    let properties = schema["properties"].as_object().into_iter().flat_map(|it| it.values());
+    let properties = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|it| it.values());
     schema["type"].is_string()
         && keys.all(|key| known.contains(&key.as_str()))
         && properties.chain(schema.get("items")).all(is_flat)
@@ -76,7 +88,11 @@ fn the_list_is_small_flat_and_the_same_on_both_transports() {
     let served = repo.serve(&[]);
     let over_http = served.http.request("tools/list", json!({})).unwrap();
     assert_eq!(over_http["tools"], list["tools"]);
-    assert!(list.to_string().len() < 16_000, "{}", list.to_string().len());
+    assert!(
+        list.to_string().len() < 16_000,
+        "{}",
+        list.to_string().len()
+    );
     let tools = list["tools"].as_array().unwrap();
     for tool in tools {
         assert!(is_flat(&tool["inputSchema"]), "{tool}");
@@ -84,7 +100,11 @@ fn the_list_is_small_flat_and_the_same_on_both_transports() {
     let lines: Vec<String> = tools.iter().map(Value::to_string).collect();
     insta::assert_snapshot!(lines.join("\n"));
 
-    let share = |role| repo.mcp(&["--role", role]).request("tools/list", json!({})).to_string();
+    let share = |role| {
+        repo.mcp(&["--role", role])
+            .request("tools/list", json!({}))
+            .to_string()
+    };
     assert!(!share("proposer").contains(r#""name":"submit_verdict""#));
     for name in ["review_changes", "ask_peer", "deliberate"] {
         let key = format!(r#""name":"{name}""#);
@@ -97,10 +117,16 @@ fn no_file_is_made_until_a_call_needs_one() {
     let repo = changed();
     let mut agent = repo.mcp(PROPOSER);
     assert_eq!(agent.call("list_reviews", json!({}))["total"], 0);
-    assert_eq!(agent.call("get_peer_cards", json!({})), json!({"guidance": ""}));
+    assert_eq!(
+        agent.call("get_peer_cards", json!({})),
+        json!({"guidance": ""})
+    );
     let unknown = agent.call(STATUS, json!({"review_id": "x", "wait": true}));
     assert_eq!(unknown["code"], "not_found");
-    refused(&agent.call("ask_peer", json!({"prompt": "Hi"})), "no peer is enabled");
+    refused(
+        &agent.call("ask_peer", json!({"prompt": "Hi"})),
+        "no peer is enabled",
+    );
     let nothing = agent.call("review_changes", json!({"intent": "A", "staged": true}));
     refused(&nothing, "nothing is staged");
     assert_eq!(std::fs::read_dir(repo.root()).unwrap().count(), 2);
@@ -116,13 +142,19 @@ fn an_agent_with_only_stdio_gets_verdicts_that_open_the_gate() {
     let repo = changed();
     let gemini = reviewer(&repo);
     let mut agent = repo.mcp(PROPOSER);
-    let first = verdict(|tool, it| agent.call(tool, it), json!({"intent": "Change a"}));
+    let first = verdict(
+        |tool, it| agent.call(tool, it),
+        json!({"intent": "Change a"}),
+    );
     assert_eq!(first["findings"][0]["message"], "Wrong word.");
 
     repo.write("a.txt", "mended\n");
     let revision = json!({"intent": "Change a", "review_id": first["id"]});
     let second = verdict(|tool, it| agent.call(tool, it), revision);
-    assert_eq!((&second["status"], &second["current_round"]), (&json!("approved"), &json!(2)));
+    assert_eq!(
+        (&second["status"], &second["current_round"]),
+        (&json!("approved"), &json!(2))
+    );
     assert_eq!(gemini.calls().len(), 2);
     assert_eq!(repo.git(&["status", "--short"]), "M a.txt");
     repo.git(&["add", "-A"]);
@@ -148,7 +180,10 @@ fn a_rejected_diff_is_not_put_to_a_model_again() {
     let gemini = reviewer(&repo);
     let mut agent = repo.mcp(PROPOSER);
     let id = verdict(|tool, it| agent.call(tool, it), json!({"intent": "A"}))["id"].take();
-    refused(&agent.call("review_changes", json!({"intent": "B"})), "this very diff");
+    refused(
+        &agent.call("review_changes", json!({"intent": "B"})),
+        "this very diff",
+    );
     let chosen = json!({"name": "review_changes", "arguments": {"intent": "B", "by": "qwen"}});
     assert_eq!(agent.request("tools/call", chosen)["isError"], true);
 
@@ -167,7 +202,10 @@ fn what_a_person_turned_down_goes_back_to_a_person() {
     let id = verdict(|tool, it| agent.call(tool, it), json!({"intent": "A"}))["id"].take();
     judge(&repo, &id, Decision::ChangesRequested);
     let again = agent.call("review_changes", json!({"intent": "A", "review_id": id}));
-    assert_eq!((&again["status"], &again["assigned_to"]), (&json!("pending"), &json!("human")));
+    assert_eq!(
+        (&again["status"], &again["assigned_to"]),
+        (&json!("pending"), &json!("human"))
+    );
     assert_eq!(gemini.calls().len(), 1);
 }
 
@@ -179,14 +217,23 @@ fn a_review_that_waits_for_a_person_comes_with_a_page_that_works() {
     assert_eq!(answer["files"], json!(["a.txt"]));
     let link = answer["page"].as_str().unwrap();
     assert!(answer["next"].as_str().unwrap().contains(link));
-    let (port, path) = link.strip_prefix("http://127.0.0.1:").unwrap().split_once('/').unwrap();
-    let page = HttpClient { port: port.parse().unwrap() };
+    let (port, path) = link
+        .strip_prefix("http://127.0.0.1:")
+        .unwrap()
+        .split_once('/')
+        .unwrap();
+    let page = HttpClient {
+        port: port.parse().unwrap(),
+    };
     assert_eq!(page.send(&format!("GET /{path}"), &[], "").unwrap().0, 200);
     let tools = page.request("tools/list", json!({})).unwrap().to_string();
     assert!(tools.contains("create_review") && !tools.contains("submit_verdict"));
 
     let retry = agent.call("review_changes", json!({"intent": "A"}));
-    assert_eq!((&retry["id"], &retry["page"]), (&answer["id"], &answer["page"]));
+    assert_eq!(
+        (&retry["id"], &retry["page"]),
+        (&answer["id"], &answer["page"])
+    );
     judge(&repo, &answer["id"], Decision::Approved);
     let wait = json!({"review_id": answer["id"], "wait": true});
     assert_eq!(agent.call(STATUS, wait)["status"], "approved");
@@ -203,7 +250,10 @@ fn a_reviewer_that_fails_is_asked_once_and_approves_nothing() {
         answer = agent.call(STATUS, json!({"review_id": answer["id"], "wait": true}));
     }
     let later = agent.call("review_changes", json!({"intent": "A"}));
-    assert_eq!((&later["status"], &later["no_verdict"]["reviewer"]), (&json!("pending"), &json!("gemini")));
+    assert_eq!(
+        (&later["status"], &later["no_verdict"]["reviewer"]),
+        (&json!("pending"), &json!("gemini"))
+    );
     assert_eq!(gemini.calls().len(), 1);
 }
 
@@ -216,7 +266,10 @@ fn a_pool_in_another_process_is_left_to_review() {
     let mut agent = repo.mcp(PROPOSER);
     verdict(|tool, it| agent.call(tool, it), json!({"intent": "A"}));
     repo.write("b.txt", "b\n");
-    verdict(|tool, it| served.http.call(tool, it), json!({"intent": "B"}));
+    verdict(
+        |tool, it| served.http.call(tool, it),
+        json!({"intent": "B"}),
+    );
     assert_eq!((qwen.calls().len(), gemini.calls().len()), (2, 0));
 }
 
@@ -228,7 +281,8 @@ fn the_server_and_its_peers_end_with_the_client_and_the_next_one_goes_on() {
     let mut agent = repo.mcp(PROPOSER);
     let id = agent.call("review_changes", json!({"intent": "A", "wait": false}))["id"].take();
     let open_call = json!({"name": "ask_peer", "arguments": {"prompt": "Hi"}});
-    let open_call = json!({"jsonrpc": "2.0", "id": 99, "method": "tools/call", "params": open_call});
+    let open_call =
+        json!({"jsonrpc": "2.0", "id": 99, "method": "tools/call", "params": open_call});
     agent.process.send(format!("{open_call}\n").as_bytes());
     gemini.wait_for_calls(2);
     agent.process.finish().exits(0);
@@ -253,7 +307,10 @@ fn each_source_is_read_from_the_callers_worktree() {
         served.http.call("review_changes", arguments)
     };
     for (arguments, files) in [
-        (json!({"revision": "", "review_id": ""}), json!(["a.txt", "staged.txt"])),
+        (
+            json!({"revision": "", "review_id": ""}),
+            json!(["a.txt", "staged.txt"]),
+        ),
         (json!({"staged": true}), json!(["staged.txt"])),
         (json!({"revision": "HEAD"}), json!(["a.txt"])),
         (json!({"worktree": "../side"}), json!(["side.txt"])),
@@ -263,7 +320,10 @@ fn each_source_is_read_from_the_callers_worktree() {
     }
     refused(&review(json!({"worktree": "../home"})), "not a worktree");
     refused(&review(json!({"revision": "--all"})), "not a commit");
-    refused(&review(json!({"staged": true, "revision": "HEAD"})), "only one");
+    refused(
+        &review(json!({"staged": true, "revision": "HEAD"})),
+        "only one",
+    );
 }
 
 #[test]
@@ -271,7 +331,12 @@ fn only_enabled_peers_are_asked_and_a_slow_answer_is_polled() {
     let repo = sandbox();
     let qwen = fake_peer(&repo, "qwen", json!({"held": true, "text": "Use a queue."}));
     let served = repo.serve(&[]);
-    let ask = || served.http.call("ask_peer", json!({"prompt": "How?", "peer": "qwen", "wait": false}));
+    let ask = || {
+        served.http.call(
+            "ask_peer",
+            json!({"prompt": "How?", "peer": "qwen", "wait": false}),
+        )
+    };
     refused(&ask(), "not enabled");
 
     enable(&repo, &["qwen"]);
@@ -280,9 +345,14 @@ fn only_enabled_peers_are_asked_and_a_slow_answer_is_polled() {
     refused(&ask(), "4 questions are running");
     qwen.release();
     while answer["status"] == "running" {
-        answer = served.http.call("get_peer_answer", json!({"ask_id": answer["ask_id"]}));
+        answer = served
+            .http
+            .call("get_peer_answer", json!({"ask_id": answer["ask_id"]}));
     }
-    assert_eq!((&answer["status"], &answer["text"]), (&json!("complete"), &json!("Use a queue.")));
+    assert_eq!(
+        (&answer["status"], &answer["text"]),
+        (&json!("complete"), &json!("Use a queue."))
+    );
     let unknown = served.http.call("get_peer_answer", json!({"ask_id": "x"}));
     assert_eq!(unknown["code"], "not_found");
 }
@@ -298,19 +368,34 @@ fn a_deliberation_is_started_at_one_door_and_polled_at_another() {
         (arguments["prompt"], arguments["wait"]) = (json!("How should jobs wait?"), json!(false));
         agent.call("deliberate", arguments)
     };
-    refused(&start(json!({"seats": ["gemini", "codex"]})), "`codex` is not enabled");
+    refused(
+        &start(json!({"seats": ["gemini", "codex"]})),
+        "`codex` is not enabled",
+    );
     for target in ["../home", ".git/config", "missing"] {
-        refused(&start(json!({"target": target})), "not a file or folder of this project");
+        refused(
+            &start(json!({"target": target})),
+            "not a file or folder of this project",
+        );
     }
     let mut answer = start(json!({"mode": "design", "target": "a.txt"}));
-    assert_eq!((&answer["status"], &answer["mode"]), (&json!("running"), &json!("design")));
+    assert_eq!(
+        (&answer["status"], &answer["mode"]),
+        (&json!("running"), &json!("design"))
+    );
 
     seats.iter().for_each(FakePeer::release);
     let served = repo.serve(&[]);
     while answer["status"] == "running" {
-        answer = served.http.call("get_deliberation", json!({"session_id": answer["session_id"]}));
+        answer = served.http.call(
+            "get_deliberation",
+            json!({"session_id": answer["session_id"]}),
+        );
     }
-    assert!(answer["answer"].as_str().unwrap().contains("Use a queue."), "{answer}");
+    assert!(
+        answer["answer"].as_str().unwrap().contains("Use a queue."),
+        "{answer}"
+    );
     assert!(answer["dissent"].is_array() && seats[0].prompts()[0].contains("faulty"));
 }
 
@@ -320,5 +405,11 @@ fn the_cards_are_read() {
     let card = "## Style\n- Prefer small functions.\n";
     repo.write(gdd_peer_cards::Target::ALL[0].path(), card);
     let cards = repo.mcp(PROPOSER).call("get_peer_cards", json!({}));
-    assert!(cards["guidance"].as_str().unwrap().contains("Prefer small functions."), "{cards}");
+    assert!(
+        cards["guidance"]
+            .as_str()
+            .unwrap()
+            .contains("Prefer small functions."),
+        "{cards}"
+    );
 }

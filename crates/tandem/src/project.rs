@@ -1,6 +1,9 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use gdd_review_broker::Exclusions;
 
 use crate::{ConfigFile, Error};
 
@@ -22,6 +25,18 @@ pub(crate) const STATE_PATTERNS: &[&str] = &[
     "**/.orchestrator/metrics/learnings.jsonl",
     "**/.orchestrator/metrics/sessions.jsonl",
 ];
+
+/// Whether a path from the top of the work tree fits [`STATE_PATTERNS`].
+pub(crate) fn is_own_state(path: &str) -> bool {
+    static STATE: LazyLock<Option<Exclusions>> =
+        LazyLock::new(|| Exclusions::new(STATE_PATTERNS).ok());
+    // Compiling the patterns is slow, and few paths need them.
+    let is_near = |pattern: &&str| {
+        let fixed = pattern.trim_start_matches("**/").split('*').next();
+        path.contains(fixed.unwrap_or_default())
+    };
+    STATE_PATTERNS.iter().any(is_near) && STATE.as_ref().is_some_and(|it| it.matches(path))
+}
 
 /// Where a project is, and where it keeps its settings and state.
 ///

@@ -4,6 +4,7 @@ mod claude;
 mod commits;
 mod merges;
 mod modes;
+mod sources;
 mod trust;
 
 use std::ops::{Deref, DerefMut};

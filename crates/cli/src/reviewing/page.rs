@@ -108,7 +108,11 @@ pub(crate) async fn keep_up(
 }
 
 /// A server of this process's own, or else the port of one that is running.
-fn find_or_bind(queue: &Queue, ports: &PagePort, tools: Tools) -> std::io::Result<Result<Server, u16>> {
+fn find_or_bind(
+    queue: &Queue,
+    ports: &PagePort,
+    tools: Tools,
+) -> std::io::Result<Result<Server, u16>> {
     if let Some(port) = ports.find() {
         return Ok(Err(port));
     }

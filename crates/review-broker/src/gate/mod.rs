@@ -32,6 +32,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod origin;
 mod search;
 
 use std::collections::{HashMap, HashSet};
@@ -90,6 +91,13 @@ pub trait Checkout {
         let _ = on_disk;
         Ok(Vec::new())
     }
+
+    /// Whether the file had this content before the change that is gated. A rename or a copy is
+    /// covered only if its source did, or is covered itself.
+    fn has_landed(&self, path: &str, version: &Pin) -> io::Result<bool> {
+        let _ = (path, version);
+        Ok(false)
+    }
 }
 
 /// The gate's answer for one step.
@@ -130,7 +138,8 @@ pub enum Reason {
     Changed,
     /// This content was approved with another mode.
     ModeChanged,
-    /// This version was approved as a change to some other version.
+    /// This version was approved as a change to some other version, or as the rename of a file
+    /// that nothing covers.
     OtherBase,
     /// It was approved for another repository.
     OtherRepository,
@@ -140,6 +149,8 @@ pub enum Reason {
     Skipped,
     /// The approved diff was never checked against this file's content.
     Unchecked,
+    /// It is one of the host's own logs or databases, which no review holds.
+    OwnState,
 }
 
 /// Where a review's proposal stands, as far as the gate cares.
@@ -147,6 +158,8 @@ struct Standing {
     /// `None` if the approval counts.
     fault: Option<Reason>,
     skipped: HashSet<String>,
+    /// Where each renamed or copied file came from.
+    sources: HashMap<String, (String, State)>,
 }
 
 /// Checks steps against a broker's reviews. Make a new one for each decision: it remembers the
@@ -161,6 +174,9 @@ pub struct Gate<'a> {
     standings: HashMap<i64, Standing>,
     /// By link: its forms in the repository.
     forms: HashMap<i64, Vec<Link>>,
+    /// The versions that the search for a source has met, and how far back it is.
+    traced: HashSet<(String, State)>,
+    depth: usize,
 }
 
 impl fmt::Debug for Gate<'_> {
@@ -179,6 +195,8 @@ impl<'a> Gate<'a> {
             overrides: false,
             standings: HashMap::new(),
             forms: HashMap::new(),
+            traced: HashSet::new(),
+            depth: 0,
         }
     }
 
@@ -259,9 +277,15 @@ impl<'a> Gate<'a> {
             let standing = self.standing(&self.broker.history(review)?, *proposal);
             self.standings.insert(*proposal, standing);
         }
-        let Standing { fault, skipped } = &self.standings[proposal];
-        let is_unseen = skipped.contains(path) && !self.exclusions.matches(path);
-        Ok(fault.or(is_unseen.then_some(Reason::Skipped)))
+        let standing = &self.standings[proposal];
+        let is_unseen = standing.skipped.contains(path) && !self.exclusions.matches(path);
+        let fault = standing.fault.or(is_unseen.then_some(Reason::Skipped));
+        match (fault, standing.sources.get(path).cloned()) {
+            (None, Some((source, state))) => {
+                Ok((!self.is_sound(&source, &state)?).then_some(Reason::OtherBase))
+            }
+            _ => Ok(fault),
+        }
     }
 
     fn standing(&self, history: &History, proposal: i64) -> Standing {
@@ -285,11 +309,19 @@ impl<'a> Gate<'a> {
         let unseen = approval.iter().flat_map(|verdict| &verdict.skipped);
         let mut skipped: HashSet<String> = unseen.map(|it| it.path.clone()).collect();
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
-        let renamed = diff.iter().flat_map(|diff| &diff.files);
-        let renamed = renamed.filter(|file| skipped.contains(&file.path));
-        let sources: Vec<String> = renamed.filter_map(|it| it.old_path.clone()).collect();
-        skipped.extend(sources);
-        Standing { fault, skipped }
+        let files = diff.iter().flat_map(|diff| &diff.files);
+        let sources = files.filter_map(|file| {
+            let source = (file.old_path.clone()?, steps::state(file.before.as_ref()));
+            Some((file.path.clone(), source))
+        });
+        let sources: HashMap<String, (String, State)> = sources.collect();
+        let unseen = sources.iter().filter(|(path, _)| skipped.contains(*path));
+        skipped.extend(unseen.map(|(_, it)| it.0.clone()).collect::<Vec<_>>());
+        Standing {
+            fault,
+            skipped,
+            sources,
+        }
     }
 
     /// Finds the review that comes closest, and what is wrong with it.

@@ -4,17 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 
 use gdd_review_broker::Pin;
 use gdd_review_broker::diff::{Blob, Mode};
-use gdd_review_broker::gate::{Coverage, Gate, Step};
+use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
 
+use super::stored::GitCheckout;
 use super::{Decision, Uncovered};
 use crate::Error;
 use crate::git::{Entry, Git, Version};
+use crate::project::is_own_state;
 
 /// One decision in the making.
 pub(super) struct Inspection<'a> {
     pub(super) git: &'a Git,
     pub(super) decision: Decision,
     gate: Gate<'a>,
+    checkout: &'a GitCheckout<'a>,
     /// The SHA-256 of each object, by its id.
     hashes: HashMap<String, String>,
 }
@@ -59,12 +62,17 @@ impl Incoming {
 }
 
 impl<'a> Inspection<'a> {
-    pub(super) fn new(git: &'a Git, gate: Gate<'a>) -> Inspection<'a> {
+    pub(super) fn new(
+        git: &'a Git,
+        gate: Gate<'a>,
+        checkout: &'a GitCheckout<'a>,
+    ) -> Inspection<'a> {
         let (decision, hashes) = Default::default();
         Inspection {
             git,
             decision,
             gate,
+            checkout,
             hashes,
         }
     }
@@ -121,6 +129,11 @@ impl<'a> Inspection<'a> {
             Coverage::Uncovered {
                 reason, review_id, ..
             } => {
+                let reason = if is_own_state(path) {
+                    Reason::OwnState
+                } else {
+                    reason
+                };
                 let (path, unstaged) = (path.to_owned(), false);
                 Some(Uncovered {
                     path,
@@ -137,6 +150,11 @@ impl<'a> Inspection<'a> {
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
         self.decision.files = files.len();
         self.prepare(files.iter().flat_map(|file| &file.sides))?;
+        for file in &files {
+            if let Some(before) = self.step(&file.path, file.sides.each_ref())?.before {
+                self.checkout.note_landed(&file.path, before);
+            }
+        }
         let mut lacking = Vec::new();
         for file in files {
             if let Some(uncovered) = self.lack(&file.path, file.sides.each_ref())? {

@@ -30,12 +30,12 @@ use gdd_review_broker::{Actor, Broker, Diff, Identity, Review, Submission};
 
 pub use commits::is_amend;
 pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
-pub use settings::GateSettings;
 
 use crate::git::{Entry, Git, Span};
-use crate::project::{Repository, real_path};
+use crate::project::{Repository, is_own_state, real_path};
 use crate::{Error, Project, Source};
 use inspect::Inspection;
+use settings::GateSettings;
 use staged::NextCommit;
 use stored::GitCheckout;
 
@@ -257,11 +257,11 @@ impl Gate {
         }));
 
         let broker = broker.with_trusted_scripts(self.trust_scripts);
-        let checkout = GitCheckout::new(&self.project, &case.git);
+        let checkout = GitCheckout::new(&self.project, &case.git, &case.base);
         let gate = (broker.gate(&checkout))
             .with_exclusions(case.settings.exclusions.clone())
             .with_overrides(case.settings.allow_override);
-        let mut inspection = Inspection::new(&case.git, gate);
+        let mut inspection = Inspection::new(&case.git, gate, &checkout);
         inspection.decision.warnings = warnings;
         match &case.span {
             Some(span) => inspection.range(files, span)?,
@@ -316,7 +316,17 @@ impl Case {
             None => self.git.index_against(&self.base)?,
         };
         let is_taken = |path: &String| self.only.as_ref().is_none_or(|only| only.contains(path));
-        files.retain(|file| self.settings.requires(&file.path) && is_taken(&file.path));
+        // Reviews leave gdd's own logs out. One that git tracks already may go on; a new one may not.
+        let is_tracked_log = |file: &Entry| {
+            let [before, after] = &file.sides;
+            let keeps_mode = before
+                .as_ref()
+                .is_some_and(|old| after.iter().all(|new| new.0 == old.0));
+            keeps_mode && is_own_state(&file.path)
+        };
+        files.retain(|file| {
+            self.settings.requires(&file.path) && is_taken(&file.path) && !is_tracked_log(file)
+        });
         Ok(files)
     }
 

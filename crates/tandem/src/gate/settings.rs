@@ -13,19 +13,18 @@ const FILE: &str = ".planning/config.json";
 
 /// What `.planning/config.json` asks of the gate.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct GateSettings {
+pub(super) struct GateSettings {
     /// `review.enabled`.
-    pub enabled: bool,
+    enabled: bool,
     /// `review.fail_mode` is `open`: the gate only warns.
-    pub fail_open: bool,
+    pub(super) fail_open: bool,
     /// `review.allow_override`.
-    pub allow_override: bool,
+    pub(super) allow_override: bool,
     /// `review_granularity` is `per_plan`: ranges are gated, and commits are not.
-    pub per_plan: bool,
+    per_plan: bool,
     /// `execution_mode` is `optimistic`, and `per_plan` does not overrule it: each commit is
     /// reviewed after it is made.
-    pub optimistic: bool,
+    optimistic: bool,
     pub(super) exclusions: Exclusions,
     /// The keys of `review.required_gates` that are off.
     not_required: Vec<&'static str>,
@@ -55,10 +54,12 @@ enum Execution {
 }
 
 impl Project {
-    /// The settings that the next commit is gated by.
-    pub fn gate_settings(&self) -> Result<GateSettings, Error> {
+    /// The setting, if any, that lets the next commit through without an approval.
+    pub(crate) fn gate_waiver(&self) -> Result<Option<Waiver>, Error> {
         let git = self.git()?;
-        GateSettings::at(self, &git, &git.head()?)
+        let settings = GateSettings::at(self, &git, &git.head()?)?;
+        let fail_open = settings.fail_open.then_some(Waiver::FailOpen);
+        Ok(settings.waiver(false).or(fail_open))
     }
 
     /// The settings file, from the top of the work tree.

@@ -1,6 +1,7 @@
 //! What the broker's gate must be told about a git repository.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::io;
 
 use gdd_review_broker::diff::{Blob, FileChange, Mode};
@@ -23,6 +24,12 @@ const CONVERSIONS: [&str; 6] = [
 pub(super) struct GitCheckout<'a> {
     project: &'a Project,
     git: &'a Git,
+    /// The commit that the change starts from.
+    base: &'a str,
+    /// Paths, each with the hash of a content that it has had up to `base`.
+    landed: RefCell<HashSet<(String, String)>>,
+    /// The paths whose history has been added to `landed`.
+    recalled: RefCell<HashSet<String>>,
     /// Most changes are covered without it, so it is made on demand.
     cleaner: OnceCell<Cleaner>,
 }
@@ -36,13 +43,29 @@ struct Cleaner {
 }
 
 impl<'a> GitCheckout<'a> {
-    pub(super) fn new(project: &'a Project, git: &'a Git) -> GitCheckout<'a> {
-        let cleaner = OnceCell::new();
+    pub(super) fn new(project: &'a Project, git: &'a Git, base: &'a str) -> GitCheckout<'a> {
         GitCheckout {
             project,
             git,
-            cleaner,
+            base,
+            landed: RefCell::default(),
+            recalled: RefCell::default(),
+            cleaner: OnceCell::new(),
         }
+    }
+
+    /// Notes a version that is in the base, which spares most renames a look at the history.
+    pub(super) fn note_landed(&self, path: &str, version: Pin) {
+        let mut landed = self.landed.borrow_mut();
+        landed.insert((path.to_owned(), version.sha256));
+    }
+
+    fn recall(&self, path: &str) -> Result<(), Error> {
+        let ids = self.git.past_blobs(self.base, path)?;
+        let ids = ids.iter().map(String::as_str).collect();
+        self.git.read_blobs(&ids, |_, bytes| {
+            self.note_landed(path, Pin::of(&Blob::new(Mode::File, bytes)));
+        })
     }
 
     fn cleaner(&self) -> Result<&Cleaner, Error> {
@@ -70,6 +93,15 @@ impl Checkout for GitCheckout<'_> {
     fn stored_forms(&self, on_disk: &FileChange) -> io::Result<Vec<Step>> {
         let steps = self.cleaner().and_then(|it| it.steps(on_disk));
         steps.map_err(io::Error::other)
+    }
+
+    fn has_landed(&self, path: &str, version: &Pin) -> io::Result<bool> {
+        let key = (path.to_owned(), version.sha256.clone());
+        let is_known = || self.landed.borrow().contains(&key);
+        if !is_known() && self.recalled.borrow_mut().insert(path.to_owned()) {
+            self.recall(path).map_err(io::Error::other)?;
+        }
+        Ok(is_known())
     }
 }
 

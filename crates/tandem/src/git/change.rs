@@ -105,7 +105,7 @@ impl Git {
 
     /// The commit that is checked out, or the empty tree before the first one.
     pub(crate) fn head(&self) -> Result<String, Error> {
-        Ok(match self.commit("HEAD")? {
+        Ok(match self.object("HEAD^{commit}")? {
             Some(head) => head,
             // Only a branch that has no commits yet may be compared with nothing.
             None if self.answer(&["symbolic-ref", "-q", "HEAD"])?.is_some()
@@ -250,11 +250,7 @@ impl Git {
     }
 
     /// Runs a command on the whole tree, less gdd's own state and the `skipped` paths.
-    pub(super) fn run_on_tree(
-        &self,
-        arguments: &[&str],
-        skipped: &[String],
-    ) -> Result<Vec<u8>, Error> {
+    fn run_on_tree(&self, arguments: &[&str], skipped: &[String]) -> Result<Vec<u8>, Error> {
         let state = STATE_PATTERNS.iter().map(|pattern| {
             let below = if pattern.ends_with('/') { "**" } else { "" };
             format!(":(exclude,glob){pattern}{below}")

@@ -12,6 +12,14 @@ use crate::Error;
 /// A file's mode and object id, or `None` where there is no file.
 pub(crate) type Version = Option<(Mode, String)>;
 
+const RAW: [&str; 5] = [
+    "--raw",
+    "-z",
+    "--no-abbrev",
+    "--no-renames",
+    "--ignore-submodules=none",
+];
+
 pub(crate) struct Commit {
     pub(crate) id: String,
     pub(crate) parents: Vec<String>,
@@ -30,8 +38,9 @@ impl Git {
 
     /// The files in which the index differs from a tree. A rename is two of them.
     pub(crate) fn index_against(&self, tree: &str) -> Result<Vec<Entry>, Error> {
-        self.require_merged()?;
-        self.differing(&["diff-index", "--cached", "--ita-invisible-in-index", tree])
+        let files = self.differing(&["diff-index", "--cached", "--ita-invisible-in-index", tree]);
+        // A conflict is a line that cannot be read, and has a better message.
+        files.or_else(|error| self.require_merged().and(Err(error)))
     }
 
     /// The files in which two trees differ.
@@ -40,14 +49,27 @@ impl Git {
     }
 
     fn differing(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
-        let raw = [
-            "--raw",
-            "-z",
-            "--no-abbrev",
-            "--no-renames",
-            "--ignore-submodules=none",
+        entries(&self.run(&[diff, &RAW, &["--"]].concat(), b"")?)
+    }
+
+    /// The ids of a file's latest contents, in `commit` and before it.
+    pub(crate) fn past_blobs(&self, commit: &str, path: &str) -> Result<Vec<String>, Error> {
+        let only = ["--", &format!(":(literal){path}")];
+        let list = ["rev-list", "--max-count=32", commit];
+        let commits = self.run(&[&list[..], &only].concat(), b"")?;
+        let diff = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-m",
+            "--root",
+            "--no-commit-id",
         ];
-        entries(&self.run_on_tree(&[diff, &raw].concat(), &[])?)
+        let mut files = entries(&self.run(&[&diff[..], &RAW, &only].concat(), &commits)?)?;
+        files.retain(|file| file.path == path);
+        let versions = files.into_iter().flat_map(|file| file.sides).flatten();
+        let blobs = versions.filter(|it| it.0 != Mode::Submodule);
+        Ok(blobs.map(|it| it.1).collect())
     }
 
     /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
@@ -102,14 +124,18 @@ impl Git {
 
     /// Whether the index or `HEAD` has one of these paths, in any case of letters.
     pub(crate) fn tracks(&self, paths: &[String]) -> Result<bool, Error> {
-        let head = format!("--with-tree={}", self.head()?);
         let paths: Vec<_> = paths
             .iter()
             .map(|it| format!(":(literal,icase){it}"))
             .collect();
-        let mut arguments = vec!["ls-files", "-z", &head, "--"];
-        arguments.extend(paths.iter().map(String::as_str));
-        Ok(!self.run(&arguments, b"")?.is_empty())
+        let list = |head: &str| {
+            let mut arguments = vec!["ls-files", "-z", "--with-tree", head, "--"];
+            arguments.extend(paths.iter().map(String::as_str));
+            self.run(&arguments, b"")
+        };
+        // It fails on a branch that has no commit yet.
+        let listed = list("HEAD").or_else(|_| list(&self.head()?))?;
+        Ok(!listed.is_empty())
     }
 
     /// The latest `most` commits of a span's first-parent line, oldest first.

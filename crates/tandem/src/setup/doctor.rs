@@ -7,6 +7,7 @@ use gdd_review_broker::{Broker, Filter};
 use serde::Serialize;
 
 use super::{Client, Part, Setup, hook};
+use crate::gate::Waiver;
 use crate::git::Git;
 use crate::{ConfigFile, Error, Peers, ReviewSettings};
 
@@ -79,6 +80,9 @@ impl Setup {
         if let Ok((review, peers)) = &settings {
             checks.extend(check_peers(review, peers));
         }
+        if checks[0].status == Health::Ok && settings.is_ok() {
+            checks.push(self.check_gate());
+        }
         checks.extend([
             Check::new("reviews", self.check_reviews()),
             Check::new("events", self.check_events()),
@@ -115,6 +119,27 @@ impl Setup {
             );
         }
         Check::new("git", version.map_err(fixed_by("install git")))
+    }
+
+    /// What the settings that the gate obeys, which may be those in `HEAD`, ask of a commit.
+    fn check_gate(&self) -> Check {
+        let off = |detail: &str, key: &str| {
+            Check::off(
+                "gate",
+                detail,
+                format!("remove `{key}` from .planning/config.json"),
+            )
+        };
+        let detail = match self.project.gate_waiver() {
+            Ok(Some(Waiver::Disabled)) => return off("it is switched off", "review.enabled"),
+            Ok(Some(Waiver::FailOpen)) => return off("it only warns", "review.fail_mode"),
+            Ok(Some(_)) => Ok("commits pass, and `gdd gate --range START..HEAD` checks the plan"),
+            Ok(None) => Ok("each commit needs an approval"),
+            Err(error) => Err(fixed_by("mend that file, and commit it if git tracks it")(
+                error,
+            )),
+        };
+        Check::new("gate", detail.map(str::to_owned))
     }
 
     fn settings(&self) -> Result<(ReviewSettings, Peers), Error> {
@@ -224,9 +249,9 @@ impl Setup {
             Part::Client(Client::Claude) => "MCP server, instructions and commands",
             Part::Client(_) => "MCP server and instructions",
             Part::Hook if self.claude_hook().is_present() => {
-                "the gate checks commits, in git and in Claude Code"
+                "the gate is called by git and by Claude Code"
             }
-            Part::Hook => "the gate checks commits",
+            Part::Hook => "the gate is called by git",
             Part::Gsd => "every checkpoint is in place",
         }
         .to_owned())

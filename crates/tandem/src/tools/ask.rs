@@ -32,7 +32,11 @@ pub(super) fn tools(desk: &Arc<Desk>) -> [Tool; 2] {
          40 s. While the status is running, call get_peer_answer.",
         ask,
     );
-    let get = desk.tool("get_peer_answer", "Wait up to 40 s for a peer's answer.", get);
+    let get = desk.tool(
+        "get_peer_answer",
+        "Wait up to 40 s for a peer's answer.",
+        get,
+    );
     [ask, get.read_only()].map(|tool| tool.only_for(Role::Proposer))
 }
 
@@ -61,7 +65,10 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
     if call.prompt.trim().is_empty() {
         return Err(refuse("the prompt is empty"));
     } else if call.prompt.len() > PROMPT_LIMIT {
-        return Err(Error::new(Code::TooLarge, "the prompt is over the limit of 1 MiB"));
+        return Err(Error::new(
+            Code::TooLarge,
+            "the prompt is over the limit of 1 MiB",
+        ));
     }
     let (name, role) = (given(call.peer), given(call.role));
     let choose = move |desk: &Desk| choose(&desk.host.peers().map_err(refuse)?, name, role);
@@ -78,12 +85,17 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
         let outcome = peer.ask(&request).await;
         sender.send_modify(|answer| match outcome {
             Ok(reply) => {
-                let status = if reply.is_cut_off() { "cut_off" } else { "complete" };
+                let status = if reply.is_cut_off() {
+                    "cut_off"
+                } else {
+                    "complete"
+                };
                 (answer["status"], answer["text"]) = (json!(status), json!(reply.text()));
                 (answer["model"], answer["usage"]) = (json!(reply.model()), json!(reply.usage()));
             }
             Err(error) => {
-                (answer["status"], answer["class"]) = (json!("failed"), json!(error.class().as_str()));
+                (answer["status"], answer["class"]) =
+                    (json!("failed"), json!(error.class().as_str()));
                 (answer["reason"], answer["fix"]) = (json!(error.message()), json!(error.fix()));
             }
         });
@@ -110,7 +122,8 @@ fn admit(questions: &mut Questions, new: watch::Receiver<Value>) -> Result<(), E
     let running = questions.iter().filter(|it| is_running(&it.borrow()));
     let ids: Value = running.map(|it| it.borrow()["ask_id"].clone()).collect();
     if ids.as_array().is_some_and(|ids| ids.len() >= AT_ONCE) {
-        let message = format!("{AT_ONCE} questions are running; wait for one with get_peer_answer: {ids}");
+        let message =
+            format!("{AT_ONCE} questions are running; wait for one with get_peer_answer: {ids}");
         return Err(Error::new(Code::WrongState, message));
     }
     let oldest = questions.iter().position(|it| !is_running(&it.borrow()));
@@ -125,7 +138,8 @@ async fn get(desk: Arc<Desk>, call: Get, until: Instant) -> Answer {
     let is_it = |it: &&watch::Receiver<Value>| it.borrow()["ask_id"] == call.ask_id;
     let answer = lock(&desk.questions).iter().find(is_it).cloned();
     let answer = answer.ok_or_else(|| {
-        let message = format!("there is no such question among this server's last {KEPT}; ask again");
+        let message =
+            format!("there is no such question among this server's last {KEPT}; ask again");
         Error::new(Code::NotFound, message)
     })?;
     Ok(await_answer(answer, waiting(call.wait, until)).await)

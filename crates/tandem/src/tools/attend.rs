@@ -145,7 +145,11 @@ impl Desk {
     /// Another review whose last verdict asked for changes to this one's first diff.
     fn turned_down(&self, history: &History) -> Result<Option<String>, Error> {
         let review = &history.review;
-        let Some(sha256) = review.diff_sha256.as_ref().filter(|_| history.verdicts.is_empty()) else {
+        let Some(sha256) = review
+            .diff_sha256
+            .as_ref()
+            .filter(|_| history.verdicts.is_empty())
+        else {
             return Ok(None);
         };
         let mut twins = self.twins(sha256)?.into_iter();

@@ -109,7 +109,8 @@ impl Desk {
             // What a person has turned down goes back to a person.
             let last = earlier.verdicts.last();
             for_person |= last.is_some_and(|it| {
-                it.decision == Decision::ChangesRequested && it.origin.is_some_and(Origin::is_person)
+                it.decision == Decision::ChangesRequested
+                    && it.origin.is_some_and(Origin::is_person)
             });
             let description = earlier.proposal().and_then(|it| it.description.clone());
             submission.description = submission.description.or(description);
@@ -118,12 +119,16 @@ impl Desk {
             let usual = change.as_ref().map_or("plan_review", |_| "code_change");
             submission.category.get_or_insert_with(|| usual.to_owned());
             submission.project = Some(self.project.name());
-            let text = change.as_ref().map(|it| Blob::new(Mode::File, it.text.clone()));
+            let text = change
+                .as_ref()
+                .map(|it| Blob::new(Mode::File, it.text.clone()));
             let twins = text.map(|text| self.twins(&Pin::of(&text).sha256));
             for twin in twins.transpose()?.into_iter().flatten() {
                 let review = &twin.review;
                 let is_under_way = review.status == Status::Pending || review.status.is_claimed();
-                if is_under_way && (!call.for_person || review.assigned_to.as_deref() == Some(HUMAN)) {
+                if is_under_way
+                    && (!call.for_person || review.assigned_to.as_deref() == Some(HUMAN))
+                {
                     return Ok((twin.review, true));
                 } else if review.status == Status::ChangesRequested && !call.for_person {
                     let message = format!(

@@ -62,7 +62,8 @@ struct Get {
 
 async fn start(desk: Arc<Desk>, call: Start, until: Instant) -> Answer {
     let place = desk.sittings.clone().try_acquire_owned().map_err(|_| {
-        let message = format!("{AT_ONCE} deliberations are running; wait for one with get_deliberation");
+        let message =
+            format!("{AT_ONCE} deliberations are running; wait for one with get_deliberation");
         Error::new(Code::WrongState, message)
     })?;
     let until = waiting(call.wait, until);
@@ -115,8 +116,11 @@ impl Desk {
             let below = real.strip_prefix(self.project.work_tree());
             below.is_ok_and(|it| it.iter().all(|part| !part.eq_ignore_ascii_case(".git")))
         };
-        real.filter(is_inside)
-            .ok_or_else(|| refuse(format!("{written:.300} is not a file or folder of this project")))
+        real.filter(is_inside).ok_or_else(|| {
+            refuse(format!(
+                "{written:.300} is not a file or folder of this project"
+            ))
+        })
     }
 }
 

@@ -18,7 +18,6 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use gdd_peer_cards::Cards;
 use gdd_review_broker::mcp::{Tool, Tools};
 use gdd_review_broker::{Broker, Code, Error, Role};
 use schemars::JsonSchema;
@@ -177,7 +176,7 @@ struct Nothing {}
 
 async fn cards(desk: Arc<Desk>, _: Nothing, _: Instant) -> Answer {
     desk.unblock(|desk| {
-        let guidance = Cards::at(desk.project.state_root()).guidance();
+        let guidance = desk.project.cards().guidance();
         Ok(json!({"guidance": guidance.map_err(|error| Error::new(Code::Storage, error))?}))
     })
     .await

@@ -133,6 +133,7 @@ fn explain(reason: Reason, review: Option<&str>) -> String {
         }
         Reason::Skipped => format!("the reviewer of {review} was not shown it"),
         Reason::Unchecked => format!("{review} was never checked against its content"),
+        Reason::OwnState => "gdd's own state, which no review holds".to_owned(),
         _ => "not reviewed".to_owned(),
     }
 }
@@ -142,6 +143,14 @@ fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
     let with = |reason| uncovered.iter().find(|file| file.reason == reason);
     let id = |file: &Uncovered| short(file.review_id.as_deref().unwrap_or_default());
     let first = uncovered.first()?;
+    let own = uncovered.iter().filter(|it| it.reason == Reason::OwnState);
+    let own: Vec<String> = own
+        .take(LISTED)
+        .map(|it| quoted(&format!(":/{}", it.path)))
+        .collect();
+    if !own.is_empty() {
+        return Some(format!("git rm --cached -f {}", own.join(" ")));
+    }
     let mut words = vec!["gdd".to_owned()];
     if uncovered.iter().all(|file| file.reason == Reason::Pending) {
         words.push(format!("reviews wait {}", id(first)));

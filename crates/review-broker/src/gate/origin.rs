@@ -1,0 +1,60 @@
+//! Traces a renamed or copied file to its source.
+//!
+//! A reviewer of a rename reads only what it changes. The approval therefore vouches for the new
+//! file only if the rest of it had landed, or was approved in turn.
+
+use super::Gate;
+use crate::diff::FileChange;
+use crate::store::steps::{self, Among, State};
+use crate::{Error, Pin};
+
+/// A source that lies more approvals back than this is not found.
+const DEEPEST: usize = 100;
+
+impl Gate<'_> {
+    /// Whether this version of a file has landed, or approvals lead to it from one that has.
+    pub(super) fn is_sound(&mut self, path: &str, state: &State) -> Result<bool, Error> {
+        let Some((mode, sha256)) = state.split_once(' ') else {
+            return Ok(true);
+        };
+        if self.depth == 0 {
+            self.traced.clear();
+        }
+        if self.depth == DEEPEST || !self.traced.insert((path.to_owned(), state.clone())) {
+            return Ok(false);
+        }
+        let (mode, sha256) = (mode.to_owned(), sha256.to_owned());
+        if self.has_landed(path, &Pin { mode, sha256 })? {
+            return Ok(true);
+        }
+        self.depth += 1;
+        let found = self.trace(path, state);
+        self.depth -= 1;
+        found
+    }
+
+    fn trace(&mut self, path: &str, state: &State) -> Result<bool, Error> {
+        for link in self.latest(path, Among::To(state))? {
+            if let Some([before, _]) = &link.ends
+                && self.fault(path, &link)?.is_none()
+                && self.is_sound(path, before)?
+            {
+                return Ok(true);
+            }
+        }
+        // The version may have been read from disk, and be stored in another form.
+        let on_disk = FileChange::new(path, self.blob(state)?, None);
+        let forms = self.checkout.stored_forms(&on_disk);
+        for step in forms.map_err(Error::storage)? {
+            if step.before.is_some() && self.is_sound(path, &steps::state(step.before.as_ref()))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn has_landed(&self, path: &str, version: &Pin) -> Result<bool, Error> {
+        let landed = self.checkout.has_landed(path, version);
+        landed.map_err(Error::storage)
+    }
+}
