@@ -70,6 +70,13 @@ impl Registry {
         Ok(Peer::new(self.clone(), index, spec.model()))
     }
 
+    /// The names of the variables that hold a model API's key or base URL.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        let apis = self.known.peers.iter().map(|peer| &peer.api);
+        apis.flat_map(|api| api.key_env.iter().chain(&api.base_url_env))
+            .map(String::as_str)
+    }
+
     /// Every peer: the agent CLIs, the model APIs, then the user's own.
     pub fn peers(&self) -> impl Iterator<Item = Peer> + '_ {
         (0..self.known.peers.len()).map(|index| Peer::new(self.clone(), index, None))

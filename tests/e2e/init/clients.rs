@@ -5,6 +5,9 @@ use super::*;
 #[test]
 fn every_client_gets_the_proposers_tools_and_instructions() {
     let sandbox = project();
+    let local =
+        json!({"kind": "openai", "base_url": "http://127.0.0.1:1", "api_key_env": "LOCAL_KEY"});
+    sandbox.user_config(&json!({"peers": {"local": local}}));
     round_trip(&sandbox, &[ALL_CLIENTS, "--hook"], || {
         for file in [
             ".mcp.json",
@@ -17,10 +20,21 @@ fn every_client_gets_the_proposers_tools_and_instructions() {
             assert_eq!(entry["command"], "gdd");
             assert_eq!(entry["args"], json!(["mcp", "--role", "proposer"]));
         }
+        let codex = sandbox.read("../home/.codex/config.toml");
+        let (entry, variables) = codex.split_once("env_vars = ").unwrap();
         assert_eq!(
-            sandbox.read("../home/.codex/config.toml"),
+            entry,
             "[mcp_servers.gsdreview]\ncommand = \"gdd\"\nargs = [\"mcp\", \"--role\", \"proposer\"]\n"
         );
+        let variables: Vec<&str> = serde_json::from_str(variables).unwrap();
+        for name in [
+            "XDG_CONFIG_HOME",
+            "OPENAI_API_KEY",
+            "OPENAI_BASE_URL",
+            "LOCAL_KEY",
+        ] {
+            assert!(variables.contains(&name), "{name}");
+        }
         for file in [
             "CLAUDE.md",
             "AGENTS.md",

@@ -98,7 +98,21 @@ def head() -> str:
     return run("git", "rev-parse", "HEAD")
 
 
+def enable_a_reviewer(client: str) -> None:
+    """A model API whose key must pass through the client, unless that is one which withholds it."""
+    local = {"kind": "google", "base_url": os.environ["MOCK_MODEL_URL"]}
+    peer = "local" if client == "gemini" else "google"
+    for path, settings in [
+        (Path.home() / ".config/gdd/config.json", {"peers": {"local": local}}),
+        (Path(".planning/config.json"), {"review": {"by": f"{peer}:mock-gemini"}}),
+    ]:
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(settings))
+    run("gdd", "peers", "enable", peer)
+
+
 def lists_and_calls_the_tools(client: str) -> None:
+    enable_a_reviewer(client)
     run("gdd", "init", "--yes")
     run("git", "add", "-A")
     run("git", "commit", "-m", "Set up gdd")
@@ -106,12 +120,12 @@ def lists_and_calls_the_tools(client: str) -> None:
     shown = act(client, tool(client, "review_changes", intent="Add mean", agent_type=client))
 
     assert "Reviews through gdd" in shown, "the model was not given the instructions"
-    for name in ["get_review_status", "accept_counter_patch", "withdraw_review"]:
+    for name in ["get_review_status", "accept_counter_patch", "ask_peer", "deliberate"]:
         assert name in shown, f"{name} is not listed"
     assert "submit_verdict" not in shown, "a proposer was offered a verdict"
     review = only_review()
-    assert (review["intent"], review["status"]) == ("Add mean", "pending"), review
-    assert review["review_id"] in shown, "the model did not get the answer"
+    assert (review["intent"], review["status"]) == ("Add mean", "changes_requested"), review
+    assert review["review_id"] in shown and FINDING in shown, "the model did not get the verdict"
 
     run("gdd", "doctor")
     run("gdd", "init", "--remove", "--yes")

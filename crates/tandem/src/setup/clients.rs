@@ -1,14 +1,25 @@
 //! Where each agent CLI reads its MCP servers, its instructions and its commands.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use gdd_peer_registry::Registry;
 use serde_json::json;
 
 use super::Setup;
 use super::edit::{Edit, Step};
 use super::lines::Block;
 use super::server::Server;
+use crate::ConfigFile;
+
+/// Where gdd and the agent CLIs keep their files, how those sign in, and the way to the network.
+const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESSION_DIR \
+                         XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME \
+                         QWEN_HOME COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_CLOUD_LOCATION \
+                         GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI OPENAI_MODEL HTTPS_PROXY \
+                         HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
+                         SSL_CERT_FILE";
 
 /// Claude Code's commands: the name, the front matter and the text.
 const COMMANDS: [(&str, &str, &str); 4] = [
@@ -85,9 +96,14 @@ impl Client {
         match self {
             Client::Claude => Some("Claude Code asks once whether to use the server `gsdreview`"),
             Client::Cursor => Some("Cursor asks once whether to use the server `gsdreview`"),
-            Client::Gemini => {
-                Some("gemini starts MCP servers only in folders that you have trusted")
-            }
+            Client::Gemini => Some(
+                "gemini starts MCP servers only in folders that you have trusted, and keeps API keys \
+                 from them; for a reviewer that needs a key, run `gdd serve --reviewer PEER`",
+            ),
+            Client::Copilot => Some(
+                "copilot keeps OpenAI and Anthropic keys from MCP servers; for a reviewer that needs \
+                 one, run `gdd serve --reviewer PEER`",
+            ),
             _ => None,
         }
     }
@@ -175,6 +191,11 @@ impl Setup {
             ),
         };
         let program = self.program.clone();
+        // Gemini could be given keys as `${NAME}`, but `gemini mcp add` then saves their values.
+        let variables = match client {
+            Client::Codex => self.needed_variables(),
+            _ => BTreeSet::new(),
+        };
         Step {
             is_shared: !matches!(client, Client::Claude | Client::Cursor),
             ..Step::new(
@@ -183,9 +204,20 @@ impl Setup {
                 Edit::Server(Server {
                     program,
                     json_fields,
+                    variables,
                 }),
             )
         }
+    }
+
+    /// The variables that gdd, and the peers that it starts, may need.
+    fn needed_variables(&self) -> BTreeSet<String> {
+        let own = ConfigFile::load(&self.user_config).and_then(|it| it.whole());
+        let registry = Registry::new(self.environment.clone(), &own.unwrap_or_default());
+        let keys = registry.iter().flat_map(Registry::variables);
+        keys.chain(VARIABLES.split(' '))
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The folder of the user's own settings for a client.

@@ -3,6 +3,7 @@
 //! An entry that already starts gdd as a proposer keeps whatever the user added to it. Any other
 //! entry of that name, such as the Python broker's, is replaced, and put back on removal.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde_json::{Value, json};
@@ -21,6 +22,8 @@ pub(super) struct Server {
     pub(super) program: String,
     /// What a JSON entry needs besides the command. `None` stands for codex's TOML.
     pub(super) json_fields: Option<Value>,
+    /// What a new TOML entry asks for: codex passes on no variable that is not named.
+    pub(super) variables: BTreeSet<String>,
 }
 
 fn starts_gdd<'a>(arguments: impl Iterator<Item = &'a str>) -> bool {
@@ -70,7 +73,10 @@ impl Server {
         // JSON's strings and lists are also TOML's.
         let command = json!(self.program).to_string();
         let arguments = ARGUMENTS.map(|it| json!(it).to_string()).join(", ");
-        let table = format!("[{TOML_TABLE}.{NAME}]\ncommand = {command}\nargs = [{arguments}]");
+        let mut table = format!("[{TOML_TABLE}.{NAME}]\ncommand = {command}\nargs = [{arguments}]");
+        if !self.variables.is_empty() {
+            table += &format!("\nenv_vars = {}", json!(self.variables));
+        }
         let by_hand = || {
             format!(
                 "`{TOML_TABLE}` is written in a form that gdd does not edit; give it this by hand:\n{table}"
@@ -197,6 +203,7 @@ mod tests {
         Server {
             program: program.to_owned(),
             json_fields: None,
+            variables: BTreeSet::new(),
         }
     }
 
