@@ -64,7 +64,11 @@ fn the_proposers_own_vendor_is_the_last_resort() {
     for agent in ["codex", "Codex_CLI", "openai"] {
         review(&project, &["--agent", agent], 0);
     }
-    assert_eq!(calls(&peers), [0, 3]);
+    let mut in_its_shell = project.command(&["review"]);
+    project
+        .run(in_its_shell.env("CODEX_THREAD_ID", "1"), b"")
+        .exits(0);
+    assert_eq!(calls(&peers), [0, 4]);
 
     peers[1].script(&json!({"act": "crash"}));
     review(&project, &["--agent", "codex"], 0);

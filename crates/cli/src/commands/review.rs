@@ -64,7 +64,7 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Identity")]
 struct IdentityFlags {
-    /// The kind of proposer [default: human on a terminal, else cli]
+    /// The kind of proposer [default: the agent whose shell this is, else human on a terminal, else cli]
     #[arg(long, value_name = "TYPE")]
     agent: Option<String>,
 
@@ -141,6 +141,7 @@ fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
     let agent = flags
         .agent
         .as_deref()
+        .or(crate::reviewing::agent_of_shell())
         .unwrap_or(if is_attended() { "human" } else { "cli" });
     let mut identity = Identity::new(agent, &flags.role, &flags.phase);
     (identity.plan, identity.task) = (flags.plan.clone(), flags.task.clone());

@@ -23,14 +23,14 @@ use crate::ui;
 const DATABASE: &str = "codex_review_broker.sqlite3";
 
 /// Variables that agents set in their shells, some of which are real terminals.
-const AGENT_SHELLS: [&str; 7] = [
-    "CLAUDECODE",
-    "CODEX_SANDBOX",
-    "CODEX_THREAD_ID",
-    "COPILOT_CLI",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "QWEN_CODE",
+const AGENT_SHELLS: [(&str, &str); 7] = [
+    ("CLAUDECODE", "claude"),
+    ("CODEX_SANDBOX", "codex"),
+    ("CODEX_THREAD_ID", "codex"),
+    ("COPILOT_CLI", "copilot"),
+    ("CURSOR_AGENT", "cursor"),
+    ("QWEN_CODE", "qwen"),
+    ("GEMINI_CLI", "gemini"),
 ];
 
 #[derive(Debug, Default, clap::Args)]
@@ -203,9 +203,13 @@ fn mention_python_database(own: &Path) {
 pub(crate) fn is_attended() -> bool {
     std::io::stdin().is_terminal()
         && (std::io::stdout().is_terminal() || std::io::stderr().is_terminal())
-        && AGENT_SHELLS
-            .iter()
-            .all(|name| std::env::var_os(name).is_none())
+        && agent_of_shell().is_none()
+}
+
+/// The agent whose shell this command runs in, if it says so.
+pub(crate) fn agent_of_shell() -> Option<&'static str> {
+    let mut shells = AGENT_SHELLS.into_iter();
+    shells.find_map(|(variable, agent)| std::env::var_os(variable).map(|_| agent))
 }
 
 /// The name on this user's verdicts.

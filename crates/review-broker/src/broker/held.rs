@@ -52,8 +52,8 @@ impl Broker {
         }))
     }
 
-    /// Whether what comes through this door counts as a person's word.
-    pub(crate) fn is_person(&self, origin: Origin) -> bool {
+    /// Whether what comes through this door counts as a person's word, as a trusted script's does.
+    pub fn is_person(&self, origin: Origin) -> bool {
         self.rules.is_person(origin)
     }
 

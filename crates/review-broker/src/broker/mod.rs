@@ -108,11 +108,6 @@ impl Broker {
         self
     }
 
-    /// Whether a move through this door counts as a person's, as a trusted script's does.
-    pub fn counts_as_person(&self, origin: crate::Origin) -> bool {
-        self.rules.is_person(origin)
-    }
-
     /// The database file; `None` for a broker in memory.
     pub fn path(&self) -> Option<&Path> {
         self.shared.store.path()

@@ -30,7 +30,7 @@ impl Case {
         id: &str,
         reviewer: &Actor,
         exclusions: Exclusions,
-        guidance: String,
+        guidance: &dyn Fn() -> String,
         room: usize,
     ) -> Result<Option<Case>, Error> {
         let not_ours = [Code::WrongState, Code::StaleRound, Code::NeedsPerson];
@@ -55,7 +55,7 @@ impl Case {
             held,
             history,
             exclusions,
-            guidance,
+            guidance: guidance(),
         };
         let dossier = case.dossier(room);
         if dossier.is_empty() {

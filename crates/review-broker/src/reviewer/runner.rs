@@ -80,7 +80,8 @@ impl Runner {
         Runner { exclusions, ..self }
     }
 
-    /// Puts the user's standing guidance in each brief. It is read afresh each time, and may block.
+    /// Puts the user's standing guidance in each brief. It is read afresh for each turn, after the
+    /// claim and before the first call, and may block.
     pub fn with_guidance(self, guidance: impl Fn() -> String + Send + Sync + 'static) -> Runner {
         Runner {
             guidance: Arc::new(guidance),
@@ -191,8 +192,14 @@ impl Runner {
         let (runner, id, room) = (self.clone(), id.to_owned(), reviewer.room().max(LEAST_ROOM));
         let actor = Actor::new(reviewer.name(), Origin::Peer);
         let open = move |broker: &Broker| {
-            let guidance = (runner.guidance)();
-            Case::open(broker, &id, &actor, runner.exclusions, guidance, room)
+            Case::open(
+                broker,
+                &id,
+                &actor,
+                runner.exclusions,
+                &*runner.guidance,
+                room,
+            )
         };
         let Some(case) = self.broker.unblock(open).await? else {
             return Ok(None);

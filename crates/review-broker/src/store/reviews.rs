@@ -214,7 +214,7 @@ pub(crate) fn list(db: &Connection, filter: &Filter) -> Result<Listing<Review>> 
         ":offset": i64::try_from(filter.offset).unwrap_or(i64::MAX),
     };
     let sql = format!(
-        "{} {matching} ORDER BY {order} LIMIT :limit OFFSET :offset",
+        "{} {matching} ORDER BY {order} LIMIT :limit + 0 OFFSET :offset",
         SQL.select
     );
     let rows = select(db, &sql, [conditions, page].concat().as_slice(), read)?;

@@ -88,7 +88,7 @@ impl Case {
     }
 
     pub(super) fn is_by_person(&self, event: &Event) -> bool {
-        origin(event).is_some_and(|origin| self.broker.counts_as_person(origin))
+        origin(event).is_some_and(|origin| self.broker.is_person(origin))
     }
 
     /// The verdict that an event records.

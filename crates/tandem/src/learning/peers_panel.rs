@@ -11,7 +11,7 @@ use super::Learner;
 use crate::{Error, Peers};
 
 const NONE: &str = "–";
-const RULES: &str = "A record is the share of a reviewer's checked reviews that held up, with its 95% \
+const RULES: &str = "A record estimates how often a reviewer's work holds up when checked, with a 95% \
     interval. It starts at 50%. It rises when you confirm a verdict or a patch is accepted, and falls \
     when there is no verdict, you overrule one or dismiss a finding, or the reviewer gives way.";
 

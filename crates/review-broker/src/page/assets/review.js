@@ -156,9 +156,10 @@ function reviewPage(reviewing, left) {
     redraw(tabs[0], !seen.diff, () => [icon("file"), seen.diff ? "Changes" : "Plan"]);
     redraw(tabs[1], said, () => [icon("comment"), "Conversation", said > 0 && h("span", "counter", String(said))]);
     const size = draft.size();
-    const label = reviewing.closed
-      ? "Unsent draft"
-      : (displaced(reviewing, reviewing.standing?.skipped.length ? "approved" : undefined)?.verb ?? "Finish review");
+    const verb = displaced(reviewing, reviewing.standing?.skipped.length ? "approved" : undefined)?.verb;
+    // Agreeing with a model is evidence too: it is how `auto` learns whom to ask.
+    const checks = verb && reviewing.standing?.origin === "peer";
+    const label = reviewing.closed ? "Unsent draft" : checks ? "Confirm or overrule" : (verb ?? "Finish review");
     redraw(finish, [label, size], () => [label, size > 0 && h("span", "counter", String(size))]);
     finish.classList.toggle("primary", !reviewing.standing || size > 0);
     finish.hidden = reviewing.closed && !size && !draft.text("summary");
