@@ -22,11 +22,13 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const REVIEWS: usize = 200;
 const COUNTED: usize = 50;
 const GOAL: f64 = 0.8;
+/// Much of a run is waiting for the disk.
+const AT_ONCE: usize = 5;
 const FAULT: &str = "a_real_fault";
 
 /// The careful one is last, so that going in order would never reach it.
@@ -71,6 +73,7 @@ fn draft(line: &str, revises: Option<&str>) -> Submission {
 }
 
 /// Each reviewer's share of the last reviews.
+#[tokio::main(flavor = "current_thread")]
 async fn simulate(seed: u64) -> Result<[f64; 3]> {
     let folder = tempfile::tempdir()?;
     let project = Project::at(folder.path())?;
@@ -121,8 +124,7 @@ async fn simulate(seed: u64) -> Result<[f64; 3]> {
     Ok(shares)
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<ExitCode> {
+fn main() -> Result<ExitCode> {
     let seeds: u32 = std::env::args().nth(1).map_or(Ok(20), |it| it.parse())?;
     let line = |shares: [f64; 3]| {
         let cells = NAMES.iter().zip(shares);
@@ -132,11 +134,14 @@ async fn main() -> Result<ExitCode> {
         cells.join("  ")
     };
     let mut means = [0.0; 3];
-    for seed in 0..seeds {
-        let shares = simulate(seed.into()).await?;
-        println!("seed {seed:3}  {}", line(shares));
-        for (mean, share) in means.iter_mut().zip(shares) {
-            *mean += share / f64::from(seeds);
+    for together in Vec::from_iter(0..seeds).chunks(AT_ONCE) {
+        let start = |&seed: &u32| (seed, std::thread::spawn(move || simulate(seed.into())));
+        for (seed, run) in Vec::from_iter(together.iter().map(start)) {
+            let shares = run.join().map_err(|_| "a simulation panicked")??;
+            println!("seed {seed:3}  {}", line(shares));
+            for (mean, share) in means.iter_mut().zip(shares) {
+                *mean += share / f64::from(seeds);
+            }
         }
     }
     println!("mean      {}", line(means));
