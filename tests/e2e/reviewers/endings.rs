@@ -42,7 +42,10 @@ fn however_gdd_ends_no_process_is_left_and_the_review_can_be_run_again() {
             let files = std::fs::read_dir(sandbox.root().join(".planning")).unwrap();
             let names = files.map(|it| it.unwrap().file_name().into_string().unwrap());
             let locks = names.filter(|name| name.ends_with(".lock"));
-            locks.filter(|name| !name.ends_with("sqlite3.lock")).count()
+            let lasting = ["sqlite3.lock", "learner.lock"];
+            locks
+                .filter(|name| !lasting.iter().any(|end| name.ends_with(end)))
+                .count()
         };
         assert_eq!(outcome(&sandbox, &id)["status"], "claimed");
         assert_eq!(claim_locks(), 1);
