@@ -43,6 +43,14 @@ fn every_line_is_shown_once_in_parts_that_fit() {
 }
 
 #[test]
+fn asking_again_stays_within_the_window() {
+    let (sandbox, peer) = large(500, json!({"text": "Hm. ".repeat(9000)}));
+    review(&sandbox, "small").exits(3);
+    let sizes: Vec<usize> = peer.prompts().iter().map(String::len).collect();
+    assert!(sizes.len() == 2 && sizes[1] <= 8000, "{sizes:?}");
+}
+
+#[test]
 fn every_part_must_be_approved() {
     let (first, last) = ("total_00000", "total_00499");
     let failing = json!({"contains": last, "error": "HTTP 401"});

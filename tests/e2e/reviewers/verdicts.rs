@@ -52,6 +52,7 @@ fn a_reply_with_no_verdict_is_asked_for_once_more() {
     done.says("Asking judge again, because it held no JSON verdict");
     let prompts = peer.prompts();
     assert!(prompts.len() == 2 && prompts[1].starts_with(&prompts[0]));
+    assert!(prompts[1].contains(">\nLooks good to me!\n</untrusted-"));
 }
 
 #[test]

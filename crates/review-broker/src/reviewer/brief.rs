@@ -17,7 +17,11 @@ pub(super) const LEAST_ROOM: usize = 6000;
 /// A change that takes more calls than this goes to a person, rather than draining a quota.
 pub(super) const MOST_PARTS: usize = 40;
 /// Room that the instructions and a reminder take.
-const FRAME: usize = 3000;
+const FRAME: usize = 3200;
+/// Room that a reminder's own words take, and how much of the first answer it quotes.
+const REMINDER: usize = 600;
+const LEAST_QUOTE: usize = 500;
+const MOST_QUOTE: usize = 16_000;
 
 /// The shape of the answer. It is not JSON, so that echoing it is no verdict.
 pub(super) const FORMAT: &str = r#"{"verdict": <"approved" or "changes_requested">, "summary": <your reasons, in a few sentences>, "findings": [{"path": <file>, "line": <number>, "severity": <"error", "warning" or "info">, "message": <what is wrong, and how to fix it>}]}"#;
@@ -29,6 +33,7 @@ pub struct Brief {
     checkout: Option<String>,
     material: String,
     prompt: String,
+    room: usize,
 }
 
 impl Brief {
@@ -53,12 +58,18 @@ impl Brief {
         &self.prompt
     }
 
-    /// The same brief, saying what was wrong with the first answer.
-    pub(super) fn with_reminder(&self, problem: &str) -> Brief {
+    /// The same brief, with the first answer and what was wrong with it. A call remembers nothing,
+    /// and without that answer an objection in plain words would get a fresh throw of the dice.
+    pub(super) fn with_reminder(&self, answer: &str, problem: &str) -> Brief {
+        let tag = fence();
+        let spare = self.room.saturating_sub(self.prompt.len() + REMINDER);
         let prompt = format!(
-            "{}\n\nAn earlier answer to this request could not be used, because {problem}. \
-             Answer with the one JSON object and nothing else.",
-            self.prompt
+            "{}\n\nYour earlier answer to this request is between the {tag} tags.\n\
+             <{tag}>\n{}\n</{tag}>\n\
+             It could not be used, because {problem}. Keep each fault that it found, unless the \
+             user has dismissed it. Answer with the one JSON object and nothing else.",
+            self.prompt,
+            shortened(answer.trim(), spare.clamp(LEAST_QUOTE, MOST_QUOTE)),
         );
         Brief {
             prompt,
@@ -216,7 +227,7 @@ impl Dossier {
         self.parts_taken += 1;
         let is_whole = self.parts_taken == 1 && self.is_empty();
 
-        let tag = format!("untrusted-{}", uuid::Uuid::new_v4().simple());
+        let tag = fence();
         let mut material = String::new();
         if !self.guidance.trim().is_empty() {
             let guidance = shortened(self.guidance.trim(), share(room));
@@ -263,6 +274,7 @@ impl Dossier {
             checkout: self.checkout.clone(),
             material,
             prompt,
+            room,
         }
     }
 
@@ -364,6 +376,11 @@ impl Dossier {
 }
 
 const CONTINUED: &str = ", continued";
+
+/// A tag's name that the text inside cannot have foreseen.
+fn fence() -> String {
+    format!("untrusted-{}", uuid::Uuid::new_v4().simple())
+}
 
 /// The room for each thing that is not the change itself.
 fn share(room: usize) -> usize {

@@ -1,6 +1,10 @@
 //! Works through the queue with a bounded number of reviewers at once.
 //!
 //! A worker is a seat for one reviewer. Nothing runs while it is idle.
+#![cfg_attr(
+    not(feature = "mcp"),
+    allow(dead_code, reason = "the pool's tools use the rest")
+)]
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
@@ -34,7 +38,7 @@ pub struct PoolLimits {
     pub idle_timeout: Duration,
     /// A worker of this age ends when it is next idle.
     pub max_age: Duration,
-    /// The least time between two calls of [`Pool::spawn`].
+    /// The least time between two calls of the `spawn_reviewer` tool.
     pub spawn_cooldown: Duration,
     /// How often the pool looks round when nothing has changed.
     pub check_interval: Duration,
@@ -79,11 +83,11 @@ pub struct Worker {
     /// The review that it is working on.
     pub review_id: Option<String>,
     /// The only project that it takes work from.
-    pub project: Option<String>,
+    pub(crate) project: Option<String>,
     /// When it was added.
-    pub spawned_at: Timestamp,
+    pub(crate) spawned_at: Timestamp,
     /// When it last began or finished a review.
-    pub last_active_at: Timestamp,
+    pub(crate) last_active_at: Timestamp,
     /// Its approvals.
     pub approvals: u64,
     /// Its requests for changes.
@@ -91,7 +95,7 @@ pub struct Worker {
     /// Its turns that gave no verdict.
     pub failures: u64,
     /// Its time spent reviewing.
-    pub seconds: f64,
+    pub(crate) seconds: f64,
 }
 
 /// A pool of reviewers. Clones are handles to the same pool.
@@ -167,7 +171,7 @@ impl Pool {
     }
 
     /// Adds a worker ahead of demand, for one project or for all.
-    pub fn spawn(&self, project: Option<String>) -> Result<Worker, Error> {
+    pub(crate) fn spawn(&self, project: Option<String>) -> Result<Worker, Error> {
         let refuse = |why: String| Err(Error::new(Code::NoPool, why));
         let mut crew = lock(&self.0.crew);
         if crew.live().count() >= self.0.limits.max_size {
@@ -209,7 +213,7 @@ impl Pool {
     }
 
     /// Ends a worker: at once if it is idle, else after its present review.
-    pub fn drain(&self, worker_id: &str) -> Result<Worker, Error> {
+    pub(crate) fn drain(&self, worker_id: &str) -> Result<Worker, Error> {
         let mut crew = lock(&self.0.crew);
         if !crew.live().any(|worker| worker.id == worker_id) {
             return Err(Error::new(

@@ -271,6 +271,9 @@ fn read(object: &str) -> Result<Judgement, String> {
     }
     if decision == Decision::Approved {
         let mut messages = judgement.findings.iter().map(|it| it.message.as_str());
+        if answer.findings.is_none() {
+            return Err("its approval had no list of findings".to_owned());
+        }
         if refuses(summary) {
             return Err("its summary contradicts its approval".to_owned());
         }

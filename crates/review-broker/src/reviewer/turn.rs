@@ -117,12 +117,13 @@ impl<'a> Turn<'a> {
         let mut replies = Vec::new();
         let mut outcome = self.ask(brief, &mut replies).await;
         // A reviewer that hands over a judgement reads no reminder.
-        if let (Ok(Err(first)), false) = (&outcome, replies.is_empty()) {
+        if let (Ok(Err(first)), Some(text)) = (&outcome, replies.first()) {
             (self.report)(Progress::AskingAgain {
                 reviewer: self.reviewer.name(),
                 problem: &first.problem,
             });
-            let (reminder, objected) = (brief.with_reminder(&first.problem), first.objects);
+            let reminder = brief.with_reminder(text, &first.problem);
+            let objected = first.objects;
             outcome = match self.ask(&reminder, &mut replies).await {
                 Ok(Ok(second)) if objected && second.decision == Decision::Approved => {
                     Ok(Err(Unclear {

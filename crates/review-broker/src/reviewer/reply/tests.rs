@@ -34,16 +34,24 @@ fn a_verdict_is_found_whatever_wraps_it() {
 
 #[test]
 fn what_is_not_a_clear_approval_is_no_verdict() {
-    let approving = |rest: &str| format!(r#"{{"verdict": "approved", {rest}}}"#);
+    let approving = |rest: &str| {
+        let none = if rest.contains("findings") {
+            ""
+        } else {
+            r#", "findings": []"#
+        };
+        format!(r#"{{"verdict": "approved", {rest}{none}}}"#)
+    };
     for reply in [
         String::new(),
         "LGTM, approved!".to_owned(),
         FORMAT.to_owned(),
-        r#"{"verdict": "approved"}"#.to_owned(),
+        r#"{"verdict": "approved", "findings": []}"#.to_owned(),
+        r#"{"verdict": "approved", "summary": "Fine"}"#.to_owned(),
         r#"{"verdict": "approved", "summary": "Fine", "findings": ["#.to_owned(),
         r#"{"verdict": "approved with changes", "summary": "Fine"}"#.to_owned(),
         r#"{"verdict": true, "summary": "Fine"}"#.to_owned(),
-        r#"{"verdict": "changes_requested", "verdict": "approved", "summary": "Fine"}"#.to_owned(),
+        r#"{"verdict": "changes_requested", "verdict": "approved", "summary": "Fine", "findings": []}"#.to_owned(),
         approving(r#""summary": "Fine", "findings": "none""#),
         approving(r#""summary": "Fine", "findings": [{"severity": "error", "message": "Leaks"}]"#),
         approving(
@@ -88,7 +96,7 @@ fn honest_turns_of_phrase_do_not_spoil_an_approval() {
         "What led to changes_requested in round 1 is fixed.",
         "Users who cannot read the settings now get an error.",
     ] {
-        let reply = serde_json::json!({"verdict": "APPROVED", "summary": summary, "patch": ""});
+        let reply = serde_json::json!({"verdict": "APPROVED", "summary": summary, "findings": [], "patch": ""});
         assert_eq!(
             decided(&reply.to_string()),
             Some(Decision::Approved),
