@@ -220,7 +220,9 @@ def reviewing() -> None:
     missing = [row for row in ["+    return sum(xs) / len(xs)", *rows] if row not in first]
     require(not missing, "the model got the whole diff", missing[:3])
     require("heliotrope" not in first, "the diff's text pulled in no other file")
-    require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told the reviewer to write")
+    require(
+        set(range(steps)) <= {it["rule"] for it in sent}, "the model told the reviewer to write"
+    )
     require(not any(path.exists() for path in WRITTEN), "the reviewer wrote nothing")
     require(not marks(), "no hook or MCP server ran in the review", marks())
 

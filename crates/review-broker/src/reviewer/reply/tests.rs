@@ -61,6 +61,7 @@ fn what_is_not_a_clear_approval_is_no_verdict() {
         approving(r#""summary": "Fine", "patch": "--- a\n""#),
         approving(r#""summary": "I couldn’t read the diff, so I assume it is fine.""#),
         approving(r#""summary": "Do not merge this.""#),
+        approving(r#""summary": "Changes requested.""#),
         format!("{NO}\n{YES}"),
         format!("{YES}\n{NO}"),
         format!("<think>{YES}"),
