@@ -155,6 +155,14 @@ fn what_is_not_a_whole_councils_approval_is_no_verdict() {
 }
 
 #[test]
+fn one_model_in_two_seats_is_no_council() {
+    let (sandbox, _peers) = unanimous();
+    sandbox.user_config(&json!({"synod": {"seats": ["codex", "codex"]}}));
+    let review = sandbox.gdd(&REVIEW).exits(3).json();
+    assert_eq!(review["attempts"][0]["failure"]["class"], "undecided");
+}
+
+#[test]
 fn an_approval_names_the_seat_that_was_lost() {
     let (sandbox, _peers) = council(
         [json!({"error": "HTTP 401"}), approves(), approves()],

@@ -281,6 +281,28 @@ fn one_lost_seat_degrades_the_run_and_two_fail_it() {
 }
 
 #[test]
+fn sessions_move_with_their_project_and_one_from_a_clone_is_not_resumed() {
+    let (sandbox, peers) = council(AGREED);
+    peers[1..]
+        .iter()
+        .for_each(|peer| peer.script(&json!({"act": "crash"})));
+    sandbox.gdd(&["synod", QUESTION]).exits(3);
+    let moved = sandbox.scratch("moved");
+    std::fs::create_dir(&moved).unwrap();
+    std::fs::rename(sandbox.root().join(".design"), moved.join(".design")).unwrap();
+    let listed = sandbox.gdd(&["-C", moved.to_str().unwrap(), "synod", "list", "--json"]);
+    assert_eq!(listed.exits(0).json()["total"], 1);
+
+    std::fs::rename(moved.join(".design"), sandbox.root().join(".design")).unwrap();
+    sandbox.git(&["add", "--force", ".design/synod"]);
+    sandbox
+        .gdd(&["synod", "resume"])
+        .exits(2)
+        .says("git tracks synod-");
+    assert_eq!(calls(&peers), 3);
+}
+
+#[test]
 fn every_switch_has_its_effect() {
     let total = |outcome: &Value| {
         outcome["usage"]

@@ -55,7 +55,7 @@ words! {
     /// What a council decided about a change. It follows from the seats' verdicts and the ledger.
     /// The chair's text can withhold an approval, by naming an error, and never give one.
     Decision {
-        /// Two or more seats answered, each with a clear and whole approval, and none dissents.
+        /// Two or more models answered, each with a clear and whole approval, and none dissents.
         Approve = "approve",
         /// At least one seat asks for changes.
         Changes = "changes",

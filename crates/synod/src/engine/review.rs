@@ -1,5 +1,7 @@
 //! What a council in review mode has found, and what it decides.
 
+use std::collections::BTreeSet;
+
 use super::{Member, Run};
 use crate::outcome::{Decision, Finding, Ruling, Severity, Standing, Winner};
 use crate::{Citation, parse};
@@ -58,9 +60,14 @@ impl Run<'_> {
                 && !(member.answer.format_warning || member.answer.truncated)
                 && !member.citations.iter().any(Citation::is_fabricated)
         };
+        // One model in several seats, by choice or by fallback, is still one voice.
+        let voices: BTreeSet<_> = (self.members.iter())
+            .map(|member| (&self.seats[member.seat].provider, &member.model))
+            .collect();
         if self.members.iter().any(asks_for_changes) {
             Decision::Changes
-        } else if self.members.iter().all(clearly_approves)
+        } else if voices.len() > 1
+            && self.members.iter().all(clearly_approves)
             && findings.iter().all(|it| it.severity != Severity::Error)
             && (self.claims.iter())
                 .all(|it| matches!(it.standing, Standing::Upheld | Standing::Unexamined))

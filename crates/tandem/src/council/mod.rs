@@ -43,6 +43,15 @@ pub enum CouncilError {
         /// What is wrong.
         problem: String,
     },
+    /// A stored deliberation is part of the repository, so it is not resumed.
+    #[error(
+        "git tracks {session_id}, so its seats could be anyone's choice; ask its question afresh"
+    )]
+    #[non_exhaustive]
+    Tracked {
+        /// Its id.
+        session_id: String,
+    },
     /// Fewer than two seats can be filled.
     #[error("a council needs 2 seats, and {} can be filled; enable more with `gdd peers enable NAME`{}", seated.len(), obstacles.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     #[non_exhaustive]
@@ -86,15 +95,16 @@ impl Council {
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Council, CouncilError> {
         let layers = Layers::load(user, &project.config(".design/config.json")?, environment)?;
-        let folder = match &layers.session_dir {
-            Some(folder) => folder.clone(),
-            None => project.state_path(SESSIONS)?,
+        // Only a folder that projects may share needs labels, which would not survive a move.
+        let archive = match &layers.session_dir {
+            Some(folder) => Archive::new(folder).project(project.state_root().to_string_lossy()),
+            None => Archive::new(project.state_path(SESSIONS)?),
         };
         Ok(Council {
             project: project.clone(),
             folder: project.root().to_owned(),
             peers,
-            archive: Archive::new(folder).project(project.state_root().to_string_lossy()),
+            archive,
             layers,
             notes: Arc::new(|_| {}),
         })
@@ -253,10 +263,21 @@ impl Council {
         session: Session,
         parent: Option<&str>,
     ) -> Result<Outcome, CouncilError> {
+        if session.is_resumed() && self.came_with_the_clone(session.id()) {
+            let session_id = session.id().to_owned();
+            return Err(CouncilError::Tracked { session_id });
+        }
         let mut seats = Recorded::open(self, &session, parent);
         let result = session.run(&seats).await;
         seats.close(&result);
         Ok(result?)
+    }
+
+    /// Such a session names seats that this user never chose.
+    fn came_with_the_clone(&self, id: &str) -> bool {
+        self.layers.session_dir.is_none()
+            && self.project.git().is_ok()
+            && crate::peers::is_tracked(&self.archive.path().join(id))
     }
 
     /// Sends one short prompt to each model of each candidate, and stores how they did.

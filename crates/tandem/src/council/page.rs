@@ -210,6 +210,29 @@ fn report(outcome: &Outcome) -> Vec<Block> {
         vec![Block::markdown(&outcome.answer)],
     )]));
 
+    let left_out: Vec<[String; 4]> = (outcome.findings.iter())
+        .filter_map(|it| {
+            let place = it
+                .path
+                .as_ref()
+                .zip(it.line)
+                .map(|(path, line)| format!("{path}:{line}"));
+            Some([
+                it.seat.clone()?,
+                it.severity.to_string(),
+                place.unwrap_or_default(),
+                it.message.clone(),
+            ])
+        })
+        .collect();
+    if !left_out.is_empty() {
+        blocks.push(Block::heading("Also raised"));
+        blocks.push(Block::table(
+            ["Seat", "Severity", "Place", "Finding"],
+            left_out,
+        ));
+    }
+
     blocks.push(Block::heading("Dissent"));
     let dissent = outcome.dissent.iter().map(|it| {
         let id = it.id.as_deref().unwrap_or("Alternative");

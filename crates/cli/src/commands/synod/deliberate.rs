@@ -149,6 +149,7 @@ pub(super) fn finish(context: &Context, council: &Council, session: Session) -> 
 
     let error = match result {
         Ok(outcome) => return render::outcome(context, &outcome),
+        Err(refused @ CouncilError::Tracked { .. }) => return Err(refused.into()),
         Err(error) => error,
     };
     let (status, lost, exit) = match &error {
