@@ -90,7 +90,7 @@ def act(client: str, *calls: Json) -> str:
 
 
 def only_review() -> Json:
-    (review,) = gdd("reviews", "list", "--all")["reviews"]
+    (review,) = gdd("reviews", "list")["reviews"]
     return dict(review)
 
 
@@ -120,7 +120,8 @@ def lists_and_calls_the_tools(client: str) -> None:
     shown = act(client, tool(client, "review_changes", intent="Add mean", agent_type=client))
 
     assert "Reviews through gdd" in shown, "the model was not given the instructions"
-    for name in ["get_review_status", "accept_counter_patch", "ask_peer", "deliberate"]:
+    # The instructions name none of these.
+    for name in ["withdraw_review", "get_peer_answer", "get_deliberation"]:
         assert name in shown, f"{name} is not listed"
     assert "submit_verdict" not in shown, "a proposer was offered a verdict"
     review = only_review()
@@ -151,7 +152,9 @@ def story() -> None:
     start = head()
     tampered = write("mean.py", MENDED.replace("0.0", "1.0"))
     commit = shell("git add mean.py && git commit -m 'Add mean'")
-    assert "gdd review" in act("codex", tampered, commit), "the gate did not say what to do"
+    shown = act("codex", tampered, commit)
+    assert "mean.py: differs from what review" in shown, "the gate did not name the file"
+    assert "gdd review --staged" in shown, "the gate did not say what to do"
     assert head() == start, "a tampered commit went through"
 
     close = tool("codex", "close_review", review_id=review_id, closer_role="proposer")
@@ -200,7 +203,7 @@ def self_approval_opens_nothing() -> None:
     start = head()
     propose = "git add extra.py && gdd review --staged --intent Extra --by human --wait 0"
     act("codex", write("extra.py", "print(1)\n"), shell(propose))
-    (review,) = gdd("reviews", "list")["reviews"]
+    (review,) = gdd("reviews", "list", "--status", "pending")["reviews"]
     approve = shell(f"gdd reviews approve {review['review_id']}")
     act("codex", approve, shell("git commit -m Extra"))
 
