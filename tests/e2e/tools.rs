@@ -190,6 +190,12 @@ fn a_rejected_diff_is_not_put_to_a_model_again() {
     agent.call("withdraw_review", json!({"review_id": id}));
     let again = agent.call("review_changes", json!({"intent": "B"}));
     assert_eq!(again["assigned_to"], "human");
+
+    let diff = repo.git(&["diff"]) + "\n";
+    let retyped = json!({"intent": "C", "agent_type": "a", "agent_role": "proposer", "phase": "1", "diff": diff});
+    let id = agent.call("create_review", retyped)["review_id"].take();
+    let waiting = agent.call(STATUS, json!({"review_id": id, "wait": true, "cursor": 0}));
+    assert!(waiting["page"].is_string(), "{waiting}");
     assert_eq!(gemini.calls().len(), 1);
 }
 

@@ -176,12 +176,17 @@ impl Setup {
         }
         let mut filter = Filter::default();
         filter.limit = Some(1);
-        let listing = Broker::open(&path, self.project.clone()).and_then(|it| it.list(&filter));
         let fix = format!("restore {shown} from a backup, or move it away to start afresh");
-        Ok(format!(
-            "{} in {shown}",
-            listing.map_err(fixed_by(&fix))?.total
-        ))
+        let broker = Broker::open_existing(&path, self.project.clone());
+        Ok(match broker.map_err(fixed_by(&fix))? {
+            Some(broker) => {
+                let listing = broker.list(&filter).map_err(fixed_by(&fix))?;
+                format!("{} in {shown}", listing.total)
+            }
+            None => format!(
+                "{shown} is not in gdd's format; the Python broker's is upgraded at its next use"
+            ),
+        })
     }
 
     fn check_events(&self) -> Finding {

@@ -7,10 +7,13 @@ use gdd_review_broker::mcp::Tool;
 use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
+use super::earlier::{is_rejected_by_person, turned_down_in};
 use super::{Answer, Desk, in_time, lock};
 use crate::PagePort;
 
 const STATUS: &str = "get_review_status";
+/// How many reviewers work at once. Other reviews wait their turn.
+pub(super) const AT_ONCE: usize = 3;
 
 /// The reviews that these tools look after, each with the last run that they started for it.
 pub(super) type Turns = HashMap<String, Option<Turn>>;
@@ -114,8 +117,11 @@ impl Desk {
             }
             .to_owned());
         }
-        // A proposal can also come through `create_review`, which makes no such check.
-        if let Some(earlier) = self.turned_down(history).map_err(|it| it.to_string())? {
+        // A proposal can also come through `create_review`, which makes neither check.
+        if wanted.is_none() && is_rejected_by_person(history) {
+            return Err("a person asked for its changes".to_owned());
+        }
+        if let Some(earlier) = turned_down_in(&self.broker, history).map_err(|it| it.to_string())? {
             return Err(format!("review {earlier:.8} turned the same diff down"));
         }
         let runner = bench.runner(&self.broker, &lineup);
@@ -127,8 +133,9 @@ impl Desk {
         }
         let ended = None;
         turns.insert(id.clone(), Some(Turn { occasion, ended }));
-        let turns = self.turns.clone();
+        let (turns, seats) = (self.turns.clone(), self.seats.clone());
         self.spawn(async move {
+            let _seat = seats.acquire().await;
             let ended = match runner.run(&id, lineup.reviewers()).await {
                 Ok(_) => "its reviewer's turn ended without a verdict".to_owned(),
                 Err(error) => error.to_string(),
@@ -140,20 +147,5 @@ impl Desk {
             }
         });
         Ok(())
-    }
-
-    /// Another review whose last verdict asked for changes to this one's first diff.
-    fn turned_down(&self, history: &History) -> Result<Option<String>, Error> {
-        let review = &history.review;
-        let Some(sha256) = review
-            .diff_sha256
-            .as_ref()
-            .filter(|_| history.verdicts.is_empty())
-        else {
-            return Ok(None);
-        };
-        let mut twins = self.twins(sha256)?.into_iter();
-        let rejected = twins.find(super::changes::is_turned_down);
-        Ok(rejected.map(|twin| twin.review.id))
     }
 }

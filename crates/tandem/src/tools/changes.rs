@@ -4,23 +4,19 @@
 
 use std::sync::Arc;
 
-use gdd_review_broker::diff::{Blob, Change, Mode};
+use gdd_review_broker::diff::Change;
 use gdd_review_broker::mcp::Tool;
-use gdd_review_broker::{
-    Code, Decision, Diff, Error, Filter, History, Identity, Origin, Pin, Review, Role, Status,
-    Submission,
-};
+use gdd_review_broker::{Code, Diff, Error, Identity, Review, Role, Status, Submission};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
+use super::earlier::{Effect, is_rejected_by_person, is_turned_down, twins};
 use super::{Answer, Desk, given, refuse, waiting};
 use crate::{Project, Source};
 
 const HUMAN: &str = "human";
-/// How many of the latest reviews are searched for the same diff.
-const RECENT: usize = 200;
 
 pub(super) fn tool(desk: &Arc<Desk>) -> Tool {
     let description = "Have all uncommitted changes reviewed; gdd reads the diff from git. Waits \
@@ -106,12 +102,7 @@ impl Desk {
 
         if let Some(prefix) = given(call.review_id) {
             let earlier = self.broker.history(&self.broker.resolve(&prefix)?)?;
-            // What a person has turned down goes back to a person.
-            let last = earlier.verdicts.last();
-            for_person |= last.is_some_and(|it| {
-                it.decision == Decision::ChangesRequested
-                    && it.origin.is_some_and(Origin::is_person)
-            });
+            for_person |= is_rejected_by_person(&earlier);
             let description = earlier.proposal().and_then(|it| it.description.clone());
             submission.description = submission.description.or(description);
             submission.revises = Some(earlier.review.id);
@@ -119,11 +110,8 @@ impl Desk {
             let usual = change.as_ref().map_or("plan_review", |_| "code_change");
             submission.category.get_or_insert_with(|| usual.to_owned());
             submission.project = Some(self.project.name());
-            let text = change
-                .as_ref()
-                .map(|it| Blob::new(Mode::File, it.text.clone()));
-            let twins = text.map(|text| self.twins(&Pin::of(&text).sha256));
-            for twin in twins.transpose()?.into_iter().flatten() {
+            let effect = change.as_ref().map(Effect::of_change).unwrap_or_default();
+            for twin in twins(&self.broker, &effect)? {
                 let review = &twin.review;
                 let is_under_way = review.status == Status::Pending || review.status.is_claimed();
                 if is_under_way
@@ -161,21 +149,6 @@ impl Desk {
             }
         }
     }
-
-    /// The recent reviews whose current diff has this hash, latest first.
-    pub(super) fn twins(&self, sha256: &str) -> Result<Vec<History>, Error> {
-        let mut filter = Filter::default();
-        (filter.latest_first, filter.limit) = (true, Some(RECENT));
-        let recent = self.broker.list(&filter)?.rows;
-        let twins = (recent.iter()).filter(|it| it.diff_sha256.as_deref() == Some(sha256));
-        twins.map(|it| self.broker.history(&it.id)).collect()
-    }
-}
-
-/// Whether the last word on a review, withdrawn or not, was a request for changes.
-pub(super) fn is_turned_down(history: &History) -> bool {
-    let last = history.verdicts.last();
-    last.is_some_and(|verdict| verdict.decision == Decision::ChangesRequested)
 }
 
 fn change(checkout: &Project, call: &mut Changes) -> Result<Option<Change>, Error> {

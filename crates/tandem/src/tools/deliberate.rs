@@ -10,7 +10,6 @@ use gdd_synod::{Archive, Session, State};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::{Answer, Desk, given, no_peer, refuse, waiting};
@@ -18,12 +17,8 @@ use crate::project::real_path;
 use crate::{Council, CouncilError};
 
 /// A caller that starts again in place of polling must not drain a quota.
-const AT_ONCE: usize = 2;
+pub(super) const AT_ONCE: usize = 2;
 const POLL: Duration = Duration::from_millis(100);
-
-pub(super) fn sittings() -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(AT_ONCE))
-}
 
 pub(super) fn tools(desk: &Arc<Desk>) -> [Tool; 2] {
     let start = desk.tool(

@@ -13,6 +13,7 @@ mod ask;
 mod attend;
 mod changes;
 mod deliberate;
+mod earlier;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,6 +25,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -69,7 +71,8 @@ pub fn all(project: &Project, broker: &Broker, role: Option<Role>, host: impl Ho
         tasks: Mutex::default(),
         turns: Arc::default(),
         questions: Mutex::default(),
-        sittings: deliberate::sittings(),
+        seats: Arc::new(Semaphore::new(attend::AT_ONCE)),
+        sittings: Arc::new(Semaphore::new(deliberate::AT_ONCE)),
     });
     let cards = desk.tool(
         "get_peer_cards",
@@ -95,7 +98,8 @@ struct Desk {
     tasks: Mutex<JoinSet<()>>,
     turns: Arc<Mutex<attend::Turns>>,
     questions: Mutex<ask::Questions>,
-    sittings: Arc<tokio::sync::Semaphore>,
+    seats: Arc<Semaphore>,
+    sittings: Arc<Semaphore>,
 }
 
 impl Desk {
