@@ -285,7 +285,8 @@ impl Run<'_> {
             .as_ref()
             .is_some_and(|run| run.settles());
         let grounded = |reason: &str| {
-            regex!(r"(?i)(^|[.;] )\W*(counter[- ]?example|반례)\W*:\W*\w").is_match(reason)
+            regex!(r"(?i)(^|[.;] )\W*(counter[- ]?example|반례)\W*:.*[^\s[:punct:]]")
+                .is_match(reason)
                 || tested && regex!(r"(?i)^\W*test\W*:").is_match(reason)
                 || citations::cites(reason, &checked, Citation::is_verified)
         };

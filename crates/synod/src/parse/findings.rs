@@ -16,7 +16,7 @@ pub(crate) fn findings(review: &str) -> Vec<Finding> {
         let words = item.unwrap_or(line.trim().trim_start_matches(['#', ' ']));
         let is_indented = line.starts_with([' ', '\t']);
         let is_heading = line.starts_with('#');
-        let heading = regex!(r"(?i)^\W*(error|warning|info)s?\W*$").captures(text::head(words, 40));
+        let heading = regex!(r"(?i)^(error|warning|info)s?$").captures(bare(words));
         if place != Place::Prose || words.is_empty() {
             wraps = false;
         } else if let Some(heading) = heading {
@@ -35,20 +35,18 @@ pub(crate) fn findings(review: &str) -> Vec<Finding> {
         }
     }
     let says_none = regex!(
-        r"(?i)^\W*((none|nothing|n/a|no (errors?|warnings?|issues?|findings?))( (found|to report))?|없음|없습니다|0)?\W*$"
+        r"(?i)^((none|nothing|n/a|no (errors?|warnings?|issues?|findings?))( (found|to report))?|없음|없습니다|0)?$"
     );
     (found.iter())
         .map(|(severity, words)| (*severity, text::one_line(words, LONGEST_MESSAGE)))
-        .filter(|(_, words)| !words.is_empty())
-        .filter(|(_, words)| !says_none.is_match(words) || is_prose_of_another_script(words))
+        .filter(|(_, words)| !says_none.is_match(bare(words)))
         .map(|(severity, words)| placed(severity, &words))
         .collect()
 }
 
-/// To the patterns here, letters outside ASCII look like punctuation.
-fn is_prose_of_another_script(words: &str) -> bool {
-    let letters = words.chars().filter(|c| c.is_alphabetic() && !c.is_ascii());
-    letters.count() > "없습니다".chars().count()
+/// The words without the marks around them. In a pattern, `\W` would take Hangul for marks too.
+fn bare(words: &str) -> &str {
+    words.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
 fn severity(word: &str) -> Severity {

@@ -232,6 +232,13 @@ async fn a_refutation_needs_grounds_and_a_win_needs_a_margin() {
             Winner::Prosecution,
         ),
         (
+            false,
+            (5, 8),
+            "refuted - 반례: 가득 찬 디스크",
+            Standing::Refuted,
+            Winner::Prosecution,
+        ),
+        (
             true,
             (5, 8),
             "refuted",
