@@ -57,7 +57,7 @@ impl Reviewer for Model {
 
 fn judgement(objects: bool) -> Judgement {
     if !objects {
-        return Judgement::new(Decision::Approved);
+        return Judgement::new(Decision::Approved).because("I read it, and found no fault.");
     }
     let mut judgement = Judgement::new(Decision::ChangesRequested);
     judgement.findings = vec![Remark::new(Severity::Error, "Change this line").at("code.txt", 1)];
@@ -120,6 +120,9 @@ async fn simulate(seed: u64) -> Result<[f64; 3]> {
         if review.approved {
             broker.close(&id)?;
         }
+    }
+    if let Some(failed) = broker.reviewer_totals()?.iter().find(|it| it.failures > 0) {
+        return Err(format!("a reply of {} was taken as no verdict", failed.reviewer).into());
     }
     Ok(shares)
 }

@@ -1,5 +1,4 @@
 use gdd_event_chain::{Chain, Event, Walk, WalkEnd};
-use gdd_review_broker::Code;
 use serde_json::json;
 
 use super::{count, outcome, summary, time, warn_of};
@@ -22,18 +21,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
-    let (id, reviews) = (args.id.trim(), learning::catch_up(context));
-    let mut walk = chain.walk(id)?;
-    if let (Some(WalkEnd::UnknownId), Some((broker, learner))) = (walk.end(), reviews) {
-        match broker.resolve(id) {
-            Ok(review) => {
-                drop(walk);
-                walk = chain.walk(&learner.latest_row(&review)?)?;
-            }
-            Err(error) if error.code() == Code::NotFound || id.is_empty() => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
+    let mut walk = start(args.id.trim(), chain, context)?;
     warn_of(walk.skipped(), chain);
     if context.json {
         print_json(&mut walk)?;
@@ -43,10 +31,28 @@ pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
     if walk.end() == Some(&WalkEnd::UnknownId) {
         let failure = Failure::new(format!("no event's id starts with `{}`", args.id));
         return Err(failure
-            .hint("`gdd events list` shows the ids")
+            .hint("`gdd events list` and `gdd reviews list` show the ids")
             .exit(Exit::No));
     }
     Ok(Exit::Done)
+}
+
+/// The walk from an event, or from a review's latest row.
+fn start(id: &str, chain: &Chain, context: &Context) -> Result<Walk, Failure> {
+    let review = learning::catch_up(context)
+        .and_then(|(broker, learner)| learner.latest_row(&broker.resolve(id).ok()?).ok());
+    // Each try reads the whole file. Only a short id may well be an event's too.
+    let (first, second) = match review.as_deref() {
+        None => return Ok(chain.walk(id)?),
+        Some(row) if id.len() >= 8 => (row, id),
+        Some(row) => (id, row),
+    };
+    let walk = chain.walk(first)?;
+    if walk.end() != Some(&WalkEnd::UnknownId) {
+        return Ok(walk);
+    }
+    drop(walk);
+    Ok(chain.walk(second)?)
 }
 
 fn print_json(walk: &mut Walk) -> Result<(), Failure> {
