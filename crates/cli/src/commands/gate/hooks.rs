@@ -114,7 +114,6 @@ mod tests {
     use super::*;
 
     #[test]
-    #[expect(clippy::panic, reason = "a panic is what is tested")]
     fn work_that_hangs_or_panics_blocks_the_command() {
         let (_keep, never) = mpsc::channel::<()>();
         let hung = within(Duration::from_millis(10), move || Ok(never.recv()));
