@@ -1,6 +1,5 @@
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Write;
 
 use gdd_files::Lock;
 use sha2::{Digest, Sha256};
@@ -91,9 +90,7 @@ impl Chain {
             text.extend([&line, "\n"]);
             ids.push(id);
         }
-        let file = File::options().create(true).append(true).open(&self.path);
-        let mut file = file.map_err(io)?;
-        file.write_all(text.as_bytes()).map_err(io)?;
+        let file = gdd_files::append(&self.path, text.as_bytes()).map_err(io)?;
         Ok((ids, file))
     }
 }

@@ -12,14 +12,18 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod append;
 mod lock;
 mod replace;
 mod secret;
+mod spelling;
 mod text;
 mod yaml;
 
+pub use append::append;
 pub use lock::Lock;
 pub use replace::replace;
 pub use secret::{has_secret_name, holds_secret};
+pub use spelling::is_misspelling;
 pub use text::{decode, read_text};
 pub use yaml::is_intricate_yaml;

@@ -20,7 +20,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Ok(existing) = fs::metadata(&target) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
-    draft.write_all(bytes)?;
+    draft.as_file().write_all(bytes)?;
     draft.as_file().sync_all()?;
 
     // Windows denies the rename for as long as a reader or a virus scanner has the target open.

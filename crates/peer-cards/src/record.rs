@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
@@ -302,9 +302,7 @@ impl Cards {
         let mut text = String::from(if is_torn { "\n" } else { "" });
         text.extend(lines.iter().map(|(_, line)| line.as_str()));
         let append = || {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let mut file = fs::File::options().create(true).append(true).open(&path)?;
-            file.write_all(&encoding.fragment(&text))?;
+            let file = gdd_files::append(&path, &encoding.fragment(&text))?;
             file.sync_all()?;
             file.metadata()
         };

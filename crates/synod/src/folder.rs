@@ -1,7 +1,6 @@
 //! One session's folder.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -62,11 +61,7 @@ impl Folder {
         let path = self.file(name);
         let append = || {
             let line = serde_json::to_string(value)? + "\n";
-            File::options()
-                .create(true)
-                .append(true)
-                .open(&path)?
-                .write_all(line.as_bytes())
+            gdd_files::append(&path, line.as_bytes()).map(drop)
         };
         append().map_err(Error::io(&path))
     }

@@ -1,5 +1,4 @@
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -170,8 +169,7 @@ impl Project {
         let Some(repository) = &self.repository else {
             return Ok(());
         };
-        let folder = repository.common_dir.join("info");
-        let path = folder.join("exclude");
+        let path = repository.common_dir.join("info").join("exclude");
         let known = fs::read(&path).unwrap_or_default();
         let known = String::from_utf8_lossy(&known);
         let missing: Vec<&str> = patterns
@@ -184,9 +182,8 @@ impl Project {
         }
         // One appending write: racing first runs can repeat these lines, but lose none.
         let addition = format!("\n# gdd's own state\n{}\n", missing.join("\n"));
-        fs::create_dir_all(&folder)
-            .and_then(|()| fs::File::options().create(true).append(true).open(&path))
-            .and_then(|mut file| file.write_all(addition.as_bytes()))
+        gdd_files::append(&path, addition.as_bytes())
+            .map(drop)
             .map_err(Error::io(&path))
     }
 }

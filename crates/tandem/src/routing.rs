@@ -1,7 +1,7 @@
 //! Where a project keeps its chain, its posterior, its cards, its agents and its skill records.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use gdd_bandit::{Agents, Bandit, CostLog, Settings};
@@ -79,17 +79,12 @@ impl Project {
 
 /// One appending write, which starts a new line if the file's last one is unfinished.
 fn append_line(path: &Path, line: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    let mut file = File::options()
-        .create(true)
-        .read(true)
-        .append(true)
-        .open(path)?;
     let mut last = *b"\n";
-    if file.metadata()?.len() > 0 {
+    if path.metadata().is_ok_and(|found| found.len() > 0) {
+        let mut file = File::open(path)?;
         file.seek(SeekFrom::End(-1))?;
         file.read_exact(&mut last)?;
     }
     let lead = if last == *b"\n" { "" } else { "\n" };
-    file.write_all(format!("{lead}{line}\n").as_bytes())
+    gdd_files::append(path, format!("{lead}{line}\n").as_bytes()).map(drop)
 }

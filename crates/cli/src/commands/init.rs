@@ -84,7 +84,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let agreed = args.dry_run || args.yes || !has_work || confirm(context)?;
     // With no file to change, applying still records that this project relies on the user's files.
     if agreed && !args.dry_run {
-        plan.apply()?;
+        plan.apply().map_err(|error| match error {
+            gdd_tandem::Error::Io { .. } => Failure::from(error)
+                .hint("some files may be set up already; run the command again to finish"),
+            other => other.into(),
+        })?;
         report["applied"] = has_work.into();
     }
 

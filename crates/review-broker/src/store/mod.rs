@@ -70,6 +70,8 @@ impl Fault {
         };
         let advice = match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => "; free some space and try again",
+            // This is all that SQLite says when it is the log's index that has no room.
+            Some(ErrorCode::SystemIoFailure) => "; check whether the disk is full",
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
                 "; check that the file and its folder can be written"
             }
