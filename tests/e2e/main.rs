@@ -17,6 +17,7 @@ mod peers;
 mod reviewers;
 mod reviews;
 mod routing;
+mod saved;
 mod serve;
 mod synod;
 mod tools;

@@ -147,7 +147,7 @@ impl FrontMatter<'_> {
             .rfind(|it| {
                 it[0]
                     .split_once(':')
-                    .is_some_and(|(name, _)| plain(name) == key)
+                    .is_some_and(|(name, _)| plain(name).eq_ignore_ascii_case(key))
             })?
             .join("\n");
         match scalars(&field) {
@@ -169,7 +169,7 @@ fn scalars(yaml: &str) -> Option<BTreeMap<String, String>> {
             Value::Number(number) => number.to_string(),
             _ => return None,
         };
-        Some((key.as_str()?.to_owned(), value))
+        Some((key.as_str()?.to_ascii_lowercase(), value))
     });
     Some(fields.collect())
 }

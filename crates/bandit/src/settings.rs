@@ -7,6 +7,13 @@ use serde_json::Value;
 use crate::error::named;
 use crate::{Agent, Error, Policy};
 
+const KEYS: [&str; 4] = [
+    "adaptive_mode",
+    "bandit_policy",
+    "cache_ttl_seconds",
+    "tier_overrides",
+];
+
 /// Whether work is routed by the bandit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -114,15 +121,22 @@ impl Settings {
                 }
                 return outcome;
             }
-            _ => {}
+            _ => {
+                let mut keys = KEYS.into_iter();
+                if let Some(meant) = keys.find(|it| gdd_files::is_misspelling(key, it)) {
+                    return Err(Error::Invalid(format!("it must be spelt `{meant}`")));
+                }
+            }
         }
         Ok(())
     }
 
     /// The tier that an agent is pinned to, and the setting that pins it.
     pub(crate) fn pinned<'a>(&'a self, agent: &'a Agent) -> Option<(&'a str, &'static str)> {
-        let by_project = self.tier_overrides.get(agent.name());
-        let by_project = by_project.map(|tier| (tier.as_str(), "tier_overrides"));
+        let mut overrides = self.tier_overrides.iter();
+        let by_project =
+            overrides.find(|(name, _)| name.to_lowercase() == agent.name().to_lowercase());
+        let by_project = by_project.map(|(_, tier)| (tier.as_str(), "tier_overrides"));
         by_project.or(agent.tier_override().map(|tier| (tier, "tier_override")))
     }
 }

@@ -117,6 +117,8 @@ impl Steering {
     /// The value of `key` under the `dialectic:` line, and the number of its line.
     pub(crate) fn setting(&self, key: &str) -> Option<(&str, usize)> {
         let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_key =
+            |found: &str, key| found.trim() == key || gdd_files::is_misspelling(found.trim(), key);
         let mut lines = self
             .text
             .lines()
@@ -127,12 +129,12 @@ impl Steering {
             })
             .zip(1..)
             .filter(|(line, _)| !line.is_empty());
-        let (opener, _) = lines.find(|(line, _)| line.trim_start() == "dialectic:")?;
+        let (opener, _) = lines.find(|(line, _)| is_key(line, "dialectic:"))?;
         lines
             .take_while(|(line, _)| indent(line) > indent(opener))
             .find_map(|(line, number)| {
                 let (name, value) = line.split_once(':')?;
-                (name.trim() == key).then(|| (value.trim().trim_matches(['"', '\'']), number))
+                is_key(name, key).then(|| (value.trim().trim_matches(['"', '\'']), number))
             })
     }
 

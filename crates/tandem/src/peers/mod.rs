@@ -91,6 +91,11 @@ impl Peers {
         user: Option<&ConfigFile>,
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Peers, Error> {
+        for key in ["peers", "prices", "aliases"] {
+            // `whole` would pass over a misspelt one.
+            user.map(|file| file.get::<serde::de::IgnoredAny>(key))
+                .transpose()?;
+        }
         let settings: Settings = user.map(ConfigFile::whole).transpose()?.unwrap_or_default();
         let registry = Registry::new(environment, &settings).map_err(|error| Error::Config {
             path: user.map(|file| file.path().to_owned()).unwrap_or_default(),
