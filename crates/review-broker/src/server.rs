@@ -20,11 +20,10 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
-use crate::mcp::Tools;
+use crate::mcp::{PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
 use crate::page::{self, Panel};
 
 /// The most bytes in a request.
-const BODY_LIMIT: usize = 64 << 20;
 /// How long requests in flight get to finish when the server stops.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -122,7 +121,7 @@ impl Server {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
-            .with_max_request_body_bytes(BODY_LIMIT)
+            .with_max_request_body_bytes(REQUEST_LIMIT)
             .disable_allowed_hosts();
         let handler = tools.into_handler();
         let sessions = Arc::new(NeverSessionManager::default());
@@ -133,7 +132,7 @@ impl Server {
             .route("/", get(async || Redirect::temporary("/dashboard")))
             .route("/health", get(move || std::future::ready(health.clone())))
             .merge(page)
-            .layer(DefaultBodyLimit::max(BODY_LIMIT))
+            .layer(DefaultBodyLimit::max(REQUEST_LIMIT))
             .layer(middleware::from_fn(guard));
 
         let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
@@ -165,11 +164,11 @@ async fn guard(request: Request, next: Next) -> Response {
         .and_then(|it| it.to_str().ok());
     if length
         .and_then(|it| it.parse::<u64>().ok())
-        .is_some_and(|it| it > BODY_LIMIT as u64)
+        .is_some_and(|it| it > REQUEST_LIMIT as u64)
     {
         return (
             StatusCode::PAYLOAD_TOO_LARGE,
-            "the request is over the limit of 64 MiB\n",
+            format!("{PAST_REQUEST_LIMIT}\n"),
         )
             .into_response();
     }

@@ -7,6 +7,7 @@ mod moves;
 pub(crate) mod pool;
 mod reads;
 mod shapes;
+mod stdio;
 mod tool;
 
 use std::sync::Arc;
@@ -24,6 +25,10 @@ use crate::reviewer::Pool;
 use crate::{Broker, Code, Error, Role};
 
 pub use tool::Tool;
+
+/// The most bytes in a request, on either transport.
+pub(crate) const REQUEST_LIMIT: usize = 64 << 20;
+pub(crate) const PAST_REQUEST_LIMIT: &str = "the request is over the limit of 64 MiB";
 
 /// The tools of one broker, ready to be served.
 #[derive(Debug, Clone)]
@@ -90,7 +95,7 @@ impl Tools {
     /// Serves one client on stdin and stdout, until it closes stdin.
     pub async fn serve_stdio(self) -> Result<(), Error> {
         let _stop_waits = self.stopping.clone().drop_guard();
-        match self.into_handler().serve(rmcp::transport::stdio()).await {
+        match self.into_handler().serve(stdio::transport()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Error::storage),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::invalid(format!(
@@ -134,6 +139,9 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let malformed =
             |why: String| Ok(CallToolResult::error(vec![ContentBlock::text(why)]).into());
+        if request.name == stdio::OVERSIZED {
+            return malformed(PAST_REQUEST_LIMIT.to_owned());
+        }
         let Some(tool) = self.0.tool(&request.name) else {
             return malformed(format!("there is no tool {:.80}", request.name));
         };
