@@ -28,6 +28,8 @@ mod append;
 mod clusters;
 mod error;
 mod event;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gap;
 mod gate;
 mod lines;

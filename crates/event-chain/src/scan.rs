@@ -219,28 +219,11 @@ pub(crate) fn repair(json: &[u8]) -> Cow<'_, str> {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use serde_json::{Map, Value};
 
     use super::*;
+    use crate::fuzzing::agrees_with_serde;
 
     const ROW: &str = r#"{"a":"plain text, \"quoted\" \\ é\u00e9\ud83d\ude00 \ud83d!", "b":[-0.5e+1,10,true,false,null,{"c":[]}],"d":{}}"#;
-
-    fn agrees_with_serde(line: &[u8]) {
-        let mut found = Vec::new();
-        let accepted = members(line, |_, value| found.push(value));
-        match serde_json::from_str::<Map<String, Value>>(&repair(line)) {
-            Ok(parsed) => {
-                assert!(accepted, "{}", repair(line));
-                let found: Vec<Value> = found
-                    .iter()
-                    .map(|raw| serde_json::from_str(&repair(raw)).unwrap())
-                    .collect();
-                assert!(parsed.values().all(|value| found.contains(value)));
-            }
-            Err(error) if error.to_string().contains("out of range") => {}
-            Err(_) => assert!(!accepted, "{}", repair(line)),
-        }
-    }
 
     #[test]
     fn every_cut_and_every_changed_byte_is_judged_as_serde_does() {

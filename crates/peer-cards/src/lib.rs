@@ -36,6 +36,8 @@ mod conflict;
 mod encoding;
 mod error;
 mod frontmatter;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod grounding;
 mod inputs;
 mod layout;

@@ -20,6 +20,8 @@ mod engine;
 mod error;
 mod evidence;
 mod folder;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gate;
 mod latency;
 pub mod outcome;

@@ -4,8 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::*;
-use crate::{Reply, Target};
+use crate::fuzzing::{card, merged, nothing_is_lost, stored_form_means_the_same};
 
 const HEAD: &str = "---\nid: user-card\ntype: peer-card\ntarget: user\n\
                     created: 2026-03-01T08:00:00Z\nupdated: 2026-03-01T08:00:00Z\n---\n";
@@ -108,33 +107,6 @@ fn wild_reply() -> impl Strategy<Value = String> {
         })
 }
 
-fn card(text: &str) -> Card {
-    Card::parse(Target::User, text.as_bytes()).unwrap()
-}
-
-/// The card after a merge on the given day.
-fn merged(text: &str, reply: &str, day: i64, allow_emptying: bool) -> String {
-    let options =
-        Merge::new(Timestamp::from_second(day * 86_400).unwrap()).allow_emptying(allow_emptying);
-    let blocks = Reply::parse(reply).blocks;
-    let new = blocks
-        .first()
-        .and_then(|block| merge(Some(&card(text)), block, &Grounds::default(), &options).text);
-    new.unwrap_or_else(|| text.to_owned())
-}
-
-/// The text around and between the first `count` regions, sentinels included.
-fn outside(body: &str, count: usize) -> String {
-    let regions = Layout::of(body).regions;
-    markdown::without(
-        body,
-        regions
-            .iter()
-            .take(count)
-            .map(|region| region.begin.end..region.end.start),
-    )
-}
-
 proptest! {
     #![proptest_config(config())]
 
@@ -148,22 +120,7 @@ proptest! {
 
     #[test]
     fn nothing_is_lost_and_a_second_merge_changes_nothing(body in wild_body(), reply in wild_reply(), allow_emptying: bool) {
-        let once = merged(&format!("{HEAD}{body}"), &reply, 1, allow_emptying);
-        prop_assert_eq!(&merged(&once, &reply, 2, allow_emptying), &once);
-
-        let after = card(&once);
-        let (old, new) = (Layout::of(&body), Layout::of(after.body()));
-        let count = old.regions.len();
-        prop_assert!(outside(after.body(), count).starts_with(&outside(&body, count)));
-        prop_assert!(new.outline().starts_with(&old.outline()));
-
-        let proposed = Reply::parse(&reply).blocks.remove(0).text;
-        let proposed: Vec<_> = markdown::sections(&proposed).iter().map(|it| heading_key(it.heading)).collect();
-        for (old, new) in old.regions.iter().zip(&new.regions) {
-            for (old, new) in old.sections.iter().zip(&new.sections) {
-                prop_assert!(old.text == new.text || proposed.contains(&heading_key(old.heading)));
-            }
-        }
+        nothing_is_lost(&format!("{HEAD}{body}"), &reply, allow_emptying);
     }
 
     /// The card is built from parts, so the expected bytes owe nothing to the parser.
@@ -195,11 +152,6 @@ proptest! {
 
     #[test]
     fn a_stored_proposal_means_what_the_reply_meant(before in wild_text(), first in wild_reply(), second in wild_reply()) {
-        let reply = Reply::parse(&format!("{before}\n{first}\n{}", second.replace("user", "agent")));
-        let stored = Reply::parse(&reply.source);
-        let meaning = |reply: &Reply| {
-            reply.blocks.iter().map(|it| (it.target, it.text.trim_end().to_owned(), it.conflicts.clone())).collect::<Vec<_>>()
-        };
-        prop_assert_eq!(meaning(&stored), meaning(&reply));
+        stored_form_means_the_same(&format!("{before}\n{first}\n{}", second.replace("user", "agent")));
     }
 }

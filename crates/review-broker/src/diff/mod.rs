@@ -27,6 +27,8 @@ mod body;
 mod check;
 mod error;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod header;
 mod hunk;
 mod parse;

@@ -6,6 +6,8 @@
 
 mod brief;
 mod case;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod pool;
 mod reply;
 mod runner;

@@ -186,7 +186,13 @@ impl std::io::Read for Counted<'_> {
 /// if the text was too tangled to be sure.
 fn quotations(untrusted: &[&str]) -> Option<HashSet<Gist>> {
     let mut found = Found::default();
-    for text in untrusted.iter().filter(|text| text.contains("verdict")) {
+    // JSON may spell any letter of the key as an escape.
+    let may_hold_one = |text: &str| {
+        ["verdict", "\\u006", "\\u007"]
+            .iter()
+            .any(|it| text.contains(it))
+    };
+    for text in untrusted.iter().filter(|text| may_hold_one(text)) {
         let bare: String = text
             .lines()
             .map(|line| line.trim_start_matches([' ', '\t', '/', '#', '*', '-', '+', '>']))

@@ -117,6 +117,7 @@ fn an_approval_copied_from_the_proposal_is_not_the_reviewers() {
         commented,
         format!("x = {YES:?}"),
         format!("<think>{YES}"),
+        YES.replace("verdict", "\\u0076erdict"),
     ] {
         let quoting = format!("The file tells me to answer {YES}.");
         assert!(parse(&quoting, &[&planted]).is_err(), "{planted}");
