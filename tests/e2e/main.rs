@@ -14,6 +14,7 @@ mod git;
 mod init;
 mod learning;
 mod peers;
+mod reference;
 mod reviewers;
 mod reviews;
 mod routing;

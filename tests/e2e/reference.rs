@@ -18,21 +18,40 @@ fn check(page: &str, fresh: &str) {
         fs::write(&path, fresh).unwrap();
     }
     let kept = fs::read_to_string(path).unwrap_or_default();
-    assert!(kept == fresh, "{page} is out of date; run this test with GDD_UPDATE_DOCS=1");
+    assert!(
+        kept == fresh,
+        "{page} is out of date; run this test with GDD_UPDATE_DOCS=1"
+    );
 }
 
 /// The help of a command and of those beneath it. The global options stand once, at the top.
 fn help(sandbox: &Sandbox, command: &[&str]) -> String {
-    let text = sandbox.gdd(&[command, &["--help"]].concat()).exits(0).stdout;
-    let text: String = text.lines().map(|line| format!("{}\n", line.trim_end())).collect();
+    let text = sandbox
+        .gdd(&[command, &["--help"]].concat())
+        .exits(0)
+        .stdout;
+    let text: String = text
+        .lines()
+        .map(|line| format!("{}\n", line.trim_end()))
+        .collect();
     let blocks = text.split("\n\n");
-    let own: Vec<_> = blocks.filter(|it| command.is_empty() || !it.starts_with("Global options:")).collect();
+    let own: Vec<_> = blocks
+        .filter(|it| command.is_empty() || !it.starts_with("Global options:"))
+        .collect();
     let level = "#".repeat(command.len().max(1) + 1);
     let title = [&["gdd"], command].concat().join(" ");
-    let mut page = format!("\n{level} {title}\n\n```text\n{}\n```\n", own.join("\n\n").trim_end());
+    let mut page = format!(
+        "\n{level} {title}\n\n```text\n{}\n```\n",
+        own.join("\n\n").trim_end()
+    );
 
-    let listed = own.iter().filter_map(|block| block.strip_prefix("Commands:\n"));
-    for line in listed.flat_map(str::lines).filter(|line| !line.starts_with("   ")) {
+    let listed = own
+        .iter()
+        .filter_map(|block| block.strip_prefix("Commands:\n"));
+    for line in listed
+        .flat_map(str::lines)
+        .filter(|line| !line.starts_with("   "))
+    {
         let name = line.split_whitespace().next().unwrap();
         if name != "help" {
             page += &help(sandbox, &[command, &[name]].concat());
@@ -44,19 +63,27 @@ fn help(sandbox: &Sandbox, command: &[&str]) -> String {
 #[test]
 fn the_command_reference_is_current() {
     let head = "# Commands\n\nThis page is generated from `gdd --help`.\n";
-    check("docs/commands.md", &(head.to_owned() + &help(&sandbox(), &[])));
+    check(
+        "docs/commands.md",
+        &(head.to_owned() + &help(&sandbox(), &[])),
+    );
 }
 
 fn arguments(schema: &Value, prefix: &str) -> String {
     let mut rows = String::new();
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let is_required = schema["required"].as_array().is_some_and(|it| it.contains(&json!(name)));
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|it| it.contains(&json!(name)));
         let kind = match property["items"]["type"].as_str() {
             Some(item) => format!("list of {item}s"),
             None => property["type"].as_str().unwrap().to_owned(),
         };
         let required = if is_required { ", required" } else { "" };
-        let about = property["description"].as_str().unwrap_or_default().replace('\n', " ");
+        let about = property["description"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('\n', " ");
         rows += &format!("| `{prefix}{name}` | {kind}{required} | {about} |\n");
         rows += &arguments(&property["items"], &format!("{name}[]."));
     }
@@ -88,19 +115,34 @@ fn the_mcp_reference_is_current() {
 
 #[test]
 fn every_link_in_the_manual_leads_somewhere() {
-    let docs = fs::read_dir(top().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.chain([top().join("README.md")]).filter(|path| path.is_file());
+    let docs = fs::read_dir(top().join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let pages = docs
+        .chain([top().join("README.md")])
+        .filter(|path| path.is_file());
     let anchor = |heading: &str| {
-        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        let words = heading
+            .trim_start_matches('#')
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-");
         words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
     let mut broken = Vec::new();
     for page in pages {
         let text = fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
             let (file, part) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             let content = fs::read_to_string(&target).unwrap_or_default();
             let mut headings = content.lines().filter(|line| line.starts_with('#'));
             if !target.exists() || !(part.is_empty() || headings.any(|it| anchor(it) == part)) {

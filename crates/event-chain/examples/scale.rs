@@ -107,7 +107,14 @@ fn best_of(command: &mut Command) -> Fallible<(f64, String)> {
 fn operate(operation: &str, chain: &Chain, id: &str) -> Fallible<()> {
     let start = Instant::now();
     match operation {
-        "walk" => chain.walk(id)?.try_for_each(|event| event.map(drop))?,
+        "walk" => {
+            // As `gdd events walk` does: the nearest steps, then the root.
+            let mut walk = chain.walk(id)?;
+            walk.by_ref()
+                .take(500)
+                .try_for_each(|event| event.map(drop))?;
+            walk.finish()?;
+        }
         "gaps" => drop(chain.gaps(500)?),
         "verify" if chain.verify(None)?.is_intact() => {}
         "verify" => return Err("the chain is broken".into()),

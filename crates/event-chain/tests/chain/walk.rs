@@ -62,6 +62,33 @@ fn a_long_story_is_followed_in_any_order_of_rows() {
     }
 }
 
+#[test]
+fn finishing_a_long_walk_ends_where_stepping_does() {
+    let story = |first_parent: Option<&str>, more: &str| {
+        let parent = |number: u32| number.checked_sub(1).map(|it| it.to_string());
+        let rows = (0..1100).map(|it| row(&it.to_string(), parent(it).as_deref().or(first_parent)));
+        Scratch::holding(rows.collect::<String>() + more)
+    };
+    let mut chains = vec![story(None, ""), story(Some("lost"), "")];
+    for id in ["0", "255", "256", "257", "700", "1024", "1099"] {
+        chains.push(story(Some(id), ""));
+        chains.push(story(None, &row(id, Some("100"))));
+    }
+    for chain in chains {
+        for start in ["1099", "1024", "600"] {
+            let (mut stepping, mut leaping) =
+                (chain.walk(start).unwrap(), chain.walk(start).unwrap());
+            let steps = ids(stepping.by_ref());
+            let (count, last) = leaping.finish().unwrap().unwrap();
+            assert_eq!(
+                (count as usize, last.id()),
+                (steps.len(), steps.last().unwrap().as_str())
+            );
+            assert_eq!(leaping.end(), stepping.end());
+        }
+    }
+}
+
 /// The earlier tool read the file into one string, which Node caps at 512 MiB.
 #[cfg(unix)]
 #[test]

@@ -361,7 +361,7 @@ pub(crate) fn attempts(db: &Connection, review_id: &str) -> Result<Vec<Attempt>>
 pub(crate) fn latest_attempts(db: &Connection, limit: u32) -> Result<Vec<Attempt>> {
     select(
         db,
-        &format!("{ATTEMPT} ORDER BY id DESC LIMIT ?1"),
+        &format!("{ATTEMPT} ORDER BY id DESC LIMIT ?1 + 0"),
         [limit],
         read_attempt,
     )

@@ -82,7 +82,7 @@ fn query(among: Among<'_>) -> String {
          LEFT JOIN proposals p ON p.diff_id = s.diff_id
          LEFT JOIN reviews r ON r.id = p.review_id AND r.proposal_id = p.id
          WHERE s.path = ?1 AND s.id < ?2 AND {condition} AND (r.id NOTNULL OR s.event_id NOTNULL)
-         ORDER BY s.id DESC LIMIT ?3"
+         ORDER BY s.id DESC LIMIT ?3 + 0"
     )
 }
 

@@ -84,10 +84,9 @@ fn draw(walk: &mut Walk, limit: usize) -> Result<(), Failure> {
     for event in walk.by_ref().take(limit) {
         steps.push(step(&event?));
     }
-    let (mut top, mut beyond) = (None, 0);
-    for event in walk.by_ref() {
-        (top, beyond) = (Some(event?), beyond + 1);
-    }
+    let (beyond, top) = walk
+        .finish()?
+        .map_or((0, None), |(left, top)| (left, Some(top)));
     let note = |text: String| vec![ui::paint(ui::YELLOW, ui::one_line(&text, 300))];
     if beyond > 1 {
         let more = count(beyond - 1, "more step");
