@@ -9,6 +9,7 @@
 mod cards;
 mod council;
 mod durability;
+mod formats;
 mod gate;
 mod git;
 mod init;

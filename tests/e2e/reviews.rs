@@ -66,10 +66,10 @@ fn a_change_is_sent_back_revised_and_approved_while_the_proposer_waits() {
     sandbox.write("tide.txt", "flood\nneap ebb\n");
     let mut waiting = sandbox.start(&["review", "--revise", short, "--wait", "100"]);
     waiting.stderr_line("Round 2: Turn the tide");
-    sandbox
-        .gdd(&["reviews", "approve", short, "--round", "1"])
-        .exits(2)
-        .says("read round 2 first");
+    for verb in ["approve", "comment"] {
+        let late = ["reviews", verb, short, "-m", "Fine", "--round", "1"];
+        sandbox.gdd(&late).exits(2).says("read round 2 first");
+    }
     sandbox
         .gdd(&["reviews", "approve", short, "--round", "2"])
         .exits(0);

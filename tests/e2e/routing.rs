@@ -257,12 +257,12 @@ fn rows_are_filtered_paged_and_clustered() {
     project.write(CHAIN, format!("{LEGACY_CHAIN}null\n"));
     let page = gdd(
         &project,
-        "events list --json --where agent=executor --since 2026-03-24 --until 1d --limit 1 --skip 1",
+        "events list --json --where agent=executor --since 2026-03-24 --until 1d --limit 1 --offset 1",
     );
     let page = page
         .exits(0)
         .says("line 17 is not a JSON object")
-        .says("--skip 2")
+        .says("--offset 2")
         .json();
     assert_eq!(
         (&page["total"], &page["events"][0]["outcome"]),
@@ -273,7 +273,7 @@ fn rows_are_filtered_paged_and_clustered() {
     let gaps = gdd(&project, "events gaps --limit 2")
         .exits(0)
         .says("not crossed")
-        .says("--skip 2");
+        .says("--offset 2");
     for cycle in 1..=17 {
         project.write(
             &format!(".design/reflections/cycle-{cycle}.md"),

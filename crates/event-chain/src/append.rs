@@ -80,7 +80,7 @@ impl Chain {
         events: impl IntoIterator<Item = &'a NewEvent>,
     ) -> Result<(Vec<String>, File), Error> {
         let io = Error::io(&self.path);
-        let mut previous = lines.last_hash().map_err(io)?;
+        let mut previous = lines.last().map_err(io)?.map(|line| line.hash());
         let torn = !lines.starts_line(lines.length()).map_err(io)?;
         let mut text = String::from(if torn { "\n" } else { "" });
         let mut ids = Vec::new();

@@ -93,6 +93,17 @@ impl Line<'_> {
     }
 }
 
+/// The key by which a later format names itself. A row without it is in format 1.
+pub(crate) const VERSION_KEY: &str = "chain_version";
+
+fn is_newer(line: &[u8]) -> bool {
+    let mut newer = false;
+    let is_row = crate::scan::members(line, |key, value| {
+        newer |= key == VERSION_KEY.as_bytes() && value != b"1";
+    });
+    is_row && newer
+}
+
 /// Reads a file as it was when opened: what is appended later is not seen.
 #[derive(Debug)]
 pub(crate) struct Lines {
@@ -130,6 +141,11 @@ impl Lines {
             let cause = "it is UTF-16; save the file as UTF-8";
             return Err(io::Error::new(ErrorKind::InvalidData, cause));
         }
+        if lines.last()?.is_some_and(|line| is_newer(line.bytes)) {
+            let cause = "its last row is in a newer format; upgrade gdd to open it";
+            return Err(io::Error::new(ErrorKind::InvalidData, cause));
+        }
+        lines.seek(0);
         Ok(lines)
     }
 
@@ -166,15 +182,15 @@ impl Lines {
         self.next()
     }
 
-    /// The hash of the last line, at a cost that does not depend on what comes before it.
-    pub(crate) fn last_hash(&mut self) -> io::Result<Option<Hash>> {
+    /// The last line, at a cost that does not depend on what comes before it.
+    pub(crate) fn last(&mut self) -> io::Result<Option<Line<'_>>> {
         let mut end = self.length;
         while let Some(last) = self.last_before(end, |byte| !byte.is_ascii_whitespace())? {
             let newline = self.last_before(last, |byte| *byte == b'\n')?;
             end = newline.map_or(0, |newline| newline + 1);
             // Only a byte-order mark on a line of its own sends this round again.
-            if let Some(line) = self.at(end)? {
-                return Ok(Some(line.hash()));
+            if self.at(end)?.is_some() {
+                return self.at(end);
             }
         }
         Ok(None)

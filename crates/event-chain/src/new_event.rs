@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use crate::lines::Hash;
+use crate::lines::{Hash, VERSION_KEY};
 use crate::{Error, hex, scan};
 
 const LONGEST_ROW: usize = 1 << 20;
@@ -54,7 +54,7 @@ impl NewEvent {
         self.field("summary", text.into())
     }
 
-    /// Sets any key but `prev_hash`. The keys in the table keep their place and their type.
+    /// Sets any key but `prev_hash` and `chain_version`. The keys in the table keep their place and their type.
     pub fn field(mut self, key: impl Into<String>, value: impl Into<Value>) -> NewEvent {
         self.fields.insert(key.into(), value.into());
         self
@@ -76,8 +76,13 @@ impl NewEvent {
         let required =
             |key: &str| text(key)?.ok_or_else(|| invalid(&format!("`{key}` is required")));
 
-        if self.fields.contains_key("prev_hash") {
-            return Err(invalid("`prev_hash` is set by the chain; leave it out"));
+        if let Some(key) = ["prev_hash", VERSION_KEY]
+            .into_iter()
+            .find(|key| self.fields.contains_key(*key))
+        {
+            return Err(invalid(&format!(
+                "`{key}` is set by the chain; leave it out"
+            )));
         }
         let id = text("event_id")?.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let time = text("ts")?.map_or_else(|| Ok(Timestamp::now()), |ts| ts.parse());

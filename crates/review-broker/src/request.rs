@@ -253,7 +253,7 @@ pub struct Comment {
     pub metadata: Option<String>,
     /// Remarks on particular places.
     pub findings: Vec<Remark>,
-    /// As [`Judgement::seen`]. It matters only when there are findings.
+    /// As [`Judgement::seen`].
     pub seen: Option<i64>,
 }
 

@@ -107,6 +107,8 @@ fn a_model_does_not_approve_what_a_person_turned_down() {
     again(&sandbox, &id, "judge").exits(3).prints("turned down");
     let revise = ["review", "--revise", &id, "--by", "judge"];
     sandbox.gdd(&revise).exits(3).prints("turned down");
+    let afresh = ["review", "--by", "judge"];
+    sandbox.gdd(&afresh).exits(3).prints("turned down");
     assert!(peer.calls().is_empty());
 
     sandbox.write("mean.py", "from statistics import mean\n");

@@ -65,7 +65,7 @@ struct Pick {
     policy: Option<Policy>,
 
     /// Say why, and how each candidate scored
-    #[arg(long, alias = "explain")]
+    #[arg(long)]
     why: bool,
 
     /// Make the choice repeatable

@@ -57,9 +57,7 @@ fn review_link(port: u16, id: &str) -> String {
 pub(crate) fn lasting_link(queue: &Queue, id: &str) -> Result<String, Failure> {
     let ports = queue.broker.path().map(PagePort::new);
     let ports = ports.ok_or_else(|| Failure::new("a queue in memory has no page"))?;
-    // The link goes to an agent, which must not find a tool to judge with behind it.
-    let tools = Tools::new(queue.broker.clone()).for_role(Role::Proposer);
-    let port = match find_or_bind(queue, &ports, tools)? {
+    let port = match find_or_bind(queue, &ports)? {
         Ok(server) => {
             let port = server.port();
             tokio::spawn(server.run(std::future::pending()));
@@ -91,8 +89,7 @@ pub(crate) async fn keep_up(
     let server = loop {
         let ports = ports.clone();
         let queue = queue.clone();
-        let tools = Tools::new(queue.broker.clone());
-        match tokio::task::spawn_blocking(move || find_or_bind(&queue, &ports, tools)).await?? {
+        match tokio::task::spawn_blocking(move || find_or_bind(&queue, &ports)).await?? {
             Ok(server) => break server,
             Err(port) => show(port),
         }
@@ -108,14 +105,12 @@ pub(crate) async fn keep_up(
 }
 
 /// A server of this process's own, or else the port of one that is running.
-fn find_or_bind(
-    queue: &Queue,
-    ports: &PagePort,
-    tools: Tools,
-) -> std::io::Result<Result<Server, u16>> {
+fn find_or_bind(queue: &Queue, ports: &PagePort) -> std::io::Result<Result<Server, u16>> {
     if let Some(port) = ports.find() {
         return Ok(Err(port));
     }
+    // The link may go to an agent, which must not find a tool to judge with behind it.
+    let tools = Tools::new(queue.broker.clone()).for_role(Role::Proposer);
     match bind(queue, ports.preferred(), tools.clone(), None) {
         Ok(server) => Ok(Ok(server)),
         Err(_) if ports.is_served_at(ports.preferred()) => Ok(Err(ports.preferred())),

@@ -139,3 +139,18 @@ fn rival_copiers_write_each_row_once() {
     });
     assert_eq!(chain.ids(), wanted);
 }
+
+#[test]
+fn a_chain_in_a_newer_format_is_refused_untouched() {
+    let text = row("old", None) + "{\"event_id\":\"new\",\"chain_version\":2}\n\n";
+    let chain = Scratch::holding(&text);
+    for refusal in [chain.append(&event("next")).err(), chain.verify(None).err()] {
+        assert!(refusal.unwrap().to_string().contains("upgrade gdd"));
+    }
+    assert_eq!(chain.text(), text);
+    let posing = event("x").field("chain_version", 2);
+    assert!(matches!(
+        Scratch::missing().append(&posing),
+        Err(Error::Invalid(_))
+    ));
+}

@@ -22,7 +22,7 @@ impl Broker {
             seen,
         } = comment;
         let step = Move::Message { role, origin };
-        let (mut about, mut placed) = (None, Vec::new());
+        let (mut about, mut placed) = (seen, Vec::new());
         if !findings.is_empty() {
             let proposal = self.proposal_if(id, &[step])?;
             about = Some(seen.unwrap_or(proposal.id));

@@ -139,8 +139,9 @@ pub(super) async fn verdict(
                     id,
                     Comment {
                         author: Some(person.name),
+                        // A remark with no place in the diff holds for any round.
+                        seen: seen.filter(|_| !findings.is_empty()),
                         findings,
-                        seen,
                         ..comment
                     },
                 )

@@ -7,9 +7,10 @@ use super::brief::Dossier;
 use super::{Failure, KEPT_BYTES, clip};
 use crate::broker::{Held, spellings};
 use crate::diff::Change;
+use crate::store::records;
 use crate::{
     Actor, Attempt, Broker, Code, Comment, Decision, Error, Exclusions, Finding, History,
-    Judgement, Origin, Proposal, Remark, Role,
+    Judgement, Origin, Remark, Role,
 };
 
 /// A claimed review, ready to be shown.
@@ -44,7 +45,7 @@ impl Case {
             return Ok(None);
         }
         history.review = held.review.clone();
-        if was_turned_down(broker, &history) {
+        if was_turned_down(broker, &history)? {
             held.pass_on("a person turned down this same change", &[])?;
             return Ok(None);
         }
@@ -168,22 +169,27 @@ pub(super) fn drop_patch(judgement: &mut Judgement, why: &str) {
 }
 
 /// Whether a person's last word on this very change was no. A model may not overrule that.
-fn was_turned_down(broker: &Broker, history: &History) -> bool {
-    let content = |proposal: &Proposal| match &proposal.diff {
-        Some(diff) => Some(diff.sha256.clone()),
-        None => proposal.description.clone(),
+///
+/// For a diff that holds in any review, and for a plan within its own.
+fn was_turned_down(broker: &Broker, history: &History) -> Result<bool, Error> {
+    let Some(now) = history.proposal() else {
+        return Ok(false);
     };
-    let now = history.proposal().map(content);
-    let is_same = |id: i64| {
-        let then = history.proposals.iter().find(|it| it.id == id);
-        then.map(content) == now
+    let is_same_plan = |id: i64| {
+        let mut plans = history.proposals.iter().filter(|it| it.diff.is_none());
+        plans.any(|it| it.id == id && it.description == now.description)
     };
-    let last_word = history.verdicts.iter().rfind(|it| {
-        it.decision != Decision::Comment
-            && it.origin.is_some_and(|origin| broker.is_person(origin))
-            && it.proposal_id.is_some_and(is_same)
+    let verdicts = match &now.diff {
+        Some(diff) => broker.read(|db| records::verdicts_on(db, diff))?,
+        None => (history.verdicts.iter())
+            .filter(|it| it.proposal_id.is_some_and(is_same_plan))
+            .cloned()
+            .collect(),
+    };
+    let last_word = verdicts.iter().rfind(|it| {
+        it.decision != Decision::Comment && it.origin.is_some_and(|origin| broker.is_person(origin))
     });
-    last_word.is_some_and(|it| it.decision == Decision::ChangesRequested)
+    Ok(last_word.is_some_and(|it| it.decision == Decision::ChangesRequested))
 }
 
 /// Whether the two are about one file, and share four fifths of their words.

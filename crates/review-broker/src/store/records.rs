@@ -7,7 +7,7 @@ use super::{Columns, Result, diffs, insert, reviews, select, to_json};
 use crate::reviewer::{Failure, Usage};
 use crate::{
     Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
-    Proposal, ReviewerTotals, Verdict,
+    Proposal, ReviewerTotals, StoredDiff, Verdict,
 };
 
 pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
@@ -89,10 +89,29 @@ pub(crate) fn keyed(db: &Connection, key: &str) -> Result<Option<(String, i64, S
 }
 
 pub(crate) fn verdicts(db: &Connection, review_id: &str) -> Result<Vec<Verdict>> {
-    let sql =
+    verdicts_where(db, "review_id = ?1", [review_id])
+}
+
+/// The verdicts of all reviews on diffs with this text, found by way of its first file.
+pub(crate) fn verdicts_on(db: &Connection, diff: &StoredDiff) -> Result<Vec<Verdict>> {
+    let on_it = "(review_id, proposal_id) IN (
+        SELECT p.review_id, p.id FROM steps s
+        JOIN diffs d ON d.id = s.diff_id JOIN proposals p ON p.diff_id = d.id
+        WHERE s.path = ?1 AND d.sha256 = ?2)";
+    let path = diff.files.first().map(|file| &file.path);
+    verdicts_where(db, on_it, params![path, diff.sha256])
+}
+
+fn verdicts_where(
+    db: &Connection,
+    condition: &str,
+    values: impl rusqlite::Params,
+) -> Result<Vec<Verdict>> {
+    let sql = format!(
         "SELECT id, round, proposal_id, decision, reason, reviewer, origin, skipped, overrules,
-                   created_at FROM verdicts WHERE review_id = ?1 ORDER BY id";
-    select(db, sql, [review_id], |row| {
+                created_at FROM verdicts WHERE {condition} ORDER BY id"
+    );
+    select(db, &sql, values, |row| {
         Ok(Verdict {
             id: row.get()?,
             round: row.get()?,

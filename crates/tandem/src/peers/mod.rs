@@ -129,7 +129,7 @@ impl Peers {
     }
 
     /// A peer that someone else named, such as an MCP caller or a project's file. It must be enabled.
-    pub fn permitted(&self, spec: &str) -> Result<Peer, NoPeer> {
+    pub(crate) fn permitted(&self, spec: &str) -> Result<Peer, NoPeer> {
         let peer = self.named(spec)?;
         if !self.is_enabled(&peer) {
             let name = peer.name().to_owned();

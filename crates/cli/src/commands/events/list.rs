@@ -40,7 +40,7 @@ pub(super) struct Args {
 
     /// Pass over the latest N rows first
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "follow")]
-    skip: u64,
+    offset: u64,
 
     /// Show every row
     #[arg(long, conflicts_with = "limit")]
@@ -93,12 +93,12 @@ pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
     if args.follow {
         rows.refresh()?;
     }
-    let total = rows.keep_last(limit.saturating_add(args.skip))?;
+    let total = rows.keep_last(limit.saturating_add(args.offset))?;
     if args.follow {
         return follow(rows, chain, context);
     }
 
-    let shown = total.saturating_sub(args.skip).min(limit);
+    let shown = total.saturating_sub(args.offset).min(limit);
     let page = rows.by_ref().take(shown.try_into().unwrap_or(usize::MAX));
     let page = page.take_while(|_| !ui::reader_left());
     if context.json {
@@ -113,10 +113,10 @@ pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
         rows.try_for_each(|event| event.map(drop))?;
     }
     warn_of(&rows.take_skipped(), chain);
-    let next = args.skip.saturating_add(shown);
+    let next = args.offset.saturating_add(shown);
     if next < total {
         ui::hint(format!(
-            "showing {shown} of {total} rows; --skip {next} shows earlier ones, and --all every one"
+            "showing {shown} of {total} rows; --offset {next} shows earlier ones, and --all every one"
         ));
     }
     Ok(Exit::Done)

@@ -40,7 +40,7 @@ enum Action {
 
         /// Pass over the N largest first
         #[arg(long, value_name = "N", default_value_t = 0)]
-        skip: usize,
+        offset: usize,
     },
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
         Action::List(args) => list::run(&args, &chain, context),
         Action::Walk(args) => walk::run(&args, &chain, context),
         Action::Verify { head } => verify(head.as_deref(), &chain, context),
-        Action::Gaps { limit, skip } => gaps(limit, skip, &chain, context),
+        Action::Gaps { limit, offset } => gaps(limit, offset, &chain, context),
     }
 }
 
@@ -191,9 +191,9 @@ fn verify(head: Option<&str>, chain: &Chain, context: &Context) -> Outcome {
     Ok(exit)
 }
 
-fn gaps(limit: usize, skip: usize, chain: &Chain, context: &Context) -> Outcome {
+fn gaps(limit: usize, offset: usize, chain: &Chain, context: &Context) -> Outcome {
     let (gate, rule) = context.project.gap_gate()?;
-    let mut gaps = chain.gaps(limit.saturating_add(skip))?;
+    let mut gaps = chain.gaps(limit.saturating_add(offset))?;
     gaps.clusters.drain(..skip.min(gaps.clusters.len()));
     warn_of(&gaps.skipped, chain);
     if context.json {
@@ -207,10 +207,10 @@ fn gaps(limit: usize, skip: usize, chain: &Chain, context: &Context) -> Outcome 
     } else if !gaps.clusters.is_empty() {
         ui::out(ui::safe(gaps.to_markdown().trim_end()))?;
     }
-    let next = skip.saturating_add(gaps.clusters.len());
+    let next = offset.saturating_add(gaps.clusters.len());
     if (next as u64) < gaps.total {
         ui::hint(format!(
-            "there are {} clusters; --skip {next} shows the next ones",
+            "there are {} clusters; --offset {next} shows the next ones",
             gaps.total
         ));
     }

@@ -21,7 +21,8 @@ pub(crate) struct Args {
     #[arg(long, group = "scope")]
     amend: bool,
 
-    /// Act as this hook
+    /// Act as Claude Code's PreToolUse hook, which blocks a command that would commit unapproved
+    /// files, or as git's post-commit hook, which submits the commit in the optimistic mode
     #[arg(long, value_enum, group = "scope", conflicts_with = "bypass")]
     hook: Option<Hook>,
 
@@ -35,9 +36,7 @@ pub(crate) struct Args {
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum Hook {
-    /// Claude Code's PreToolUse: block a shell command that would commit unapproved files
     Claude,
-    /// Git's post-commit: in the optimistic mode, submit the new commit for review
     PostCommit,
 }
 

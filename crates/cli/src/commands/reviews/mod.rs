@@ -4,9 +4,11 @@ mod moves;
 mod reads;
 
 use clap::Subcommand;
+use gdd_review_broker::{History, Proposal};
 
 use crate::Outcome;
 use crate::context::{Context, block_on};
+use crate::failure::Failure;
 use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{DatabaseFlag, Queue, report};
@@ -114,4 +116,9 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         Action::Close(args) => moves::close(context, &queue, &args),
         Action::Apply { id } => moves::apply(context, &queue, &id),
     }
+}
+
+fn proposal_of(history: &History, round: u32) -> Result<&Proposal, Failure> {
+    let found = history.proposals.iter().rfind(|it| it.round == round);
+    found.ok_or_else(|| Failure::new(format!("the review has no round {round} on record")))
 }

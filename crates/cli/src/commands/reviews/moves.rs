@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use gdd_review_broker::{Code, Comment, Decision, Diff, Error, Judgement, Origin, Role};
 use serde_json::json;
 
+use super::proposal_of;
 use crate::Outcome;
 use crate::context::{Context, read_input, text_argument};
 use crate::failure::{Exit, Failure};
@@ -47,6 +48,14 @@ pub(super) struct Judge {
     round: Option<u32>,
 }
 
+impl Judge {
+    /// The proposal of `--round`.
+    fn seen(&self, queue: &Queue, id: &str) -> Result<Option<i64>, Failure> {
+        let find = |round| Ok(proposal_of(&queue.broker.history(id)?, round)?.id);
+        self.round.map(find).transpose()
+    }
+}
+
 pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: Decision) -> Outcome {
     let (id, message) = args.target.read(queue)?;
     let mut judgement = Judgement::new(decision);
@@ -57,13 +66,7 @@ pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: De
         .map(|file| read_input(file, 32))
         .transpose()?
         .map(Diff::Text);
-    if let Some(round) = args.round {
-        let proposals = queue.broker.history(&id)?.proposals;
-        let seen = proposals.iter().rfind(|it| it.round == round);
-        let seen =
-            seen.ok_or_else(|| Failure::new(format!("the review has no round {round} on record")))?;
-        judgement.seen = Some(seen.id);
-    }
+    judgement.seen = args.seen(queue, &id)?;
     let by = actor();
     let review = queue.broker.judge(&id, &by, judgement).map_err(refused)?;
     if args.patch.is_some() {
@@ -103,9 +106,10 @@ pub(super) fn comment(context: &Context, queue: &Queue, args: &Say) -> Outcome {
         return judge(context, queue, &args.judge, Decision::Comment);
     }
     let (id, message) = args.judge.target.read(queue)?;
+    let seen = args.judge.seen(queue, &id)?;
     let by = actor();
     let mut comment = Comment::new(args.role, by.origin, message.unwrap_or_default());
-    comment.author = Some(by.name);
+    (comment.author, comment.seen) = (Some(by.name), seen);
     queue.broker.comment(&id, comment).map_err(refused)?;
     done(context, queue, &id, "Commented")
 }

@@ -117,11 +117,7 @@ pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
     let history = queue.broker.history(&queue.resolve(&args.id)?)?;
     let review = &history.review;
     let round = args.round.unwrap_or(review.round);
-    let Some(proposal) = history.proposals.iter().rfind(|it| it.round == round) else {
-        return Err(Failure::new(format!(
-            "the review has no round {round} on record"
-        )));
-    };
+    let proposal = super::proposal_of(&history, round)?;
     if !context.json {
         ui::out(show::render(&queue.broker, &history, proposal)?)?;
         if !review.status.is_decided() {

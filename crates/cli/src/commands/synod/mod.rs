@@ -46,11 +46,20 @@ pub(crate) struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Action {
     /// Go on with a deliberation, by default the newest unfinished one
-    Resume { id: Option<String> },
+    Resume {
+        /// The deliberation's id, its start or its last six digits
+        id: Option<String>,
+    },
     /// Stop a deliberation, by default the newest running one; it can be resumed
-    Cancel { id: Option<String> },
+    Cancel {
+        /// The deliberation's id, its start or its last six digits
+        id: Option<String>,
+    },
     /// Show how far a deliberation has come, by default the newest
-    Status { id: Option<String> },
+    Status {
+        /// The deliberation's id, its start or its last six digits
+        id: Option<String>,
+    },
     /// List this project's deliberations, newest first
     List {
         /// Show at most this many
@@ -61,7 +70,10 @@ enum Action {
         offset: usize,
     },
     /// Print a deliberation's report
-    Show { id: String },
+    Show {
+        /// The deliberation's id, its start or its last six digits
+        id: String,
+    },
     /// Remove deliberations that have not moved for a week
     Clean {
         /// Use this many days in place of 7
