@@ -353,3 +353,94 @@ fn the_python_brokers_own_database_is_pointed_out_and_opens() {
             .exits(0);
     }
 }
+
+#[test]
+fn a_revision_of_a_commit_is_not_swapped_for_unrelated_work() {
+    let sandbox = project();
+    let mut waiting = sandbox.start(&["review", "HEAD", "--wait", "100"]);
+    let id = waiting.stdout_line("");
+    sandbox
+        .gdd(&["reviews", "comment", &id, "-m", "Looking"])
+        .exits(0);
+    waiting.stderr_line("New comment: Looking");
+    sandbox
+        .gdd(&["reviews", "request-changes", &id, "-m", "No"])
+        .exits(0);
+    waiting.finish().exits(1).says("`gdd review HEAD --revise");
+
+    sandbox.write("unrelated.txt", "1\n");
+    sandbox
+        .gdd(&["review", "--revise", &id])
+        .exits(2)
+        .says("none of that review's files");
+    let afresh = sandbox.gdd(&["review", "HEAD", "--wait", "0"]).exits(3);
+    afresh.says("asks for changes to this very diff");
+}
+
+#[test]
+fn naming_another_branch_warns_that_it_is_one_commit() {
+    let sandbox = project();
+    sandbox.git(&["checkout", "-q", "-b", "topic"]);
+    for (revision, warns) in [
+        ("main", true),
+        ("topic", false),
+        ("HEAD", false),
+        ("main~0", false),
+    ] {
+        let said = sandbox
+            .gdd(&["review", revision, "--wait", "0"])
+            .exits(3)
+            .stderr;
+        assert_eq!(said.contains("...HEAD"), warns, "{revision}: {said}");
+    }
+}
+
+#[test]
+fn an_approval_says_when_the_files_have_moved_on() {
+    for (meanwhile, warns) in [("ebb\n", false), ("neap\n", true)] {
+        let sandbox = project();
+        sandbox.write("tide.txt", "ebb\n");
+        let mut waiting = sandbox.start(&["review", "--wait", "100"]);
+        let id = waiting.stdout_line("");
+        sandbox.write("tide.txt", meanwhile);
+        sandbox.gdd(&["reviews", "approve", &id]).exits(0);
+        assert_eq!(
+            waiting
+                .finish()
+                .exits(0)
+                .stderr
+                .contains("have changed since"),
+            warns
+        );
+    }
+}
+
+#[test]
+fn a_counter_patch_can_be_piped_to_git() {
+    let sandbox = project();
+    sandbox.write("tide.txt", "flood\nneap\n");
+    let id = id(&submit(&sandbox, &[]));
+    sandbox
+        .gdd(&["reviews", "show", &id, "--patch"])
+        .exits(2)
+        .says("no counter-patch");
+    sandbox.write("../mine.diff", PATCH);
+    sandbox
+        .gdd(&[
+            "reviews",
+            "request-changes",
+            &id,
+            "-m",
+            "This",
+            "--patch",
+            "../mine.diff",
+        ])
+        .exits(0);
+    assert_eq!(
+        sandbox
+            .gdd(&["reviews", "show", &id, "--patch"])
+            .exits(0)
+            .stdout,
+        PATCH
+    );
+}

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -38,9 +38,17 @@ pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
     )
 }
 
-fn write_result(mut stdout: impl Write, text: &str) -> Result<(), Failure> {
+/// Prints foreign bytes exactly into a pipe or a file, and made safe on a terminal.
+pub(crate) fn raw(bytes: &[u8]) -> Result<(), Failure> {
+    match std::io::stdout().is_terminal() {
+        true => out(safe(&String::from_utf8_lossy(bytes)).trim_end()),
+        false => write_result(std::io::stdout().lock(), bytes),
+    }
+}
+
+fn write_result(mut stdout: impl Write, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
     match stdout
-        .write_all(text.as_bytes())
+        .write_all(text.as_ref())
         .and_then(|()| stdout.flush())
     {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {

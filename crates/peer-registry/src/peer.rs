@@ -177,7 +177,7 @@ impl Peer {
                 Some(install) => format!("install it: {install}"),
                 None => format!("install it, or correct `peers.{}.command`", self.name()),
             };
-            let message = format!("not installed: `{name}` was not found");
+            let message = format!("not installed: `{name}` was not found, or is not executable");
             Error::new(ErrorClass::BinaryMissing, message).with_fix(fix)
         } else if !self.kind().is_program() && !api.key_optional && self.key().is_none() {
             let names = api.key_env.join(" or ");

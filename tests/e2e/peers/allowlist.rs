@@ -258,7 +258,7 @@ fn check_names_each_fix() {
     );
     insta::assert_snapshot!(sandbox.gdd(&["peers", "check", "codex", "qwen", "groq", "openai:old"]), @r"
     --- stdout
-    ✗ codex: not installed: `codex` was not found [binary_missing]
+    ✗ codex: not installed: `codex` was not found, or is not executable [binary_missing]
       fix: install it: npm install -g @openai/codex
     ✗ qwen: not logged in: Authenticate first. [auth]
       fix: run `qwen` once and sign in

@@ -187,6 +187,11 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
     } else if changed {
         ui::hint("restart any agent that is running, so that it reads its settings again");
     }
+    if changed && installed.contains(&Part::Hook) {
+        ui::hint(
+            "from now on each commit needs an approval, that of these files too: `gdd review`",
+        );
+    }
     for (part, effect) in [
         (Part::Hook, "stops commits that no review has approved"),
         (Part::Gsd, "adds review checkpoints to get-shit-done"),

@@ -1,8 +1,9 @@
 //! `gdd review`: propose a change and wait for the verdict.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use gdd_review_broker::{Code, Diff, Identity, Receipt, Submission};
+use gdd_review_broker::{Code, Diff, History, Identity, Review, Submission};
 use gdd_tandem::{Lineup, Source};
 
 use crate::Outcome;
@@ -10,7 +11,7 @@ use crate::context::{Context, block_on, read_input, text_argument};
 use crate::failure::Failure;
 use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
-use crate::reviewing::{DatabaseFlag, Queue, is_attended, report};
+use crate::reviewing::{DatabaseFlag, Queue, is_attended, report, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -95,6 +96,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let mut who = args.by.clone();
     if let Some(prefix) = &args.revise {
         let earlier = queue.broker.history(&queue.resolve(prefix)?)?;
+        refuse_unrelated(&args, &submission, &earlier)?;
         if args.intent.is_none() {
             submission.intent.clone_from(&earlier.review.intent);
         }
@@ -112,28 +114,122 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         None => bench.usual()?,
     };
     submission.assigned_to = who.map(|_| lineup.assignment().to_owned());
-    let receipt = queue
-        .broker
-        .submit(submission)
-        .map_err(|error| match error.code() {
-            Code::InvalidDiff => {
-                Failure::from(error).hint("make the diff again from the files as they are now")
-            }
-            Code::WrongState => Failure::from(error).hint("start a new review, without --revise"),
-            _ => error.into(),
-        })?;
-    announce(context, &receipt)?;
+    let review = match rejoined(&args, &submission, &queue, &lineup)? {
+        Some(review) => review,
+        None => queue.broker.submit(submission).map_err(refused)?.review,
+    };
+    announce(context, &queue.broker.history(&review.id)?)?;
 
     if !args.waiting.is_zero() {
-        block_on(by::verdict(
-            &queue,
-            &bench,
-            &lineup,
-            &args.waiting,
-            &receipt.review,
-        ))?;
+        block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, &review))?;
     }
-    report::conclude(context, &queue.broker.history(&receipt.review.id)?)
+    let history = queue.broker.history(&review.id)?;
+    if history.review.approved && has_moved_on(context, &args, &queue, &history) {
+        ui::warn(
+            "the files have changed since they were proposed; the approval is for what the reviewer saw",
+        );
+    }
+    report::conclude(context, &history, &args.source_words())
+}
+
+fn refused(error: gdd_review_broker::Error) -> Failure {
+    let hint = match error.code() {
+        Code::InvalidDiff => "make the diff again from the files as they are now",
+        Code::WrongState => "start a new review, without --revise",
+        _ => return error.into(),
+    };
+    Failure::from(error).hint(hint)
+}
+
+impl Args {
+    /// `None` if the change does not come from git.
+    fn source(&self) -> Option<Source> {
+        (!self.no_diff && self.diff.is_none()).then(|| match &self.revision {
+            Some(revision) => Source::Revision(revision.clone()),
+            None if self.staged => Source::Staged,
+            None => Source::Uncommitted,
+        })
+    }
+
+    /// The arguments that name the same source again.
+    fn source_words(&self) -> String {
+        match self.source() {
+            Some(Source::Revision(revision)) => format!(" {revision}"),
+            Some(Source::Staged) => " --staged".to_owned(),
+            Some(_) => String::new(),
+            None if self.no_diff => " --no-diff --description TEXT".to_owned(),
+            None => " --diff FILE".to_owned(),
+        }
+    }
+}
+
+/// A bare `--revise` takes the uncommitted work, which may have nothing to do with the review.
+fn refuse_unrelated(
+    args: &Args,
+    submission: &Submission,
+    earlier: &History,
+) -> Result<(), Failure> {
+    let (Some(Source::Uncommitted), None, Some(Diff::Ready(now))) =
+        (args.source(), &args.intent, &submission.diff)
+    else {
+        return Ok(());
+    };
+    let diffs = earlier.proposals.iter().filter_map(|it| it.diff.as_ref());
+    let known: BTreeSet<_> = diffs
+        .flat_map(|diff| &diff.files)
+        .map(|it| &it.path)
+        .collect();
+    if now.files.iter().any(|file| known.contains(&file.path)) {
+        return Ok(());
+    }
+    Err(Failure::new("the uncommitted work touches none of that review's files")
+        .hint("name what to review, such as HEAD, A..B or --diff FILE; or, if this is meant, give it an --intent"))
+}
+
+/// The review to go on with, when a person runs the same command again to review it themselves.
+/// Anyone else is only told that the change has a review already.
+fn rejoined(
+    args: &Args,
+    submission: &Submission,
+    queue: &Queue,
+    lineup: &Lineup,
+) -> Result<Option<Review>, Failure> {
+    let (None, Some(Diff::Ready(change))) = (&args.revise, &submission.diff) else {
+        return Ok(None);
+    };
+    let Some(twin) = gdd_tandem::open_review_of(&queue.broker, change)? else {
+        return Ok(None);
+    };
+    let id = short(&twin.id);
+    if twin.status.is_decided() {
+        ui::warn(format!(
+            "review {id} asks for changes to this very diff; `gdd reviews show {id}` says why"
+        ));
+    } else if is_attended()
+        && lineup.reviewers().is_empty()
+        && twin.intent == submission.intent
+        && args.description.is_none()
+    {
+        ui::status("This change is under review already.");
+        return Ok(Some(twin));
+    } else {
+        ui::hint(format!(
+            "review {id} has this change too; `gdd reviews wait {id}` goes on with that one"
+        ));
+    }
+    Ok(None)
+}
+
+/// Whether the index or the working tree no longer holds what was approved.
+fn has_moved_on(context: &Context, args: &Args, queue: &Queue, history: &History) -> bool {
+    let source = args
+        .source()
+        .filter(|it| !matches!(it, Source::Revision(_)));
+    let now = source.and_then(|source| context.project.change(&source).ok()?);
+    let diff = history.proposal().and_then(|it| it.diff.as_ref());
+    let approved = diff.and_then(|diff| queue.broker.change(diff).ok());
+    now.zip(approved)
+        .is_some_and(|(now, approved)| now.change.text != approved.text)
 }
 
 fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
@@ -166,22 +262,22 @@ fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
         submission.intent = name.map_or("A diff from stdin".into(), |name| {
             name.to_string_lossy().into_owned()
         });
-    } else {
-        let (source, what) = match &args.revision {
-            Some(revision) => (Source::Revision(revision.clone()), format!("in {revision}")),
-            None if args.staged => (Source::Staged, "in the index".to_owned()),
-            None => (Source::Uncommitted, "in the working tree".to_owned()),
+    } else if let Some(source) = args.source() {
+        let what = match &source {
+            Source::Revision(revision) => format!("in {revision}"),
+            Source::Staged => "in the index".to_owned(),
+            _ => "in the working tree".to_owned(),
         };
         let Some(found) = context.project.change(&source)? else {
             let failure = Failure::new(format!("nothing to review: no changes {what}"));
-            return Err(failure
-                .hint("`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range"));
+            return Err(failure.hint(match source {
+                Source::Staged => {
+                    "`git add` it, or leave out --staged to review all uncommitted work"
+                }
+                _ => "`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range",
+            }));
         };
-        if found.lacks_parent {
-            ui::warn(
-                "this shallow clone lacks the commit's parent, so every file shows as new; `git fetch --deepen=1` brings it",
-            );
-        }
+        found.caveat.iter().for_each(ui::warn);
         submission.intent = found
             .subject
             .filter(|it| !it.trim().is_empty())
@@ -205,24 +301,18 @@ fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
 }
 
 /// Prints the id before anything can go wrong, so that the review can always be found again.
-fn announce(
-    context: &Context,
-    Receipt {
-        review, proposal, ..
-    }: &Receipt,
-) -> Result<(), Failure> {
+fn announce(context: &Context, history: &History) -> Result<(), Failure> {
+    let review = &history.review;
+    let diff = history.proposal().and_then(|it| it.diff.as_ref());
     if context.json {
         ui::status(&review.id);
     } else {
         ui::out(&review.id)?;
     }
-    let size = proposal
-        .diff
-        .as_ref()
-        .map_or("no diff".to_owned(), |diff| report::size(&diff.files));
+    let size = diff.map_or("no diff".to_owned(), |diff| report::size(&diff.files));
     let intent = ui::paint(ui::BOLD, ui::one_line(&review.intent, 72));
     ui::status(format!("Round {}: {intent} ({size})", review.round));
-    for repair in proposal.diff.iter().flat_map(|diff| &diff.repairs) {
+    for repair in diff.iter().flat_map(|diff| &diff.repairs) {
         ui::warn(format!("repaired the diff: {repair}"));
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use gdd_review_broker::{
     Attempt, FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Severity,
-    Skipped, Status,
+    Side, Skipped, Status,
 };
 use serde::Serialize;
 
@@ -54,7 +54,8 @@ impl<'a> Report<'a> {
 }
 
 /// Prints the outcome with the next step, and gives the exit status that it stands for.
-pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
+/// `source` is the arguments by which `gdd review` would take the change again.
+pub(crate) fn conclude(context: &Context, history: &History, source: &str) -> Outcome {
     let (review, report) = (&history.review, Report::new(history));
     let id = short(&review.id);
     if context.json {
@@ -91,13 +92,13 @@ pub(crate) fn conclude(context: &Context, history: &History) -> Outcome {
 
     if review.counter_patch_status == Some(PatchStatus::Pending) {
         ui::hint(format!(
-            "the reviewer sent a counter-patch; `gdd reviews show {id}` prints it"
+            "the reviewer sent a counter-patch; `gdd reviews show {id}` shows it, and with --patch prints it for `git apply`"
         ));
     }
     match review.status {
-        Status::ChangesRequested => {
-            ui::hint(format!("when it is fixed, run `gdd review --revise {id}`"))
-        }
+        Status::ChangesRequested => ui::hint(format!(
+            "when it is fixed, run `gdd review{source} --revise {id}`"
+        )),
         Status::Approved if !report.skipped.is_empty() => {
             ui::hint(format!(
                 "to cover the files that were not reviewed, a person runs `gdd reviews approve {id}`"
@@ -176,6 +177,7 @@ pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
     };
     let place = match (&it.path, it.line) {
         _ if !with_place => String::new(),
+        (Some(path), Some(line)) if it.side == Side::Old => format!(" {path}:{line} (before)"),
         (Some(path), Some(line)) => format!(" {path}:{line}"),
         (Some(path), None) => format!(" {path}"),
         (None, Some(line)) => format!(" line {line}"),

@@ -116,6 +116,13 @@ async fn follow(
         {
             ui::status(format!("It waits for a person: {}", ui::safe(why)));
         }
+        if !settled(&next) {
+            let events = queue.broker.events(Some(&review.id), review.cursor, None)?;
+            let events = events.iter().filter(|it| it.id <= next.cursor);
+            for said in events.filter_map(|it| it.metadata["body_preview"].as_str()) {
+                ui::status(format!("New comment: {}", ui::one_line(said, 100)));
+            }
+        }
         review = next;
     }
     Ok(())

@@ -107,7 +107,7 @@ pub(super) async fn verdict(
             severity,
             message,
         };
-        let findings = findings.into_iter().map(remark).collect();
+        let findings: Vec<_> = findings.into_iter().map(remark).collect();
         let counter_patch = match (patch.trim().is_empty(), edits.is_empty()) {
             (true, true) => None,
             _ if decision != Decision::ChangesRequested => {

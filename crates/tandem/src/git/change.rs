@@ -12,6 +12,9 @@ use crate::{Error, Project};
 /// filter, such as Git LFS, may store a large file as a few lines.
 const MAX_DISK_BYTES: u64 = 16 * MAX_BYTES as u64;
 
+const SHALLOW: &str = "this shallow clone lacks the commit's parent, so every file shows as new; \
+    `git fetch --deepen=1` brings it";
+
 /// Which of a repository's changes to take.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,8 +37,8 @@ pub struct GitChange {
     pub subject: Option<String>,
     /// The rest of that message; for several commits, a list of their subjects.
     pub body: Option<String>,
-    /// The commit's parent is not in this shallow clone, so all of its files show as new.
-    pub lacks_parent: bool,
+    /// Why this may not be the change that was meant, with the next step.
+    pub caveat: Option<String>,
 }
 
 impl Project {
@@ -44,7 +47,7 @@ impl Project {
     /// It covers the whole work tree, less gdd's own state, and alters nothing in the repository.
     pub fn change(&self, source: &Source) -> Result<Option<GitChange>, Error> {
         let git = self.git()?;
-        let (mut subject, mut body, mut lacks_parent) = (None, None, false);
+        let (mut subject, mut body, mut caveat) = (None, None, None);
         let files = match source {
             Source::Staged => git.staged()?,
             Source::Uncommitted => {
@@ -56,9 +59,15 @@ impl Project {
             Source::Revision(revision) => {
                 let span = match git.lone_commit(revision)? {
                     Some(new) if git.known_parent(&new)?.is_none() => {
-                        lacks_parent = true;
+                        caveat = Some(SHALLOW.to_owned());
                         let (old, is_range) = (git.empty_tree()?, false);
                         Span { old, new, is_range }
+                    }
+                    Some(_) if git.is_other_branch(revision)? => {
+                        caveat = Some(format!(
+                            "this is only the last commit of {revision}; for your work since, review `{revision}...HEAD`"
+                        ));
+                        git.span(revision)?
                     }
                     _ => git.span(revision)?,
                 };
@@ -74,7 +83,7 @@ impl Project {
             change,
             subject,
             body,
-            lacks_parent,
+            caveat,
         }))
     }
 }
@@ -172,6 +181,26 @@ impl Git {
             true => Ok(None),
             false => self.commit(revision),
         }
+    }
+
+    /// Whether the name is a branch's, and that branch is not the one checked out.
+    fn is_other_branch(&self, name: &str) -> Result<bool, Error> {
+        let full = |name| {
+            self.answer(&[
+                "rev-parse",
+                "--quiet",
+                "--verify",
+                "--symbolic-full-name",
+                name,
+            ])
+        };
+        let Some(branch) = full(name)? else {
+            return Ok(false);
+        };
+        let is_branch = ["refs/heads/", "refs/remotes/"]
+            .iter()
+            .any(|it| branch.starts_with(it));
+        Ok(is_branch && full("HEAD")? != Some(branch))
     }
 
     fn empty_tree(&self) -> Result<String, Error> {

@@ -113,7 +113,7 @@ impl Bench {
     }
 
     /// The same for a name from anyone else, whose peer must be enabled.
-    fn permitted(&self, who: &str) -> Result<Lineup, Error> {
+    pub(crate) fn permitted(&self, who: &str) -> Result<Lineup, Error> {
         self.lineup(who, Named::ByOthers)
     }
 

@@ -134,7 +134,7 @@ impl Setup {
             Ok(Some(Waiver::Disabled)) => return off("it is switched off", "review.enabled"),
             Ok(Some(Waiver::FailOpen)) => return off("it only warns", "review.fail_mode"),
             Ok(Some(_)) => Ok("commits pass, and `gdd gate --range START..HEAD` checks the plan"),
-            Ok(None) => Ok("each commit needs an approval"),
+            Ok(None) => Ok("it wants an approval for each commit that it checks"),
             Err(error) => Err(fixed_by("mend that file, and commit it if git tracks it")(
                 error,
             )),

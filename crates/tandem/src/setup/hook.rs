@@ -52,7 +52,8 @@ impl Setup {
             name = format!("{name} {git_folder}");
             condition = format!(r#" && [ "$(git rev-parse --git-common-dir)" -ef {git_folder} ]"#);
         }
-        let mut gdd = quote(&self.program);
+        let program = quote(&self.program);
+        let mut gdd = program.clone();
         if let Ok(inside) = project.root().strip_prefix(&repository.work_tree)
             && inside != Path::new("")
         {
@@ -76,6 +77,7 @@ impl Setup {
                 r#"# The rest of this file runs first, so that the gate sees whatever it stages.
 if [ "${{GDD_{flag}_IN-}}" != "$PWD" ]{condition}; then
   GDD_{flag}_IN="$PWD" {shell}"$0" "$@" || exit
+  command -v {program} >/dev/null || echo "This hook needs gdd: put it on git's PATH, or undo gdd init --hook." >&2
   exec {gdd} {arguments}
 fi"#
             )

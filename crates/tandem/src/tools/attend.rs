@@ -7,9 +7,9 @@ use gdd_review_broker::mcp::Tool;
 use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
-use super::earlier::{is_rejected_by_person, turned_down_in};
 use super::{Answer, Desk, in_time, lock};
 use crate::PagePort;
+use crate::earlier::{is_rejected_by_person, turned_down_in};
 
 const STATUS: &str = "get_review_status";
 /// How many reviewers work at once. Other reviews wait their turn.

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
-use super::earlier::{Effect, is_rejected_by_person, is_turned_down, twins};
 use super::{Answer, Desk, given, refuse, waiting};
+use crate::earlier::{Effect, is_rejected_by_person, is_turned_down, twins};
 use crate::{Project, Source};
 
 const HUMAN: &str = "human";

@@ -13,7 +13,6 @@ mod ask;
 mod attend;
 mod changes;
 mod deliberate;
-mod earlier;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

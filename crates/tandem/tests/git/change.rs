@@ -284,8 +284,14 @@ fn a_shallow_clones_oldest_commit_is_not_taken_for_a_root() {
     let repo = Repo::with(&[("a", "1")]);
     repo.commit("Second", &[("b", "2")]);
     repo.git(&["clone", "-q", "--no-local", "--depth=1", ".", "../clone"]);
-    let lacks_parent =
-        |project: Project| project.change(&rev("HEAD")).unwrap().unwrap().lacks_parent;
+    let lacks_parent = |project: Project| {
+        project
+            .change(&rev("HEAD"))
+            .unwrap()
+            .unwrap()
+            .caveat
+            .is_some()
+    };
     assert!(lacks_parent(
         Project::at(&repo.top.join("../clone")).unwrap()
     ));

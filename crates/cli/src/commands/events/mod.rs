@@ -194,7 +194,7 @@ fn verify(head: Option<&str>, chain: &Chain, context: &Context) -> Outcome {
 fn gaps(limit: usize, offset: usize, chain: &Chain, context: &Context) -> Outcome {
     let (gate, rule) = context.project.gap_gate()?;
     let mut gaps = chain.gaps(limit.saturating_add(offset))?;
-    gaps.clusters.drain(..skip.min(gaps.clusters.len()));
+    gaps.clusters.drain(..offset.min(gaps.clusters.len()));
     warn_of(&gaps.skipped, chain);
     if context.json {
         ui::json(&json!({"clusters": gaps.clusters, "total": gaps.total, "gate": gate}))?;

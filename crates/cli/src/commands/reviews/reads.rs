@@ -111,6 +111,10 @@ pub(super) struct Show {
     /// An earlier round [default: the latest]
     #[arg(long, value_name = "N")]
     round: Option<u32>,
+
+    /// Print only the round's counter-patch, as a diff from the proposal's base
+    #[arg(long)]
+    patch: bool,
 }
 
 pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
@@ -118,6 +122,13 @@ pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
     let review = &history.review;
     let round = args.round.unwrap_or(review.round);
     let proposal = super::proposal_of(&history, round)?;
+    if args.patch && !context.json {
+        let patch = history.counter_patches.iter().rfind(|it| it.round == round);
+        let patch =
+            patch.ok_or_else(|| Failure::new(format!("round {round} has no counter-patch")))?;
+        ui::raw(&queue.broker.change(&patch.diff)?.text)?;
+        return Ok(Exit::Done);
+    }
     if !context.json {
         ui::out(show::render(&queue.broker, &history, proposal)?)?;
         if !review.status.is_decided() {

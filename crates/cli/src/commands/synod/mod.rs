@@ -154,6 +154,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let mut council = load(context)?;
     match action {
         None => {
+            refuse_misspelt_action(&question.words)?;
             panel.apply(&mut council);
             let prompt = question.apply(&mut council)?;
             let target = question.target.map(|path| locate(context, path));
@@ -180,6 +181,29 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         }
         Some(Action::Setup(panel)) => doctor::setup(context, panel.apply(&mut council)),
         Some(Action::Doctor(panel)) => doctor::doctor(context, panel.apply(&mut council)),
+    }
+}
+
+/// A slip of the finger must not cost a council's calls.
+fn refuse_misspelt_action(words: &[String]) -> Result<(), Failure> {
+    let [word] = words else { return Ok(()) };
+    let command = <Action as clap::Subcommand>::augment_subcommands(clap::Command::default());
+    let mut actions = command
+        .get_subcommands()
+        .map(clap::Command::get_name)
+        .chain(["help"]);
+    let is_bare = word.chars().all(|c| c.is_ascii_lowercase());
+    match actions
+        .find(|it| is_bare && (strsim::osa_distance(it, word) == 1 || [*it, word] == ["help"; 2]))
+    {
+        None => Ok(()),
+        Some(action) => {
+            let meant = if action == "help" { "--help" } else { action };
+            Err(Failure::new(format!(
+                "`{word}` is no action; did you mean `gdd synod {meant}`?"
+            ))
+            .hint("to put that one word to the council, add a question mark"))
+        }
     }
 }
 

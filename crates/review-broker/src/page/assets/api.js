@@ -43,7 +43,8 @@ async function request(path, options) {
     response = await fetch(`/dashboard/api/${path}`, { ...options, signal: AbortSignal.timeout(DEADLINE_MS) });
     text = await response.text();
   } catch {
-    throw new Refusal("offline", "gdd is not answering. Start it again with “gdd serve”; your drafts are kept.");
+    const again = `gdd serve --port ${location.port}`;
+    throw new Refusal("offline", `gdd is not answering. Start it again with “${again}”; your drafts are kept.`);
   }
   if (!response.headers.get("content-type")?.startsWith("application/json")) {
     throw new Refusal("unexpected", text.slice(0, 300) || `The server answered ${response.status}.`);

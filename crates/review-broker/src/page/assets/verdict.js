@@ -18,6 +18,8 @@ const CHOICES = [
   ["changes_requested", "Request changes", "Ask for another round"],
 ];
 
+const UNFIXED = "A comment says “Must fix”, but an approval lets the change land as it is.";
+
 /**
  * Whom a verdict would displace.
  * @param {Reviewing} reviewing
@@ -123,10 +125,11 @@ export function openVerdict(reviewing, first, delivered) {
     submit.className = `button primary ${DECISIONS[decision].tone}`;
     submit.disabled = sending || blocked !== "";
     fill(hint, blocked || [h("kbd", "", SEND_KEYS), " sends"]);
+    const unfixed = decision === "approved" && draft.writtenNotes().some(({ severity }) => severity === "error");
     const text = reviewing.stale
       ? `The proposer has sent ${versionOf(reviewing.latest)}, which you have not read.`
-      : other?.text;
-    redraw(warning, text ?? "", () => text && notice("warning", "info", text));
+      : [other?.text, unfixed && UNFIXED].filter(Boolean).join(" ");
+    redraw(warning, text, () => text && notice("warning", "info", text));
   };
 
   const choices = CHOICES.map(([value, label, meaning]) => {

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use gdd_review_broker::diff::Change;
-use gdd_review_broker::{Broker, Decision, Error, Filter, History, Origin, Pin, Proposal, Verdict};
+use gdd_review_broker::{
+    Broker, Decision, Error, Filter, History, Origin, Pin, Proposal, Review, Status, Verdict,
+};
 
 /// How many of the latest reviews are searched for the same change.
 const RECENT: usize = 200;
 
 /// What a diff makes of each file, however it is written.
 #[derive(Default, PartialEq)]
-pub(super) struct Effect(BTreeMap<String, [Option<Pin>; 2]>);
+pub(crate) struct Effect(BTreeMap<String, [Option<Pin>; 2]>);
 
 impl Effect {
-    pub(super) fn of_change(change: &Change) -> Effect {
+    pub(crate) fn of_change(change: &Change) -> Effect {
         let files = change.files.iter().map(|file| {
             let sides = [&file.before, &file.after].map(|side| side.as_ref().map(Pin::of));
             (file.path.clone(), sides)
@@ -35,7 +37,7 @@ impl Effect {
 }
 
 /// The recent, unapproved reviews whose current diff has this effect, latest first.
-pub(super) fn twins(broker: &Broker, effect: &Effect) -> Result<Vec<History>, Error> {
+pub(crate) fn twins(broker: &Broker, effect: &Effect) -> Result<Vec<History>, Error> {
     let mut filter = Filter::default();
     (filter.latest_first, filter.limit) = (true, Some(RECENT));
     let mut twins = Vec::new();
@@ -48,8 +50,16 @@ pub(super) fn twins(broker: &Broker, effect: &Effect) -> Result<Vec<History>, Er
     Ok(twins)
 }
 
+/// A recent review of this very change that is still undecided or asks for changes.
+pub fn open_review_of(broker: &Broker, change: &Change) -> Result<Option<Review>, Error> {
+    let twins = twins(broker, &Effect::of_change(change))?.into_iter();
+    Ok(twins
+        .map(|it| it.review)
+        .find(|it| it.status != Status::Closed))
+}
+
 /// Another review that turned this one's diff down.
-pub(super) fn turned_down_in(broker: &Broker, history: &History) -> Result<Option<String>, Error> {
+pub(crate) fn turned_down_in(broker: &Broker, history: &History) -> Result<Option<String>, Error> {
     let mut twins = twins(broker, &Effect::of(history.proposal()))?.into_iter();
     let other = twins.find(|it| it.review.id != history.review.id && is_turned_down(it));
     Ok(other.map(|it| it.review.id))
@@ -62,14 +72,14 @@ fn rejection(history: &History) -> Option<&Verdict> {
 }
 
 /// Whether that verdict is on the diff which the review has now, withdrawn or not.
-pub(super) fn is_turned_down(history: &History) -> bool {
+pub(crate) fn is_turned_down(history: &History) -> bool {
     let judged = rejection(history).and_then(|verdict| verdict.proposal_id);
     let judged = history.proposals.iter().find(|it| Some(it.id) == judged);
     judged.is_some() && Effect::of(judged) == Effect::of(history.proposal())
 }
 
 /// What a person has turned down goes back to a person.
-pub(super) fn is_rejected_by_person(history: &History) -> bool {
+pub(crate) fn is_rejected_by_person(history: &History) -> bool {
     let origin = rejection(history).and_then(|verdict| verdict.origin);
     origin.is_some_and(Origin::is_person)
 }
