@@ -14,8 +14,15 @@ pub fn check(file: &[u8]) {
     let path = std::env::temp_dir().join(format!("gdd-fuzz-{}.jsonl", std::process::id()));
     std::fs::write(&path, file).unwrap();
     let chain = Chain::new(path);
-    let Ok(before) = chain.verify(None) else {
-        return assert!(matches!(file, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]));
+    let row = NewEvent::new("fuzzer", "pass");
+    let before = match chain.verify(None) {
+        Ok(before) => before,
+        Err(error) => {
+            let is_utf16 = matches!(file, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+            assert!(is_utf16 || error.to_string().contains("newer format"));
+            assert!(chain.append(&row).is_err());
+            return assert_eq!(std::fs::read(chain.path()).unwrap(), file);
+        }
     };
     let read = || -> Vec<Event> {
         let rows = chain.rows(Filter::default()).unwrap();
@@ -28,7 +35,7 @@ pub fn check(file: &[u8]) {
     }
 
     // Whatever the file ends with, a new row is whole, and does no harm to those before it.
-    let id = chain.append(&NewEvent::new("fuzzer", "pass")).unwrap();
+    let id = chain.append(&row).unwrap();
     let mut grown = read();
     assert_eq!((grown.pop().unwrap().id(), grown), (&id[..], rows));
     let after = chain.verify(before.head.as_deref()).unwrap();
