@@ -142,8 +142,8 @@ CASES: list[tuple[Callable[[Project, int], Command], int]] = [
     (card, TEXT),
     (chain_row, TEXT),
     (reply, REPLY),
-    (verdict, REPLY),
-    (verdict_with_thoughts, REPLY),
+    (verdict, 3 * MIB),
+    (verdict_with_thoughts, 3 * MIB),
     (seat_reply, REPLY),
 ]
 

@@ -189,7 +189,7 @@ def large_diff(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
         arguments = {"intent": "Large", "agent_type": "a", "agent_role": "proposer", "phase": "1"}
         params = {
             "name": "create_review",
-            "arguments": arguments | {"diff": load.new_file_diff(830_000)},
+            "arguments": arguments | {"diff": load.new_file_diff(900_000)},
         }
         # Encoded beforehand, or this process would hold up its own other thread.
         body = json.dumps(

@@ -245,8 +245,9 @@ fn cancel_and_ctrl_c_stop_the_peers_and_keep_the_answers() {
             .exits(2)
             .says("is running");
         match signal {
+            #[cfg(unix)]
             Some(signal) => running.signal(signal),
-            None => drop(sandbox.gdd(&["synod", "cancel"]).exits(0)),
+            _ => drop(sandbox.gdd(&["synod", "cancel"]).exits(0)),
         }
         running.finish().exits(3).says("gdd synod resume synod-");
         peers[2].wait_until_gone();

@@ -199,3 +199,14 @@ fn a_plan_is_reviewed_by_its_lines() {
     assert_eq!(done.exits(1).json()["findings"][0]["verified"], true);
     assert!(peer.prompts()[0].contains("    2  Drop the table\n"));
 }
+
+#[test]
+fn an_enormous_reply_is_no_verdict() {
+    let sandbox = changed();
+    saying(
+        &sandbox,
+        "judge",
+        format!("{}{}", "Hm. ".repeat(1 << 20), yes()).into(),
+    );
+    review(&sandbox, "judge").exits(3).says("4 MiB");
+}

@@ -7,6 +7,9 @@ use super::case::{Case, drop_patch};
 use super::{Brief, Content, Failure, KEPT_BYTES, Progress, Reviewer, Usage, clip, reply};
 use crate::{Attempt, Decision, Judgement, Severity};
 
+/// No verdict is this long, and searching a longer reply for one would hold up the host.
+const LONGEST_REPLY: usize = 4 << 20;
+
 /// One reviewer's turn, with what it has cost so far.
 pub(super) struct Turn<'a> {
     case: &'a Case,
@@ -175,6 +178,11 @@ impl<'a> Turn<'a> {
                 let objects = true;
                 reply::grounded(judgement, &answer.grounds)
                     .map_err(|problem| Unclear { problem, objects })
+            }
+            Content::Text(text) if text.len() > LONGEST_REPLY => {
+                let mut failure = Failure::new("too_large", "the reply is over the limit of 4 MiB");
+                failure.reply = Some(clip(&text, KEPT_BYTES).to_owned());
+                return Err(failure);
             }
             Content::Text(text) => {
                 let untrusted = self.case.untrusted();
