@@ -29,7 +29,7 @@ def files(top: Path) -> Files:
     found: Files = {}
     for path in top.rglob("*"):
         name = path.relative_to(top)
-        if name.parts[0] in (".git", ".planning"):
+        if name.parts[0] in (".git", ".planning", ".design"):
             continue
         if path.is_symlink():
             mode, data = "120000", os.fsencode(os.readlink(path))
