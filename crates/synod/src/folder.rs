@@ -57,6 +57,19 @@ impl Folder {
         write_json(&self.file(name), value)
     }
 
+    /// Writes a file that only people read. It is not synced, as that would hold up the next call.
+    pub(crate) fn note(&self, name: &str, text: &str) -> Result<(), Error> {
+        let path = self.file(name);
+        let folder = path.parent().unwrap_or(&self.path);
+        let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+        written.map_err(Error::io(&path))
+    }
+
+    pub(crate) fn note_json(&self, name: &str, value: &impl Serialize) -> Result<(), Error> {
+        let text = serde_json::to_string_pretty(value).map_err(std::io::Error::from);
+        self.note(name, &(text.map_err(Error::io(&self.file(name)))? + "\n"))
+    }
+
     pub(crate) fn append_json(&self, name: &str, value: &impl Serialize) -> Result<(), Error> {
         let path = self.file(name);
         let append = || {

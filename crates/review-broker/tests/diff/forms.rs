@@ -30,6 +30,10 @@ fn quoted_and_spaced_names_are_read_as_they_really_are() {
         ("x b/y z", "a/x b/y z", "b/x b/y z"),
     ] {
         let text = format!("diff --git {old} {new}\n--- {old}\t\n+++ {new}\t\n{EDIT}");
+        if cfg!(windows) && name.contains('"') {
+            refused(text, &Files::default(), "Windows cannot have");
+            continue;
+        }
         sound(
             text,
             &files(&[(name, "a\nb\nc\n")]),

@@ -87,7 +87,7 @@ impl Run<'_> {
             reasoning,
         };
         self.folder
-            .write_json("round-3-defense/ruling.json", &ruling)?;
+            .note_json("round-3-defense/ruling.json", &ruling)?;
         Ok(Some(ruling))
     }
 

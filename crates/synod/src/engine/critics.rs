@@ -65,10 +65,10 @@ impl Run<'_> {
             .map(|it| (self.name(it), &it.trust))
             .collect();
         self.folder
-            .write_json("round-2-critic/trust-scores.json", &trust)?;
+            .note_json("round-2-critic/trust-scores.json", &trust)?;
         self.folder
-            .write_json("round-2-critic/ledger.json", &self.claims)?;
-        self.folder.write_json(
+            .note_json("round-2-critic/ledger.json", &self.claims)?;
+        self.folder.note_json(
             "round-2-critic/contentions.json",
             &self.open_claims().collect::<Vec<_>>(),
         )?;

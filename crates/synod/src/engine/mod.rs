@@ -189,7 +189,7 @@ impl<'a> Run<'a> {
                 None => this.caller.fulfil(phase, order, position, spent).await?,
             };
             if let Some(reply) = &record.reply {
-                this.folder.write(&order.file, &reply.text)?;
+                this.folder.note(&order.file, &reply.text)?;
             }
             Ok::<_, Error>(record)
         });

@@ -123,7 +123,7 @@ impl Run<'_> {
         } = self.members[index];
         let slug = self.slug(seat);
         self.folder
-            .write_json(&format!("round-1-solver/{slug}-parsed.json"), answer)?;
+            .note_json(&format!("round-1-solver/{slug}-parsed.json"), answer)?;
         let citations = self.citations(
             &slug,
             &format!("{}\n{}", answer.body, answer.claims.join("\n")),
@@ -183,7 +183,7 @@ impl Run<'_> {
             })
             .collect();
         let gate = gate::decide(&entrants, self.session.classification(), self.settings);
-        self.folder.write_json("phase1.5/gate.json", &gate)?;
+        self.folder.note_json("phase1.5/gate.json", &gate)?;
         Ok(gate)
     }
 }

@@ -42,7 +42,7 @@ impl Run<'_> {
             (self.settings.evidence_first).then(|| Coverage::of(&answer, &citations, has_target));
         if coverage.is_some() {
             let checks = serde_json::json!({ "coverage": coverage, "citations": citations });
-            self.folder.write_json("phase4.5/citations.json", &checks)?;
+            self.folder.note_json("phase4.5/citations.json", &checks)?;
         }
 
         let mut claims = std::mem::take(&mut self.claims);
@@ -98,7 +98,7 @@ impl Run<'_> {
             usage: self.usage.clone(),
         };
         self.folder
-            .write("round-4-synthesis.md", &outcome.report())?;
+            .note("round-4-synthesis.md", &outcome.report())?;
         self.folder.write_json(RESULT, &outcome)?;
         Ok(outcome)
     }
