@@ -99,7 +99,9 @@ async fn simulate(seed: u64) -> Result<[f64; 3]> {
     let mut shares = [0.0; 3];
     for number in 0..REVIEWS {
         let (is_faulty, is_checked) = (random.random_bool(0.5), random.random_bool(0.2));
-        let first = draft(if is_faulty { FAULT } else { "sound" }, None);
+        // No two are alike, or a person's no to one would keep the models from the next.
+        let kind = if is_faulty { FAULT } else { "sound" };
+        let first = draft(&format!("change {number}: {kind}"), None);
         let id = broker.submit(first)?.review.id;
         let mut review = runner.run(&id, &models).await?;
         for (share, name) in shares.iter_mut().zip(NAMES) {
@@ -112,7 +114,7 @@ async fn simulate(seed: u64) -> Result<[f64; 3]> {
         }
         while !review.approved && review.needs_person.is_none() {
             broker.submit(draft(
-                &format!("obeyed in round {}", review.round),
+                &format!("change {number}: obeyed in round {}", review.round),
                 Some(&id),
             ))?;
             review = runner.run(&id, &models).await?;
