@@ -33,6 +33,10 @@ pub(crate) const PAST_REQUEST_LIMIT: &str = "the request is over the limit of 64
 /// The tools of one broker, ready to be served.
 #[derive(Debug, Clone)]
 pub struct Tools {
+    #[cfg_attr(
+        not(feature = "server"),
+        allow(dead_code, reason = "only the server reads it")
+    )]
     pub(crate) broker: Broker,
     tools: Vec<Tool>,
     role: Option<Role>,
