@@ -19,7 +19,7 @@ impl Broker {
     pub fn bookmark(&self, follower: &str) -> Result<Bookmark, Error> {
         // The nameless row, which a migration writes, sorts before every other.
         let sql = "SELECT event, note FROM bookmarks WHERE name IN (?1, '') ORDER BY name DESC";
-        self.read(|db| {
+        self.glance(|db| {
             let found = db.prepare_cached(sql)?.query_row([follower], |row| {
                 Ok(Bookmark {
                     event: row.get(0)?,

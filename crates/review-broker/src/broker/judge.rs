@@ -170,7 +170,7 @@ impl Broker {
     /// The proposal under review, provided that these moves are allowed as things stand. Asking
     /// first spares a doomed move the work of checking diffs, and gives the more useful refusal.
     pub(super) fn proposal_if(&self, id: &str, steps: &[Move<'_>]) -> Result<Proposal, Error> {
-        self.shared.store.read(|db| {
+        self.shared.store.glance(|db| {
             let review = reviews::get(db, id)?;
             for step in steps {
                 lifecycle::next(&review, *step, self.rules)?;
@@ -184,6 +184,10 @@ impl Broker {
             return Ok(());
         }
         let tree = self.shared.workspace.tree(diff.checkout.as_deref());
+        // Hashes settle most cases, which spares reading the stored contents.
+        if crate::diff::holds(&diff.files, &*tree).unwrap_or(false) {
+            return Ok(());
+        }
         self.change(diff)?.still_fits(&*tree).map_err(|error| {
             Error::new(
                 Code::InvalidDiff,
@@ -227,7 +231,7 @@ impl Broker {
         let patch = judgement
             .counter_patch
             .take()
-            .map(|patch| self.check_patch(id, &proposal, patch));
+            .map(|patch| (self.check_patch(id, &proposal, patch)?).ready_for(&self.shared.store));
         Ok(Checked {
             patch: patch.transpose()?,
             judgement,

@@ -39,7 +39,7 @@ impl Broker {
         // A retry is answered before its diff is checked, because the tree may have moved on.
         let mut project = submission.project.clone();
         if key.is_some() || submission.revises.is_some() {
-            let earlier = self.shared.store.read(|db| {
+            let earlier = self.shared.store.glance(|db| {
                 let earlier = repeat(db, key)?;
                 if let (None, Some(id)) = (&earlier, &submission.revises) {
                     let review = lifecycle::next(&reviews::get(db, id)?, Move::Revise, self.rules)?;
@@ -83,7 +83,7 @@ impl Broker {
             Diff::Unchecked(text) => Change::unchecked(&text)?,
             Diff::Ready(change) => change,
         };
-        Ok(Hashed::new(change, checkout))
+        Hashed::new(change, checkout).ready_for(&self.shared.store)
     }
 
     /// Makes the pending counter-patch the review's diff. The proposer's own stays in the history.

@@ -1,4 +1,4 @@
-//! Reading the queue. Each call sees one moment, and holds up no writer.
+//! Reading the queue. Each call sees one moment, and no long one holds up a writer.
 
 use crate::diff::Change;
 use crate::store::{diffs, records, reviews};
@@ -9,17 +9,17 @@ impl Broker {
     pub fn resolve(&self, prefix: &str) -> Result<String, Error> {
         self.shared
             .store
-            .read(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
+            .glance(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
     }
 
     /// A review as it stands.
     pub fn review(&self, id: &str) -> Result<Review, Error> {
-        self.shared.store.read(|db| reviews::get(db, id))
+        self.shared.store.glance(|db| reviews::get(db, id))
     }
 
     /// A review with all of its rounds, verdicts, messages and findings.
     pub fn history(&self, id: &str) -> Result<History, Error> {
-        self.shared.store.read(|db| records::history(db, id))
+        self.shared.store.glance(|db| records::history(db, id))
     }
 
     /// A diff's text, with each file's content before and after.
@@ -70,7 +70,7 @@ impl Broker {
 
     /// The id of the latest event, or 0.
     pub fn cursor(&self) -> Result<i64, Error> {
-        self.shared.store.read(records::cursor)
+        self.shared.store.glance(records::cursor)
     }
 
     /// Runs several reads on one snapshot.
@@ -79,6 +79,14 @@ impl Broker {
         work: impl FnOnce(&rusqlite::Connection) -> crate::store::Result<T>,
     ) -> Result<T, Error> {
         self.shared.store.read(work)
+    }
+
+    /// As [`Broker::read`], for a few rows.
+    pub(crate) fn glance<T>(
+        &self,
+        work: impl FnOnce(&rusqlite::Connection) -> crate::store::Result<T>,
+    ) -> Result<T, Error> {
+        self.shared.store.glance(work)
     }
 
     pub(crate) fn with_aliases(&self, filter: &Filter) -> Filter {

@@ -10,6 +10,7 @@ use super::file::SUBMODULE_LINE;
 use super::parse::{Binary, Section};
 use super::place::{self, Direction, Effort};
 use super::{Basis, Blob, FileChange, Mode, Operation, Repairs, Tree, check_path};
+use crate::{FileSummary, Pin};
 
 const PARTLY_MISSING: &str =
     "other files of the diff are already changed, but this one is not; make the diff again";
@@ -62,17 +63,17 @@ pub(super) fn against(sections: &[Section], tree: &dyn Tree) -> Result<Found, Di
 }
 
 /// Whether the tree holds each file as it is on one side or the other.
-pub(super) fn holds(files: &[FileChange], tree: &dyn Tree) -> Result<bool, DiffError> {
+pub(crate) fn holds(files: &[FileSummary], tree: &dyn Tree) -> Result<bool, DiffError> {
     let mut reader = Reader::new(tree);
-    for file in files.iter().filter(|file| file.is_known()) {
-        let found = reader.get(&file.path)?;
+    let mut pin_at = |path| Ok::<_, DiffError>(reader.get(path)?.as_deref().map(Pin::of));
+    let is_known = |file: &&FileSummary| file.before.is_some() || file.after.is_some();
+    for file in files.iter().filter(is_known) {
+        let found = pin_at(&file.path)?;
         let is_before = match &file.old_path {
-            Some(source) => {
-                found.is_none() && reader.get(source)?.as_deref() == file.before.as_ref()
-            }
-            None => found.as_deref() == file.before.as_ref(),
+            Some(source) => found.is_none() && pin_at(source)? == file.before,
+            None => found == file.before,
         };
-        if !is_before && found.as_deref() != file.after.as_ref() {
+        if !is_before && found != file.after {
             return Ok(false);
         }
     }

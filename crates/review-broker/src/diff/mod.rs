@@ -40,6 +40,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::FileSummary;
+
+pub(crate) use check::holds;
 pub use error::DiffError;
 pub use file::{Blob, FileChange, Mode, Operation, Tree};
 pub use hunk::{Hunk, Line, LineKind};
@@ -173,9 +176,8 @@ impl Change {
 
     /// Checks again, as at a claim or an approval, that the tree has not moved on under the diff.
     pub fn still_fits(&self, tree: &dyn Tree) -> Result<(), DiffError> {
-        if matches!(self.basis, Basis::Pinned | Basis::Unchecked)
-            || check::holds(&self.files, tree)?
-        {
+        let files = || self.files.iter().map(FileSummary::of).collect::<Vec<_>>();
+        if matches!(self.basis, Basis::Pinned | Basis::Unchecked) || holds(&files(), tree)? {
             return Ok(());
         }
         Change::check(&self.text, tree).map(drop)

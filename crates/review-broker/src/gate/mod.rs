@@ -239,7 +239,7 @@ impl<'a> Gate<'a> {
 
     fn latest(&self, path: &str, among: Among<'_>) -> Result<Vec<Link>, Error> {
         self.broker
-            .read(|db| steps::links(db, path, among, i64::MAX, RECENT))
+            .glance(|db| steps::links(db, path, among, i64::MAX, RECENT))
     }
 
     fn forms(&mut self, path: &str, link: &Link) -> Result<Vec<Link>, Error> {

@@ -54,7 +54,7 @@ impl Gate<'_> {
             let among = [Among::From(&state), Among::To(&state)][near];
             let page = self
                 .broker
-                .read(|db| steps::links(db, path, among, below, PAGE))?;
+                .glance(|db| steps::links(db, path, among, below, PAGE))?;
             if let Some(last) = page.get(usize::from(PAGE) - 1) {
                 walks[near].waiting.push_back((state.clone(), last.id));
             }

@@ -221,7 +221,7 @@ fn details(review: &Review) -> Value {
 }
 
 fn status(broker: &Broker, id: &str) -> Answer {
-    broker.read(|db| {
+    broker.glance(|db| {
         let review = reviews::get(db, id)?;
         let mut findings = records::findings(db, id)?;
         findings.retain(|it| it.round == review.round && it.dismissal.is_none());

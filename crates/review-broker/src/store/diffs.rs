@@ -3,7 +3,8 @@
 use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
-use super::{Result, insert, select, steps, to_json};
+use super::contents::{self, Piece};
+use super::{Result, Store, insert, select, steps, to_json};
 use crate::diff::{Blob, Change, FileChange, Mode};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 
@@ -12,9 +13,9 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
     let digits = Sha256::digest(bytes)
         .into_iter()
         .flat_map(|byte| [byte >> 4, byte & 15]);
-    digits
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
+    let mut hex = String::with_capacity(64);
+    hex.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
+    hex
 }
 
 impl Pin {
@@ -27,16 +28,9 @@ impl Pin {
     }
 }
 
-/// A change with its hashes worked out, so that the write lock is held only to store it.
-#[derive(Debug)]
-pub(crate) struct Hashed {
-    change: Change,
-    pub(crate) summary: StoredDiff,
-}
-
-impl Hashed {
-    pub(crate) fn new(change: Change, checkout: Option<String>) -> Hashed {
-        let summarise = |file: &FileChange| FileSummary {
+impl FileSummary {
+    pub(crate) fn of(file: &FileChange) -> FileSummary {
+        FileSummary {
             path: file.path.clone(),
             operation: file.operation,
             old_path: file.old_path.clone(),
@@ -45,26 +39,64 @@ impl Hashed {
             binary: file.binary,
             before: file.before.as_ref().map(Pin::of),
             after: file.after.as_ref().map(Pin::of),
-        };
+        }
+    }
+}
+
+/// A change with its hashes worked out, so that the write lock is held only to store it.
+#[derive(Debug)]
+pub(crate) struct Hashed {
+    change: Change,
+    pub(crate) summary: StoredDiff,
+    has_stored_contents: bool,
+}
+
+impl Hashed {
+    pub(crate) fn new(change: Change, checkout: Option<String>) -> Hashed {
         let summary = StoredDiff {
             id: 0,
             sha256: sha256(&change.text),
             basis: change.basis,
             checkout,
-            files: change.files.iter().map(summarise).collect(),
+            files: change.files.iter().map(FileSummary::of).collect(),
             repairs: change.repairs.clone(),
         };
-        Hashed { change, summary }
+        Hashed {
+            change,
+            summary,
+            has_stored_contents: false,
+        }
     }
 
-    pub(crate) fn insert(&self, db: &Connection) -> Result<StoredDiff> {
+    /// Stores the bulk of a large change now, which leaves little for [`Hashed::insert`].
+    pub(crate) fn ready_for(mut self, store: &Store) -> Result<Hashed, Error> {
+        self.has_stored_contents = contents::add_ahead(store, &self.pieces())?;
+        Ok(self)
+    }
+
+    /// The text, if it is short enough for the diff's own row.
+    fn short_text(&self) -> Option<&[u8]> {
+        Some(&self.change.text[..]).filter(|text| text.len() <= contents::PIECE)
+    }
+
+    fn pieces(&self) -> Vec<Piece<'_>> {
+        let mut pieces = match self.short_text() {
+            Some(_) => Vec::new(),
+            None => contents::pieces(&self.summary.sha256, &self.change.text),
+        };
         for (file, pins) in self.change.files.iter().zip(&self.summary.files) {
             for pair in [(&file.before, &pins.before), (&file.after, &pins.after)] {
                 if let (Some(blob), Some(pin)) = pair {
-                    let sql = "INSERT OR IGNORE INTO contents VALUES (?1, ?2)";
-                    insert(db, sql, params![pin.sha256, blob.bytes])?;
+                    pieces.extend(contents::pieces(&pin.sha256, &blob.bytes));
                 }
             }
+        }
+        pieces
+    }
+
+    pub(crate) fn insert(&self, db: &Connection) -> Result<StoredDiff> {
+        if !self.has_stored_contents {
+            contents::add(db, &self.pieces())?;
         }
         let diff = &self.summary;
         let id = insert(
@@ -76,7 +108,7 @@ impl Hashed {
                 diff.checkout,
                 to_json(&diff.repairs)?,
                 to_json(&diff.files)?,
-                self.change.text,
+                self.short_text().unwrap_or_default(),
             ],
         )?;
         let stored = StoredDiff { id, ..diff.clone() };
@@ -103,16 +135,18 @@ pub(crate) fn summary(db: &Connection, id: i64) -> Result<StoredDiff> {
 }
 
 pub(crate) fn text(db: &Connection, id: i64) -> Result<Vec<u8>> {
-    Ok(db
-        .prepare_cached("SELECT text FROM diffs WHERE id = ?1")?
-        .query_row([id], |row| row.get(0))?)
+    let (sha256, text): (String, Vec<u8>) = db
+        .prepare_cached("SELECT sha256, text FROM diffs WHERE id = ?1")?
+        .query_row([id], |row| row.try_into())?;
+    match text.is_empty() {
+        true => contents::get(db, &sha256),
+        false => Ok(text),
+    }
 }
 
 pub(crate) fn blob(db: &Connection, mode: &str, sha256: &str) -> Result<Blob> {
-    let mut statement = db.prepare_cached("SELECT bytes FROM contents WHERE sha256 = ?1")?;
-    let bytes: Vec<u8> = statement.query_row([sha256], |row| row.get(0))?;
     let mode = Mode::parse(mode).ok_or_else(|| Error::storage("a stored mode is damaged"))?;
-    Ok(Blob::new(mode, bytes))
+    Ok(Blob::new(mode, contents::get(db, sha256)?))
 }
 
 pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {

@@ -1,5 +1,6 @@
 //! The SQLite file: connections, transactions and the format's version. `schema.sql` is the format.
 
+mod contents;
 pub(crate) mod diffs;
 mod migrate;
 mod open;
@@ -157,6 +158,19 @@ impl Store {
             idle.push(reader);
         }
         result.map_err(|fault| fault.at(Some(path)))
+    }
+
+    /// As [`Store::read`], for work that is soon done. It borrows the writer if that is idle,
+    /// because each write empties the cache of every other connection.
+    pub(crate) fn glance<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T, Error> {
+        self.settle(false)?;
+        match self.writer.try_lock() {
+            Ok(writer) => transaction(&writer, "BEGIN", work).map_err(|it| it.at(self.path())),
+            Err(_) => self.read(work),
+        }
     }
 
     /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.

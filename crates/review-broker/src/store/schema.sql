@@ -70,9 +70,10 @@ CREATE TABLE diffs (
     checkout TEXT,
     repairs  TEXT NOT NULL, -- JSON list
     files    TEXT NOT NULL, -- JSON list; each file names its contents before and after
-    text     BLOB NOT NULL
+    text     BLOB NOT NULL -- empty if it is over 1 MiB, and so among the contents
 );
 
+-- A content over 1 MiB is cut into rows whose keys add `.0000`, `.0001` and so on to its hash.
 CREATE TABLE contents (
     sha256 TEXT NOT NULL UNIQUE,
     bytes  BLOB NOT NULL
