@@ -223,3 +223,51 @@ fn stopping_the_server_answers_an_open_wait() {
     assert!(reply.contains(r#""status":"pending""#), "{reply}");
     served.process.finish().exits(0);
 }
+
+/// gdd answers ordinary calls itself. A weight in `Accept` sends the same call through rmcp.
+#[test]
+fn a_call_is_answered_alike_whichever_way_it_takes() {
+    let sandbox = sandbox();
+    let served = sandbox.serve(&[]);
+    let id = served.http.call("create_review", proposal("Hello"))["review_id"].take();
+    let params = [
+        json!({"name": "get_review_status", "arguments": {"review_id": id}}),
+        json!({"name": "get_review_status", "arguments": {"review_id": "x".repeat(300_000)}}),
+        json!({"name": "get_review_status", "arguments": {"review_id": 7}}),
+        json!({"name": "missing", "arguments": {}}),
+        json!({"name": "list_reviews"}),
+        json!({"name": "list_reviews", "arguments": []}),
+        json!({"name": "list_reviews", "arguments": {}, "_meta": {"progressToken": 1}}),
+        json!({"name": "list_reviews", "arguments": {}, "_meta": 1}),
+        json!({"name": "list_reviews", "arguments": {},
+               "_meta": {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}}),
+    ];
+    let usual = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params[0]});
+    let changes = params.into_iter().map(|it| ("params", it)).chain([
+        ("id", json!("one")),
+        ("id", json!(1.5)),
+        ("id", Value::Null),
+        ("jsonrpc", json!("1.0")),
+        ("method", json!("prompts/get")),
+    ]);
+    for (key, value) in changes {
+        let mut message = usual.clone();
+        message[key] = value;
+        for revision in ["2024-11-05", "2025-11-25", "2026-07-28", "1999-01-01"] {
+            let [direct, through_rmcp] = ["", ";q=1"].map(|weight| {
+                let accept = format!("application/json, text/event-stream{weight}");
+                let headers = [("Accept", &*accept), ("MCP-Protocol-Version", revision)];
+                let sent = served
+                    .http
+                    .send("POST /mcp", &headers, &message.to_string());
+                sent.unwrap()
+            });
+            assert_eq!(
+                direct,
+                through_rmcp,
+                "{revision} {:.300}",
+                message.to_string()
+            );
+        }
+    }
+}

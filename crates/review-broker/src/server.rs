@@ -16,14 +16,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
-use crate::mcp::{PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
+use crate::mcp::{self, PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
 use crate::page::{self, Panel};
 
-/// The most bytes in a request.
 /// How long requests in flight get to finish when the server stops.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -118,16 +115,8 @@ impl Server {
             stopping: stopping.clone(),
         });
 
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .with_max_request_body_bytes(REQUEST_LIMIT)
-            .disable_allowed_hosts();
-        let handler = tools.into_handler();
-        let sessions = Arc::new(NeverSessionManager::default());
-        let mcp = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
         let app = Router::new()
-            .route_service("/mcp", mcp)
+            .route("/mcp", mcp::http::route(tools.into_handler()))
             .route("/mcp/", any(async || Redirect::temporary("/mcp")))
             .route("/", get(async || Redirect::temporary("/dashboard")))
             .route("/health", get(move || std::future::ready(health.clone())))

@@ -3,6 +3,8 @@
 //! A refusal is an ordinary result that holds `error` and `code`. Only a call that does not fit a
 //! tool's schema is flagged `isError`.
 
+#[cfg(feature = "server")]
+pub(crate) mod http;
 mod moves;
 pub(crate) mod pool;
 mod reads;
@@ -18,7 +20,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::reviewer::Pool;
@@ -141,28 +143,34 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let malformed =
-            |why: String| Ok(CallToolResult::error(vec![ContentBlock::text(why)]).into());
-        if request.name == stdio::OVERSIZED {
-            return malformed(PAST_REQUEST_LIMIT.to_owned());
+        let call = self.answer(&request.name, request.arguments.unwrap_or_default());
+        let result = context.ct.run_until_cancelled(call).await;
+        Ok((result.unwrap_or_else(|| malformed("the call was cancelled"))).into())
+    }
+}
+
+impl Handler {
+    async fn answer(&self, name: &str, arguments: Map<String, Value>) -> CallToolResult {
+        if name == stdio::OVERSIZED {
+            return malformed(PAST_REQUEST_LIMIT);
         }
-        let Some(tool) = self.0.tool(&request.name) else {
-            return malformed(format!("there is no tool {:.80}", request.name));
+        let Some(tool) = self.0.tool(name) else {
+            return malformed(format!("there is no tool {name:.80}"));
         };
-        let call = match tool.call(request.arguments.unwrap_or_default(), self.0.role) {
+        let call = match tool.call(arguments, self.0.role) {
             Ok(call) => call,
-            Err(why) => return malformed(format!("{}: {why}", tool.name())),
+            Err(why) => return malformed(format!("{name}: {why}")),
         };
-        let Some(answer) = context.ct.run_until_cancelled(call).await else {
-            return malformed("the call was cancelled".to_owned());
-        };
-        let answer = answer.unwrap_or_else(|error| {
+        CallToolResult::structured(call.await.unwrap_or_else(|error| {
             let mut refusal = json!({"error": error.to_string(), "code": error.code()});
             if error.code() == Code::InvalidDiff {
                 refusal["validation_error"] = error.to_string().into();
             }
             refusal
-        });
-        Ok(CallToolResult::structured(answer).into())
+        }))
     }
+}
+
+fn malformed(why: impl Into<String>) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(why)])
 }
