@@ -151,6 +151,7 @@ impl Project {
             .filter(|top| folder_name(top) == name);
         linked
             .chain(nearby)
+            .filter(|top| top.join(".git").exists())
             .find_map(|top| Repository::at(&real_path(&top).ok()?))
             .map(|it| it.work_tree)
     }

@@ -22,6 +22,7 @@ use crate::Outcome;
 use crate::context::Context;
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Propose a change and wait for its verdict
     Review(Box<review::Args>),

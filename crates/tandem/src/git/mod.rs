@@ -3,28 +3,22 @@
 mod change;
 mod scratch;
 mod snapshot;
+mod watch;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
-
-use gdd_review_broker::diff::MAX_BYTES;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 pub(crate) use change::{Entry, Span};
 pub use change::{GitChange, Source};
 pub(crate) use scratch::Scratch;
 pub(crate) use snapshot::{Commit, Version};
+use watch::{Finished, watch};
 
 use crate::{Error, Project};
 
 const DEADLINE: Duration = Duration::from_secs(120);
-
-/// Room for both sides of the largest change, and their headers.
-const MAX_OUTPUT: usize = 3 * MAX_BYTES;
 
 /// Variables that point git at another repository, or change how it reads arguments. A hook's
 /// environment is full of them.
@@ -72,12 +66,6 @@ pub(crate) struct Git {
     work_tree: PathBuf,
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
-}
-
-struct Finished {
-    status: ExitStatus,
-    stdout: Vec<u8>,
-    stderr: Vec<u8>,
 }
 
 impl Project {
@@ -189,53 +177,6 @@ fn name<'a>(arguments: &[&'a str]) -> &'a str {
 
 fn trimmed(output: &[u8]) -> String {
     String::from_utf8_lossy(output).trim().to_owned()
-}
-
-/// Feeds a child and collects its output. The pipes are left to threads that nobody joins, since
-/// a grandchild can hold them open past the deadline.
-fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Result<Finished> {
-    let deadline = Instant::now() + limit;
-    let late = || io::Error::other(format!("it took more than {} seconds", limit.as_secs()));
-    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
-        let input = input.to_vec();
-        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
-    }
-    let [stdout, stderr] = [collect(child.stdout.take())?, collect(child.stderr.take())?];
-    let left = || deadline.saturating_duration_since(Instant::now());
-    let stdout = stdout.recv_timeout(left()).map_err(|_| late())??;
-    let mut pause = Duration::from_micros(50);
-    let status = loop {
-        match child.try_wait()? {
-            Some(status) => break status,
-            None if left().is_zero() => return Err(late()),
-            None => thread::sleep(pause),
-        }
-        pause = (pause * 2).min(Duration::from_millis(50));
-    };
-    let stderr = match status.success() {
-        true => None,
-        false => stderr.recv_timeout(left()).ok().and_then(Result::ok),
-    };
-    Ok(Finished {
-        status,
-        stdout,
-        stderr: stderr.unwrap_or_default(),
-    })
-}
-
-fn collect(
-    pipe: Option<impl Read + Send + 'static>,
-) -> io::Result<mpsc::Receiver<io::Result<Vec<u8>>>> {
-    let pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = sender.send(match pipe.take(MAX_OUTPUT as u64).read_to_end(&mut bytes) {
-            Ok(MAX_OUTPUT) => Err(io::Error::other("it printed too much; split the change")),
-            outcome => outcome.map(|_| bytes),
-        });
-    })?;
-    Ok(receiver)
 }
 
 #[cfg(all(test, unix))]

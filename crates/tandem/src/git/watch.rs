@@ -1,0 +1,122 @@
+//! Feeds a child and collects its output, within a deadline.
+//!
+//! The pipes are left to threads that nobody joins, since a grandchild can hold them open. Most
+//! runs are over in a few milliseconds, and get by with one such thread.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, ExitStatus};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use gdd_review_broker::diff::MAX_BYTES;
+
+/// Room for both sides of the largest change, and their headers.
+const MAX_OUTPUT: usize = 3 * MAX_BYTES;
+/// An empty pipe takes this much at once, on every system.
+const PIPE_ROOM: usize = 512;
+/// A child that takes longer may be waiting for its stderr to be read.
+const QUICK: Duration = Duration::from_millis(10);
+
+pub(super) struct Finished {
+    pub(super) status: ExitStatus,
+    pub(super) stdout: Vec<u8>,
+    /// Empty after a success.
+    pub(super) stderr: Vec<u8>,
+}
+
+pub(super) fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Result<Finished> {
+    let deadline = Instant::now() + limit;
+    let left = || deadline.saturating_duration_since(Instant::now());
+    let late = || io::Error::other(format!("it took more than {} seconds", limit.as_secs()));
+    feed(child, input)?;
+    let output = collect(child.stdout.take())?;
+    let mut complaints = None;
+    let stdout = match output.recv_timeout(QUICK) {
+        Ok(stdout) => stdout?,
+        Err(_) => {
+            complaints = Some(collect(child.stderr.take())?);
+            output.recv_timeout(left()).map_err(|_| late())??
+        }
+    };
+
+    let closed = Instant::now();
+    let status = loop {
+        match child.try_wait()? {
+            Some(status) => break status,
+            None if left().is_zero() => return Err(late()),
+            None if closed.elapsed() < QUICK / 10 => thread::yield_now(),
+            None => {
+                if complaints.is_none() {
+                    complaints = Some(collect(child.stderr.take())?);
+                }
+                thread::sleep((closed.elapsed() / 4).min(5 * QUICK));
+            }
+        }
+    };
+    let mut stderr = None;
+    if !status.success() {
+        let complaints = complaints.map_or_else(|| collect(child.stderr.take()), Ok)?;
+        stderr = complaints.recv_timeout(left()).ok().and_then(Result::ok);
+    }
+    Ok(Finished {
+        status,
+        stdout,
+        stderr: stderr.unwrap_or_default(),
+    })
+}
+
+/// A child that stops reading says why by its status, so a failed write is passed over.
+fn feed(child: &mut Child, input: &[u8]) -> io::Result<()> {
+    let mut stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    if input.len() <= PIPE_ROOM {
+        let _ = stdin.write_all(input);
+    } else {
+        let input = input.to_vec();
+        thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+    }
+    Ok(())
+}
+
+fn collect(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = sender.send(match pipe.take(MAX_OUTPUT as u64).read_to_end(&mut bytes) {
+            Ok(MAX_OUTPUT) => Err(io::Error::other("it printed too much; split the change")),
+            outcome => outcome.map(|_| bytes),
+        });
+    })?;
+    Ok(receiver)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    fn run(script: &str, input: &[u8]) -> Finished {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", script]).env_clear();
+        shell.env("PATH", "/bin:/usr/bin").stdin(Stdio::piped());
+        let shell = shell.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = shell.spawn().unwrap();
+        let finished = watch(&mut child, input, Duration::from_secs(60));
+        child.wait().unwrap();
+        finished.unwrap()
+    }
+
+    #[test]
+    fn no_full_pipe_holds_the_child_up() {
+        for length in [0, PIPE_ROOM, PIPE_ROOM + 1, 1 << 20] {
+            let input = vec![b'x'; length];
+            assert!(run("cat", &input).stdout == input);
+            for script in ["cat >&2; exit 1", "exec >&-; cat >&2; exit 1"] {
+                let failed = run(script, &input);
+                assert!(failed.stderr == input && failed.status.code() == Some(1));
+            }
+        }
+    }
+}
