@@ -4,7 +4,7 @@ Exits 1 if a target is missed.
 """
 
 import json
-import shutil
+import os
 import sqlite3
 import subprocess
 import sys
@@ -13,16 +13,15 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from statistics import median
 
 import broker_load as load
+import scratch
 from mcp_client import McpClient
-
-DATABASE = ".planning/codex_review_broker.sqlite3"
+from scratch import DATABASE
 
 
 @dataclass
@@ -50,31 +49,15 @@ class Server:
     pid: int
 
 
-class Project:
-    """A scratch repository, and an environment with nothing of the caller's."""
-
+class Project(scratch.Project):
     def __init__(self, top: Path, gdd: str) -> None:
-        self.top, self.gdd = Path(tempfile.mkdtemp(dir=top)), gdd
-        self.root = self.top / "project"
-        for folder in ("project", "home", "bin"):
-            (self.top / folder).mkdir()
-        (self.top / "bin/git").symlink_to(shutil.which("git") or "git")
-        self.environment = {"HOME": str(self.top / "home"), "PATH": str(self.top / "bin")}
-        self.run("git", "init", "-q")
-
-    def run(self, *command: str, status: int = 0) -> str:
-        done = subprocess.run(
-            command, cwd=self.root, env=self.environment, capture_output=True, text=True
-        )
-        if done.returncode != status:
-            sys.exit(f"{command} exited {done.returncode}: {done.stderr}")
-        return done.stdout
+        super().__init__(Path(tempfile.mkdtemp(dir=top)), gdd)
+        self.gdd = [gdd]
 
     @contextmanager
     def serving(self, *command: str) -> Iterator[Server]:
-        command = command or (self.gdd, "serve", "--port", "0")
         with subprocess.Popen(
-            command,
+            command or [*self.gdd, "serve", "--port", "0"],
             cwd=self.root,
             env=self.environment,
             text=True,
@@ -82,10 +65,20 @@ class Project:
             stderr=subprocess.DEVNULL,
         ) as process:
             try:
-                assert process.stdout
-                yield Server(process.stdout.readline().strip() + "/mcp", process.pid)
+                yield Server(scratch.first_line(process) + "/mcp", process.pid)
             finally:
                 process.terminate()
+
+    def process_ms(self, *command: str) -> float:
+        """From spawning to reaping. `subprocess` would add a millisecond of its own."""
+        quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+        with chdir(self.root):
+            began = time.perf_counter()
+            pid = os.posix_spawn(command[0], command, self.environment, file_actions=quiet)
+            _, status = os.waitpid(pid, 0)
+            took = time.perf_counter() - began
+        assert status == 0, command
+        return took * 1000
 
 
 def milliseconds(work: Callable[..., object], *arguments: object) -> float:
@@ -218,43 +211,36 @@ def start_up(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
         yield Row("Idle memory", "", load.server_memory(gdd.pid)["rss_mib"], 20, " MiB")
 
 
-def git_ms(trace: Path) -> float:
-    """How long some git process was running, by git's own trace, which omits its loading."""
-    spans = []
-    for event in map(json.loads, trace.read_text().splitlines() if trace.exists() else []):
-        if event["event"] == "atexit":
-            end = datetime.fromisoformat(event["time"]).timestamp()
-            spans.append((end - event["t_abs"], end))
+def traced(trace: Path) -> list[float]:
+    """How long each git process ran by its own account, which leaves out loading it."""
+    events = map(json.loads, trace.read_text().splitlines() if trace.exists() else [])
+    times = [event["t_abs"] * 1000 for event in events if event["event"] == "atexit"]
     trace.unlink(missing_ok=True)
-    total = reached = 0.0
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reached))
-        reached = max(reached, end)
-    return total * 1000
+    return times
 
 
 def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
-    project, node = new(), shutil.which("node") or sys.exit("this needs Node, to compare with")
-    trace = project.top / "trace"
-    for key, value in [("user.name", "Test"), ("user.email", "test@example.invalid")]:
-        project.run("git", "config", "--global", key, value)
-    (project.top / "home/.config/gdd").mkdir(parents=True)
-    (project.top / "home/.config/gdd/config.json").write_text('{"trust_script_verdicts": true}')
-    for text in ("one\n", "two\n"):
-        project.run("git", "commit", "-q", "--allow-empty", "-m", "A commit")
-        (project.root / "file.txt").write_text(text)
-        project.run("git", "add", "file.txt")
-    review = project.run(project.gdd, "review", "--staged", "--wait", "0", status=3).split()[0]
-    project.run(project.gdd, "reviews", "approve", review)
-    project.run("git", "config", "--global", "trace2.eventTarget", str(trace))
+    project = new()
+    node, git, trace = scratch.program("node"), scratch.program("git"), project.top / "trace"
+    project.write("../home/.config/gdd/config.json", '{"trust_script_verdicts": true}')
+    project.write("file.txt", "one\n")
+    project.commit()
+    project.write("file.txt", "two\n")
+    project.git("add", "file.txt")
+    review = project.json("review --staged --wait 0", status=3)["review_id"]
+    project.json(f"reviews approve {review}")
+    project.git("config", "--global", "trace2.eventTarget", str(trace))
 
     for command in ("peers", "route plan", "events append --agent a --outcome ok", "gate"):
-        ours, theirs = [], []
-        for _ in range(100):
-            arguments = [project.gdd, *command.split()]
-            ours.append(milliseconds(project.run, *arguments) - git_ms(trace))
-            theirs.append(milliseconds(project.run, node, "-e", "0"))
-        figure = f"{median(ours):.1f} ms; `node -e 0` {median(theirs):.0f} ms"
+        whole, ours, theirs = [], [], []
+        for _ in range(200):
+            theirs.append(project.process_ms(node, "-e", "0"))
+            whole.append(project.process_ms(*project.gdd, *command.split()))
+            runs = traced(trace)
+            loading = [project.process_ms(git, "version") - sum(traced(trace)) for _ in runs]
+            ours.append(whole[-1] - sum(runs) - sum(loading))
+        aside = f" of {median(whole):.1f} with {len(runs)} runs of git" if runs else ""
+        figure = f"{median(ours):.1f} ms{aside}; `node -e 0` {median(theirs):.0f} ms"
         name = command.partition(" --")[0].removesuffix(" plan")
         yield Row(f"`gdd {name}`", figure, median(ours) / median(theirs), 0.1, "× Node")
 
