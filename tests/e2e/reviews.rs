@@ -1,5 +1,7 @@
 //! `gdd review` and `gdd reviews`, with a person or a script as the reviewer.
 
+use gdd_review_broker::{Broker, Identity, Submission};
+use gdd_tandem::Project;
 use gdd_tests::Sandbox;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -261,7 +263,7 @@ fn show_prints_the_diff_and_the_thread_with_no_escape_of_theirs() {
     insta::with_settings!({filters => vec![(r"\d{4}-\d\d-\d\d[ T][\d:.]+Z?", "$$TIME")]}, {
         assert_snapshot!(steady(shown, &id), @r"
         $ID Turn\u{1b}]0;x\u{7} it
-        round 1 of 1 · coder · phase 0 · code_change
+        round 1 of 1 · coder · code_change
         Changes requested by user (script)
 
         1 file, +1 -1
@@ -318,6 +320,82 @@ fn a_long_list_says_how_to_page() {
         sandbox.gdd(&["reviews", "stats", "--json"]).json()["by_status"]["pending"],
         3
     );
+}
+
+#[test]
+fn a_list_has_500_rows_unless_told_otherwise_with_the_count_and_the_way_on() {
+    let sandbox = project();
+    let project = Project::at(&sandbox.root()).unwrap();
+    let broker = Broker::open(project.database().unwrap(), project).unwrap();
+    let add = || {
+        let plan = Submission::new("A plan", Identity::new("planner", "proposer", "1"));
+        broker.submit(plan).unwrap();
+    };
+    let served = sandbox.serve(&[]);
+    let ids = |listed: &Value| -> Vec<String> {
+        listed["reviews"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(id)
+            .collect()
+    };
+    // A page of the list and the count, on which the command and the web page agree.
+    let page = |offset: &str| {
+        let said = sandbox.gdd(&["reviews", "list", "--json", "--offset", offset]);
+        let line = format!("GET /dashboard/api/reviews?offset={offset}");
+        let shown = serde_json::from_str(&served.http.send(&line, &[], "").unwrap().1).unwrap();
+        let listed = said.json();
+        assert_eq!(
+            (ids(&listed), &listed["total"]),
+            (ids(&shown), &shown["total"])
+        );
+        (ids(&listed), listed["total"].clone(), said.stderr)
+    };
+
+    (0..500).for_each(|_| add());
+    let (rows, total, hint) = page("0");
+    assert_eq!((rows.len(), total, &*hint), (500, json!(500), ""));
+
+    add();
+    let (rows, total, hint) = page("0");
+    assert_eq!((rows.len(), total), (500, json!(501)));
+    assert!(
+        hint.contains("500 of 501 shown; add `--offset 500`"),
+        "{hint}"
+    );
+    let (rest, total, hint) = page("500");
+    assert_eq!((rest.len(), total, &*hint), (1, json!(501), ""));
+    assert!(!rows.contains(&rest[0]));
+    assert!(page("501").0.is_empty());
+
+    let original = served.http.call("list_reviews", json!({}));
+    assert_eq!(original["reviews"].as_array().unwrap().len(), 501);
+}
+
+#[test]
+fn a_phase_is_shown_only_if_one_was_given() {
+    let sandbox = project();
+    for (flags, shows) in [(&["HEAD"][..], false), (&["HEAD", "--phase", "2"], true)] {
+        let shown = sandbox.gdd(&["reviews", "show", &id(&submit(&sandbox, flags))]);
+        assert_eq!(shown.exits(0).stdout.contains("phase"), shows);
+    }
+}
+
+#[test]
+fn an_approval_is_not_offered_a_patch_and_refuses_one() {
+    let sandbox = project();
+    let id = id(&submit(&sandbox, &["HEAD"]));
+    for (verb, offers) in [("approve", false), ("request-changes", true)] {
+        let help = sandbox.gdd(&["reviews", verb, "--help"]).exits(0);
+        assert_eq!(help.stdout.contains("--patch"), offers);
+    }
+    sandbox.write("../mine.diff", PATCH);
+    let approve = ["reviews", "approve", &id, "--patch", "../mine.diff"];
+    sandbox.gdd(&approve).exits(2).says("request-changes");
+    sandbox
+        .gdd(&["reviews", "wait", &id, "--wait", "0"])
+        .exits(3);
 }
 
 #[test]

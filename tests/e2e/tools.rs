@@ -220,7 +220,10 @@ fn a_review_that_waits_for_a_person_comes_with_a_page_that_works() {
     let repo = changed();
     let mut agent = repo.mcp(PROPOSER);
     let answer = agent.call("review_changes", json!({"intent": "A"}));
-    assert_eq!(answer["files"], json!(["a.txt"]));
+    assert_eq!(
+        answer["files"],
+        json!([{"path": "a.txt", "operation": "modify"}])
+    );
     let link = answer["page"].as_str().unwrap();
     assert!(answer["next"].as_str().unwrap().contains(link));
     let (port, path) = link
@@ -322,7 +325,13 @@ fn each_source_is_read_from_the_callers_worktree() {
         (json!({"worktree": "../side"}), json!(["side.txt"])),
         (json!({"no_diff": true, "description": "A plan"}), json!([])),
     ] {
-        assert_eq!(review(arguments)["files"], files);
+        let listed = review(arguments)["files"].take();
+        let paths = listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["path"].clone());
+        assert_eq!(paths.collect::<Value>(), files);
     }
     refused(&review(json!({"worktree": "../home"})), "not a worktree");
     refused(&review(json!({"revision": "--all"})), "not a commit");

@@ -26,6 +26,9 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// The phase of a proposer that has none, as every review must name one. It is not shown.
+    pub const NO_PHASE: &str = "0";
+
     /// An identity with no plan or task.
     pub fn new(
         agent_type: impl Into<String>,

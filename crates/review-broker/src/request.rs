@@ -70,7 +70,7 @@ pub struct Submission {
     /// The id of the review that this revises.
     pub revises: Option<String>,
     /// Makes a retry safe: the same submission with the same key is stored once.
-    pub key: Option<String>,
+    pub idempotency_key: Option<String>,
 }
 
 impl Submission {
@@ -89,7 +89,7 @@ impl Submission {
             category: None,
             assigned_to: None,
             revises: None,
-            key: None,
+            idempotency_key: None,
         }
     }
 
@@ -100,7 +100,7 @@ impl Submission {
         required("agent_role", &identity.agent_role, LABEL_LIMIT)?;
         required("phase", &identity.phase, LABEL_LIMIT)?;
         bounded("description", self.description.as_deref(), TEXT_LIMIT)?;
-        if let Some(key) = &self.key {
+        if let Some(key) = &self.idempotency_key {
             required("the idempotency key", key, LABEL_LIMIT)?;
         }
         [

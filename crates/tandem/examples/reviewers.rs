@@ -83,7 +83,7 @@ async fn simulate(seed: u64) -> Result<[f64; 3]> {
     let path = folder.path().join("user.json");
     std::fs::write(&path, user.to_string())?;
     let peers = Peers::load(&project, Some(&ConfigFile::load(&path)?), [])?;
-    let settings = ReviewSettings::from_config(&project.config(".planning/config.json")?)?;
+    let settings = ReviewSettings::load(&project, None)?;
     let bench = Bench::new(project.clone(), peers, settings)
         .with_seed(seed << 32)
         .on_warning(|warning| println!("warning: {warning}"));

@@ -7,7 +7,8 @@ use gdd_review_broker::diff::Tree;
 use gdd_review_broker::{Broker, Exclusions, History, Workspace};
 
 use crate::project::{Repository, real_path};
-use crate::{Applied, DiskTree, Error, Project};
+use crate::tree::DiskTree;
+use crate::{Applied, Error, Project};
 
 /// A proposal belongs to the worktree that it names; else to the repository that its project
 /// names, by path or by the name of a linked worktree, a child or a sibling folder; else to the

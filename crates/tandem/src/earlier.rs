@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use gdd_review_broker::diff::Change;
-use gdd_review_broker::{
-    Broker, Decision, Error, Filter, History, Origin, Pin, Proposal, Review, Status, Verdict,
-};
+use gdd_review_broker::{Broker, Decision, Error, Filter, History, Origin, Pin, Proposal, Verdict};
 
 /// How many of the latest reviews are searched for the same change.
 const RECENT: usize = 200;
@@ -50,18 +48,10 @@ pub(crate) fn twins(broker: &Broker, effect: &Effect) -> Result<Vec<History>, Er
     Ok(twins)
 }
 
-/// A recent review of this very change that is still undecided or asks for changes.
-pub fn open_review_of(broker: &Broker, change: &Change) -> Result<Option<Review>, Error> {
-    let twins = twins(broker, &Effect::of_change(change))?.into_iter();
-    Ok(twins
-        .map(|it| it.review)
-        .find(|it| it.status != Status::Closed))
-}
-
 /// Another review that turned this one's diff down.
 pub(crate) fn turned_down_in(broker: &Broker, history: &History) -> Result<Option<String>, Error> {
     let mut twins = twins(broker, &Effect::of(history.proposal()))?.into_iter();
-    let other = twins.find(|it| it.review.id != history.review.id && is_turned_down(it));
+    let other = twins.find(|it| it.review.id != history.review.id && turned_down_by(it).is_some());
     Ok(other.map(|it| it.review.id))
 }
 
@@ -71,11 +61,14 @@ fn rejection(history: &History) -> Option<&Verdict> {
     last.filter(|verdict| verdict.decision == Decision::ChangesRequested)
 }
 
-/// Whether that verdict is on the diff which the review has now, withdrawn or not.
-pub(crate) fn is_turned_down(history: &History) -> bool {
-    let judged = rejection(history).and_then(|verdict| verdict.proposal_id);
-    let judged = history.proposals.iter().find(|it| Some(it.id) == judged);
-    judged.is_some() && Effect::of(judged) == Effect::of(history.proposal())
+/// That verdict, if it is on the diff which the review has now, withdrawn or not.
+pub(crate) fn turned_down_by(history: &History) -> Option<&Verdict> {
+    let verdict = rejection(history)?;
+    let judged = history
+        .proposals
+        .iter()
+        .find(|it| Some(it.id) == verdict.proposal_id)?;
+    (Effect::of(Some(judged)) == Effect::of(history.proposal())).then_some(verdict)
 }
 
 /// What a person has turned down goes back to a person.

@@ -56,7 +56,7 @@ pub enum Error {
         /// The file, from the top of the work tree.
         path: String,
         /// How it differs.
-        problem: &'static str,
+        problem: String,
     },
     /// No peer could be chosen.
     #[error(transparent)]
@@ -67,6 +67,17 @@ pub enum Error {
     /// The review queue refused a move, or could not make it.
     #[error(transparent)]
     Broker(#[from] gdd_review_broker::Error),
+    /// An agent sent, as a new review, the very change that another review turned down.
+    #[error("review {review_id} turned this very diff down")]
+    #[non_exhaustive]
+    TurnedDown {
+        /// That review.
+        review_id: String,
+    },
+    /// A revision with no intent of its own would replace a review's change with other work.
+    #[error("the uncommitted work touches none of that review's files")]
+    #[non_exhaustive]
+    Unrelated {},
     /// A review's diff, or a part of it, has no approval.
     #[error("{problem}, so nothing was written")]
     #[non_exhaustive]

@@ -1,6 +1,21 @@
 //! Joins gdd's libraries to a project and its git repository.
 //!
 //! This crate never parses flags or prints.
+//!
+//! ```no_run
+//! use gdd_review_broker::{Broker, Identity, Origin};
+//! use gdd_tandem::{Draft, Project, Source};
+//!
+//! let project = Project::discover(".".as_ref())?;
+//! project.hide_state_from_git()?;
+//! let broker = Broker::open(project.database()?, project.clone())?;
+//! if let Some(draft) = Draft::from_git(&project, &Source::Staged)? {
+//!     let identity = Identity::new("my-tool", "proposer", Identity::NO_PHASE);
+//!     let proposed = project.propose(&broker, draft, identity, Origin::Script)?;
+//!     println!("{}", proposed.review.id);
+//! }
+//! # Ok::<(), gdd_tandem::Error>(())
+//! ```
 
 mod apply;
 mod checkouts;
@@ -14,25 +29,25 @@ mod git;
 mod learning;
 mod peers;
 mod project;
+mod proposing;
 mod review_settings;
 mod reviewers;
 mod routing;
 mod serving;
 pub mod setup;
-pub mod tools;
+mod tools;
 mod tree;
 
 pub use apply::Applied;
 pub use config::ConfigFile;
-pub use council::{Council, CouncilError, CouncilPanel, CouncilSetting};
+pub use council::{Council, CouncilError, CouncilSetting};
 pub use deriver::Deriver;
-pub use earlier::open_review_of;
 pub use error::Error;
 pub use git::{GitChange, Source};
-pub use learning::{ChainPanel, Following, Learner, PeersPanel};
+pub use learning::{Following, Learner};
 pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
+pub use proposing::{Draft, Proposed};
 pub use review_settings::ReviewSettings;
-pub use reviewers::{Bench, Lineup, ReviewersPanel};
-pub use serving::PagePort;
-pub use tree::DiskTree;
+pub use reviewers::{Bench, Lineup};
+pub use serving::{Host, Service};

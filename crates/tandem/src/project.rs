@@ -115,7 +115,7 @@ impl Project {
     /// The place of a state or settings file, given as `.design/config.json` is.
     ///
     /// A project's files come with a clone, so a link that leads out of the project is refused.
-    pub fn state_path(&self, relative: &str) -> Result<PathBuf, Error> {
+    pub(crate) fn state_path(&self, relative: &str) -> Result<PathBuf, Error> {
         let mut path = self.state_root.clone();
         for part in relative.split('/').filter(|part| !part.is_empty()) {
             path.push(part);
@@ -127,8 +127,13 @@ impl Project {
         Ok(path)
     }
 
+    /// The usual place of the review database, which may not exist yet.
+    pub fn database(&self) -> Result<PathBuf, Error> {
+        self.state_path(".planning/codex_review_broker.sqlite3")
+    }
+
     /// Reads one of the project's settings files, such as `.planning/config.json`.
-    pub fn config(&self, relative: &str) -> Result<ConfigFile, Error> {
+    pub(crate) fn config(&self, relative: &str) -> Result<ConfigFile, Error> {
         ConfigFile::load(&self.state_root.join(relative))
     }
 
@@ -140,7 +145,7 @@ impl Project {
 
     /// Does the same for a database that the user keeps elsewhere in the work tree, and for the
     /// files that go with it.
-    pub fn hide_from_git(&self, database: &Path) -> Result<(), Error> {
+    pub fn hide_database_from_git(&self, database: &Path) -> Result<(), Error> {
         let folder = database
             .parent()
             .map(|it| real_path(it).unwrap_or(it.to_owned()));

@@ -1,11 +1,12 @@
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::Path;
 use std::time::Duration;
 
 use gdd_peer_registry::Effort;
 use gdd_review_broker::Exclusions;
 use gdd_review_broker::reviewer::PoolLimits;
 
-use crate::{ConfigFile, Error};
+use crate::{ConfigFile, Error, Project};
 
 /// A project's files come with a clone, so they cannot start more reviewers at once than this.
 const LARGEST_POOL: usize = 10;
@@ -36,8 +37,11 @@ pub(crate) struct PoolSettings {
 }
 
 impl ReviewSettings {
-    /// Reads the settings. A value that cannot be used is an error that names its key.
-    pub fn from_config(config: &ConfigFile) -> Result<ReviewSettings, Error> {
+    /// Reads a project's settings, from `file` if that stands in for its own. A value that cannot
+    /// be used is an error that names its key.
+    pub fn load(project: &Project, file: Option<&Path>) -> Result<ReviewSettings, Error> {
+        let config =
+            &file.map_or_else(|| project.config(".planning/config.json"), ConfigFile::load)?;
         let claim_timeout =
             seconds(config, "claim_timeout_seconds")?.unwrap_or(Duration::from_secs(1200));
         let exclude = config

@@ -13,20 +13,20 @@ use crate::Project;
 /// Git is not asked, so a checkout with converted line ends is read with them, and on Windows no
 /// file is executable.
 #[derive(Debug, Clone)]
-pub struct DiskTree {
+pub(crate) struct DiskTree {
     root: PathBuf,
 }
 
 impl DiskTree {
     /// The tree whose paths start at `root`.
-    pub fn new(root: impl Into<PathBuf>) -> DiskTree {
+    pub(crate) fn new(root: impl Into<PathBuf>) -> DiskTree {
         DiskTree { root: root.into() }
     }
 }
 
 impl Project {
     /// The files of the project's [`work_tree`](Project::work_tree).
-    pub fn disk_tree(&self) -> DiskTree {
+    pub(crate) fn disk_tree(&self) -> DiskTree {
         DiskTree::new(self.work_tree())
     }
 }

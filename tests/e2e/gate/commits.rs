@@ -28,7 +28,7 @@ fn exactly_what_was_approved_is_committed() {
 
     repo.stage("a.txt", "one\n");
     repo.gdd(&["reviews", "close", &id]).exits(0);
-    assert_eq!(repo.gate(&[])["reviews"], serde_json::json!([id]));
+    assert_eq!(repo.gate(&[])["review_ids"], serde_json::json!([id]));
     repo.try_git("commit -m x").exits(0);
 }
 
@@ -56,7 +56,7 @@ fn a_chain_covers_only_while_every_link_holds() {
         repo.approve(&["HEAD"])
     });
     repo.git(&["reset", "-q", "--soft", &start]);
-    assert_eq!(repo.gate(&[])["reviews"].as_array().unwrap().len(), 4);
+    assert_eq!(repo.gate(&[])["review_ids"].as_array().unwrap().len(), 4);
     repo.gdd(&["reviews", "withdraw", &ids[2]]).exits(0);
     assert_eq!(repo.lacks(&[]), "a.txt other_base");
 }
@@ -82,7 +82,7 @@ fn an_approval_is_found_under_many_later_reviews_of_the_same_change() {
         ));
         broker.submit(again).unwrap();
     }
-    assert_eq!(repo.gate(&[])["reviews"][0], first);
+    assert_eq!(repo.gate(&[])["review_ids"][0], first);
 }
 
 #[test]

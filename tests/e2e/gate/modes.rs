@@ -171,7 +171,6 @@ fn optimistic_submits_each_commit_and_names_those_to_redo() {
         repo.judge(id, verdict);
     }
     let decision = repo.gate(&range);
-    assert_eq!(decision["first_rejected"], tasks[1].0);
     assert_eq!(decision["redo"], json!([tasks[1].0, tasks[2].0]));
     let mut text = repo
         .gdd(&["gate", range[0], range[1]])
@@ -200,7 +199,7 @@ fn optimistic_submits_each_commit_and_names_those_to_redo() {
 
     repo.git(&["revert", "--no-edit", &tasks[1].0]);
     let (_, again) = task("a.txt", "Again");
-    assert_eq!(repo.gate(&range)["first_rejected"], Value::Null);
+    assert_eq!(repo.gate(&range)["redo"], json!([]));
     repo.judge(&again, Decision::Approved);
     assert_eq!(repo.lacks(&range), "");
 }

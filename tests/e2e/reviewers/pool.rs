@@ -149,6 +149,7 @@ fn the_three_tools_add_list_and_drain_workers() {
     peer.release();
     verdict(&sandbox, &id).exits(1);
 
+    sandbox.write("another.txt", "1\n");
     verdict(&sandbox, &submit(&sandbox, &[])).exits(1);
     let row = roster(&served)["reviewers"][0].take();
     assert_eq!(
@@ -240,6 +241,7 @@ fn a_review_is_paid_for_once_when_a_pool_and_the_command_both_could_run_it() {
     let peer = saying(&sandbox, "judge", no());
     let _served = sandbox.serve(&["--reviewer", "judge"]);
     for calls in 1..=3 {
+        sandbox.write("another.txt", format!("{calls}\n"));
         review(&sandbox, "judge").exits(1);
         assert_eq!(peer.calls().len(), calls);
     }

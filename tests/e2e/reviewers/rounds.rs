@@ -117,6 +117,34 @@ fn a_model_does_not_approve_what_a_person_turned_down() {
 }
 
 #[test]
+fn an_agents_shell_cannot_shop_for_a_second_verdict() {
+    let (sandbox, _, first) = rejected();
+    let other = saying(&sandbox, "other", yes());
+    sandbox.gdd(&["peers", "enable", "other"]).exits(0);
+    sandbox.git(&["add", ".design"]);
+    sandbox.git(&["commit", "-q", "-m", "Enable another"]);
+    sandbox.write("../same.diff", sandbox.git(&["diff"]) + "\n");
+    for flags in [&[][..], &["--by", "other"], &["--diff", "../same.diff"]] {
+        let refused = sandbox.gdd(&[&["review"], flags].concat()).exits(2);
+        refused.says(&first).says("--by human");
+    }
+    assert_eq!(
+        sandbox.gdd(&["--json", "reviews", "list"]).json()["total"],
+        1
+    );
+
+    sandbox.gdd(&["reviews", "withdraw", &first]).exits(0);
+    review(&sandbox, "other").exits(2).says("this very diff");
+    let diverted = sandbox.gdd(&["--json", "review", "--wait", "1"]).exits(3);
+    assert_eq!(
+        diverted.says("goes to a person").json()["assigned_to"],
+        "human"
+    );
+    submit(&sandbox, &["--by", "Human"]);
+    assert!(other.calls().is_empty());
+}
+
+#[test]
 fn resubmitting_to_a_reviewer_with_no_quota_ends_with_a_person() {
     let sandbox = changed();
     configure(&sandbox, &json!({"review": {"max_rounds": 2}}));

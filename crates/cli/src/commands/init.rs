@@ -197,7 +197,7 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
         (Part::Gsd, "adds review checkpoints to get-shit-done"),
     ] {
         if found.contains(&part) && !installed.contains(&part) {
-            ui::hint(format!("`gdd init {}` {effect}", part.flag()));
+            ui::hint(format!("`gdd init --{part}` {effect}"));
         }
     }
     if let Ok(Err(nobody)) = crate::peers::load(context).map(|it| it.require_enabled()) {

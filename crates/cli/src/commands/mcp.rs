@@ -6,7 +6,7 @@ use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::Exit;
 use crate::reviewing::by::TimeoutFlag;
-use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, tools};
+use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, host};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +28,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let context = &context.for_broker()?;
     // A client starts this in every folder that it opens.
     let queue = Queue::create_later(context, &args.database)?;
-    let tools = tools::all(context, &queue, &args.timeout, args.role);
+    let tools = host::service(&queue, &args.timeout).tools(args.role);
     block_on(async {
         tokio::select! {
             served = tools.serve_stdio() => served?,

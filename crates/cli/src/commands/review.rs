@@ -1,17 +1,16 @@
 //! `gdd review`: propose a change and wait for the verdict.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use gdd_review_broker::{Code, Diff, History, Identity, Review, Submission};
-use gdd_tandem::{Lineup, Source};
+use gdd_review_broker::{Code, History, Identity};
+use gdd_tandem::{Draft, Error, Lineup, Proposed, Source};
 
 use crate::Outcome;
 use crate::context::{Context, block_on, read_input, text_argument};
 use crate::failure::Failure;
 use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
-use crate::reviewing::{DatabaseFlag, Queue, is_attended, report, short};
+use crate::reviewing::{DatabaseFlag, Queue, actor, agent_of_shell, is_attended, report, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -74,8 +73,8 @@ struct IdentityFlags {
     role: String,
 
     /// The phase of the work
-    #[arg(long, default_value = "0")]
-    phase: String,
+    #[arg(long)]
+    phase: Option<String>,
 
     /// The plan within the phase
     #[arg(long)]
@@ -91,40 +90,32 @@ struct IdentityFlags {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
-    let mut submission = submission(context, &args)?;
+    let mut draft = draft(context, &args)?;
     let queue = Queue::create(context, &args.database)?;
-    let mut who = args.by.clone();
+    let broker = &queue.broker;
     if let Some(prefix) = &args.revise {
-        let earlier = queue.broker.history(&queue.resolve(prefix)?)?;
-        refuse_unrelated(&args, &submission, &earlier)?;
-        if args.intent.is_none() {
-            submission.intent.clone_from(&earlier.review.intent);
-        }
-        let description = earlier.proposal().and_then(|it| it.description.clone());
-        submission.description = submission.description.or(description);
-        submission.category.clone_from(&args.identity.category);
-        submission.project = None;
-        who = who.or(earlier.review.assigned_to);
-        submission.revises = Some(earlier.review.id);
+        draft.revise(broker.history(&queue.resolve(prefix)?)?);
     }
-    let bench = args.timeout.bench(context, &queue)?;
-    let lineup = match &who {
-        Some(who) => bench.named(who)?,
+    let bench = args.timeout.bench(context, &queue.settings)?;
+    let mut lineup = match draft.by {
         None if args.waiting.is_zero() => Lineup::default(),
-        None => bench.usual()?,
+        _ => draft.lineup(&bench)?,
     };
-    submission.assigned_to = who.map(|_| lineup.assignment().to_owned());
-    let review = match rejoined(&args, &submission, &queue, &lineup)? {
-        Some(review) => review,
-        None => queue.broker.submit(submission).map_err(refused)?.review,
-    };
-    announce(context, &queue.broker.history(&review.id)?)?;
+    let proposed = (context.project)
+        .propose(broker, draft, args.identity.resolve(), actor().origin)
+        .map_err(|error| refused(error, &args))?;
+    if proposed.diverted {
+        lineup = Lineup::default();
+    }
+    mention_earlier(&proposed);
+    let review = &proposed.review;
+    announce(context, &broker.history(&review.id)?)?;
 
     if !args.waiting.is_zero() {
-        block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, &review))?;
+        block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, review))?;
     }
-    let history = queue.broker.history(&review.id)?;
-    if history.review.approved && has_moved_on(context, &args, &queue, &history) {
+    let history = broker.history(&review.id)?;
+    if history.review.approved && proposed.has_moved_on(broker) {
         ui::warn(
             "the files have changed since they were proposed; the approval is for what the reviewer saw",
         );
@@ -132,13 +123,37 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     report::conclude(context, &history, &args.source_words())
 }
 
-fn refused(error: gdd_review_broker::Error) -> Failure {
-    let hint = match error.code() {
-        Code::InvalidDiff => "make the diff again from the files as they are now",
-        Code::WrongState => "start a new review, without --revise",
+fn refused(error: Error, args: &Args) -> Failure {
+    let hint = match &error {
+        Error::Diff(cause) if !cause.is_too_large() => {
+            "make the diff again from the files as they are now".to_owned()
+        }
+        Error::Broker(cause) if cause.code() == Code::WrongState => {
+            "start a new review, without --revise".to_owned()
+        }
+        Error::Unrelated { .. } => "name what to review, such as HEAD, A..B or --diff FILE; or, \
+                                    if this is meant, give it an --intent"
+            .to_owned(),
+        Error::TurnedDown { review_id, .. } => format!(
+            "`gdd reviews show {}` says why. Change the code, or have a person judge it with \
+             `gdd review{} --by human`",
+            short(review_id),
+            args.source_words()
+        ),
         _ => return error.into(),
     };
     Failure::from(error).hint(hint)
+}
+
+impl IdentityFlags {
+    fn resolve(&self) -> Identity {
+        let agent = self.agent.as_deref().or(agent_of_shell());
+        let agent = agent.unwrap_or(if is_attended() { "human" } else { "cli" });
+        let phase = self.phase.as_deref().unwrap_or(Identity::NO_PHASE);
+        let mut identity = Identity::new(agent, &self.role, phase);
+        (identity.plan, identity.task) = (self.plan.clone(), self.task.clone());
+        identity
+    }
 }
 
 impl Args {
@@ -163,141 +178,61 @@ impl Args {
     }
 }
 
-/// A bare `--revise` takes the uncommitted work, which may have nothing to do with the review.
-fn refuse_unrelated(
-    args: &Args,
-    submission: &Submission,
-    earlier: &History,
-) -> Result<(), Failure> {
-    let (Some(Source::Uncommitted), None, Some(Diff::Ready(now))) =
-        (args.source(), &args.intent, &submission.diff)
-    else {
-        return Ok(());
+fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
+    let project = &context.project;
+    let description = args.description.as_deref();
+    let description = description.map(|it| text_argument(it, 1)).transpose()?;
+    let mut draft = match (args.source(), &args.diff) {
+        (Some(source), _) => {
+            Draft::from_git(project, &source)?.ok_or_else(|| nothing_to_review(&source))?
+        }
+        (None, Some(file)) => {
+            let name = file.file_name().filter(|name| *name != "-");
+            let name = name.map_or("A diff from stdin".into(), |name| name.to_string_lossy());
+            Draft::from_diff(project, &name, &read_input(file, 32)?)
+                .map_err(|error| refused(error, args))?
+        }
+        (None, None) => Draft::from_plan(project, description.clone().unwrap_or_default()),
     };
-    let diffs = earlier.proposals.iter().filter_map(|it| it.diff.as_ref());
-    let known: BTreeSet<_> = diffs
-        .flat_map(|diff| &diff.files)
-        .map(|it| &it.path)
-        .collect();
-    if now.files.iter().any(|file| known.contains(&file.path)) {
-        return Ok(());
-    }
-    Err(Failure::new("the uncommitted work touches none of that review's files")
-        .hint("name what to review, such as HEAD, A..B or --diff FILE; or, if this is meant, give it an --intent"))
+    draft.caveat().iter().for_each(ui::warn);
+    draft.description = description;
+    draft.intent.clone_from(&args.intent);
+    draft.category.clone_from(&args.identity.category);
+    draft.by.clone_from(&args.by);
+    Ok(draft)
 }
 
-/// The review to go on with, when a person runs the same command again to review it themselves.
-/// Anyone else is only told that the change has a review already.
-fn rejoined(
-    args: &Args,
-    submission: &Submission,
-    queue: &Queue,
-    lineup: &Lineup,
-) -> Result<Option<Review>, Failure> {
-    let (None, Some(Diff::Ready(change))) = (&args.revise, &submission.diff) else {
-        return Ok(None);
+fn nothing_to_review(source: &Source) -> Failure {
+    let commits = "`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range";
+    let (place, hint) = match source {
+        Source::Revision(revision) => (revision.as_str(), commits),
+        Source::Staged => (
+            "the index",
+            "`git add` it, or leave out --staged to review all uncommitted work",
+        ),
+        _ => ("the working tree", commits),
     };
-    let Some(twin) = gdd_tandem::open_review_of(&queue.broker, change)? else {
-        return Ok(None);
-    };
-    let id = short(&twin.id);
-    if twin.status.is_decided() {
-        ui::warn(format!(
-            "review {id} asks for changes to this very diff; `gdd reviews show {id}` says why"
-        ));
-    } else if is_attended()
-        && lineup.reviewers().is_empty()
-        && twin.intent == submission.intent
-        && args.description.is_none()
-    {
+    Failure::new(format!("nothing to review: no changes in {place}")).hint(hint)
+}
+
+/// Says what other reviews of the same change mean for this one.
+fn mention_earlier(proposed: &Proposed) {
+    if proposed.repeated {
         ui::status("This change is under review already.");
-        return Ok(Some(twin));
-    } else {
-        ui::hint(format!(
-            "review {id} has this change too; `gdd reviews wait {id}` goes on with that one"
-        ));
+    } else if proposed.diverted {
+        ui::warn("an earlier review turned this very diff down, so it goes to a person");
+    } else if let Some(twin) = &proposed.twin {
+        let id = short(&twin.id);
+        if twin.status.is_decided() {
+            ui::warn(format!(
+                "review {id} asks for changes to this very diff; `gdd reviews show {id}` says why"
+            ));
+        } else {
+            ui::hint(format!(
+                "review {id} has this change too; `gdd reviews wait {id}` goes on with that one"
+            ));
+        }
     }
-    Ok(None)
-}
-
-/// Whether the index or the working tree no longer holds what was approved.
-fn has_moved_on(context: &Context, args: &Args, queue: &Queue, history: &History) -> bool {
-    let source = args
-        .source()
-        .filter(|it| !matches!(it, Source::Revision(_)));
-    let now = source.and_then(|source| context.project.change(&source).ok()?);
-    let diff = history.proposal().and_then(|it| it.diff.as_ref());
-    let approved = diff.and_then(|diff| queue.broker.change(diff).ok());
-    now.zip(approved)
-        .is_some_and(|(now, approved)| now.change.text != approved.text)
-}
-
-fn submission(context: &Context, args: &Args) -> Result<Submission, Failure> {
-    let flags = &args.identity;
-    let agent = flags
-        .agent
-        .as_deref()
-        .or(crate::reviewing::agent_of_shell())
-        .unwrap_or(if is_attended() { "human" } else { "cli" });
-    let mut identity = Identity::new(agent, &flags.role, &flags.phase);
-    (identity.plan, identity.task) = (flags.plan.clone(), flags.task.clone());
-    let mut submission = Submission::new("", identity);
-    submission.description = args
-        .description
-        .as_deref()
-        .map(|text| text_argument(text, 1))
-        .transpose()?;
-
-    if args.no_diff {
-        let first_line = submission
-            .description
-            .iter()
-            .flat_map(|text| text.lines())
-            .find(|it| !it.trim().is_empty());
-        submission.intent =
-            ui::one_line(first_line.unwrap_or_default().trim_start_matches('#'), 100);
-    } else if let Some(file) = &args.diff {
-        submission.diff = Some(Diff::Text(read_input(file, 32)?));
-        let name = file.file_name().filter(|name| *name != "-");
-        submission.intent = name.map_or("A diff from stdin".into(), |name| {
-            name.to_string_lossy().into_owned()
-        });
-    } else if let Some(source) = args.source() {
-        let what = match &source {
-            Source::Revision(revision) => format!("in {revision}"),
-            Source::Staged => "in the index".to_owned(),
-            _ => "in the working tree".to_owned(),
-        };
-        let Some(found) = context.project.change(&source)? else {
-            let failure = Failure::new(format!("nothing to review: no changes {what}"));
-            return Err(failure.hint(match source {
-                Source::Staged => {
-                    "`git add` it, or leave out --staged to review all uncommitted work"
-                }
-                _ => "`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range",
-            }));
-        };
-        found.caveat.iter().for_each(ui::warn);
-        submission.intent = found
-            .subject
-            .filter(|it| !it.trim().is_empty())
-            .unwrap_or(format!("Changes {what}"));
-        submission.description = submission.description.or(found.body);
-        submission.diff = Some(Diff::Ready(found.change));
-    }
-
-    if let Some(intent) = &args.intent {
-        submission.intent.clone_from(intent);
-    }
-    let category = if args.no_diff {
-        "plan_review"
-    } else {
-        "code_change"
-    };
-    submission.category = Some(flags.category.as_deref().unwrap_or(category).to_owned());
-    submission.project = Some(context.project.name());
-    submission.worktree = context.project.work_tree().to_str().map(str::to_owned);
-    Ok(submission)
 }
 
 /// Prints the id before anything can go wrong, so that the review can always be found again.

@@ -8,7 +8,7 @@ use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{TimeoutFlag, describe};
-use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, page, short, tools};
+use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, browser, host, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -48,8 +48,8 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let pool = pool(context, &queue, &args)?;
     block_on(async {
         let stop = interrupted()?;
-        let tools = tools::all(context, &queue, &args.timeout, None);
-        let server = page::bind(&queue, args.port, tools, pool.as_ref()).map_err(|error| {
+        let service = host::service(&queue, &args.timeout);
+        let server = service.bind(args.port, pool.as_ref()).map_err(|error| {
             let failure =
                 Failure::new(format!("cannot listen on 127.0.0.1:{}: {error}", args.port));
             match error.kind() {
@@ -58,11 +58,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
                 _ => failure,
             }
         })?;
-        let address = page::address(server.port());
+        let address = format!("http://127.0.0.1:{}", server.port());
         ui::out(&address)?;
         ui::status(format!("Page: {address}/dashboard\nMCP:  {address}/mcp"));
         if args.open {
-            page::open_browser(&format!("{address}/dashboard"));
+            browser::open(&format!("{address}/dashboard"));
         }
         let working = async {
             match &pool {
@@ -86,27 +86,22 @@ fn pool(context: &Context, queue: &Queue, args: &Args) -> Result<Option<Pool>, F
     if args.reviewer.is_empty() && !queue.settings.has_pool() {
         return Ok(None);
     }
-    let bench = args.timeout.bench(context, queue)?;
-    let lineup = match bench.pool_lineup(&args.reviewer) {
-        Err(error) if args.reviewer.is_empty() => {
+    let bench = args.timeout.bench(context, &queue.settings)?;
+    let pool = bench.pool(&queue.broker, &args.reviewer, |review, step| {
+        ui::status(format!("{} {}", short(&review.id), describe(step)))
+    });
+    match &pool {
+        Err(error @ gdd_tandem::Error::NoPeer(_)) if args.reviewer.is_empty() => {
             ui::warn(format!(
                 "`reviewer_pool` is set, but no pool runs: {error}, or pass --reviewer PEER"
             ));
             return Ok(None);
         }
-        lineup => lineup?,
-    };
-    if lineup.reviewers().is_empty() {
-        return Ok(None);
+        Ok(Some(pool)) => {
+            let names: Vec<_> = pool.reviewers().collect();
+            ui::status(ui::safe(&format!("Reviewers: {}", names.join(", "))));
+        }
+        _ => {}
     }
-    let runner = bench.runner(&queue.broker, &lineup)?;
-    let runner = runner.on_progress(|review, step| {
-        ui::status(format!("{} {}", short(&review.id), describe(step)))
-    });
-    let pool = bench.pool(runner, &lineup);
-    ui::status(ui::safe(&format!(
-        "Reviewers: {}",
-        pool.reviewers().collect::<Vec<_>>().join(", ")
-    )));
-    Ok(Some(pool))
+    Ok(pool?)
 }

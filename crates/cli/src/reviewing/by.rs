@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gdd_review_broker::reviewer::Progress;
 use gdd_review_broker::{Review, Status};
-use gdd_tandem::{Bench, Lineup};
+use gdd_tandem::{Bench, Lineup, ReviewSettings};
 
 use super::waiting::WaitFlags;
 use super::{Queue, report};
@@ -12,7 +12,7 @@ use crate::context::{Context, interrupted};
 use crate::failure::Failure;
 use crate::ui::{self, Spinner};
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub(crate) struct TimeoutFlag {
     /// The limit for each call of a peer [default: 600]
     #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
@@ -24,9 +24,13 @@ impl TimeoutFlag {
         self.timeout
     }
 
-    pub(crate) fn bench(&self, context: &Context, queue: &Queue) -> Result<Bench, Failure> {
+    pub(crate) fn bench(
+        &self,
+        context: &Context,
+        settings: &ReviewSettings,
+    ) -> Result<Bench, Failure> {
         let peers = crate::peers::load(context)?;
-        let bench = Bench::new(queue.project.clone(), peers.clone(), queue.settings.clone())
+        let bench = Bench::new(context.project.clone(), peers.clone(), settings.clone())
             .with_council(crate::commands::synod::loader(context, peers)?)
             .on_warning(super::learning::warn);
         Ok(match self.timeout {

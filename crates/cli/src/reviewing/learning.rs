@@ -1,14 +1,13 @@
 //! Keeping the chain, the bandit and the cards up with the reviews.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use gdd_review_broker::Broker;
-use gdd_review_broker::server::Server;
-use gdd_tandem::{ChainPanel, ConfigFile, Learner, Peers, PeersPanel};
+use gdd_tandem::Learner;
 
-use super::{DatabaseFlag, Queue, trusts_scripts};
-use crate::context::{Context, user_config_path};
+use super::{DatabaseFlag, trusts_scripts};
+use crate::context::Context;
 use crate::failure::Failure;
 use crate::ui;
 
@@ -19,19 +18,6 @@ pub(crate) fn warn(warning: &str) {
     if said.insert(warning.to_owned()) {
         ui::warn(warning);
     }
-}
-
-/// Adds the page's Peers and Chain tabs.
-pub(crate) fn with_panels(server: Server, queue: &Queue) -> Server {
-    let learner = Learner::new(queue.project.clone(), queue.broker.clone(), warn);
-    let project = queue.project.clone();
-    let peers = move || {
-        let user = user_config_path().map(|path| ConfigFile::load(&path));
-        Peers::load(&project, user.transpose()?.as_ref(), std::env::vars_os())
-    };
-    server
-        .with_panel(Arc::new(PeersPanel::new(learner.clone(), peers)))
-        .with_panel(Arc::new(ChainPanel::new(learner)))
 }
 
 /// Draws what a killed or still running process has left, for a command that is about to read it.

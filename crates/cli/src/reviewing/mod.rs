@@ -1,11 +1,11 @@
 //! What the review commands share: opening the queue, waiting, and showing reviews.
 
+pub(crate) mod browser;
 pub(crate) mod by;
+pub(crate) mod host;
 pub(crate) mod learning;
-pub(crate) mod page;
 pub(crate) mod report;
 pub(crate) mod show;
-pub(crate) mod tools;
 pub(crate) mod waiting;
 
 use std::io::IsTerminal;
@@ -14,24 +14,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_review_broker::{Actor, Broker, Code, Origin};
-use gdd_tandem::{ConfigFile, Following, Learner, Project, ReviewSettings};
+use gdd_tandem::setup::Client;
+use gdd_tandem::{Following, Learner, Project, ReviewSettings};
 
 use crate::context::{Context, config_folder, path_variable};
 use crate::failure::Failure;
 use crate::ui;
-
-const DATABASE: &str = "codex_review_broker.sqlite3";
-
-/// Variables that agents set in their shells, some of which are real terminals.
-const AGENT_SHELLS: [(&str, &str); 7] = [
-    ("CLAUDECODE", "claude"),
-    ("CODEX_SANDBOX", "codex"),
-    ("CODEX_THREAD_ID", "codex"),
-    ("COPILOT_CLI", "copilot"),
-    ("CURSOR_AGENT", "cursor"),
-    ("QWEN_CODE", "qwen"),
-    ("GEMINI_CLI", "gemini"),
-];
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct DatabaseFlag {
@@ -53,7 +41,7 @@ impl DatabaseFlag {
     pub(crate) fn path(&self, project: &Project) -> Result<PathBuf, Failure> {
         Ok(match self.named() {
             Some(path) => std::path::absolute(path)?,
-            None => project.state_path(&format!(".planning/{DATABASE}"))?,
+            None => project.database()?,
         })
     }
 }
@@ -84,11 +72,8 @@ impl ClaimTimeoutFlag {
 }
 
 fn settings(project: &Project) -> Result<ReviewSettings, Failure> {
-    let config = match path_variable("BROKER_CONFIG_PATH") {
-        Some(path) => ConfigFile::load(&path)?,
-        None => project.config(".planning/config.json")?,
-    };
-    Ok(ReviewSettings::from_config(&config)?)
+    let file = path_variable("BROKER_CONFIG_PATH");
+    Ok(ReviewSettings::load(project, file.as_deref())?)
 }
 
 /// What becomes of a database that is not there.
@@ -138,7 +123,10 @@ impl Queue {
         let (here, elsewhere) = (context.clone(), named.as_ref().map(|_| path.clone()));
         let prepare = move || {
             here.prepare_state();
-            if let Some(Err(error)) = elsewhere.as_ref().map(|it| here.project.hide_from_git(it)) {
+            if let Some(Err(error)) = elsewhere
+                .as_ref()
+                .map(|it| here.project.hide_database_from_git(it))
+            {
                 ui::warn(format!("the database may show in `git status`: {error}"));
             }
         };
@@ -187,7 +175,8 @@ impl Queue {
 }
 
 fn mention_python_database(own: &Path) {
-    let old = config_folder().map(|folder| folder.join("gsd-review-broker").join(DATABASE));
+    let old = config_folder().zip(own.file_name());
+    let old = old.map(|(folder, name)| folder.join("gsd-review-broker").join(name));
     if let Some(old) = old.filter(|path| path.is_file()) {
         ui::hint(format!(
             "the Python broker's reviews are in {}. To open them, stop that broker and pass \
@@ -208,8 +197,7 @@ pub(crate) fn is_attended() -> bool {
 
 /// The agent whose shell this command runs in, if it says so.
 pub(crate) fn agent_of_shell() -> Option<&'static str> {
-    let mut shells = AGENT_SHELLS.into_iter();
-    shells.find_map(|(variable, agent)| std::env::var_os(variable).map(|_| agent))
+    Client::of_shell(std::env::vars_os()).map(Client::name)
 }
 
 /// The name on this user's verdicts.

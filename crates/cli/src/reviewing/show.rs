@@ -1,7 +1,9 @@
 //! A whole review for the terminal: its diff, with findings on their lines, and its thread.
 
 use gdd_review_broker::diff::{Basis, Change, FileChange, Line, LineKind, Operation};
-use gdd_review_broker::{Broker, Decision, Finding, History, PatchStatus, Proposal, Side};
+use gdd_review_broker::{
+    Broker, Decision, Finding, History, Identity, PatchStatus, Proposal, Side,
+};
 
 use super::report::{self, door, indent};
 use crate::failure::Failure;
@@ -19,7 +21,10 @@ pub(crate) fn render(
         who.agent_type.clone(),
     ];
     let labels = [
-        ("phase", Some(&who.phase)),
+        (
+            "phase",
+            Some(&who.phase).filter(|it| *it != Identity::NO_PHASE),
+        ),
         ("plan", who.plan.as_ref()),
         ("task", who.task.as_ref()),
     ];

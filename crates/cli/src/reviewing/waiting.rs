@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use gdd_review_broker::Review;
 
-use super::{Queue, is_attended, page};
+use super::by::TimeoutFlag;
+use super::{Queue, browser, host, is_attended};
 use crate::context::interrupted;
 use crate::failure::Failure;
 use crate::ui;
@@ -73,21 +74,22 @@ impl WaitFlags {
         };
         // A revision's tab is open already.
         let mut open = is_attended() && !self.no_open && review.round == 1;
-        let serving = page::keep_up(queue, &review.id, async { drop(done.await) }, |link| {
+        let service = host::service(queue, &TimeoutFlag::default());
+        let serving = service.show_review(&review.id, async { drop(done.await) }, |link| {
             ui::status(format!(
                 "Waiting for a verdict at {}",
                 ui::paint(ui::CYAN, link)
             ));
             if std::mem::take(&mut open) {
-                page::open_browser(link);
+                browser::open(link);
             }
         });
         let serving = async {
-            if let Err(failure) = serving.await {
+            if let Err(error) = serving.await {
                 ui::warn(
                     "cannot serve the review's page; `gdd reviews show` and `approve` still work",
                 );
-                failure.report();
+                Failure::from(error).report();
             }
         };
         tokio::join!(waiting, serving).0

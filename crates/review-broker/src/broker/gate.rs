@@ -14,7 +14,12 @@ impl Broker {
 
     /// Lets exactly these steps through any gate that [allows it](Gate::with_overrides), and
     /// writes who did so, and why, to the audit log as `gate_overridden`.
-    pub fn override_gate(&self, bypassed: &[Step], by: &Actor, reason: &str) -> Result<(), Error> {
+    pub fn record_override(
+        &self,
+        bypassed: &[Step],
+        by: &Actor,
+        reason: &str,
+    ) -> Result<(), Error> {
         by.check()?;
         let reason = request::reason(Some(reason))?
             .ok_or_else(|| Error::invalid("an override needs a reason"))?;

@@ -109,12 +109,6 @@ impl Broker {
         Ok(edited?.0)
     }
 
-    /// Takes a review from the queue, from its holder or from under a verdict, to judge it later.
-    pub fn take_over(&self, id: &str, by: &Actor) -> Result<Review, Error> {
-        by.check()?;
-        Ok(self.edit(id, |edit| take(edit, Move::TakeOver(by), by))?.0)
-    }
-
     /// Puts a claimed review back in the queue.
     pub fn release(&self, id: &str, ticket: &Ticket) -> Result<Review, Error> {
         Ok(self

@@ -29,7 +29,7 @@ impl Broker {
     pub fn submit(&self, mut submission: Submission) -> Result<Receipt, Error> {
         submission.check()?;
         let key = submission
-            .key
+            .idempotency_key
             .take()
             .map(|key| (key, fingerprint(&submission)));
         let key = key

@@ -7,6 +7,7 @@ use super::hunk::{Comparison, Differ, Hunk};
 
 /// The kind of a tree's entry, as git records it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Mode {
     /// An ordinary file.
     File,
@@ -97,6 +98,7 @@ pub trait Tree: Send + Sync {
 /// What happens to a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Operation {
     /// It is new.
     Create,

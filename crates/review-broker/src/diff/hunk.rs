@@ -37,6 +37,7 @@ pub struct Line {
 
 /// Whether a line stays, comes or goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum LineKind {
     /// It is on both sides.
     Context,

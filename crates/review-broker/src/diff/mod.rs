@@ -54,7 +54,7 @@ use hunk::Differ;
 pub const MAX_BYTES: usize = 32 << 20;
 
 /// The most files in a diff.
-pub const MAX_FILES: usize = 10_000;
+const MAX_FILES: usize = 10_000;
 
 /// Unchanged lines on each side of a change, as git shows by default.
 const CONTEXT: usize = 3;
@@ -76,7 +76,7 @@ pub enum Basis {
 
 impl Basis {
     /// The name used in JSON.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Basis::Unapplied => "unapplied",
             Basis::Applied => "applied",

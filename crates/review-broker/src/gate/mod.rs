@@ -102,6 +102,7 @@ pub trait Checkout {
 
 /// The gate's answer for one step.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Coverage {
     /// It may land.
     #[non_exhaustive]
@@ -205,7 +206,7 @@ impl<'a> Gate<'a> {
         Gate { exclusions, ..self }
     }
 
-    /// Counts what [`Broker::override_gate`] recorded, which by default it does not.
+    /// Counts what [`Broker::record_override`] recorded, which by default it does not.
     pub fn with_overrides(self, overrides: bool) -> Self {
         Gate { overrides, ..self }
     }

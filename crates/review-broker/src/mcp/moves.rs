@@ -146,7 +146,7 @@ fn create(broker: &Broker, it: Create) -> Answer {
         worktree: it.worktree,
         category: it.category,
         revises: it.review_id,
-        key: it.idempotency_key,
+        idempotency_key: it.idempotency_key,
         ..Submission::new(it.intent, identity)
     })?;
     let (review, diff) = (&receipt.review, receipt.proposal.diff.as_ref());

@@ -50,7 +50,9 @@ fn a_reviewer_who_claims_twice_must_say_which_claim_is_meant() {
 fn a_client_cannot_answer_in_the_name_of_a_person() {
     let broker = broker();
     let id = propose(&broker);
-    let held = broker.take_over(&id, &person()).unwrap();
+    let remark = Judgement::new(Decision::Comment).because("Reading it");
+    let held = broker.judge(&id, &person(), remark).unwrap();
+    assert!(held.status.is_claimed());
     let forged = ticket(Some("owner"), Some(held.claim_generation));
     assert_eq!(
         refusal(broker.submit_verdict(&id, &forged, approval())),

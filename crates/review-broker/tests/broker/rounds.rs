@@ -102,7 +102,7 @@ fn a_retry_with_a_key_is_stored_once_even_after_the_tree_has_moved() {
     let broker = Broker::in_memory(files.clone()).unwrap();
     let keyed = |line| {
         let mut submission = submission(line);
-        submission.key = Some("try-1".to_owned());
+        submission.idempotency_key = Some("try-1".to_owned());
         broker.submit(submission)
     };
     let first = keyed("two").unwrap();
@@ -233,4 +233,32 @@ fn four_rejections_and_an_approval_do_not_read_as_a_clean_record() {
         stats.verdict_approval_rate_pct,
     ];
     assert_eq!(rates, [Some(100.0), Some(0.0), Some(20.0)]);
+}
+
+#[test]
+fn a_verdict_or_a_comment_holds_10_000_findings_and_no_more() {
+    let broker = broker();
+    let id = propose(&broker);
+    let remarks = |count| vec![Remark::new(Severity::Info, "A nit").at("f", 1); count];
+    let judge = |count| {
+        let mut judgement = rejection();
+        judgement.findings = remarks(count);
+        broker.judge(&id, &person(), judgement)
+    };
+    let comment = |count| {
+        let mut comment = Comment::new(Role::Reviewer, Origin::Page, "Nits");
+        comment.findings = remarks(count);
+        broker.comment(&id, comment)
+    };
+
+    let before = broker.history(&id).unwrap();
+    for error in [judge(10_001).unwrap_err(), comment(10_001).unwrap_err()] {
+        assert_eq!(error.code(), Code::TooLarge);
+        assert!(error.to_string().contains("10,000"), "{error}");
+    }
+    assert_eq!(broker.history(&id).unwrap(), before);
+
+    comment(10_000).unwrap();
+    judge(10_000).unwrap();
+    assert_eq!(broker.history(&id).unwrap().findings.len(), 20_000);
 }

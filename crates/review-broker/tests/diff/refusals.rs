@@ -1,6 +1,6 @@
 //! Diffs that are ambiguous, hide something, leave the tree or pass a limit.
 
-use gdd_review_broker::diff::{FileChange, MAX_BYTES, MAX_FILES};
+use gdd_review_broker::diff::{FileChange, MAX_BYTES};
 
 use super::*;
 
@@ -216,13 +216,13 @@ fn limits_refuse_every_kind_of_change() {
             .collect::<String>()
     };
     assert_eq!(
-        Change::check(many(MAX_FILES).as_bytes(), &f(""))
+        Change::check(many(10_000).as_bytes(), &f(""))
             .unwrap()
             .files
             .len(),
-        MAX_FILES
+        10_000
     );
-    for text in [many(MAX_FILES + 1).into_bytes(), vec![b'x'; MAX_BYTES + 1]] {
+    for text in [many(10_001).into_bytes(), vec![b'x'; MAX_BYTES + 1]] {
         assert!(Change::check(&text, &f("")).unwrap_err().is_too_large());
         assert!(Change::unchecked(&text).unwrap_err().is_too_large());
     }

@@ -118,7 +118,8 @@ impl Project {
                     (None, _) => "it already exists, with other content",
                     (_, None) => "it is gone",
                     _ => "it has changed since the review",
-                },
+                }
+                .to_owned(),
             });
         }
 

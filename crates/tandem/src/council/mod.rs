@@ -13,7 +13,7 @@ use gdd_peer_registry::Peer;
 use gdd_synod::peers::{self, PeerSeats};
 use gdd_synod::{Archive, Outcome, Request, Seat, Session, Trial};
 
-pub use self::page::CouncilPanel;
+pub(crate) use self::page::CouncilPanel;
 use self::rows::Recorded;
 pub use self::settings::CouncilSetting;
 use self::settings::Layers;

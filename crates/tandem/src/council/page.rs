@@ -13,13 +13,13 @@ const SHORT_QUESTION: usize = 600;
 
 /// The page's Council tab.
 #[derive(Debug, Clone)]
-pub struct CouncilPanel {
+pub(crate) struct CouncilPanel {
     archive: Archive,
 }
 
 impl CouncilPanel {
     /// The tab for these deliberations.
-    pub fn new(archive: Archive) -> CouncilPanel {
+    pub(crate) fn new(archive: Archive) -> CouncilPanel {
         CouncilPanel { archive }
     }
 

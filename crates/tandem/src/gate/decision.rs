@@ -12,18 +12,17 @@ pub struct Decision {
     /// The setting that opened the gate, if approvals did not.
     pub waived: Option<Waiver>,
     /// How many files needed an approval.
-    pub files: usize,
+    pub file_count: usize,
     /// The reviews that cover some of them.
-    pub reviews: Vec<String>,
+    pub review_ids: Vec<String>,
     /// The files that pass by an override.
     pub overridden: Vec<String>,
     /// The files that nothing covers.
     pub uncovered: Vec<Uncovered>,
     /// For a range with such files: its commits along first parents, oldest first.
     pub commits: Vec<RangeCommit>,
-    /// The first of those whose reviewer asked for changes.
-    pub first_rejected: Option<String>,
-    /// That commit and all later ones, which are built on it.
+    /// The first of those whose reviewer asked for changes, and all later ones, which are built
+    /// on it.
     pub redo: Vec<String>,
     /// What else the user should know, as sentences.
     pub warnings: Vec<String>,

@@ -120,15 +120,19 @@ impl<'a> Inspection<'a> {
                 overridden,
                 ..
             } => {
-                self.decision.reviews.extend(reviews);
+                self.decision.review_ids.extend(reviews);
                 self.decision
                     .overridden
                     .extend(overridden.then(|| path.to_owned()));
                 None
             }
-            Coverage::Uncovered {
-                reason, review_id, ..
-            } => {
+            lacking => {
+                let (reason, review_id) = match lacking {
+                    Coverage::Uncovered {
+                        reason, review_id, ..
+                    } => (reason, review_id),
+                    _ => (Reason::Unreviewed, None),
+                };
                 let reason = if is_own_state(path) {
                     Reason::OwnState
                 } else {
@@ -148,7 +152,7 @@ impl<'a> Inspection<'a> {
 
     /// Notes the files that are not covered as they are, and returns them in the same order.
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
-        self.decision.files = files.len();
+        self.decision.file_count = files.len();
         self.prepare(files.iter().flat_map(|file| &file.sides))?;
         for file in &files {
             if let Some(before) = self.step(&file.path, file.sides.each_ref())?.before {
@@ -191,7 +195,7 @@ impl<'a> Inspection<'a> {
     }
 
     pub(super) fn finish(mut self) -> Decision {
-        for list in [&mut self.decision.reviews, &mut self.decision.overridden] {
+        for list in [&mut self.decision.review_ids, &mut self.decision.overridden] {
             list.sort();
             list.dedup();
         }

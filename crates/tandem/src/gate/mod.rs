@@ -5,7 +5,7 @@
 //! use gdd_tandem::gate::{Gate, Scope};
 //!
 //! let project = Project::discover(".".as_ref())?;
-//! let database = project.state_path(".planning/codex_review_broker.sqlite3")?;
+//! let database = project.database()?;
 //! for file in Gate::new(&project, database).check(&Scope::Staged)?.uncovered {
 //!     println!("{}: {:?}", file.path, file.reason);
 //! }
@@ -15,6 +15,7 @@
 mod commits;
 mod decision;
 mod inspect;
+mod parent;
 mod range;
 mod rehearse;
 mod settings;
@@ -28,7 +29,6 @@ use std::path::{Path, PathBuf};
 use gdd_review_broker::gate::Reason;
 use gdd_review_broker::{Actor, Broker, Diff, Identity, Review, Submission};
 
-pub use commits::is_amend;
 pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
 
 use crate::git::{Entry, Git, Span};
@@ -123,7 +123,12 @@ impl Gate {
 
     /// Lets the files that are not covered through, as they are now, and records why. It is
     /// refused unless `review.allow_override` is set.
-    pub fn bypass(&self, scope: &Scope, by: &Actor, reason: &str) -> Result<Decision, Error> {
+    pub fn record_override(
+        &self,
+        scope: &Scope,
+        by: &Actor,
+        reason: &str,
+    ) -> Result<Decision, Error> {
         let case = self.case(self.git()?, scope)?;
         if !case.settings.allow_override {
             return Err(Error::Config {
@@ -137,7 +142,8 @@ impl Gate {
             let lacking = self.inspect(&case)?.uncovered;
             let steps: Vec<_> = lacking.into_iter().map(|file| file.step).collect();
             if !steps.is_empty() && !self.is_tracked(&case.git)? {
-                self.broker_to_write()?.override_gate(&steps, by, reason)?;
+                self.broker_to_write()?
+                    .record_override(&steps, by, reason)?;
             }
             self.inspect(&case)
         })
@@ -303,7 +309,7 @@ impl Gate {
     fn broker_to_write(&self) -> Result<Broker, Error> {
         self.project.hide_state_from_git()?;
         let broker = Broker::open(&self.database, self.project.clone())?;
-        self.project.hide_from_git(&self.database)?;
+        self.project.hide_database_from_git(&self.database)?;
         Ok(broker)
     }
 }

@@ -172,6 +172,5 @@ impl Inspection<'_> {
         decision.commits = commits.collect();
         let redo = (decision.commits.iter()).skip_while(|it| it.reason != Some(Reason::Rejected));
         decision.redo = redo.map(|it| it.commit.clone()).collect();
-        decision.first_rejected = decision.redo.first().cloned();
     }
 }

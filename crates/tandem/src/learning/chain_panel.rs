@@ -13,13 +13,13 @@ const MOST_STEPS: usize = 500;
 
 /// The page's Chain tab, and each review's story beside its thread.
 #[derive(Debug, Clone)]
-pub struct ChainPanel {
+pub(crate) struct ChainPanel {
     learner: Learner,
 }
 
 impl ChainPanel {
     /// The tab for a learner's project.
-    pub fn new(learner: Learner) -> ChainPanel {
+    pub(crate) fn new(learner: Learner) -> ChainPanel {
         ChainPanel { learner }
     }
 

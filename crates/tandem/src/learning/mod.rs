@@ -25,9 +25,9 @@ use gdd_files::Lock;
 use gdd_review_broker::{Bookmark, Broker};
 
 use self::batch::Batch;
-pub use self::chain_panel::ChainPanel;
+pub(crate) use self::chain_panel::ChainPanel;
 pub(crate) use self::choice::Chooser;
-pub use self::peers_panel::PeersPanel;
+pub(crate) use self::peers_panel::PeersPanel;
 pub(crate) use self::story::row_id;
 use crate::{Error, Project};
 
@@ -269,7 +269,7 @@ impl Drop for Following {
 }
 
 /// The start of a text, on one line.
-fn excerpt(text: &str, most: usize) -> String {
+pub(crate) fn excerpt(text: &str, most: usize) -> String {
     let words = text.split_whitespace();
     let mut characters = words
         .flat_map(|word| " ".chars().chain(word.chars()))

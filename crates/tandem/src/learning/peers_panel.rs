@@ -8,17 +8,17 @@ use gdd_review_broker::ReviewerTotals;
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 
 use super::Learner;
-use crate::{Error, Peers};
+use crate::Peers;
 
 const NONE: &str = "–";
 const RULES: &str = "A record estimates how often a reviewer's work holds up when checked, with a 95% \
     interval. It starts at 50%. It rises when you confirm a verdict or a patch is accepted, and falls \
     when there is no verdict, you overrule one or dismiss a finding, or the reviewer gives way.";
 
-type Load = dyn Fn() -> Result<Peers, Error> + Send + Sync;
+type Load = dyn Fn() -> Result<Peers, String> + Send + Sync;
 
 /// The page's Peers tab.
-pub struct PeersPanel {
+pub(crate) struct PeersPanel {
     learner: Learner,
     load: Box<Load>,
 }
@@ -32,9 +32,9 @@ impl std::fmt::Debug for PeersPanel {
 impl PeersPanel {
     /// The tab for a learner's project. `load` is called for each view, so that a peer shows as
     /// enabled without a restart.
-    pub fn new(
+    pub(crate) fn new(
         learner: Learner,
-        load: impl Fn() -> Result<Peers, Error> + Send + Sync + 'static,
+        load: impl Fn() -> Result<Peers, String> + Send + Sync + 'static,
     ) -> PeersPanel {
         let load = Box::new(load);
         PeersPanel { learner, load }

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_peer_registry::Peer;
-use gdd_review_broker::reviewer::{Pool, Reviewer, Runner};
-use gdd_review_broker::{Broker, Submission};
+use gdd_review_broker::reviewer::{Pool, Progress, Reviewer, Runner};
+use gdd_review_broker::{Broker, Review, Submission};
 
 use self::peer::PeerReviewer;
 use crate::learning::{Chooser, Learner, Warn};
 use crate::{Error, NoPeer, Peers, Project, ReviewSettings};
 
-pub use panel::ReviewersPanel;
+pub(crate) use panel::ReviewersPanel;
 
-const HUMAN: &str = "human";
+pub(crate) const HUMAN: &str = "human";
 const AUTO: &str = Submission::ANY_REVIEWER;
 
 /// The limit for one call of a reviewer, unless the user sets another.
@@ -58,7 +58,7 @@ impl Lineup {
     }
 
     /// The name for [`Submission::assigned_to`], which keeps a pool from swapping the reviewer.
-    pub fn assignment(&self) -> &str {
+    pub(crate) fn assignment(&self) -> &str {
         match self.reviewers.first() {
             _ if self.is_auto => AUTO,
             Some(reviewer) => reviewer.name(),
@@ -118,7 +118,7 @@ impl Bench {
     }
 
     /// The lineup when nobody is named: `review.by`, else `auto` if a peer is enabled, else `human`.
-    pub fn usual(&self) -> Result<Lineup, Error> {
+    pub(crate) fn usual(&self) -> Result<Lineup, Error> {
         let fallback = if self.peers.enabled().is_empty() {
             HUMAN
         } else {
@@ -222,9 +222,29 @@ impl Bench {
             .unwrap_or_default())
     }
 
-    /// The lineup of a pool: the reviewers that the user named; or with none, codex if the project
-    /// has a `reviewer_pool`, as under the Python broker. Codex must then be enabled.
-    pub fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
+    /// A pool with the project's limits, of the reviewers that the user named. With none named it
+    /// is of codex, which must be enabled, if the project has a `reviewer_pool`, as under the Python
+    /// broker. `None` if that leaves no reviewer to run.
+    pub fn pool(
+        &self,
+        broker: &Broker,
+        named: &[String],
+        on_progress: impl Fn(&Review, Progress<'_>) + Send + Sync + 'static,
+    ) -> Result<Option<Pool>, Error> {
+        let lineup = self.pool_lineup(named)?;
+        if lineup.reviewers.is_empty() {
+            return Ok(None);
+        }
+        let runner = self.runner(broker, &lineup)?.on_progress(on_progress);
+        let limits = self.settings.pool.as_ref().map(|pool| pool.limits.clone());
+        Ok(Some(Pool::new(
+            runner,
+            lineup.reviewers,
+            limits.unwrap_or_default(),
+        )))
+    }
+
+    fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
         if named.is_empty() && self.settings.has_pool() {
             return self.permitted("codex");
         }
@@ -243,11 +263,5 @@ impl Bench {
             }
         }
         Ok(all)
-    }
-
-    /// A pool with the project's limits.
-    pub fn pool(&self, runner: Runner, lineup: &Lineup) -> Pool {
-        let limits = self.settings.pool.as_ref().map(|pool| pool.limits.clone());
-        Pool::new(runner, lineup.reviewers.clone(), limits.unwrap_or_default())
     }
 }

@@ -8,14 +8,14 @@ const SHOWN_ATTEMPTS: u32 = 100;
 
 /// The page's Reviewers tab.
 #[derive(Debug, Clone)]
-pub struct ReviewersPanel {
+pub(crate) struct ReviewersPanel {
     broker: Broker,
     pool: Option<Pool>,
 }
 
 impl ReviewersPanel {
     /// The tab for a broker, and the pool that this process runs, if any.
-    pub fn new(broker: Broker, pool: Option<Pool>) -> ReviewersPanel {
+    pub(crate) fn new(broker: Broker, pool: Option<Pool>) -> ReviewersPanel {
         ReviewersPanel { broker, pool }
     }
 }

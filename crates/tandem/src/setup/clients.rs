@@ -1,6 +1,7 @@
 //! Where each agent CLI reads its MCP servers, its instructions and its commands.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,6 +21,17 @@ const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESS
                          GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI OPENAI_MODEL HTTPS_PROXY \
                          HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
                          SSL_CERT_FILE";
+
+/// Variables that agents set in their shells, some of which are real terminals.
+const SHELLS: [(&str, Client); 7] = [
+    ("CLAUDECODE", Client::Claude),
+    ("CODEX_SANDBOX", Client::Codex),
+    ("CODEX_THREAD_ID", Client::Codex),
+    ("COPILOT_CLI", Client::Copilot),
+    ("CURSOR_AGENT", Client::Cursor),
+    ("QWEN_CODE", Client::Qwen),
+    ("GEMINI_CLI", Client::Gemini),
+];
 
 /// Claude Code's commands: the name, the front matter and the text.
 const COMMANDS: [(&str, &str, &str); 4] = [
@@ -73,6 +85,14 @@ impl Client {
         Client::Copilot,
         Client::Qwen,
     ];
+
+    /// The agent whose shell has these variables, if they say. No person is at such a shell, even
+    /// if it is a terminal.
+    pub fn of_shell(environment: impl IntoIterator<Item = (OsString, OsString)>) -> Option<Client> {
+        let names: Vec<OsString> = environment.into_iter().map(|(name, _)| name).collect();
+        let mut shells = SHELLS.into_iter();
+        shells.find_map(|(mark, client)| names.iter().any(|it| it == mark).then_some(client))
+    }
 
     /// Its name, which is also its name as a peer.
     pub fn name(self) -> &'static str {

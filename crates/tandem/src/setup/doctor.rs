@@ -143,25 +143,19 @@ impl Setup {
     }
 
     fn settings(&self) -> Result<(ReviewSettings, Peers), Error> {
-        let review = match self.variable("BROKER_CONFIG_PATH") {
-            Some(path) => ConfigFile::load(&path)?,
-            None => self.project.config(".planning/config.json")?,
-        };
+        let file = self.variable("BROKER_CONFIG_PATH");
+        let review = ReviewSettings::load(&self.project, file.as_deref())?;
         self.project.routing_settings()?;
         let user = ConfigFile::load(&self.user_config)?;
         user.get::<bool>("trust_script_verdicts")?;
         let peers = Peers::load(&self.project, Some(&user), self.environment.clone())?;
-        Ok((ReviewSettings::from_config(&review)?, peers))
+        Ok((review, peers))
     }
 
     fn check_reviews(&self) -> Finding {
-        let usual = || {
-            self.project
-                .state_path(".planning/codex_review_broker.sqlite3")
-        };
         let path = self
             .variable("BROKER_DB_PATH")
-            .map_or_else(usual, Ok)
+            .map_or_else(|| self.project.database(), Ok)
             .map_err(fixed_by("replace that link"))?;
         if !path.exists() {
             return Ok("none yet".to_owned());

@@ -62,7 +62,7 @@ impl Part {
     }
 
     /// The flag of `gdd init` that asks for it.
-    pub fn flag(self) -> String {
+    fn flag(self) -> String {
         match self {
             Part::Client(client) => format!("--client {client}"),
             _ => format!("--{self}"),
@@ -90,6 +90,7 @@ pub struct Setup {
     user_config: PathBuf,
     receipt: PathBuf,
     environment: HashMap<OsString, OsString>,
+    binary: Option<PathBuf>,
     /// How clients and hooks start gdd.
     program: String,
 }
@@ -104,6 +105,7 @@ impl Setup {
             user_config: user_config.to_owned(),
             receipt: user_config.with_file_name("setup.json"),
             environment: HashMap::new(),
+            binary: None,
             program: "gdd".to_owned(),
         }
     }
@@ -120,18 +122,24 @@ impl Setup {
                 false => (name, value),
             });
         self.environment = names.collect();
-        self
+        self.name_program()
     }
 
-    /// Names the gdd binary. Call it after [`Setup::with_environment`].
+    /// Names the gdd binary.
     ///
     /// It is written as plain `gdd`, which suits a file that a team shares, if that is what `PATH`
     /// leads to. The name may be taken: Homebrew's GNU `dd` has it.
     pub fn with_program(mut self, program: &Path) -> Setup {
+        self.binary = Some(program.to_owned());
+        self.name_program()
+    }
+
+    fn name_program(mut self) -> Setup {
         let real = |path: &Path| real_path(path).unwrap_or_else(|_| path.to_owned());
-        if self.find_program("gdd").map(|it| real(&it)) != Some(real(program)) {
-            self.program = hook::slashed(&real(program));
-        }
+        let on_path = || self.find_program("gdd").map(|it| real(&it));
+        let binary = self.binary.as_deref().map(real);
+        let other = binary.filter(|binary| on_path().as_ref() != Some(binary));
+        self.program = other.map_or_else(|| "gdd".to_owned(), |it| hook::slashed(&it));
         self
     }
 

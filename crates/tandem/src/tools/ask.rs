@@ -71,10 +71,10 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
         ));
     }
     let (name, role) = (given(call.peer), given(call.role));
-    let choose = move |desk: &Desk| choose(&desk.host.peers().map_err(refuse)?, name, role);
+    let choose = move |desk: &Desk| choose(&desk.service.host.peers().map_err(refuse)?, name, role);
     let peer = desk.unblock(choose).await?;
     let request = Request::new(call.prompt)
-        .folder(desk.project.root())
+        .folder(desk.service.project.root())
         .timeout(CALL_LIMIT);
 
     let id = uuid::Uuid::new_v4().to_string();
@@ -96,7 +96,7 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
             Err(error) => {
                 (answer["status"], answer["class"]) =
                     (json!("failed"), json!(error.class().as_str()));
-                (answer["reason"], answer["fix"]) = (json!(error.message()), json!(error.fix()));
+                (answer["message"], answer["fix"]) = (json!(error.message()), json!(error.fix()));
             }
         });
     });

@@ -8,8 +8,8 @@ use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
 use super::{Answer, Desk, in_time, lock};
-use crate::PagePort;
 use crate::earlier::{is_rejected_by_person, turned_down_in};
+use crate::serving::PagePort;
 
 const STATUS: &str = "get_review_status";
 /// How many reviewers work at once. Other reviews wait their turn.
@@ -59,7 +59,7 @@ impl Desk {
             && let Some(why) = self.attend(&id).await?
         {
             let review = id.clone();
-            let link = self.unblock(move |desk| Ok(desk.host.link(&review).ok()));
+            let link = self.unblock(move |desk| Ok(desk.service.lasting_link(&review).ok()));
             let link = link.await?;
             let page = (link.as_ref().map(|link| format!("open {link}, or "))).unwrap_or_default();
             answer["next"] = json!(format!(
@@ -79,7 +79,7 @@ impl Desk {
         }
         let id = id.to_owned();
         self.unblock(move |desk| {
-            let history = desk.broker.history(&id)?;
+            let history = desk.service.broker.history(&id)?;
             Ok(match &history.review {
                 review if review.status != Status::Pending => None,
                 review if review.needs_person.is_some() => review.needs_person.clone(),
@@ -98,7 +98,11 @@ impl Desk {
             let turn = turn.filter(|turn| turn.occasion == occasion)?;
             Some(turn.ended.clone().map_or(Ok(()), Err))
         };
-        let pool = self.broker.path().map(|path| PagePort::new(path).pool());
+        let pool = self
+            .service
+            .broker
+            .path()
+            .map(|path| PagePort::new(path).pool());
         let mut pool = pool.iter().flatten();
         if pool.any(|name| wanted.is_none_or(|wanted| wanted == name)) {
             return Ok(());
@@ -107,7 +111,7 @@ impl Desk {
             return outcome;
         }
 
-        let bench = self.host.bench()?;
+        let bench = self.service.host.bench()?;
         let lineup = wanted.map_or_else(|| bench.usual(), |who| bench.permitted(who));
         let lineup = lineup.map_err(|error| error.to_string())?;
         if lineup.reviewers().is_empty() {
@@ -121,10 +125,12 @@ impl Desk {
         if wanted.is_none() && is_rejected_by_person(history) {
             return Err("a person asked for its changes".to_owned());
         }
-        if let Some(earlier) = turned_down_in(&self.broker, history).map_err(|it| it.to_string())? {
+        if let Some(earlier) =
+            turned_down_in(&self.service.broker, history).map_err(|it| it.to_string())?
+        {
             return Err(format!("review {earlier:.8} turned the same diff down"));
         }
-        let runner = bench.runner(&self.broker, &lineup);
+        let runner = bench.runner(&self.service.broker, &lineup);
         let runner = runner.map_err(|error| error.to_string())?;
 
         let mut turns = lock(&self.turns);

@@ -4,19 +4,16 @@
 
 use std::sync::Arc;
 
-use gdd_review_broker::diff::Change;
 use gdd_review_broker::mcp::Tool;
-use gdd_review_broker::{Code, Diff, Error, Identity, Review, Role, Status, Submission};
+use gdd_review_broker::{Code, Error, Identity, Origin, Review, Role};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Answer, Desk, given, refuse, waiting};
-use crate::earlier::{Effect, is_rejected_by_person, is_turned_down, twins};
-use crate::{Project, Source};
-
-const HUMAN: &str = "human";
+use crate::reviewers::HUMAN;
+use crate::{Draft, Project, Proposed, Service, Source};
 
 pub(super) fn tool(desk: &Arc<Desk>) -> Tool {
     let description = "Have all uncommitted changes reviewed; gdd reads the diff from git. Waits \
@@ -60,108 +57,88 @@ struct Changes {
 
 async fn review(desk: Arc<Desk>, call: Changes, until: Instant) -> Answer {
     let until = waiting(call.wait, until);
-    let (review, repeated) = desk.unblock(move |desk| desk.propose(call)).await?;
-    let id = review.id;
+    let proposed = desk.unblock(move |desk| desk.propose(call)).await?;
+    let id = proposed.review.id;
     desk.adopt(&id);
     if desk.attend(&id).await?.is_none() {
         let is_settled = |now: &Review| now.status.is_decided() || now.needs_person.is_some();
-        if let Ok(settled) = timeout_at(until, desk.broker.wait(&id, is_settled)).await {
+        if let Ok(settled) = timeout_at(until, desk.service.broker.wait(&id, is_settled)).await {
             settled?;
         }
     }
     let mut answer = desk.status(json!({"review_id": id})).await?;
-    let history = desk.unblock(move |desk| desk.broker.history(&id)).await?;
+    let history = desk
+        .unblock(move |desk| desk.service.broker.history(&id))
+        .await?;
     let diff = history.proposal().and_then(|it| it.diff.as_ref());
     let files = diff.iter().flat_map(|diff| &diff.files);
     answer["review_id"] = json!(history.review.id);
     answer["file_count"] = files.clone().count().into();
-    answer["files"] = files.take(100).map(|file| file.path.as_str()).collect();
-    if repeated {
+    answer["files"] = files
+        .take(100)
+        .map(|file| json!({"path": file.path, "operation": file.operation}))
+        .collect();
+    if proposed.repeated {
         answer["repeated"] = true.into();
     }
     Ok(answer)
 }
 
 impl Desk {
-    /// The review, and whether it was there already.
-    fn propose(&self, mut call: Changes) -> Result<(Review, bool), Error> {
+    fn propose(&self, mut call: Changes) -> Result<Proposed, Error> {
         let checkout = self.checkout(given(call.worktree.take()))?;
-        let change = change(&checkout, &mut call)?;
+        let mut draft = draft(&checkout, &mut call)?;
         let or = |text, usual: &str| given(text).unwrap_or_else(|| usual.to_owned());
         let mut identity = Identity::new(
             or(call.agent_type, "agent"),
             or(call.agent_role, "proposer"),
-            or(call.phase, "0"),
+            or(call.phase, Identity::NO_PHASE),
         );
         (identity.plan, identity.task) = (given(call.plan), given(call.task));
-        let mut submission = Submission::new(call.intent, identity);
-        submission.description = given(call.description);
-        submission.category = given(call.category);
-        submission.worktree = checkout.work_tree().to_str().map(str::to_owned);
-        let mut for_person = call.for_person;
-
+        draft.intent = Some(call.intent);
+        draft.description = given(call.description);
+        draft.category = given(call.category);
+        draft.by = call.for_person.then(|| HUMAN.to_owned());
+        let Service {
+            project, broker, ..
+        } = &self.service;
         if let Some(prefix) = given(call.review_id) {
-            let earlier = self.broker.history(&self.broker.resolve(&prefix)?)?;
-            for_person |= is_rejected_by_person(&earlier);
-            let description = earlier.proposal().and_then(|it| it.description.clone());
-            submission.description = submission.description.or(description);
-            submission.revises = Some(earlier.review.id);
-        } else {
-            let usual = change.as_ref().map_or("plan_review", |_| "code_change");
-            submission.category.get_or_insert_with(|| usual.to_owned());
-            submission.project = Some(self.project.name());
-            let effect = change.as_ref().map(Effect::of_change).unwrap_or_default();
-            for twin in twins(&self.broker, &effect)? {
-                let review = &twin.review;
-                let is_under_way = review.status == Status::Pending || review.status.is_claimed();
-                if is_under_way
-                    && (!call.for_person || review.assigned_to.as_deref() == Some(HUMAN))
-                {
-                    return Ok((twin.review, true));
-                } else if review.status == Status::ChangesRequested && !call.for_person {
-                    let message = format!(
-                        "review {} asks for changes to this very diff; change the code and send \
-                         that review_id, or answer its findings with add_message",
-                        review.id
-                    );
-                    return Err(Error::new(Code::WrongState, message));
-                }
-                for_person |= is_turned_down(&twin);
-            }
+            draft.revise(broker.history(&broker.resolve(&prefix)?)?);
         }
-        submission.assigned_to = for_person.then(|| HUMAN.to_owned());
-        submission.diff = change.map(Diff::Ready);
-        match self.broker.submit(submission) {
-            Ok(receipt) => Ok((receipt.review, false)),
-            Err(error) if error.code() == Code::WrongState => Err(Error::new(
-                Code::WrongState,
-                format!("{error}; start a new review, without review_id"),
-            )),
-            Err(error) => Err(error),
-        }
+        project
+            .propose(broker, draft, identity, Origin::Mcp)
+            .map_err(refused)
     }
 
     fn checkout(&self, worktree: Option<String>) -> Result<Project, Error> {
         match worktree {
-            None => Ok(self.project.clone()),
-            Some(folder) => {
-                Project::at(&self.project.worktree_around(&folder).map_err(refuse)?).map_err(refuse)
-            }
+            None => Ok(self.service.project.clone()),
+            Some(folder) => Project::at(
+                &self
+                    .service
+                    .project
+                    .worktree_around(&folder)
+                    .map_err(refuse)?,
+            )
+            .map_err(refuse),
         }
     }
 }
 
-fn change(checkout: &Project, call: &mut Changes) -> Result<Option<Change>, Error> {
+fn draft(checkout: &Project, call: &mut Changes) -> Result<Draft, Error> {
     let source = match (call.staged, given(call.revision.take()), call.no_diff) {
         (false, None, false) => Source::Uncommitted,
         (true, None, false) => Source::Staged,
         (false, Some(revision), false) => Source::Revision(revision),
-        (false, None, true) if given(call.description.clone()).is_some() => return Ok(None),
-        (false, None, true) => return Err(refuse("no_diff needs a description")),
+        (false, None, true) => {
+            let plan = given(call.description.clone());
+            let plan = plan.ok_or_else(|| refuse("no_diff needs a description"))?;
+            return Ok(Draft::from_plan(checkout, plan));
+        }
         _ => return Err(refuse("send only one of staged, revision and no_diff")),
     };
-    match checkout.change(&source) {
-        Ok(Some(found)) => Ok(Some(found.change)),
+    match Draft::from_git(checkout, &source) {
+        Ok(Some(draft)) => Ok(draft),
         Ok(None) => Err(refuse(format!(
             "nothing to review: {} in {}. For commits, send `revision`; in a linked worktree, \
              `worktree`",
@@ -172,7 +149,22 @@ fn change(checkout: &Project, call: &mut Changes) -> Result<Option<Change>, Erro
             },
             checkout.work_tree().display()
         ))),
-        Err(crate::Error::Diff(error)) => Err(error.into()),
-        Err(error) => Err(refuse(error)),
+        Err(error) => Err(refused(error)),
+    }
+}
+
+/// Gives an error its code, and the next step in the tools' words.
+fn refused(error: crate::Error) -> Error {
+    let wrong_state = |next: &str| Error::new(Code::WrongState, format!("{error}; {next}"));
+    match error {
+        crate::Error::TurnedDown { .. } => wrong_state(
+            "change the code and send that review_id, or answer its findings with add_message",
+        ),
+        crate::Error::Broker(ref cause) if cause.code() == Code::WrongState => {
+            wrong_state("start a new review, without review_id")
+        }
+        crate::Error::Broker(error) => error,
+        crate::Error::Diff(error) => error.into(),
+        error => refuse(error),
     }
 }

@@ -76,7 +76,7 @@ async fn start(desk: Arc<Desk>, call: Start, until: Instant) -> Answer {
 
 impl Desk {
     fn convene(&self, call: Start) -> Result<(Council, Session, Vec<String>), Error> {
-        let mut council = self.host.council().map_err(refuse)?;
+        let mut council = self.service.host.council().map_err(refuse)?;
         let peers = council.peers().clone();
         let fault = |error| match error {
             CouncilError::Peer(reason) => no_peer(&peers, &reason),
@@ -98,7 +98,7 @@ impl Desk {
         if plan.wants_tests() {
             warnings.push("the target's tests were not run; only `gdd synod` runs them".to_owned());
         }
-        let hidden = self.project.hide_state_from_git();
+        let hidden = self.service.project.hide_state_from_git();
         warnings.extend(hidden.err().map(|error| error.to_string()));
         let session = council.archive().create(plan).map_err(refuse)?;
         Ok((council, session, warnings))
@@ -106,9 +106,9 @@ impl Desk {
 
     /// Peers are enabled for this project's code, and for nothing else on the disk.
     fn target(&self, written: &str) -> Result<PathBuf, Error> {
-        let real = real_path(&self.project.root().join(written)).ok();
+        let real = real_path(&self.service.project.root().join(written)).ok();
         let is_inside = |real: &PathBuf| {
-            let below = real.strip_prefix(self.project.work_tree());
+            let below = real.strip_prefix(self.service.project.work_tree());
             below.is_ok_and(|it| it.iter().all(|part| !part.eq_ignore_ascii_case(".git")))
         };
         real.filter(is_inside).ok_or_else(|| {
@@ -120,7 +120,7 @@ impl Desk {
 }
 
 async fn get(desk: Arc<Desk>, call: Get, until: Instant) -> Answer {
-    let council = desk.unblock(|desk| desk.host.council().map_err(refuse));
+    let council = desk.unblock(|desk| desk.service.host.council().map_err(refuse));
     let archive = council.await?.archive().clone();
     follow(&desk, archive, call.session_id, waiting(call.wait, until)).await
 }

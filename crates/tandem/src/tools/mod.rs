@@ -6,8 +6,6 @@
 //! | `ask_peer`, `get_peer_answer` | Put one prompt to an enabled peer |
 //! | `deliberate`, `get_deliberation` | Put a question to the council |
 //! | `get_peer_cards` | Reads the user's standing guidance |
-//!
-//! Work that outlasts a call goes on in Tokio tasks, which end when the tools are dropped.
 
 mod ask;
 mod attend;
@@ -19,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use gdd_review_broker::mcp::{Tool, Tools};
-use gdd_review_broker::{Broker, Code, Error, Role};
+use gdd_review_broker::{Code, Error, Role};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -28,7 +26,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use crate::{Bench, Council, NoPeer, Peers, Project};
+use crate::{NoPeer, Peers, Service};
 
 /// How long a call waits for its work before it hands back an id to poll.
 const PATIENCE: Duration = Duration::from_secs(40);
@@ -37,34 +35,11 @@ const DEADLINE: Duration = Duration::from_secs(48);
 
 type Answer = Result<Value, Error>;
 
-/// What the tools need from the program that serves them.
-///
-/// Each method may block. It is called for each use, so that a peer which the user enables or
-/// disables counts at once. An error is a sentence for the caller, with the next step.
-pub trait Host: Send + Sync + 'static {
-    /// The project's peers.
-    fn peers(&self) -> Result<Peers, String>;
-
-    /// Its reviewers.
-    fn bench(&self) -> Result<Bench, String>;
-
-    /// Its council.
-    fn council(&self) -> Result<Council, String>;
-
-    /// The link at which a person can judge this review. The host serves the page if need be.
-    fn link(&self, review_id: &str) -> Result<String, String>;
-}
-
 /// The broker's tools and these, or one role's share of them.
-///
-/// A proposer's server also finds a reviewer for any review that its client waits on. Another
-/// does so only for `review_changes`, as its clients may have reviewers of their own.
-pub fn all(project: &Project, broker: &Broker, role: Option<Role>, host: impl Host) -> Tools {
-    let tools = Tools::new(broker.clone());
+pub(crate) fn all(service: &Service, role: Option<Role>) -> Tools {
+    let tools = Tools::new(service.broker.clone());
     let desk = Arc::new(Desk {
-        project: project.clone(),
-        broker: broker.clone(),
-        host: Box::new(host),
+        service: service.clone(),
         plain: tools.clone(),
         attends_all: role == Some(Role::Proposer),
         tasks: Mutex::default(),
@@ -88,9 +63,7 @@ pub fn all(project: &Project, broker: &Broker, role: Option<Role>, host: impl Ho
 
 /// What the tools share. No task holds it, so dropping it ends them.
 struct Desk {
-    project: Project,
-    broker: Broker,
-    host: Box<dyn Host>,
+    service: Service,
     /// The broker's tools as they were.
     plain: Tools,
     attends_all: bool,
@@ -124,7 +97,7 @@ impl Desk {
         work: impl FnOnce(&Desk) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let desk = self.clone();
-        self.broker.unblock(move |_| work(&desk)).await
+        self.service.broker.unblock(move |_| work(&desk)).await
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
@@ -179,7 +152,7 @@ struct Nothing {}
 
 async fn cards(desk: Arc<Desk>, _: Nothing, _: Instant) -> Answer {
     desk.unblock(|desk| {
-        let guidance = desk.project.cards().guidance();
+        let guidance = desk.service.project.cards().guidance();
         Ok(json!({"guidance": guidance.map_err(|error| Error::new(Code::Storage, error))?}))
     })
     .await

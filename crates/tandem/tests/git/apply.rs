@@ -66,7 +66,7 @@ fn unknown_contents_and_unsafe_paths_are_refused() {
         Error::CannotApply { .. }
     ));
     let text = format!("{text}diff --git a/p b/p\nBinary files a/p and b/p differ\n");
-    let stub = Change::check(text.as_bytes(), &repo.project().disk_tree()).unwrap();
+    let stub = Change::check(text.as_bytes(), &*disk(&repo.top)).unwrap();
     assert!(matches!(refused(&repo, &stub), Error::CannotApply { .. }));
     for path in ["../outside", ".git/hooks/pre-commit"] {
         let change = Change::pinned(creating(&["fine", path])).unwrap();
@@ -108,13 +108,8 @@ fn a_link_that_appears_after_the_review_is_not_followed() {
             .contains("`s` is a link")
     );
     assert_eq!(snapshot(&repo.top.join("../outside")).len(), 1);
-    assert_eq!(repo.project().disk_tree().entry("s/secret").unwrap(), None);
-    assert!(
-        repo.project()
-            .disk_tree()
-            .entry("../outside/secret")
-            .is_err()
-    );
+    assert_eq!(disk(&repo.top).entry("s/secret").unwrap(), None);
+    assert!(disk(&repo.top).entry("../outside/secret").is_err());
 }
 
 #[cfg(unix)]
@@ -152,7 +147,7 @@ fn pipes_and_huge_files_are_refused_unread() {
         .unwrap();
     let check = |path: &str| {
         let text = format!("--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-a\n+b\n");
-        Change::check(text.as_bytes(), &repo.project().disk_tree()).unwrap_err()
+        Change::check(text.as_bytes(), &*disk(&repo.top)).unwrap_err()
     };
     assert!(check("pipe").to_string().contains("pipe, a socket"));
     assert!(check("huge").is_too_large());

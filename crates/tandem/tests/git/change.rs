@@ -28,7 +28,7 @@ fn git_applies_the_diff_that_gdd_writes_and_gdd_reads_gits() {
         .stdout;
     assert!(String::from_utf8_lossy(&gits).contains("\ndelta "));
     let read = |text: &[u8]| {
-        let read = Change::check(text, &repo.project().disk_tree()).unwrap();
+        let read = Change::check(text, &*disk(&repo.top)).unwrap();
         assert_eq!((&read.files, read.text.as_slice()), (&change.files, text));
         read.basis
     };
@@ -271,12 +271,12 @@ fn a_linked_worktree_is_read_and_checked_there() {
     let change = side.change(&Source::Uncommitted).unwrap().unwrap().change;
     assert_eq!(listing(&change), [r"a: 1\n > 3\n"]);
     assert_eq!(
-        Change::check(&change.text, &side.disk_tree())
+        Change::check(&change.text, &*disk(side.root()))
             .unwrap()
             .basis,
         Basis::Applied
     );
-    assert!(Change::check(&change.text, &repo.project().disk_tree()).is_err());
+    assert!(Change::check(&change.text, &*disk(&repo.top)).is_err());
 }
 
 #[test]

@@ -3,14 +3,16 @@
 
 mod apply;
 mod change;
+mod propose;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use gdd_review_broker::Workspace;
 use gdd_review_broker::diff::{Blob, Change, Tree};
-use gdd_tandem::{DiskTree, Project, Source};
+use gdd_tandem::{Project, Source};
 
 struct Repo {
     scratch: tempfile::TempDir,
@@ -98,6 +100,11 @@ fn rev(name: &str) -> Source {
     Source::Revision(name.to_owned())
 }
 
+/// The files below `top`, as the broker reads them.
+fn disk(top: &Path) -> Box<dyn Tree> {
+    Project::at(top).unwrap().tree(top.to_str())
+}
+
 /// Every file and folder below `top`, outside `.git`.
 fn snapshot(top: &Path) -> BTreeMap<String, Option<Blob>> {
     let mut found = BTreeMap::new();
@@ -106,7 +113,7 @@ fn snapshot(top: &Path) -> BTreeMap<String, Option<Blob>> {
         for entry in fs::read_dir(top.join(&folder)).unwrap() {
             let path = format!("{folder}{}", entry.unwrap().file_name().display());
             if path != ".git" {
-                let blob = DiskTree::new(top).entry(&path).unwrap();
+                let blob = disk(top).entry(&path).unwrap();
                 folders.extend(blob.is_none().then(|| format!("{path}/")));
                 found.insert(path, blob);
             }

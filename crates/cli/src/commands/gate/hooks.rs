@@ -1,17 +1,17 @@
 //! The gate as other programs call it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use gdd_review_broker::Identity;
-use gdd_tandem::gate::{Decision, Gate, is_amend};
+use gdd_tandem::gate::{Decision, Gate};
 use serde::Deserialize;
 
 use super::Args;
 use super::report::Report;
 use crate::Outcome;
-use crate::context::{Context, path_variable, text_argument};
+use crate::context::{Context, text_argument};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::short;
 use crate::ui;
@@ -81,32 +81,14 @@ fn within<T: Send + 'static>(
 }
 
 pub(super) fn post_commit(gate: &Gate) -> Outcome {
-    if let Some(review) = gate.submit_head(Identity::new("post-commit", "proposer", "0"))? {
+    let identity = Identity::new("post-commit", "proposer", Identity::NO_PHASE);
+    if let Some(review) = gate.submit_head(identity)? {
         ui::status(format!(
             "Submitted the commit as review {}",
             short(&review.id)
         ));
     }
     Ok(Exit::Done)
-}
-
-/// Whether this is a hook of `git commit --amend`. Git does not say, so the answer is on the
-/// command line of the nearest git above this process, which only Linux shows exactly.
-pub(super) fn is_under_amend() -> bool {
-    let parent = |process: &PathBuf| {
-        let status = std::fs::read_to_string(process.join("status")).ok()?;
-        let id = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
-        Some(Path::new("/proc").join(id.trim()))
-    };
-    let command = |process: PathBuf| {
-        let line = std::fs::read(process.join("cmdline")).ok()?;
-        let line = String::from_utf8_lossy(&line);
-        let words: Vec<String> = line.split_terminator('\0').map(str::to_owned).collect();
-        Path::new(words.first()?).ends_with("git").then_some(words)
-    };
-    let ancestors = std::iter::successors(Some(PathBuf::from("/proc/self")), parent);
-    path_variable("GIT_INDEX_FILE").is_some()
-        && (ancestors.take(8).find_map(command)).is_some_and(|words| is_amend(&words))
 }
 
 #[cfg(test)]

@@ -50,11 +50,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let gate = gate.with_git_variables(&std::env::current_dir()?, std::env::vars_os());
     let scope = match &args.range {
         Some(range) => Scope::Range(range.clone()),
-        None if args.amend || hooks::is_under_amend() => Scope::Amend,
-        None => Scope::Staged,
+        None if args.amend => Scope::Amend,
+        None => gate.next_commit(),
     };
     let decision = match &args.bypass {
-        Some(reason) => gate.bypass(&scope, &actor(), reason)?,
+        Some(reason) => gate.record_override(&scope, &actor(), reason)?,
         None => gate.check(&scope)?,
     };
     let report = report::Report::new(&decision, &args);

@@ -56,7 +56,7 @@ impl<'a> Report<'a> {
             lines.push("Commits:".to_owned());
             lines.extend(cut(commits));
         }
-        if let Some(first) = &decision.first_rejected {
+        if let Some(first) = decision.redo.first() {
             let redo: Vec<String> = decision.redo.iter().map(|it| short(it)).collect();
             lines.push(format!("First rejected commit: {}", short(first)));
             lines.push(format!("To redo, oldest first: {}", redo.join(" ")));
@@ -79,7 +79,7 @@ impl<'a> Report<'a> {
             }
             Some(_) if decision.uncovered.is_empty() => "review.fail_mode is open".to_owned(),
             Some(_) => format!("review.fail_mode is open, though {lacking}"),
-            None => match (decision.files, decision.overridden.len()) {
+            None => match (decision.file_count, decision.overridden.len()) {
                 (0, _) => "nothing needs an approval".to_owned(),
                 (1, 0) => "1 file is covered".to_owned(),
                 (count, 0) => format!("{count} files are covered"),

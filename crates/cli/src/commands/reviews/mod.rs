@@ -49,6 +49,7 @@ enum Action {
         project: Option<String>,
     },
     /// Approve a review, taking it over if need be
+    #[command(mut_arg("patch", |patch| patch.hide(true)))]
     Approve(moves::Judge),
     /// Send a review back to its proposer, taking it over if need be
     RequestChanges(moves::Judge),
@@ -89,7 +90,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             let review = queue.broker.review(&id)?;
             match by {
                 Some(who) => {
-                    let bench = timeout.bench(context, &queue)?;
+                    let bench = timeout.bench(context, &queue.settings)?;
                     block_on(by::verdict(
                         &queue,
                         &bench,

@@ -57,6 +57,10 @@ impl Judge {
 }
 
 pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: Decision) -> Outcome {
+    if decision == Decision::Approved && args.patch.is_some() {
+        return Err(Failure::new("a counter-patch cannot come with an approval")
+            .hint("offer it with `gdd reviews request-changes ID -m WHY --patch FILE`"));
+    }
     let (id, message) = args.target.read(queue)?;
     let mut judgement = Judgement::new(decision);
     judgement.reason = message;

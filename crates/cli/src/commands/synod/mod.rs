@@ -9,7 +9,7 @@ mod sessions;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use gdd_tandem::{Council, CouncilError, CouncilPanel, Peers, Project};
+use gdd_tandem::{Council, CouncilError, Peers};
 
 use crate::Outcome;
 use crate::context::{Context, text_argument};
@@ -228,12 +228,6 @@ pub(crate) fn loader(
         ui::status(ui::safe(&format!("Council: {}", names.join(", "))));
         Ok(council)
     })
-}
-
-/// The page's tab for this project's deliberations.
-pub(crate) fn panel(project: &Project) -> Result<CouncilPanel, Failure> {
-    let council = load(&Context::of(project.clone()))?;
-    Ok(CouncilPanel::new(council.archive().clone()))
 }
 
 /// A relative path starts from the current folder, or from the root if `-C` took gdd elsewhere.

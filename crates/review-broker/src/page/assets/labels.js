@@ -56,12 +56,19 @@ export function titleOf({ intent }) {
 }
 
 /**
+ * The protocol needs a phase, so a proposer that has none gives 0.
+ * @param {Review} review
+ */
+export function phaseOf({ phase }) {
+  return phase === "0" ? null : phase;
+}
+
+/**
  * Where in the proposer's work the change belongs.
  * @param {Review} review
  */
-export function workOf({ agent_type, phase, plan, task }) {
-  // The protocol needs a phase, so the command line gives 0 when it was told none.
-  return Object.entries({ phase: agent_type === "cli" && phase === "0" ? null : phase, plan, task })
+export function workOf(review) {
+  return Object.entries({ phase: phaseOf(review), plan: review.plan, task: review.task })
     .flatMap(([name, value]) => (value ? [`${name} ${plain(value)}`] : []))
     .join(", ");
 }

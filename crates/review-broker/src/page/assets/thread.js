@@ -3,7 +3,7 @@
 import { get, messageOf, oneAtATime } from "./api.js";
 import { badge, button, h, icon, notice, redraw, textArea, toast } from "./dom.js";
 import { isSend } from "./keys.js";
-import { DECISIONS, isClaimed, placeOf, versionOf, who } from "./labels.js";
+import { DECISIONS, isClaimed, phaseOf, placeOf, versionOf, who } from "./labels.js";
 import { findingCard } from "./notes.js";
 import { blocks, redrawKeepingFolds } from "./panel.js";
 import { codeBlock, count, lineCounts, markdown, plain, prose, time } from "./text.js";
@@ -231,7 +231,7 @@ function facts(reviewing) {
   const { history, seen } = reviewing;
   const rows = Object.entries({
     Proposer: `${history.agent_type} (${history.agent_role})`,
-    Phase: history.phase,
+    Phase: phaseOf(history),
     Plan: history.plan,
     Task: history.task,
     Category: history.category,

@@ -12,25 +12,25 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Where the page of one database is served.
 #[derive(Debug, Clone)]
-pub struct PagePort {
+pub(crate) struct PagePort {
     database: PathBuf,
 }
 
 impl PagePort {
     /// For the database at this path, spelled as the broker was opened with it.
-    pub fn new(database: &Path) -> PagePort {
+    pub(crate) fn new(database: &Path) -> PagePort {
         PagePort {
             database: database.to_owned(),
         }
     }
 
     /// Records that this process serves the page at `port`.
-    pub fn announce(&self, port: u16) -> std::io::Result<()> {
+    pub(super) fn announce(&self, port: u16) -> std::io::Result<()> {
         gdd_files::replace(&self.lead(), format!("{port}\n").as_bytes())
     }
 
     /// The port of a server that has the page now.
-    pub fn find(&self) -> Option<u16> {
+    pub(super) fn find(&self) -> Option<u16> {
         self.announced().filter(|port| self.is_served_at(*port))
     }
 
@@ -48,7 +48,7 @@ impl PagePort {
 
     /// The port for a server that lasts only while a command waits. It is the same each time,
     /// because a browser keeps drafts for each port and an open tab should come back to life.
-    pub fn preferred(&self) -> u16 {
+    pub(super) fn preferred(&self) -> u16 {
         let bytes = self.database.as_os_str().as_encoded_bytes();
         let hash = bytes.iter().fold(0_u16, |hash, byte| {
             hash.wrapping_mul(31).wrapping_add((*byte).into())
@@ -57,7 +57,7 @@ impl PagePort {
     }
 
     /// Whether the server at `port` has this database.
-    pub fn is_served_at(&self, port: u16) -> bool {
+    pub(super) fn is_served_at(&self, port: u16) -> bool {
         self.health(port).is_some()
     }
 
