@@ -128,7 +128,8 @@ fn an_agent_can_be_the_deriver_in_a_new_project() {
     assert_eq!(
         project.gdd(&["cards", "show"]).exits(0).stdout,
         format!(
-            "{USER} (updated less than a day ago)\n\n## Commits\n- Short \\u{{1b}}[2Jsubjects.\n"
+            "{USER} (updated less than a day ago)\n\n## Commits\n- Short \\u{{1b}}[2Jsubjects.\n\n\
+             Confidence  Type        Learning\n0.90        convention  Wants short subjects.\n"
         )
     );
     assert_eq!(
@@ -189,6 +190,39 @@ Only prose."
     assert_eq!(
         [&shown["cards"][0]["stale"], &shown["cards"][1]["stale"]],
         [false, true]
+    );
+}
+
+#[test]
+fn show_pages_the_learnings_in_force_most_confident_first() {
+    let project = sandbox();
+    let rows = [
+        json!({"insight": "Unsure.", "confidence": 0.2}),
+        json!({"insight": "Expired.", "confidence": 1, "expires_at": "2020-01-01T00:00:00Z"}),
+        json!({"insight": "Sure.\u{1b}[2J", "confidence": 0.95, "type": "anti-pattern"}),
+        json!({}),
+    ];
+    let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
+    project.write(".orchestrator/metrics/learnings.jsonl", lines + "{torn");
+
+    let shown = project.gdd(&["cards"]).exits(0).says("skipped line 5");
+    assert_eq!(
+        shown.stdout,
+        "No cards yet.\n\n\
+         Confidence  Type          Learning\n\
+         0.95        anti-pattern  Sure.\\u{1b}[2J\n\
+         0.20        -             Unsure.\n\
+         -           -             -\n"
+    );
+    project
+        .gdd(&["cards", "show", "--limit", "1"])
+        .says("--offset 1");
+    let page = project
+        .gdd(&["cards", "show", "--json", "--limit", "1", "--offset", "1"])
+        .json();
+    assert_eq!(
+        json!([page["learnings"], page["total"]]),
+        json!([[rows[0]], 3])
     );
 }
 

@@ -159,7 +159,7 @@ fn a_pick_follows_what_was_learned_and_says_why() {
         .says("tiny, small, medium, large");
     assert_eq!(
         gdd(&project, "bandit reset --delegate qwen --json").json()["removed"],
-        1
+        json!([{"agent": "a", "bin": "tiny", "delegate": "qwen", "tier": "haiku"}])
     );
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }

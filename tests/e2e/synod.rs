@@ -503,3 +503,42 @@ fn setup_remembers_a_failure_and_doctor_shows_origins_but_no_key() {
         .exits(1);
     assert_eq!(calls(&peers), 3);
 }
+
+#[test]
+fn an_action_takes_only_the_flags_that_bear_on_it() {
+    let sandbox = crate::sandbox();
+    let classified = sandbox
+        .gdd(&[
+            "synod", "classify", "--tier", "deep", "--rounds", "2", "Why?",
+        ])
+        .json();
+    assert_eq!(
+        json!([classified["tier"], classified["rounds"]]),
+        json!(["deep", 2])
+    );
+    for words in [
+        &["synod", "classify", "--max-calls", "5", "Why?"][..],
+        &["synod", "setup", "--chair", "codex"],
+    ] {
+        sandbox.gdd(words).exits(2).says("unexpected argument");
+    }
+}
+
+#[test]
+fn setup_warns_of_a_model_that_its_vendor_does_not_list() {
+    let (sandbox, _peers) = council(AGREED);
+    let api = gdd_tests::FakeApi::start([
+        gdd_tests::Reply::json(200, json!({"data": [{"id": "other"}]})),
+        gdd_tests::Reply::chat("ready"),
+    ]);
+    sandbox.user_config(
+        &json!({"peers": {"own": {"kind": "openai", "base_url": api.url(), "model": "mine"}}}),
+    );
+    let tried = sandbox
+        .gdd(&[
+            "synod", "setup", "--seat", "own", "--seat", "codex", "--json",
+        ])
+        .exits(0)
+        .says("own does not list mine");
+    assert_eq!(tried.json()["working"], 2);
+}

@@ -16,6 +16,7 @@ pub enum Delegation {
     /// `none`: it is never delegated.
     Never,
     /// `<peer>-<role>`, split at the first dash.
+    #[non_exhaustive]
     To {
         /// The peer, in lower case.
         peer: String,
@@ -159,7 +160,7 @@ impl FrontMatter<'_> {
 
 fn scalars(yaml: &str) -> Option<BTreeMap<String, String>> {
     use yaml_serde::Value;
-    if gdd_files::is_intricate_yaml(yaml) {
+    if gdd_files::screen::is_costly_yaml(yaml) {
         return None;
     }
     let table: yaml_serde::Mapping = yaml_serde::from_str(yaml).ok()?;

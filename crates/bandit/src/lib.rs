@@ -58,4 +58,4 @@ pub use report::{ArmStatus, PeerDelta, fixed};
 pub use reward::Outcome;
 pub use router::{Class, Route, Router, Runtime};
 pub use settings::{AdaptiveMode, Settings};
-pub use store::Bandit;
+pub use store::{Bandit, Reset};

@@ -51,11 +51,10 @@ pub fn random_seed() -> u64 {
 }
 
 /// How one candidate was judged.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
     /// The candidate.
-    #[serde(flatten)]
     pub arm: Arm,
     /// The reward to expect from it.
     pub mean: f64,

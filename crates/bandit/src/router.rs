@@ -56,7 +56,7 @@ impl Runtime {
     }
 
     /// Its default model for one of [`TIERS`].
-    pub fn model(self, tier: &str) -> Option<&'static str> {
+    fn model(self, tier: &str) -> Option<&'static str> {
         let models = match self {
             Runtime::Claude => ["claude-haiku-4-5", "claude-sonnet-4-6", "claude-opus-4-7"],
             Runtime::Codex => ["gpt-5-nano", "gpt-5-mini", "gpt-5"],
@@ -141,17 +141,17 @@ impl<'a> Router<'a> {
     }
 
     /// Names this runtime's models.
-    pub fn runtime(self, runtime: Runtime) -> Router<'a> {
+    pub fn with_runtime(self, runtime: Runtime) -> Router<'a> {
         Router { runtime, ..self }
     }
 
     /// Lowers the class one step, as `--dry-run` within an intent does.
-    pub fn dry_run(self, dry_run: bool) -> Router<'a> {
+    pub fn with_dry_run(self, dry_run: bool) -> Router<'a> {
         Router { dry_run, ..self }
     }
 
     /// Treats `verify` and `plan` as stages of a pipeline.
-    pub fn in_pipeline(self, in_pipeline: bool) -> Router<'a> {
+    pub fn with_pipeline(self, in_pipeline: bool) -> Router<'a> {
         Router {
             in_pipeline,
             ..self

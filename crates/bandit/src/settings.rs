@@ -30,7 +30,7 @@ pub enum AdaptiveMode {
 
 impl AdaptiveMode {
     /// Its name in settings.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             AdaptiveMode::Static => "static",
             AdaptiveMode::Hedge => "hedge",
@@ -123,7 +123,7 @@ impl Settings {
             }
             _ => {
                 let mut keys = KEYS.into_iter();
-                if let Some(meant) = keys.find(|it| gdd_files::is_misspelling(key, it)) {
+                if let Some(meant) = keys.find(|it| gdd_files::screen::is_misspelling(key, it)) {
                     return Err(Error::Invalid(format!("it must be spelt `{meant}`")));
                 }
             }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use gdd_files::Lock;
 use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::{Arm, Error, Posterior};
 
@@ -11,6 +12,21 @@ use crate::{Arm, Error, Posterior};
 pub struct Bandit {
     path: PathBuf,
     warnings: Vec<String>,
+}
+
+/// What [`Bandit::reset`] did.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Reset {
+    /// The arms that were forgotten.
+    pub removed: Vec<Arm>,
+    /// Where the file was saved first, if anything changed.
+    #[serde(serialize_with = "lossy")]
+    pub copy: Option<PathBuf>,
+}
+
+fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, to: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(to)
 }
 
 impl Bandit {
@@ -63,23 +79,15 @@ impl Bandit {
         Ok(result)
     }
 
-    /// Forgets the arms that are `chosen`, or all of a damaged file. Returns how many arms went,
-    /// and the copy of the file that was saved first if anything changed.
-    pub fn reset(
-        &mut self,
-        now: Timestamp,
-        chosen: impl Fn(&Arm) -> bool,
-    ) -> Result<(usize, Option<PathBuf>), Error> {
+    /// Forgets the arms that are `chosen`, or all of a damaged file, after saving a copy.
+    pub fn reset(&mut self, now: Timestamp, chosen: impl Fn(&Arm) -> bool) -> Result<Reset, Error> {
         let _lock = self.lock()?;
         let bytes = self.read()?;
         let (posterior, damage) = self.parse_or_start_afresh(bytes.as_deref())?;
-        let count = posterior
-            .entries
-            .iter()
-            .filter(|it| chosen(&it.arm))
-            .count();
-        let Some(bytes) = bytes.filter(|_| count > 0 || damage.is_some()) else {
-            return Ok((0, None));
+        let arms = posterior.entries.iter().map(|it| &it.arm);
+        let removed: Vec<Arm> = arms.filter(|arm| chosen(arm)).cloned().collect();
+        let Some(bytes) = bytes.filter(|_| !removed.is_empty() || damage.is_some()) else {
+            return Ok(Reset::default());
         };
         let reason = if damage.is_some() {
             "damaged"
@@ -89,7 +97,10 @@ impl Bandit {
         self.warnings.extend(damage.map(|it| it.to_string()));
         let copy = self.save_copy(reason, &bytes, now)?;
         self.write(&posterior.render(now, chosen))?;
-        Ok((count, Some(copy)))
+        Ok(Reset {
+            removed,
+            copy: Some(copy),
+        })
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, Error> {

@@ -14,7 +14,8 @@ use crate::failure::{Exit, Failure};
 pub(crate) fn load(context: &Context) -> Result<Peers, Failure> {
     let user = context.user_config()?;
     let peers = Peers::load(&context.project, user.as_ref(), std::env::vars_os())?;
-    Ok(peers.recorded(|error| crate::ui::warn(format!("while logging a peer call: {error}"))))
+    Ok(peers
+        .with_chain_rows(|error| crate::ui::warn(format!("while logging a peer call: {error}"))))
 }
 
 /// A failed call with its class and its fix. A peer that fails decides nothing, so this exits 3.
@@ -75,7 +76,7 @@ pub(crate) fn outcome_json(peer: &Peer, outcome: &Result<Answer, Error>) -> Valu
         "usage": reply.and_then(Answer::usage),
         "cost_usd": reply.and_then(Answer::cost_usd),
         "latency_ms": reply.map(|reply| reply.latency().as_millis()),
-        "truncated": reply.is_some_and(Answer::is_cut_off),
+        "truncated": reply.is_some_and(Answer::is_truncated),
         "error": error,
     })
 }

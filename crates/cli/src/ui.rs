@@ -32,10 +32,12 @@ pub(crate) fn out(text: impl Display) -> Result<(), Failure> {
 
 /// Prints a result as one line of JSON.
 pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
-    write_result(
-        std::io::stdout().lock(),
-        &(serde_json::to_string(value)? + "\n"),
-    )
+    json_text(&(serde_json::to_string(value)? + "\n"))
+}
+
+/// Prints JSON text, or a piece of it, as it is.
+pub(crate) fn json_text(text: &str) -> Result<(), Failure> {
+    write_result(std::io::stdout().lock(), text)
 }
 
 /// Prints foreign bytes exactly into a pipe or a file, and made safe on a terminal.

@@ -25,7 +25,7 @@ pub struct Cluster {
     /// How many rows it has.
     pub size: u64,
     /// Who reported them.
-    pub sources: Sources,
+    pub sources: GapSources,
     /// The first three evidence paths.
     pub examples: Vec<String>,
     /// The start of the intent.
@@ -35,7 +35,7 @@ pub struct Cluster {
 /// A cluster's rows, counted by source.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Sources {
+pub struct GapSources {
     /// From the fast path.
     pub fast: u64,
     /// From the router.
@@ -45,7 +45,7 @@ pub struct Sources {
 }
 
 /// The largest clusters of capability gaps.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Gaps {
     /// Largest first, then by id.
@@ -53,12 +53,11 @@ pub struct Gaps {
     /// How many clusters there are in all.
     pub total: u64,
     /// The lines of the file that are not rows.
-    #[serde(skip)]
     pub skipped: Skipped,
 }
 
 impl Gaps {
-    /// The section for a cycle's reflection, which [`History`](crate::History) reads back. Empty
+    /// The section for a cycle's reflection, which [`GapHistory`](crate::GapHistory) reads back. Empty
     /// when there are no clusters.
     pub fn to_markdown(&self) -> String {
         if self.clusters.is_empty() {

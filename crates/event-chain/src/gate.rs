@@ -11,7 +11,7 @@ use crate::clusters::HEADING;
 /// When recurring gaps are worth acting on.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-pub struct GateRule {
+pub struct GapRule {
     /// `K`: how many clusters must be stable.
     pub clusters: u64,
     /// `M`: how many cycles running a stable cluster is seen in.
@@ -20,22 +20,22 @@ pub struct GateRule {
     pub stddev_threshold: f64,
 }
 
-impl Default for GateRule {
-    fn default() -> GateRule {
-        GateRule::from_settings(&Value::Null)
+impl Default for GapRule {
+    fn default() -> GapRule {
+        GapRule::from_settings(&Value::Null)
     }
 }
 
-impl GateRule {
+impl GapRule {
     /// Reads `K` (3), `M` (10) and `stddev_threshold` (0.05). A bad value takes its default.
-    pub fn from_settings(settings: &Value) -> GateRule {
+    pub fn from_settings(settings: &Value) -> GapRule {
         let number = |key: &str| settings.get(key)?.as_f64().filter(|it| *it > 0.0);
         let whole = |key: &str| {
             number(key)
                 .filter(|it| it.fract() == 0.0)
                 .map(|it| it as u64)
         };
-        GateRule {
+        GapRule {
             clusters: whole("K").unwrap_or(3),
             cycles: whole("M").unwrap_or(10),
             stddev_threshold: number("stddev_threshold")
@@ -48,7 +48,7 @@ impl GateRule {
 /// Whether enough gaps have kept coming back. It only informs: nothing is switched on by it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Gate {
+pub struct GapGate {
     /// Enough clusters are stable.
     pub crossed: bool,
     /// Which ones are, sorted.
@@ -59,7 +59,7 @@ pub struct Gate {
 
 /// Which clusters each cycle saw.
 #[derive(Debug, Clone, Default)]
-pub struct History {
+pub struct GapHistory {
     cycles: u64,
     clusters: BTreeMap<String, Presence>,
 }
@@ -72,11 +72,11 @@ struct Presence {
     longest_run: u64,
 }
 
-impl History {
+impl GapHistory {
     /// Reads each Markdown file of a folder as one cycle, in the order of their names, with
     /// `cycle-9` before `cycle-10`. A missing folder has no cycles.
-    pub fn load(folder: &Path) -> Result<History, Error> {
-        let mut history = History::default();
+    pub fn load(folder: &Path) -> Result<GapHistory, Error> {
+        let mut history = GapHistory::default();
         let entries = match std::fs::read_dir(folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(history),
             entries => entries.map_err(Error::io(folder))?,
@@ -120,14 +120,14 @@ impl History {
     }
 
     /// Judges the history by a rule.
-    pub fn gate(&self, rule: &GateRule) -> Gate {
+    pub fn gate(&self, rule: &GapRule) -> GapGate {
         let stable = self.clusters.iter().filter(|(_, seen)| {
             let (alpha, sum) = (seen.cycles as f64 + 1.0, self.cycles as f64 + 2.0);
             let stddev = (alpha * (sum - alpha) / (sum * sum * (sum + 1.0))).sqrt();
             seen.longest_run >= rule.cycles && stddev < rule.stddev_threshold
         });
         let stable_cluster_ids: Vec<String> = stable.map(|(id, _)| id.clone()).collect();
-        Gate {
+        GapGate {
             crossed: stable_cluster_ids.len() as u64 >= rule.clusters,
             stable_cluster_ids,
             cycles_observed: self.cycles,

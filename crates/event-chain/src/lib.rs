@@ -42,11 +42,11 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
-pub use clusters::{Cluster, Gaps, Sources};
+pub use clusters::{Cluster, GapSources, Gaps};
 pub use error::Error;
 pub use event::Event;
 pub use gap::{Evidence, Gap};
-pub use gate::{Gate, GateRule, History};
+pub use gate::{GapGate, GapHistory, GapRule};
 pub use lines::{BadLine, Skipped};
 pub use new_event::NewEvent;
 pub use read::{Filter, Rows};

@@ -1,19 +1,13 @@
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 /// Adds bytes to the end of a file in one write, creating the file and its folders.
 ///
-/// If only some of them fit, as on a full disk, those are taken back. The file is not synced.
+/// If only some of them fit, as on a full disk, those are taken back. The file is returned
+/// unsynced, for a caller whose bytes must outlast a power cut.
 pub fn append(path: &Path, bytes: &[u8]) -> io::Result<File> {
-    let open = || File::options().create(true).append(true).open(path);
-    let mut file = match (open(), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(folder)?;
-            open()?
-        }
-        (opened, _) => opened?,
-    };
+    let mut file = crate::open_in_folders(File::options().create(true).append(true), path)?;
     let (before, mut rest) = (file.metadata()?.len(), bytes);
     let error = loop {
         match file.write(rest) {

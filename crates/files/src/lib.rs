@@ -1,6 +1,11 @@
-//! Reads text as people save it, replaces and locks files safely, and tells which hold secrets.
+//! Handles files that people edit and that several processes share. It knows no file's format.
 //!
-//! These are the file habits that gdd's libraries share.
+//! | To | Use |
+//! |---|---|
+//! | Read text as people save it | [`read_text`], [`decode`] |
+//! | Write without leaving half of it | [`replace`], [`append`] |
+//! | Take turns with other processes | [`Lock`] |
+//! | Check what someone else wrote | [`screen`] |
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -15,15 +20,25 @@
 mod append;
 mod lock;
 mod replace;
-mod secret;
-mod spelling;
+pub mod screen;
 mod text;
-mod yaml;
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::path::Path;
 
 pub use append::append;
 pub use lock::Lock;
 pub use replace::replace;
-pub use secret::{has_secret_name, holds_secret};
-pub use spelling::is_misspelling;
 pub use text::{decode, read_text};
-pub use yaml::is_intricate_yaml;
+
+/// Opens a file that `options` may create, making its folders only if they turn out to be missing.
+fn open_in_folders(options: &OpenOptions, path: &Path) -> io::Result<File> {
+    match (options.open(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(folder)?;
+            options.open(path)
+        }
+        (opened, _) => opened,
+    }
+}

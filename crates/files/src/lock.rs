@@ -1,4 +1,4 @@
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -36,20 +36,10 @@ impl Lock {
 
     /// Takes the lock if it is free, creating its file and folders.
     pub fn try_acquire(path: &Path) -> io::Result<Option<Lock>> {
-        let open = || {
-            File::options()
-                .create(true)
-                .truncate(false)
-                .write(true)
-                .open(path)
-        };
-        let file = match (open(), path.parent()) {
-            (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-                fs::create_dir_all(folder)?;
-                open()?
-            }
-            (opened, _) => opened?,
-        };
+        let file = crate::open_in_folders(
+            File::options().create(true).truncate(false).write(true),
+            path,
+        )?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Lock { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),

@@ -5,7 +5,7 @@ use gdd_peer_cards::{Cards, Learning, Merge, Reply, Settings};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let project = tempfile::tempdir()?;
-    let cards = Cards::at(project.path());
+    let cards = Cards::new(project.path());
     let now = jiff::Timestamp::now();
 
     let learning =
@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("{}", change.diff());
     }
     for conflict in outcome.conflicts() {
-        println!("{}: {}", conflict.kind().name(), conflict.message());
+        println!("{}: {}", conflict.kind().as_str(), conflict.message());
     }
     println!("{}", cards.guidance()?);
     Ok(())

@@ -42,8 +42,12 @@ impl Cards {
             return Err(Error::NothingPending);
         }
         let _lock = self.lock()?;
+        self.check_pending_version()?;
         let text = self.read_text(PENDING)?.ok_or(Error::NothingPending)?;
-        let pending = pending::parse(&text).map_err(self.unusable(PENDING))?;
+        let pending = pending::parse(&text).map_err(|problem| Error::Damaged {
+            path: self.root.join(PENDING),
+            problem,
+        })?;
         check_size(&pending.reply)?;
         let options = Merge {
             session: options.session.clone().or(pending.session),
@@ -75,7 +79,13 @@ impl Cards {
         let text = self
             .read(PENDING)?
             .and_then(|bytes| gdd_files::decode(&bytes).ok());
-        pending::check_version(&text.unwrap_or_default()).map_err(self.unusable(PENDING))
+        match pending::later_version(&text.unwrap_or_default()) {
+            Some(version) => Err(Error::Newer {
+                path: self.root.join(PENDING),
+                version: version.to_string(),
+            }),
+            None => Ok(()),
+        }
     }
 
     fn note_run(&self, time: Timestamp) -> Result<(), Error> {

@@ -6,30 +6,41 @@ use crate::{Cards, Error, Inputs, Settings};
 const DEFAULT_CADENCE: usize = 5;
 const RUN_LOCK: &str = ".orchestrator/dialectic-run.lock";
 
-/// Says that a model is being asked, until it is dropped or its process ends.
-#[derive(Debug)]
-#[must_use]
-pub struct RunClaim {
-    _lock: Lock,
-}
-
 impl Cards {
-    /// Claims the right to an automatic run, or returns `None` if another process has it.
+    /// The cadence, for a caller that will run if it is due.
     ///
-    /// Check the cadence while holding the claim, so that racing triggers pay for one call.
-    pub fn claim_run(&self) -> Result<Option<RunClaim>, Error> {
+    /// Keep a due one until the run has ended. For that long, no other claim in any process is due,
+    /// so racing triggers pay for one call. When no run is due, this creates no file.
+    pub fn claim_run(&self, settings: &Settings, now: Timestamp) -> Result<Cadence, Error> {
+        let cadence = self.inputs(now)?.cadence(settings)?;
+        if !cadence.is_due() {
+            return Ok(cadence);
+        }
         let path = self.path(RUN_LOCK)?;
-        let lock = Lock::try_acquire(&path).map_err(Error::io(&path))?;
-        Ok(lock.map(|_lock| RunClaim { _lock }))
+        let Some(lock) = Lock::try_acquire(&path).map_err(Error::io(&path))? else {
+            return Ok(Cadence {
+                already_running: true,
+                ..cadence
+            });
+        };
+        // Another run may have ended since the first look.
+        let cadence = self.inputs(now)?.cadence(settings)?;
+        Ok(Cadence {
+            _claim: cadence.is_due().then_some(lock),
+            ..cadence
+        })
     }
 }
 
 /// Whether an automatic run is due, going by what is newer than the last run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug)]
+#[must_use]
 pub struct Cadence {
     threshold: usize,
     new_sessions: usize,
     new_learnings: usize,
+    already_running: bool,
+    _claim: Option<Lock>,
 }
 
 impl Inputs {
@@ -48,6 +59,8 @@ impl Inputs {
                 .filter_map(|row| row.time("created_at").or_else(|| row.time("updated_at")))
                 .filter(is_new)
                 .count(),
+            already_running: false,
+            _claim: None,
         })
     }
 }
@@ -55,17 +68,19 @@ impl Inputs {
 impl Cadence {
     /// Whether to run.
     pub fn is_due(&self) -> bool {
-        self.threshold > 0 && self.new_sessions >= self.threshold
+        !self.already_running && self.threshold > 0 && self.new_sessions >= self.threshold
     }
 
-    /// Why. It starts with `kill-switch`, `no-new-input-since-last-run`, `cadence-threshold-met`
-    /// or `under-threshold`.
+    /// Why. It starts with `kill-switch`, `no-new-input-since-last-run`, `cadence-threshold-met`,
+    /// `under-threshold` or `already-running`.
     pub fn reason(&self) -> String {
         let count = format!(
             "{} of {} sessions since the last run",
             self.new_sessions, self.threshold
         );
-        if self.threshold == 0 {
+        if self.already_running {
+            "already-running".to_owned()
+        } else if self.threshold == 0 {
             "kill-switch: the cadence is 0".to_owned()
         } else if self.new_sessions + self.new_learnings == 0 {
             "no-new-input-since-last-run".to_owned()

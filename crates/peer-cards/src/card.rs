@@ -27,7 +27,7 @@ impl Target {
     pub const ALL: &[Target] = &[Target::User, Target::Agent];
 
     /// `user` or `agent`.
-    pub fn name(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Target::User => "user",
             Target::Agent => "agent",
@@ -46,7 +46,7 @@ impl Target {
         Target::ALL
             .iter()
             .copied()
-            .find(|target| name.eq_ignore_ascii_case(target.name()))
+            .find(|target| name.eq_ignore_ascii_case(target.as_str()))
     }
 
     pub(crate) fn topic(self) -> &'static str {
@@ -59,7 +59,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.name())
+        formatter.write_str(self.as_str())
     }
 }
 

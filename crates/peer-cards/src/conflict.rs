@@ -36,7 +36,7 @@ pub enum ConflictKind {
 
 impl ConflictKind {
     /// The name in reports, such as `orphan-begin`.
-    pub fn name(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::UnmappedPreamble => "unmapped-preamble",
             Self::DuplicateSection => "duplicate-section",

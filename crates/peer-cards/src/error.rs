@@ -17,11 +17,20 @@ pub enum Error {
     /// A setting or the pending proposal cannot be used. The file is left as it is.
     #[error("{}: {problem}", path.display())]
     #[non_exhaustive]
-    Unusable {
+    Damaged {
         /// The file.
         path: PathBuf,
         /// What is wrong, and what to do.
         problem: String,
+    },
+    /// The pending proposal is in a later format. It is left as it is.
+    #[error("{}: its format is version {version}, which this gdd does not read; upgrade gdd, or delete the file", path.display())]
+    #[non_exhaustive]
+    Newer {
+        /// The file.
+        path: PathBuf,
+        /// Its `schema_version`.
+        version: String,
     },
     /// A link would lead reads or writes out of the project.
     #[error("{} is a link that does not stay in the project; replace it with a real folder or file", path.display())]
@@ -38,12 +47,8 @@ pub enum Error {
         what: String,
     },
     /// A learning or a session cannot be recorded as given.
-    #[error("{problem}")]
-    #[non_exhaustive]
-    InvalidRecord {
-        /// What is wrong.
-        problem: String,
-    },
+    #[error("{0}")]
+    Invalid(String),
     /// The `model` setting names no [`ModelSize`](crate::ModelSize).
     #[error("unknown-model: the `model` setting is `{name}`; use haiku, sonnet or opus")]
     #[non_exhaustive]

@@ -30,7 +30,7 @@ pub(crate) fn read(text: &str, range: Range<usize>) -> Result<Fields, String> {
 }
 
 fn parse(yaml: &str) -> Result<Fields, String> {
-    if gdd_files::is_intricate_yaml(yaml) {
+    if gdd_files::screen::is_costly_yaml(yaml) {
         return Err("the frontmatter must be flat, with no aliases or deep nesting".to_owned());
     }
     let value: yaml_serde::Value = yaml_serde::from_str(yaml)
@@ -68,8 +68,8 @@ pub(crate) fn problems(fields: &Fields, target: Target) -> Vec<String> {
         ),
         (
             "target",
-            text("target").as_deref() == Some(target.name()),
-            target.name(),
+            text("target").as_deref() == Some(target.as_str()),
+            target.as_str(),
         ),
         ("created", time(fields, "created").is_some(), a_time),
         ("updated", time(fields, "updated").is_some(), a_time),

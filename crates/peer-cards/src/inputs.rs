@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use serde_json::{Map, Value};
 
 use crate::rows::{self, Rows};
 use crate::settings::Steering;
@@ -19,7 +20,28 @@ pub struct Inputs {
     warnings: Vec<String>,
 }
 
+/// The learnings that have not expired.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Learnings {
+    /// The rows as they are stored, in the order in which a prompt takes them: the most confident
+    /// first, then the newest.
+    pub rows: Vec<Map<String, Value>>,
+    /// What could not be read, for a person.
+    pub warnings: Vec<String>,
+}
+
 impl Cards {
+    /// Reads the learnings that are still in force at `now`.
+    pub fn learnings(&self, now: Timestamp) -> Result<Learnings, Error> {
+        let stored = self.rows(LEARNINGS)?;
+        let ranked = rows::ranked_learnings(&stored.rows, now);
+        Ok(Learnings {
+            rows: ranked.into_iter().map(|row| row.0.clone()).collect(),
+            warnings: stored.warnings().collect(),
+        })
+    }
+
     /// Reads the learnings, sessions, cards, steering file and last-run time.
     pub fn inputs(&self, now: Timestamp) -> Result<Inputs, Error> {
         // Found now, before a model is paid for a reply that could not be stored.
@@ -73,11 +95,6 @@ impl Cards {
 }
 
 impl Inputs {
-    /// The cards that exist.
-    pub fn cards(&self) -> &[Card] {
-        &self.cards
-    }
-
     /// How many lines of the learnings and sessions were blank or unreadable.
     pub fn skipped_lines(&self) -> usize {
         self.learnings.skipped() + self.sessions.skipped()

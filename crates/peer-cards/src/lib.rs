@@ -12,7 +12,7 @@
 //!
 //! # let project = tempfile::tempdir()?;
 //! let now = jiff::Timestamp::now();
-//! let cards = Cards::at(project.path());
+//! let cards = Cards::new(project.path());
 //! cards.record_learning(&Learning::new("Asks for short commit subjects."), now)?;
 //!
 //! let prompt = cards.inputs(now)?.prompt(&Settings::new())?;
@@ -52,11 +52,11 @@ mod rows;
 mod settings;
 mod store;
 
-pub use cadence::{Cadence, RunClaim};
+pub use cadence::Cadence;
 pub use card::{Card, Target};
 pub use conflict::{Conflict, ConflictKind};
 pub use error::Error;
-pub use inputs::Inputs;
+pub use inputs::{Inputs, Learnings};
 pub use merge::Merge;
 pub use outcome::{Change, Outcome, Status};
 pub use prompt::Prompt;

@@ -18,7 +18,7 @@ pub enum Status {
 
 impl Status {
     /// The name in reports, such as `would-empty-card`.
-    pub fn name(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Status::Ok => "ok",
             Status::WouldEmptyCard => "would-empty-card",

@@ -41,7 +41,7 @@ pub(crate) fn render(prompt: &Prompt, reply: &Reply, options: &Merge) -> String 
         format!("sessions_in: {}", prompt.sessions()),
         format!(
             "cards_targeted: {}",
-            inline_list(reply.blocks.iter().map(|block| block.target.name()))
+            inline_list(reply.blocks.iter().map(|block| block.target.as_str()))
         ),
     ]
     .into_iter()
@@ -59,7 +59,6 @@ pub(crate) fn parse(text: &str) -> Result<Pending, String> {
     let (yaml, body) =
         frontmatter::locate(text).ok_or_else(|| start_again("it has no frontmatter"))?;
     let fields = frontmatter::read(text, yaml).map_err(|problem| start_again(&problem))?;
-    check_version(text)?;
     let reply = Reply::parse(&text[body..]);
     if reply.blocks.is_empty() {
         return Err(start_again("it holds no `diff` block with a target"));
@@ -77,13 +76,9 @@ pub(crate) fn parse(text: &str) -> Result<Pending, String> {
     })
 }
 
-/// Refuses a file from a later gdd, which must be neither applied nor replaced.
-pub(crate) fn check_version(text: &str) -> Result<(), String> {
-    let fields = frontmatter::locate(text).and_then(|(yaml, _)| frontmatter::read(text, yaml).ok());
-    match fields.and_then(|fields| fields.get("schema_version")?.as_u64()) {
-        Some(version) if version > VERSION => Err(format!(
-            "its format is version {version}, and this gdd reads {VERSION}; upgrade gdd, or delete the file"
-        )),
-        _ => Ok(()),
-    }
+/// The version of a file from a later gdd, which must be neither applied nor replaced.
+pub(crate) fn later_version(text: &str) -> Option<u64> {
+    let fields = frontmatter::read(text, frontmatter::locate(text)?.0).ok()?;
+    let version = fields.get("schema_version")?.as_u64()?;
+    (version > VERSION).then_some(version)
 }

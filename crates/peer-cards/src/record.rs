@@ -321,7 +321,5 @@ fn after_line(path: &Path, offset: u64) -> Option<Vec<u8>> {
 }
 
 fn invalid(problem: &str) -> Error {
-    Error::InvalidRecord {
-        problem: problem.to_owned(),
-    }
+    Error::Invalid(problem.to_owned())
 }

@@ -117,8 +117,9 @@ impl Steering {
     /// The value of `key` under the `dialectic:` line, and the number of its line.
     pub(crate) fn setting(&self, key: &str) -> Option<(&str, usize)> {
         let indent = |line: &str| line.len() - line.trim_start().len();
-        let is_key =
-            |found: &str, key| found.trim() == key || gdd_files::is_misspelling(found.trim(), key);
+        let is_key = |found: &str, key| {
+            found.trim() == key || gdd_files::screen::is_misspelling(found.trim(), key)
+        };
         let mut lines = self
             .text
             .lines()
@@ -140,7 +141,7 @@ impl Steering {
 
     pub(crate) fn number(&self, key: &str) -> Result<Option<usize>, Error> {
         let parse = |(value, line): (&str, usize)| {
-            value.parse().map_err(|_| Error::Unusable {
+            value.parse().map_err(|_| Error::Damaged {
                 path: self.path.into(),
                 problem: format!(
                     "line {line}: `{key}` must be a whole number in plain digits, not `{value}`"

@@ -18,12 +18,12 @@ const LOCK: &str = ".orchestrator/dialectic.lock";
 /// Writers in any number of processes take turns. A link that leaves the project is never followed.
 #[derive(Debug, Clone)]
 pub struct Cards {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
 }
 
 impl Cards {
     /// The cards of the project at `root`. This reads and creates nothing.
-    pub fn at(root: impl Into<PathBuf>) -> Cards {
+    pub fn new(root: impl Into<PathBuf>) -> Cards {
         Cards { root: root.into() }
     }
 
@@ -102,10 +102,5 @@ impl Cards {
     pub(crate) fn lock(&self) -> Result<Lock, Error> {
         let path = self.path(LOCK)?;
         Lock::acquire(&path).map_err(Error::io(&path))
-    }
-
-    pub(crate) fn unusable(&self, relative: &str) -> impl FnOnce(String) -> Error {
-        let path = self.root.join(relative);
-        |problem| Error::Unusable { path, problem }
     }
 }

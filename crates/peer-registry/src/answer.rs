@@ -9,9 +9,9 @@ pub struct Answer {
     pub(crate) model: Option<String>,
     pub(crate) usage: Option<Usage>,
     pub(crate) cost_usd: Option<f64>,
-    pub(crate) cut_off: bool,
+    pub(crate) truncated: bool,
     pub(crate) latency: Duration,
-    pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Answer {
@@ -36,8 +36,8 @@ impl Answer {
     }
 
     /// Whether the model ran out of room before it finished.
-    pub fn is_cut_off(&self) -> bool {
-        self.cut_off
+    pub fn is_truncated(&self) -> bool {
+        self.truncated
     }
 
     /// How long the call took, retries included.
@@ -46,8 +46,8 @@ impl Answer {
     }
 
     /// What a user may want to be told, such as a setting that the model would not take.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 }
 
@@ -110,7 +110,7 @@ pub struct Price {
 
 impl Price {
     /// What this usage costs, in US dollars.
-    pub fn of(&self, usage: Usage) -> f64 {
+    pub(crate) fn of(&self, usage: Usage) -> f64 {
         let cached = usage.cached_tokens.unwrap_or(0).min(usage.input_tokens);
         let fresh = usage.input_tokens - cached;
         (fresh as f64 * self.input

@@ -186,7 +186,7 @@ fn complete(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
         .map(|model| environment.redact_answer(model).into_owned());
     let priced = || Some(peer.price_of(answer.model.as_deref())?.of(answer.usage?));
     answer.cost_usd = answer.cost_usd.filter(|cost| *cost >= 0.0).or_else(priced);
-    answer.notes.extend(peer.remapping());
+    answer.warnings.extend(peer.remapping());
     answer.latency = start.elapsed();
     answer
 }
@@ -219,7 +219,7 @@ fn judge(answer: Answer, Attempt { peer, request, .. }: Attempt<'_>) -> Result<A
             Error::new(ErrorClass::ContextOverflow, message)
         }
         _ if !answer.text.trim().is_empty() => return Ok(answer),
-        _ if answer.cut_off => Error::new(
+        _ if answer.truncated => Error::new(
             ErrorClass::EmptyResponse,
             "the model used up its output limit before it began to answer",
         ),

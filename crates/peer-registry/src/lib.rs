@@ -15,7 +15,7 @@
 //!     r#"{"peers": {"hasher": {"kind": "command", "command": ["git", "hash-object", "--stdin"]}}}"#,
 //! )?;
 //! let registry = Registry::new(std::env::vars_os(), &settings)?;
-//! let peer = registry.peer(&"hasher".parse()?)?;
+//! let peer = registry.peer("hasher")?;
 //!
 //! # #[cfg(feature = "cli")] {
 //! let request = Request::new("hello\n").timeout(Duration::from_secs(60));
@@ -37,6 +37,7 @@
 mod answer;
 mod call;
 mod catalog;
+mod check;
 #[cfg(feature = "cli")]
 mod cli;
 mod environment;
@@ -53,12 +54,12 @@ mod truncation;
 pub use answer::{Answer, Model, Price, Usage};
 pub use call::{Call, CallEnd, Observer};
 pub use catalog::Kind;
+pub use check::Check;
 pub use error::{Error, ErrorClass, SetupError};
 pub use peer::Peer;
 pub use registry::Registry;
 pub use request::{Effort, ModelClass, Progress, Request};
 pub use settings::Settings;
-pub use spec::PeerSpec;
 
 /// The most that one reply, or one line from a peer, may hold.
 const REPLY_LIMIT: usize = 64 << 20;

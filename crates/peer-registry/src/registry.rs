@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, Definition};
 use crate::environment::Environment;
-use crate::{Observer, Peer, PeerSpec, Price, Settings, SetupError};
+use crate::{Observer, Peer, Price, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
 ///
@@ -53,21 +53,24 @@ impl Registry {
     }
 
     /// Tells `observer` of every call by the peers that are handed out from now on.
-    pub fn observed_by(mut self, observer: impl Observer + 'static) -> Registry {
+    pub fn with_observer(mut self, observer: impl Observer + 'static) -> Registry {
         self.observer = Some(Arc::new(observer));
         self
     }
 
-    /// The peer of that name, whether or not it is [ready](Peer::ready).
-    pub fn peer(&self, spec: &PeerSpec) -> Result<Peer, SetupError> {
+    /// The peer that is written `NAME` or `NAME:MODEL`, whether or not it is [ready](Peer::ready).
+    ///
+    /// The name is read in any case. The model keeps its case and may hold colons, as in
+    /// `ollama:qwen3:8b`.
+    pub fn peer(&self, spec: &str) -> Result<Peer, SetupError> {
+        let (name, model) = crate::spec::split(spec)?;
         let peers = &self.known.peers;
-        let index = crate::settings::position(peers, spec.name()).ok_or_else(|| {
-            SetupError::UnknownPeer {
-                name: spec.name().to_owned(),
+        let index =
+            crate::settings::position(peers, &name).ok_or_else(|| SetupError::UnknownPeer {
+                name,
                 known: peers.iter().map(|peer| peer.name.clone()).collect(),
-            }
-        })?;
-        Ok(Peer::new(self.clone(), index, spec.model()))
+            })?;
+        Ok(Peer::new(self.clone(), index, model))
     }
 
     /// The names of the variables that hold a model API's key or base URL.

@@ -19,6 +19,16 @@ pub struct Archive {
     project: Option<String>,
 }
 
+/// What an [`Archive`] holds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The sessions, newest first.
+    pub sessions: Vec<Status>,
+    /// An error for each one that cannot be read.
+    pub unreadable: Vec<Error>,
+}
+
 impl Archive {
     /// The sessions in this folder, which is created when it is first written to.
     pub fn new(folder: impl Into<PathBuf>) -> Archive {
@@ -30,7 +40,7 @@ impl Archive {
 
     /// Labels new sessions, and has [`Archive::list`] and [`Archive::clean`] pass over those of
     /// other projects that share the folder.
-    pub fn project(mut self, label: impl Into<String>) -> Archive {
+    pub fn with_project(mut self, label: impl Into<String>) -> Archive {
         self.project = Some(label.into());
         self
     }
@@ -141,8 +151,8 @@ impl Archive {
             .collect())
     }
 
-    /// The sessions, newest first, and an error for each that cannot be read.
-    pub fn list(&self) -> Result<(Vec<Status>, Vec<Error>), Error> {
+    /// Every stored session.
+    pub fn list(&self) -> Result<Listing, Error> {
         let (mut found, mut faults) = (Vec::new(), Vec::new());
         for folder in self.folders()?.iter().filter(|folder| folder.has(META)) {
             match folder.meta() {
@@ -154,10 +164,10 @@ impl Archive {
             }
         }
         found.sort_by_key(|(created, _)| std::cmp::Reverse(*created));
-        Ok((
-            found.into_iter().map(|(_, status)| status).collect(),
-            faults,
-        ))
+        Ok(Listing {
+            sessions: found.into_iter().map(|(_, status)| status).collect(),
+            unreadable: faults,
+        })
     }
 
     /// Tells a session to stop, and returns its status as it then is. A runner notices within a
@@ -183,7 +193,7 @@ impl Archive {
         for folder in self.folders()? {
             let ours = match folder.meta() {
                 Ok(meta) => self.owns(&meta),
-                Err(error) => matches!(error, Error::Unreadable { .. }),
+                Err(error) => matches!(error, Error::Damaged { .. }),
             };
             let moved = (folder
                 .file(STATUS)
@@ -240,10 +250,11 @@ impl Archive {
         matches.retain(|it| (it.id.starts_with(&start) || it.id.ends_with(&end)) && it.has(META));
         match (matches.len(), matches.pop()) {
             (1, Some(folder)) if !id.is_empty() => Ok(folder),
-            (count @ 2.., _) => Err(Error::NotFound(format!(
-                "`{id}` matches {count} deliberations"
-            ))),
-            _ => Err(Error::NotFound(format!("no deliberation matches `{id}`"))),
+            (count @ 2.., _) => Err(Error::Ambiguous {
+                prefix: id.to_owned(),
+                count,
+            }),
+            _ => Err(Error::NotFound { id: id.to_owned() }),
         }
     }
 }

@@ -10,12 +10,20 @@ pub enum Error {
     /// The prompt is blank or too long, or the panel or a setting cannot be used.
     #[error("{0}")]
     Invalid(String),
-    /// The target disproves something that the prompt says. Holds one line for each finding.
-    #[error("the target disproves the prompt: {}", .0.join("; "))]
-    Disproved(Vec<String>),
+    /// The target disproves something that the prompt says.
+    #[error("the target disproves the prompt: {}", findings.join("; "))]
+    #[non_exhaustive]
+    Disproved {
+        /// One line for each.
+        findings: Vec<String>,
+    },
     /// The target's manifest does not parse, or it does not build.
-    #[error("the target is broken: {0}")]
-    BrokenTarget(String),
+    #[error("the target is broken: {}", findings.join("; "))]
+    #[non_exhaustive]
+    BrokenTarget {
+        /// One line for each thing that is wrong with it.
+        findings: Vec<String>,
+    },
     /// Fewer than two seats answered. The session can be resumed.
     #[error("a council needs 2 answers and got {answered}{}", reasons(lost))]
     #[non_exhaustive]
@@ -28,19 +36,40 @@ pub enum Error {
     /// The run was cancelled. The session can be resumed.
     #[error("the deliberation was cancelled")]
     Cancelled,
-    /// No session, or more than one, matches.
-    #[error("{0}")]
-    NotFound(String),
-    /// The session with this id is being run.
-    #[error("{0} is running; wait for it or cancel it")]
-    Running(String),
-    /// This file has a newer format. It was left untouched.
-    #[error("{} was written by a newer gdd; upgrade to read it", .0.display())]
-    Newer(PathBuf),
+    /// No session has this id.
+    #[error("no deliberation matches `{id}`")]
+    #[non_exhaustive]
+    NotFound {
+        /// What was asked for.
+        id: String,
+    },
+    /// More than one session's id starts or ends this way.
+    #[error("`{prefix}` matches {count} deliberations")]
+    #[non_exhaustive]
+    Ambiguous {
+        /// What was asked for.
+        prefix: String,
+        /// How many match.
+        count: usize,
+    },
+    /// The session is being run.
+    #[error("{session_id} is running; wait for it or cancel it")]
+    #[non_exhaustive]
+    Running {
+        /// Its id.
+        session_id: String,
+    },
+    /// A file is in a later format. It was left as it is.
+    #[error("{} was written by a newer gdd; upgrade to read it", path.display())]
+    #[non_exhaustive]
+    Newer {
+        /// The file.
+        path: PathBuf,
+    },
     /// A stored file is damaged.
     #[error("{}: {problem}", path.display())]
     #[non_exhaustive]
-    Unreadable {
+    Damaged {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.

@@ -121,12 +121,14 @@ impl Folder {
             }
             std::thread::sleep(std::time::Duration::from_millis(10));
         }
-        Err(Error::Running(self.id.clone()))
+        Err(Error::Running {
+            session_id: self.id.clone(),
+        })
     }
 }
 
 fn unreadable(path: &Path, problem: impl ToString) -> Error {
-    Error::Unreadable {
+    Error::Damaged {
         path: path.to_owned(),
         problem: problem.to_string(),
     }
@@ -153,7 +155,9 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, E
         .as_u64()
         .is_some_and(|version| version > VERSION.into())
     {
-        return Err(Error::Newer(path.to_owned()));
+        return Err(Error::Newer {
+            path: path.to_owned(),
+        });
     }
     serde_json::from_value(value).map(Some).map_err(damaged)
 }

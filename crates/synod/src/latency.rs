@@ -40,7 +40,7 @@ impl Latencies {
         let (path, lock) = (archive.join(FILE), archive.join("latency.lock"));
         let _lock = gdd_files::Lock::acquire(&lock).map_err(Error::io(&lock))?;
         let mut all: Latencies = match read_json(&path) {
-            Err(Error::Unreadable { .. }) => Latencies::default(),
+            Err(Error::Damaged { .. }) => Latencies::default(),
             stored => stored?.unwrap_or_default(),
         };
         all.version = VERSION;
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn the_limit_is_cold_then_learned_from_the_last_hundred() {
         let folder = tempfile::tempdir().unwrap();
-        let model = Model::new("m").cold_start(Duration::from_secs(60));
+        let model = Model::new("m").with_cold_start(Duration::from_secs(60));
         let after = |count: usize, millis: u64| {
             let samples = vec![(key("p", Some(&model), Effort::High), millis); count];
             Latencies::record(folder.path(), samples).unwrap();

@@ -40,8 +40,8 @@ mod terms;
 mod text;
 mod trust;
 
-pub use archive::Archive;
-pub use citations::{Citation, CitationCheck, Coverage, CoverageLabel};
+pub use archive::{Archive, Listing};
+use citations::{Citation, CitationCheck, Coverage};
 pub use classify::{Classification, Complexity, ProblemType};
 pub use error::Error;
 #[doc(inline)]

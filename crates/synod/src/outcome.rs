@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::citations::{Citation, CitationCheck, Coverage, CoverageLabel};
 use crate::terms::words;
-use crate::{Citation, Classification, Coverage, Mode, Persona, Phase, State};
+use crate::{Classification, Mode, Persona, Phase, State};
 
 /// The council's answer, with its dissent and everything that it rests on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,7 +49,7 @@ pub struct Outcome {
     /// The seats' own confidence, weighted by trust. It is uncalibrated and decides nothing.
     pub self_reported_confidence: f64,
     /// Calls, tokens and time for each phase that ran.
-    pub usage: Vec<Usage>,
+    pub usage: Vec<PhaseUsage>,
 }
 
 words! {
@@ -358,7 +359,7 @@ words! {
 /// What one phase used.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Usage {
+pub struct PhaseUsage {
     /// The phase.
     pub phase: Phase,
     /// Calls made, retries included.

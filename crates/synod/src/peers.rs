@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gdd_peer_registry::{self as registry, ErrorClass, ModelClass, Peer, PeerSpec, Registry};
+use gdd_peer_registry::{self as registry, ErrorClass, ModelClass, Peer, Registry};
 
 use crate::{Ask, Call, Effort, Fault, FaultKind, Model, Reply, Seat};
 
@@ -17,13 +17,13 @@ const USUAL_FAMILIES: [&str; 3] = ["anthropic", "google", "openai"];
 /// is tried first at every tier.
 pub fn seat(peer: &Peer) -> Seat {
     let mut seat = Seat::new(peer.to_string())
-        .provider(peer.name())
-        .family(peer.family());
+        .with_provider(peer.name())
+        .with_family(peer.family());
     if let Some(tokens) = peer.context_tokens() {
-        seat = seat.context_tokens(tokens);
+        seat = seat.with_context_tokens(tokens);
     }
     if peer.kind().is_program() {
-        seat = seat.startup(PROGRAM_STARTUP);
+        seat = seat.with_startup(PROGRAM_STARTUP);
     }
     let small = peer.clone().with_class(ModelClass::Small);
     for link in std::iter::once(peer.clone()).chain(peer.fallbacks()) {
@@ -33,9 +33,9 @@ pub fn seat(peer: &Peer) -> Seat {
         let mut model = Model::new(id);
         model.small = link.model() == small.model();
         if let Some(seconds) = cold_start(peer.name(), id) {
-            model = model.cold_start(Duration::from_secs(seconds));
+            model = model.with_cold_start(Duration::from_secs(seconds));
         }
-        seat = seat.model(model);
+        seat = seat.with_model(model);
     }
     seat
 }
@@ -88,7 +88,7 @@ pub fn choose(mut candidates: Vec<Seat>) -> Vec<Seat> {
     chosen
 }
 
-type Notes = Arc<dyn Fn(&str) + Send + Sync>;
+type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Asks the seats that [`seat`] made.
 #[derive(Clone)]
@@ -96,7 +96,7 @@ pub struct PeerSeats {
     registry: Registry,
     folder: Option<PathBuf>,
     parent: Option<String>,
-    notes: Option<Notes>,
+    warn: Option<Warn>,
 }
 
 impl std::fmt::Debug for PeerSeats {
@@ -114,37 +114,36 @@ impl PeerSeats {
             registry,
             folder: None,
             parent: None,
-            notes: None,
+            warn: None,
         }
     }
 
     /// Starts programs in this folder, whose files they can read.
-    pub fn folder(mut self, folder: impl Into<PathBuf>) -> PeerSeats {
+    pub fn with_folder(mut self, folder: impl Into<PathBuf>) -> PeerSeats {
         self.folder = Some(folder.into());
         self
     }
 
     /// Tells the registry's observer which of the host's events led to the calls.
-    pub fn parent(mut self, id: impl Into<String>) -> PeerSeats {
+    pub fn with_parent(mut self, id: impl Into<String>) -> PeerSeats {
         self.parent = Some(id.into());
         self
     }
 
-    /// Hears what the registry has to say about a call, such as that an alias was remapped.
-    pub fn on_note(mut self, hear: impl Fn(&str) + Send + Sync + 'static) -> PeerSeats {
-        self.notes = Some(Arc::new(hear));
+    /// Hears the registry's warnings about a call, such as that an alias was remapped.
+    pub fn on_warning(mut self, hear: impl Fn(&str) + Send + Sync + 'static) -> PeerSeats {
+        self.warn = Some(Arc::new(hear));
         self
     }
 
     fn peer(&self, call: &Call) -> Result<Peer, registry::SetupError> {
-        let find = |spec: &str| self.registry.peer(&spec.parse::<PeerSpec>()?);
-        let mut peer = find(&call.provider)?;
+        let mut peer = self.registry.peer(&call.provider)?;
         if let Some(model) = call
             .model
             .as_deref()
             .filter(|it| Some(*it) != peer.model_alias().or(peer.model()))
         {
-            peer = find(&format!("{}:{model}", call.provider))?;
+            peer = self.registry.peer(&format!("{}:{model}", call.provider))?;
         }
         Ok(self
             .parent
@@ -175,11 +174,11 @@ impl Ask for PeerSeats {
         let request = self.folder.iter().fold(request, registry::Request::folder);
         let answer = peer.ask(&request).await.map_err(|error| fault(&error))?;
 
-        if let Some(hear) = &self.notes {
+        if let Some(hear) = &self.warn {
             answer
-                .notes()
+                .warnings()
                 .iter()
-                .for_each(|note| hear(&format!("{}: {note}", call.provider)));
+                .for_each(|warning| hear(&format!("{}: {warning}", call.provider)));
         }
         let usage = answer.usage();
         Ok(Reply {
@@ -188,7 +187,7 @@ impl Ask for PeerSeats {
             input_tokens: usage.map(|usage| usage.input_tokens),
             output_tokens: usage.map(|usage| usage.output_tokens),
             cost_usd: answer.cost_usd(),
-            truncated: answer.is_cut_off(),
+            truncated: answer.is_truncated(),
         })
     }
 }
@@ -231,7 +230,7 @@ mod tests {
         .unwrap();
         specs
             .split(' ')
-            .map(|spec| seat(&registry.peer(&spec.parse().unwrap()).unwrap()))
+            .map(|spec| seat(&registry.peer(spec).unwrap()))
             .collect()
     }
 
@@ -265,7 +264,7 @@ mod tests {
                 crate::Request::new("Explain monads").seats(seats(&format!("{spec} codex")));
             let plan = request.plan().unwrap();
             assert_eq!(
-                plan.roster().chair().chain().collect::<Vec<_>>().join(" "),
+                plan.roster().chair().models().collect::<Vec<_>>().join(" "),
                 chain
             );
         }

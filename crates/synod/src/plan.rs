@@ -306,14 +306,18 @@ impl Plan {
             .map(Lint::to_string)
             .collect();
         if !disproved.is_empty() && !settings.skip_lint {
-            return Err(Error::Disproved(disproved));
+            return Err(Error::Disproved {
+                findings: disproved,
+            });
         }
         match self
             .probe
             .as_ref()
             .filter(|probe| probe.is_broken() && !settings.allow_broken)
         {
-            Some(probe) => Err(Error::BrokenTarget(probe.findings.join("; "))),
+            Some(probe) => Err(Error::BrokenTarget {
+                findings: probe.findings.clone(),
+            }),
             None => Ok(()),
         }
     }
@@ -324,7 +328,7 @@ impl Plan {
     }
 
     /// Whether [`Plan::run_tests`] would run anything: `exec_arbiter` is on, there is a target,
-    /// and the mode is review or debug.
+    /// the mode is review or debug, and the prompt is not disproved already.
     pub fn wants_tests(&self) -> bool {
         let Charter {
             classification,
@@ -337,6 +341,7 @@ impl Plan {
             && matches!(classification.mode, Mode::Review | Mode::Debug)
             && target.is_some()
             && test_run.is_none()
+            && !matches!(self.check(), Err(Error::Disproved { .. }))
     }
 
     /// Runs the target's build and tests once, for at most 120 s, and adds the result to the

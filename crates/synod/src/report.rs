@@ -1,6 +1,6 @@
 //! An outcome as Markdown. Everything after the answer is written here, from counted facts.
 
-use crate::outcome::{Counsel, Decision, DegradationKind, Outcome, Standing, Usage};
+use crate::outcome::{Counsel, Decision, DegradationKind, Outcome, PhaseUsage, Standing};
 use crate::text::{self, Place};
 use crate::{Citation, Language};
 
@@ -25,7 +25,7 @@ impl Outcome {
                     .map(|it| item(&it.to_string()))
                     .collect(),
             ),
-            ("Usage", "사용량", self.usage_table()),
+            ("PhaseUsage", "사용량", self.usage_table()),
         ] {
             let body = if lines.is_empty() {
                 none.to_owned()
@@ -253,8 +253,8 @@ impl Outcome {
             ["Phase", "Calls", "Tokens in", "Tokens out", "Time"],
             ["단계", "호출", "입력 토큰", "출력 토큰", "시간"],
         );
-        let row = |name: String, usage: &[Usage]| {
-            let tokens = |side: fn(&Usage) -> Option<u64>| {
+        let row = |name: String, usage: &[PhaseUsage]| {
+            let tokens = |side: fn(&PhaseUsage) -> Option<u64>| {
                 known(usage.iter().filter_map(side).reduce(u64::saturating_add))
             };
             let seconds = usage.iter().map(|it| it.wall_ms as f64).sum::<f64>() / 1000.0;

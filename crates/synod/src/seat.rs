@@ -53,31 +53,31 @@ impl Seat {
     }
 
     /// Who serves it. A bad key or a spent quota drops every seat of that provider.
-    pub fn provider(mut self, provider: impl Into<String>) -> Seat {
+    pub fn with_provider(mut self, provider: impl Into<String>) -> Seat {
         self.provider = provider.into();
         self
     }
 
     /// Who made its models. A panel of one family is labelled as such.
-    pub fn family(mut self, family: impl Into<String>) -> Seat {
+    pub fn with_family(mut self, family: impl Into<String>) -> Seat {
         self.family = family.into();
         self
     }
 
     /// Adds a model to the end of its fallback chain.
-    pub fn model(mut self, model: Model) -> Seat {
+    pub fn with_model(mut self, model: Model) -> Seat {
         self.models.push(model);
         self
     }
 
     /// The size of its context window, which bounds the excerpts from a target.
-    pub fn context_tokens(mut self, tokens: u64) -> Seat {
+    pub fn with_context_tokens(mut self, tokens: u64) -> Seat {
         self.context_tokens = Some(tokens);
         self
     }
 
     /// Time that it needs before it starts to answer, added to the tier's limit.
-    pub fn startup(mut self, time: Duration) -> Seat {
+    pub fn with_startup(mut self, time: Duration) -> Seat {
         self.startup_ms = millis(time);
         self
     }
@@ -88,12 +88,12 @@ impl Seat {
     }
 
     /// Who serves it.
-    pub fn provider_name(&self) -> &str {
+    pub fn provider(&self) -> &str {
         &self.provider
     }
 
     /// The ids of its models, in the order in which they are tried.
-    pub fn chain(&self) -> impl Iterator<Item = &str> {
+    pub fn models(&self) -> impl Iterator<Item = &str> {
         self.models.iter().map(|model| model.id.as_str())
     }
 }
@@ -123,7 +123,7 @@ impl Model {
     }
 
     /// Its adaptive limit until enough of its calls have been timed.
-    pub fn cold_start(mut self, limit: Duration) -> Model {
+    pub fn with_cold_start(mut self, limit: Duration) -> Model {
         self.cold_start_ms = Some(millis(limit));
         self
     }
@@ -179,9 +179,9 @@ impl Reply {
         self
     }
 
-    /// The tokens read and written, where they are known.
-    pub fn tokens(mut self, input: Option<u64>, output: Option<u64>) -> Reply {
-        (self.input_tokens, self.output_tokens) = (input, output);
+    /// The tokens read and written.
+    pub fn usage(mut self, input_tokens: u64, output_tokens: u64) -> Reply {
+        (self.input_tokens, self.output_tokens) = (Some(input_tokens), Some(output_tokens));
         self
     }
 

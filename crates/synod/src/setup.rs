@@ -85,7 +85,7 @@ impl Archive {
         Latencies::record(&self.root, samples.collect())?;
 
         let path = self.root.join(FILE);
-        if let Err(newer @ Error::Newer(_)) = read_json::<Stored>(&path) {
+        if let Err(newer @ Error::Newer { .. }) = read_json::<Stored>(&path) {
             return Err(newer);
         }
         let stored = Stored {
@@ -106,7 +106,7 @@ impl Archive {
         let mut failed = recent.map(|stored| stored.models).unwrap_or_default();
         failed.retain(|trial| {
             let seated = match &trial.model {
-                Some(model) => seat.chain().any(|id| id == model),
+                Some(model) => seat.models().any(|id| id == model),
                 None => seat.models.is_empty(),
             };
             seated && trial.provider == seat.provider && trial.error.is_some()

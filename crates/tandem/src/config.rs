@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use gdd_files::is_misspelling;
+use gdd_files::screen::is_misspelling;
 use jsonc_parser::ast;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

@@ -67,7 +67,7 @@ impl<'a> Deriver<'a> {
     fn cost(&self) -> Option<f64> {
         let priced = self.peer.price().map(|price| {
             self.prompt.estimated_tokens() as f64 * price.input
-                + f64::from(Prompt::OUTPUT_TOKENS) * price.output
+                + Prompt::OUTPUT_TOKENS as f64 * price.output
         });
         let is_local = self.peer.kind() == Kind::Ollama || self.peer.name() == "llamacpp";
         priced.or(is_local.then_some(0.0))
@@ -85,7 +85,7 @@ impl<'a> Deriver<'a> {
     ) -> Result<(Reply, Answer), gdd_peer_registry::Error> {
         let mut request = Request::new(self.prompt.text())
             .timeout(timeout)
-            .max_output_tokens(Prompt::OUTPUT_TOKENS.into());
+            .max_output_tokens(Prompt::OUTPUT_TOKENS);
         if self.prompt.model() == ModelSize::Small {
             // Reasoning counts against the output budget, and can use all of it.
             request = request.effort(Effort::Low);
@@ -122,7 +122,7 @@ mod tests {
         let project = Project::at(folder.path()).unwrap();
         let peers = Peers::load(&project, Some(&ConfigFile::load(&path).unwrap()), keys).unwrap();
 
-        let (cards, now) = (Cards::at(folder.path()), jiff::Timestamp::now());
+        let (cards, now) = (Cards::new(folder.path()), jiff::Timestamp::now());
         cards.record_learning(&Learning::new("Seen."), now).unwrap();
         let prompt = cards
             .inputs(now)

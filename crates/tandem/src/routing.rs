@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use gdd_bandit::{Agents, Bandit, CostLog, Settings};
-use gdd_event_chain::{Chain, Gate, GateRule, History};
+use gdd_bandit::{Agents, Bandit, CostLog, Route, Router, Settings};
+use gdd_event_chain::{Chain, Gap, GapHistory, GapRule};
 use gdd_peer_cards::Cards;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
@@ -27,7 +27,7 @@ impl Project {
 
     /// The peer cards and their inputs, under `.orchestrator/`.
     pub fn cards(&self) -> Cards {
-        Cards::at(self.state_root())
+        Cards::new(self.state_root())
     }
 
     /// The settings in `.design/budget.json`.
@@ -49,14 +49,53 @@ impl Project {
         )?)
     }
 
-    /// The stage gate over `.design/reflections/`, and the rule that it was judged by.
-    pub fn gap_gate(&self) -> Result<(Gate, GateRule), Error> {
+    /// Which capability gaps each cycle in `.design/reflections/` saw.
+    pub fn gap_history(&self) -> Result<GapHistory, Error> {
+        Ok(GapHistory::load(&self.state_path(".design/reflections")?)?)
+    }
+
+    /// The rule in `capability_gap_gate` of `.design/config.json`.
+    pub fn gap_rule(&self) -> Result<GapRule, Error> {
         let settings = self
             .config(".design/config.json")?
             .get("capability_gap_gate")?;
-        let rule = GateRule::from_settings(&settings.unwrap_or_default());
-        let history = History::load(&self.state_path(".design/reflections")?)?;
-        Ok((history.gate(&rule), rule))
+        Ok(GapRule::from_settings(&settings.unwrap_or_default()))
+    }
+
+    /// Resolves an intent, with the hits in `.design/cache-manifest.json`.
+    ///
+    /// One that nothing matches gets [`Route::fallback`], and is recorded as a capability gap of
+    /// the session `session_id`. A cache or a chain that cannot be used only goes to `warn`.
+    pub fn route(
+        &self,
+        mut router: Router<'_>,
+        intent: &str,
+        session_id: &str,
+        warn: impl Fn(&str),
+    ) -> Result<Route, Error> {
+        if let Err(error) =
+            router.load_cache(&self.state_root().join(".design/cache-manifest.json"))
+        {
+            warn(&format!("no cache hits are reported: {error}"));
+        }
+        let now = Timestamp::now();
+        if let Some(route) = router.route(intent, now)? {
+            return Ok(route);
+        }
+        if let Err(error) = self.hide_state_from_git() {
+            warn(&format!(
+                "gdd's own files may show in `git status`: {error}"
+            ));
+        }
+        let record = || -> Result<String, Error> {
+            Ok(self
+                .chain()?
+                .append(&Gap::router(intent).into_event(session_id, now)?)?)
+        };
+        if let Err(error) = record() {
+            warn(&format!("the capability gap was not recorded: {error}"));
+        }
+        Ok(Route::fallback())
     }
 
     /// Appends `skill`, `ts` and the members of the object `fields` as one line of

@@ -53,7 +53,7 @@ fn auto_asks_whoever_has_the_best_record_in_the_category() {
     project.gdd(&["reviews", "wait", &id]).exits(0);
     assert_eq!(calls(&peers), [1, 2]);
     let matrix = project.gdd(&["peers", "--json"]).json();
-    assert_eq!(matrix["peers"][0]["delta"], "(no data yet)");
+    assert_eq!(matrix["peers"][0].get("delta_percent"), Some(&json!(null)));
 }
 
 #[test]

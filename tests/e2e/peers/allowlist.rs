@@ -18,7 +18,7 @@ fn allow(sandbox: &Sandbox, list: Value) {
 fn enabled(sandbox: &Sandbox) -> Value {
     let matrix = sandbox.gdd(&["--json", "peers", "--all"]).exits(0).json();
     let rows = matrix["peers"].as_array().unwrap().iter();
-    rows.filter(|row| row["allowlisted"] == true)
+    rows.filter(|row| row["enabled"] == true)
         .map(|row| row["peer"].clone())
         .collect()
 }
@@ -67,6 +67,18 @@ fn the_matrix_and_its_record() {
             "peers_detected": ["codex", "gemini", "copilot", "qwen"],
             "peers_allowlisted": ["codex", "gemini", "cursor", "qwen"],
         })
+    );
+    let matrix = sandbox.gdd(&["peers", "--json"]).exits(0).json();
+    let rows = matrix["peers"].as_array().unwrap().iter();
+    assert_eq!(
+        Value::from_iter(rows.map(|row| json!([row["detected"], row["delta_percent"]]))),
+        json!([
+            [true, -12],
+            [true, 0],
+            [false, null],
+            [true, 80],
+            [true, null]
+        ])
     );
     assert!(installed.iter().all(|peer| peer.messages().is_empty()));
 
@@ -165,6 +177,11 @@ fn a_tracked_allowlist_counts_name_by_name_once_confirmed() {
     assert_eq!(enabled(&sandbox), json!(["gemini"]));
     sandbox.gdd(&["peers", "enable"]).exits(0);
     assert_eq!(enabled(&sandbox), json!(["codex", "gemini", "qwen"]));
+    let again = sandbox
+        .gdd(&["peers", "enable"])
+        .exits(0)
+        .says("nothing left to confirm");
+    assert_eq!(again.stdout, "Enabled: codex, gemini, qwen\n");
 }
 
 #[cfg(unix)]
@@ -282,7 +299,7 @@ fn check_warns_of_a_coming_retirement() {
         .exits(0)
         .json();
     assert_eq!(
-        output["peers"][0]["notes"],
+        output["peers"][0]["warnings"],
         json!(["m is to be retired: 2027-01-14"])
     );
 }

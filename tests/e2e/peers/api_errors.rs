@@ -307,7 +307,7 @@ async fn a_setting_that_the_model_refuses_is_dropped_or_renamed() {
     let last = json!({"model": "m", "messages": [{"role": "user", "content": "Why?"}], "max_completion_tokens": 9});
     assert_eq!(api.received()[2].body, last);
     assert_eq!(
-        answer.notes()[1],
+        answer.warnings()[1],
         "the model refused `reasoning_effort`, so it was left out"
     );
 

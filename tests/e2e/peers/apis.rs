@@ -25,7 +25,7 @@ fn seen(answer: &Answer) -> Value {
         answer.text(),
         answer.model(),
         answer.usage(),
-        answer.is_cut_off()
+        answer.is_truncated()
     ])
 }
 
@@ -169,7 +169,7 @@ async fn gemini_generate_content() {
         json!(["Because", "gemini-x", usage(10, 7, Some(2)), false])
     );
     assert_eq!(
-        answer.notes(),
+        answer.warnings(),
         ["`flash` now stands for gemini-flash-latest, in place of gemini-3-flash-preview"]
     );
     let sent = &api.received()[0];
@@ -417,9 +417,6 @@ fn a_variable_outranks_an_alias() {
     let variables = [("SYNOD_GEMINI_FLASH", "a"), ("SYNOD_GROQ_8B", "b")];
     let registry = gdd_peer_registry::Registry::new(variables, &Default::default()).unwrap();
     for (spec, model) in [("google:flash", "a"), ("groq:small", "b")] {
-        assert_eq!(
-            registry.peer(&spec.parse().unwrap()).unwrap().model(),
-            Some(model)
-        );
+        assert_eq!(registry.peer(spec).unwrap().model(), Some(model));
     }
 }

@@ -29,6 +29,11 @@ fn a_role_goes_to_the_first_usable_claimant_and_never_to_a_second() {
         .says("copilot: not installed")
         .says("`gemini` is not enabled");
     assert_eq!(unserved.json()["error"]["class"], "no_peer");
+    let keys = |result: Value| Vec::from_iter(result.as_object().unwrap().keys().cloned());
+    let failed = sandbox
+        .gdd(&["ask", "--json", "--peer", "cursor", "Why?"])
+        .exits(3);
+    assert_eq!(keys(unserved.json()), keys(failed.json()));
 
     sandbox
         .gdd(&["peers", "enable", "gemini", "copilot"])

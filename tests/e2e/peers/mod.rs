@@ -33,7 +33,7 @@ fn api_peer(api: &FakeApi, spec: &str, settings: Value) -> Peer {
         .iter()
         .flat_map(|(_, key, url)| [(*key, KEY), (*url, api.url())]);
     let registry = Registry::new(variables, &serde_json::from_value(settings).unwrap()).unwrap();
-    registry.peer(&spec.parse().unwrap()).unwrap()
+    registry.peer(spec).unwrap()
 }
 
 async fn ask_api(api: &FakeApi, spec: &str, request: &Request) -> Result<Answer, Error> {

@@ -122,10 +122,7 @@ fn a_bad_setting_warns_and_spares_the_rest() {
 
 #[test]
 fn front_matter_is_read_as_people_write_it() {
-    let wanted = Delegation::To {
-        peer: "gemini".into(),
-        role: "deep-research".into(),
-    };
+    let is_wanted = |it: &Delegation| matches!(it, Delegation::To { peer, role, .. } if peer == "gemini" && role == "deep-research");
     for description in [
         "Use when: tests fail",
         "\"Use when: tests fail\"",
@@ -138,8 +135,12 @@ fn front_matter_is_read_as_people_write_it() {
         assert!(Agent::parse(&text.replace('\n', "\r")).is_some());
         let agent = Agent::parse(&text.replace('\n', "\r\n")).unwrap();
         assert_eq!(
-            (agent.name(), agent.description(), agent.delegation()),
-            ("a", "Use when: tests fail", &wanted)
+            (
+                agent.name(),
+                agent.description(),
+                is_wanted(agent.delegation())
+            ),
+            ("a", "Use when: tests fail", true)
         );
     }
     for text in [

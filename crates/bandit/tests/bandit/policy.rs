@@ -96,17 +96,16 @@ fn reviewing_and_working_do_not_inform_each_other() {
     let reviewers = ["codex", "gemini"].map(|peer| Arm::reviewer("code", Bin::Tiny, peer));
     let workers = ["codex", "gemini"].map(|peer| arm("opus").via(peer));
     let scores = |posterior: &Posterior, arms: &[Arm]| {
-        json!(
-            posterior
-                .choose(arms, Policy::Pooled, now(), 1)
-                .unwrap()
-                .scores()
-        )
+        posterior
+            .choose(arms, Policy::Pooled, now(), 1)
+            .unwrap()
+            .scores()
+            .to_vec()
     };
     for (taught, other) in [(&reviewers, &workers), (&workers, &reviewers)] {
         let mut posterior = Posterior::new();
         (0..9).for_each(|_| posterior.update(&taught[0], 0.0, now()).unwrap());
-        assert_eq!(scores(&posterior, taught)[0]["delegate"], "gemini");
+        assert_eq!(scores(&posterior, taught)[0].arm.delegate(), Some("gemini"));
         assert_eq!(scores(&posterior, other), scores(&Posterior::new(), other));
     }
 }

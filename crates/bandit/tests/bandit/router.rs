@@ -39,7 +39,7 @@ fn commands_have_their_class_and_a_dry_run_is_one_lower() {
             );
         }
     }
-    let staged = router.in_pipeline(true).route("/gdd:verify", now());
+    let staged = router.with_pipeline(true).route("/gdd:verify", now());
     assert_eq!(staged.unwrap().unwrap().complexity_class, Class::XL);
 }
 
@@ -85,7 +85,7 @@ fn a_route_has_tiers_models_cost_and_fresh_cache_entries() {
         "junk": null,
     });
     let mut router =
-        Router::new(&agents, &settings).runtime(Runtime::detect(|it| it == "CODEX_HOME"));
+        Router::new(&agents, &settings).with_runtime(Runtime::detect(|it| it == "CODEX_HOME"));
     router
         .load_cache(&Scratch::holding(manifest.to_string()).path)
         .unwrap();

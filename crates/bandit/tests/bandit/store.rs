@@ -225,11 +225,17 @@ fn a_reset_keeps_a_copy_the_other_arms_and_the_cursors() {
     };
     file.bandit().edit(now(), advance).unwrap();
     let before = file.bytes();
-    let (count, copy) = file
+    let reset = file
         .bandit()
         .reset(now(), |arm| arm.agent() == "executor")
         .unwrap();
-    assert_eq!((count, std::fs::read(copy.unwrap()).unwrap()), (6, before));
+    assert_eq!(
+        (
+            reset.removed.len(),
+            std::fs::read(reset.copy.unwrap()).unwrap()
+        ),
+        (6, before)
+    );
     assert_eq!(
         (
             list(&file.json()["arms"]).len(),
@@ -237,7 +243,10 @@ fn a_reset_keeps_a_copy_the_other_arms_and_the_cursors() {
         ),
         (15, 7)
     );
-    assert_eq!(file.bandit().reset(now(), |_| false).unwrap(), (0, None));
+    assert_eq!(
+        file.bandit().reset(now(), |_| false).unwrap(),
+        gdd_bandit::Reset::default()
+    );
 }
 
 #[test]

@@ -79,9 +79,9 @@ fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> O
     let mut bandit = context.project.bandit()?;
     let assigned = peers.assign(agent, &mut bandit, &settings);
     bandit.take_warnings().iter().for_each(ui::warn);
-    let assignment = match assigned? {
-        Ok(assignment) => assignment,
-        Err(reason) => return nobody(&reason, context),
+    let assignment = match assigned {
+        Err(gdd_tandem::Error::NoPeer(reason)) => return nobody(&reason, context),
+        assigned => assigned?,
     };
 
     let outcome = call(assignment.peer(), assignment.shape(request))?;
@@ -99,9 +99,10 @@ fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> O
 fn nobody(reason: &NoPeer, context: &Context) -> Outcome {
     if context.json {
         let error = json!({"class": "no_peer", "message": reason.to_string(), "fix": null});
-        ui::json(
-            &json!({"peer": null, "model": null, "text": null, "usage": null, "error": error}),
-        )?;
+        ui::json(&json!({
+            "peer": null, "model": null, "text": null, "usage": null, "cost_usd": null,
+            "latency_ms": null, "truncated": false, "error": error,
+        }))?;
     }
     Err(Failure::new(reason)
         .hint("do this work locally")
@@ -150,7 +151,7 @@ fn report(
         ui::json(&result)?;
     }
     let answer = outcome.as_ref().map_err(peers::failure)?;
-    answer.notes().iter().for_each(ui::warn);
+    answer.warnings().iter().for_each(ui::warn);
     if !context.json {
         ui::out(ui::safe(answer.text()).trim_end())?;
         ui::status(ui::paint(
@@ -158,7 +159,7 @@ fn report(
             format!("{}: {}", peer.name(), peers::spending(answer)),
         ));
     }
-    if answer.is_cut_off() {
+    if answer.is_truncated() {
         let message = format!("{peer}: the answer was cut off at the model's output limit");
         return Err(Failure::new(message).exit(Exit::Undecided));
     }

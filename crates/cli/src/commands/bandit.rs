@@ -1,8 +1,7 @@
 //! `gdd bandit`: the posterior, by hand or from a script.
 
 use gdd_bandit::{
-    Agent, Agents, Arm, ArmStatus, Bandit, Bin, Choice, Delegation, LOCAL, Policy, Request, TIERS,
-    fixed,
+    Agent, Agents, Arm, ArmStatus, Bandit, Bin, Choice, Delegation, LOCAL, Request, TIERS, fixed,
 };
 use jiff::Timestamp;
 use serde_json::json;
@@ -59,10 +58,6 @@ struct Pick {
     /// delegate_to if that peer is enabled]
     #[arg(long, value_name = "PEER", value_delimiter = ',')]
     delegate: Vec<String>,
-
-    /// pooled or thompson [default: bandit_policy in .design/budget.json, else pooled]
-    #[arg(long)]
-    policy: Option<Policy>,
 
     /// Say why, and how each candidate scored
     #[arg(long)]
@@ -193,9 +188,8 @@ fn tier_name(given: &str) -> String {
 }
 
 fn pick(args: &Pick, bandit: &mut Bandit, context: &Context) -> Result<(), Failure> {
-    let mut settings = context.project.routing_settings()?;
+    let settings = context.project.routing_settings()?;
     settings.warnings().iter().for_each(ui::warn);
-    settings.policy = args.policy.unwrap_or(settings.policy);
     let agent = args.work.agent(context);
 
     let mut request = Request::new(&agent).bin(args.work.bin()).in_any_mode();
@@ -206,8 +200,10 @@ fn pick(args: &Pick, bandit: &mut Bandit, context: &Context) -> Result<(), Failu
         request = request.delegate(delegate);
     }
     match agent.delegation() {
-        Delegation::To { peer, .. } if args.delegate.is_empty() && is_enabled(peer, context)? => {
-            request = request.delegate(LOCAL).delegate(peer);
+        Delegation::To { .. } if args.delegate.is_empty() => {
+            if let Ok(peer) = crate::peers::load(context)?.delegate_of(&agent) {
+                request = request.delegate(LOCAL).delegate(peer.name());
+            }
         }
         Delegation::Never if args.delegate.iter().any(|name| name != LOCAL) => {
             ui::warn(format!(
@@ -415,21 +411,17 @@ fn arbitrage(bandit: &mut Bandit, context: &Context) -> Result<(), Failure> {
 }
 
 fn reset(selection: &Selection, bandit: &mut Bandit, context: &Context) -> Result<(), Failure> {
-    let (removed, copy) = bandit.reset(Timestamp::now(), |arm| selection.admits(arm))?;
-    let copy = copy.map(|path| path.display().to_string());
+    let reset = bandit.reset(Timestamp::now(), |arm| selection.admits(arm))?;
     if context.json {
-        return ui::json(&json!({"removed": removed, "copy": copy}));
+        return ui::json(&reset);
     }
-    let Some(copy) = copy else {
+    let Some(copy) = reset.copy else {
         return ui::out("There is nothing to forget.");
     };
+    let removed = reset.removed.len();
     let arms = if removed == 1 { "arm" } else { "arms" };
     ui::out(ui::safe(&format!(
-        "Forgot {removed} {arms}. The old file is saved as {copy}"
+        "Forgot {removed} {arms}. The old file is saved as {}",
+        copy.display()
     )))
-}
-
-fn is_enabled(name: &str, context: &Context) -> Result<bool, Failure> {
-    let peers = crate::peers::load(context)?;
-    Ok(peers.named(name).is_ok_and(|peer| peers.is_enabled(&peer)))
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use gdd_bandit::Posterior;
-use gdd_peer_registry::{Answer, Error, ErrorClass, Model, Peer, Request};
+use gdd_bandit::{PeerDelta, Posterior};
+use gdd_peer_registry::{Check, Peer};
 use gdd_tandem::Peers;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -21,8 +21,6 @@ const COLUMNS: [(&str, usize); 5] = [
     ("Claimed roles", 24),
     ("Posterior delta vs local", 24),
 ];
-const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
-const MOST_MODELS_SHOWN: usize = 12;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -66,9 +64,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
         None => matrix(&peers, args.all, context),
         Some(Action::Enable { names }) => enable(&mut peers, names, context),
         Some(Action::Disable { names }) => {
-            let chosen = whole_peers(&peers, &names)?;
             context.prepare_state();
-            peers.disable(&chosen)?;
+            peers.disable(&names)?;
             show_allowlist(&peers, context)
         }
         Some(Action::Check { names, timeout }) => {
@@ -93,11 +90,8 @@ fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
         ui::warn(error);
         None
     });
-    let delta = |peer: &Peer| match &posterior {
-        _ if !peer.is_detected() => "(not installed)".to_owned(),
-        _ if !peers.is_enabled(peer) => "(opt-in disabled)".to_owned(),
-        Some(posterior) => posterior.peer_delta(peer.name()).to_string(),
-        None => gdd_bandit::PeerDelta::NoData.to_string(),
+    let delta = |peer: &Peer| {
+        (posterior.as_ref()).map_or(PeerDelta::NoData, |it| it.peer_delta(peer.name()))
     };
 
     context.prepare_state();
@@ -112,13 +106,18 @@ fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
 
     if context.json {
         let row = |peer: &Peer| {
+            let percent = match delta(peer) {
+                PeerDelta::Equal => Some(0),
+                PeerDelta::Percent(percent) => Some(percent),
+                _ => None,
+            };
             json!({
                 "peer": peer.name(),
                 "kind": peer.kind().as_str(),
-                "installed": peer.is_detected(),
-                "allowlisted": peers.is_enabled(peer),
+                "detected": peer.is_detected(),
+                "enabled": peers.is_enabled(peer),
                 "roles": peer.roles(),
-                "delta": delta(peer),
+                "delta_percent": percent,
             })
         };
         let rows: Vec<Value> = shown.iter().map(row).collect();
@@ -132,12 +131,17 @@ fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
             } else {
                 roles
             };
+            let delta = match (peer.is_detected(), peers.is_enabled(peer)) {
+                (false, _) => "(not installed)".to_owned(),
+                (true, false) => "(opt-in disabled)".to_owned(),
+                (true, true) => delta(peer).to_string(),
+            };
             [
                 peer.name().to_owned(),
                 mark(peer.is_detected()),
                 mark(peers.is_enabled(peer)),
                 roles,
-                delta(peer),
+                delta,
             ]
         });
         ui::out(format!(
@@ -205,34 +209,18 @@ fn warn_of_unconfirmed(peers: &Peers) {
     ));
 }
 
-/// The allowlist holds peers, not models.
-fn whole_peers(peers: &Peers, names: &[String]) -> Result<Vec<Peer>, Failure> {
-    let whole = |name: &String| {
-        let peer = peers.named(name)?;
-        if name.contains(':') {
-            let name = peer.name();
-            return Err(Failure::new(format!(
-                "the allowlist takes names without a model, such as `{name}`"
-            ))
-            .hint(format!(
-                "to choose its model, set `peers.{name}.model` in your own gdd/config.json"
-            )));
-        }
-        Ok(peer)
-    };
-    names.iter().map(whole).collect()
-}
-
 fn enable(peers: &mut Peers, mut names: Vec<String>, context: &Context) -> Outcome {
     if names.is_empty() {
         names = peers.unconfirmed().to_vec();
     }
-    if names.is_empty() {
+    if names.is_empty() && peers.enabled().is_empty() {
         return Err(Failure::new("name the peers to enable").hint("`gdd peers --all` lists them"));
+    } else if names.is_empty() {
+        ui::status("There is nothing left to confirm.");
+        return show_allowlist(peers, context);
     }
-    let chosen = whole_peers(peers, &names)?;
     context.prepare_state();
-    peers.enable(&chosen)?;
+    let chosen = peers.enable(&names)?;
     for error in chosen.iter().filter_map(|peer| peer.ready().err()) {
         ui::warn(&error);
         error.fix().into_iter().for_each(ui::hint);
@@ -262,18 +250,21 @@ async fn check(peers: Vec<Peer>, timeout: Duration, as_json: bool) -> Outcome {
     ));
     let probes: Vec<_> = peers
         .iter()
-        .map(|peer| tokio::spawn(probe(peer.clone(), timeout)))
+        .cloned()
+        .map(|peer| tokio::spawn(async move { peer.check(timeout).await }))
         .collect();
     let (mut results, mut exit) = (Vec::new(), Exit::Done);
     for (peer, probe) in peers.iter().zip(probes) {
-        let (outcome, notes) = probe.await?;
+        let Check {
+            outcome, warnings, ..
+        } = probe.await?;
         if outcome.is_err() {
             exit = Exit::No;
         }
         if as_json {
             let mut result = peers::outcome_json(peer, &outcome);
             result["ok"] = json!(outcome.is_ok());
-            result["notes"] = json!(notes);
+            result["warnings"] = json!(warnings);
             results.push(result);
             continue;
         }
@@ -290,7 +281,7 @@ async fn check(peers: Vec<Peer>, timeout: Duration, as_json: bool) -> Outcome {
             ),
         };
         ui::out(format!("{mark} {}", ui::safe(&line)))?;
-        for detail in fix.map(|fix| format!("fix: {fix}")).iter().chain(&notes) {
+        for detail in fix.map(|fix| format!("fix: {fix}")).iter().chain(&warnings) {
             ui::out(format!("  {}", ui::one_line(detail, 1000)))?;
         }
     }
@@ -298,50 +289,4 @@ async fn check(peers: Vec<Peer>, timeout: Duration, as_json: bool) -> Outcome {
         ui::json(&json!({"ok": exit == Exit::Done, "peers": results}))?;
     }
     Ok(exit)
-}
-
-/// One round trip, in an empty folder, and what the vendor's list says of the model.
-async fn probe(peer: Peer, timeout: Duration) -> (Result<Answer, Error>, Vec<String>) {
-    let request = Request::new("Reply with the one word: ready")
-        .timeout(timeout)
-        .retry(false);
-    let outcome = peer.clone().with_role("check").ask(&request).await;
-    let mut notes = outcome
-        .as_ref()
-        .map(|answer| answer.notes().to_vec())
-        .unwrap_or_default();
-    let is_gone = outcome
-        .as_ref()
-        .is_err_and(|error| error.class() == ErrorClass::ModelGone);
-    if is_gone || outcome.is_ok() {
-        let listed = peer
-            .models(LISTING_TIMEOUT.min(timeout))
-            .await
-            .unwrap_or_default();
-        notes.extend(listing_note(&peer, &listed, is_gone));
-    }
-    (outcome, notes)
-}
-
-fn listing_note(peer: &Peer, listed: &[Model], is_gone: bool) -> Option<String> {
-    if !is_gone {
-        let model = listed
-            .iter()
-            .find(|model| Some(model.id.as_str()) == peer.model())?;
-        return Some(format!(
-            "{} is to be retired: {}",
-            model.id,
-            model.retires.as_ref()?
-        ));
-    }
-    let ids: Vec<&str> = listed
-        .iter()
-        .take(MOST_MODELS_SHOWN)
-        .map(|model| model.id.as_str())
-        .collect();
-    let more = match listed.len() - ids.len() {
-        0 => String::new(),
-        more => format!(" and {more} more"),
-    };
-    (!ids.is_empty()).then(|| format!("it offers {}{more}", ids.join(", ")))
 }

@@ -1,8 +1,6 @@
 //! `gdd route`: which path, tiers and models serve an intent.
 
-use gdd_bandit::{Route, Router, Runtime};
-use gdd_event_chain::Gap;
-use jiff::Timestamp;
+use gdd_bandit::{Router, Runtime};
 
 use crate::context::{Context, path_variable, text_argument};
 use crate::failure::Exit;
@@ -36,32 +34,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
         .chain(settings.warnings())
         .for_each(ui::warn);
 
-    let mut router = Router::new(&agents, &settings)
-        .runtime(Runtime::detect(|name| path_variable(name).is_some()))
-        .dry_run(args.dry_run)
-        .in_pipeline(args.pipeline);
-    if let Err(error) = router.load_cache(&project.state_root().join(".design/cache-manifest.json"))
-    {
-        ui::warn(format!("no cache hits are reported: {error}"));
-    }
-
-    let now = Timestamp::now();
-    let route = router.route(&intent, now)?.unwrap_or_else(|| {
-        if let Err(error) = record_gap(&intent, now, context) {
-            ui::warn(format!("the capability gap was not recorded: {error}"));
-        }
-        Route::fallback()
-    });
-    ui::json(&route)?;
-    Ok(Exit::Done)
-}
-
-fn record_gap(intent: &str, now: Timestamp, context: &Context) -> Result<(), gdd_tandem::Error> {
+    let router = Router::new(&agents, &settings)
+        .with_runtime(Runtime::detect(|name| path_variable(name).is_some()))
+        .with_dry_run(args.dry_run)
+        .with_pipeline(args.pipeline);
     let session = std::env::var("GDD_SESSION_ID")
         .ok()
         .filter(|id| !id.is_empty());
-    let event = Gap::router(intent).into_event(session.as_deref().unwrap_or("router-cli"), now)?;
-    context.prepare_state();
-    context.project.chain()?.append(&event)?;
-    Ok(())
+    let session = session.as_deref().unwrap_or("router-cli");
+    ui::json(&project.route(router, &intent, session, |warning| ui::warn(warning))?)?;
+    Ok(Exit::Done)
 }

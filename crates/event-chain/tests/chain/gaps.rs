@@ -1,4 +1,4 @@
-use gdd_event_chain::{Evidence, Gap, GateRule, History};
+use gdd_event_chain::{Evidence, Gap, GapHistory, GapRule};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -142,9 +142,12 @@ fn an_intent_cannot_leave_its_cell() {
 fn the_gate_crosses_when_expected() {
     for case in expected("gate").as_array().unwrap() {
         let present = case["clusters_present_in_every_cycle"].as_u64().unwrap() as usize;
-        let (text, mut history) = (reflection(&["c", "a", "b"][..present]), History::default());
+        let (text, mut history) = (
+            reflection(&["c", "a", "b"][..present]),
+            GapHistory::default(),
+        );
         (0..case["cycles"].as_u64().unwrap()).for_each(|_| history.add_cycle(&text));
-        let gate = history.gate(&GateRule::default());
+        let gate = history.gate(&GapRule::default());
         assert_eq!(
             (json!(gate.crossed), json!(gate.cycles_observed)),
             (case["crossed"].clone(), case["cycles"].clone())
@@ -154,7 +157,7 @@ fn the_gate_crosses_when_expected() {
             let rule =
                 json!({"M": 1, "stddev_threshold": case["stddev"].as_f64().unwrap() + margin});
             history
-                .gate(&GateRule::from_settings(&rule))
+                .gate(&GapRule::from_settings(&rule))
                 .stable_cluster_ids
                 .len()
         };
@@ -177,9 +180,9 @@ fn the_longest_run_counts_with_cycles_in_numeric_order() {
         let text = format!("\u{feff}{}\n{other_table}", reflection(ids));
         std::fs::write(folder.join(name), text.replace('\n', "\r\n")).unwrap();
     }
-    let rule = GateRule::from_settings(&json!({"K": 1, "M": 2, "stddev_threshold": 1}));
+    let rule = GapRule::from_settings(&json!({"K": 1, "M": 2, "stddev_threshold": 1}));
     assert_eq!(
-        json!(History::load(folder).unwrap().gate(&rule)),
+        json!(GapHistory::load(folder).unwrap().gate(&rule)),
         json!({"crossed": true, "stable_cluster_ids": ["run"], "cycles_observed": 4})
     );
 }
@@ -187,7 +190,7 @@ fn the_longest_run_counts_with_cycles_in_numeric_order() {
 #[test]
 fn a_bad_gate_setting_takes_its_default() {
     for bad in [json!(0), json!(-1), json!(1.5), json!("2"), json!(null)] {
-        let rule = GateRule::from_settings(&json!({"K": bad, "M": bad, "stddev_threshold": bad}));
+        let rule = GapRule::from_settings(&json!({"K": bad, "M": bad, "stddev_threshold": bad}));
         assert_eq!(
             (rule.clusters, rule.cycles, rule.stddev_threshold),
             (3, 10, 0.05)

@@ -17,12 +17,11 @@ fn the_sample_project_gives_its_selection_staleness_and_cadence() {
     let expected: Value =
         serde_json::from_str(include_str!("../fixtures/project.expect.json")).unwrap();
     let now = expected["now"].as_str().unwrap().parse().unwrap();
-    let inputs = Cards::at(concat!(
+    let cards = Cards::new(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/tests/fixtures/project"
-    ))
-    .inputs(now)
-    .unwrap();
+    ));
+    let inputs = cards.inputs(now).unwrap();
     let shown = payload(&inputs.prompt(&Settings::new()).unwrap());
 
     let mut ranked = expected["ranked_learning_ids"].as_array().unwrap().clone();
@@ -32,10 +31,14 @@ fn the_sample_project_gives_its_selection_staleness_and_cadence() {
         json!(column(&shown["sessions"], "session_id")),
         expected["last_10_session_ids"]
     );
-    assert_eq!(inputs.cards().len(), 2);
-    for card in inputs.cards() {
+    assert_eq!(
+        column(&json!(cards.learnings(now).unwrap().rows), "id"),
+        ranked
+    );
+    for target in Target::ALL {
+        let card = cards.card(*target).unwrap().unwrap();
         let found = json!({"days": card.age_days(now), "stale": card.is_stale(now)});
-        assert_eq!(found, expected["staleness"][card.target().name()]);
+        assert_eq!(found, expected["staleness"][card.target().as_str()]);
     }
     for case in expected["cadence"].as_array().unwrap() {
         let threshold: usize = serde_json::from_value(case["cadence"].clone()).unwrap();

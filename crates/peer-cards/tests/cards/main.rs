@@ -38,7 +38,7 @@ fn kinds(outcome: &Outcome) -> Vec<&'static str> {
     outcome
         .conflicts()
         .iter()
-        .map(|conflict| conflict.kind().name())
+        .map(|conflict| conflict.kind().as_str())
         .collect()
 }
 
@@ -56,7 +56,7 @@ impl Project {
     fn new() -> Project {
         let folder = tempfile::tempdir().unwrap();
         Project {
-            cards: Cards::at(folder.path()),
+            cards: Cards::new(folder.path()),
             folder,
         }
     }

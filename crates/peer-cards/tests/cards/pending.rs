@@ -125,10 +125,9 @@ fn a_newer_or_damaged_proposal_is_refused_untouched() {
         ("---\n[", false),
     ] {
         let project = Project::new().with(PENDING, text);
-        assert!(matches!(
-            project.cards.apply_pending(&Merge::new(now())),
-            Err(Error::Unusable { .. })
-        ));
+        let error = project.cards.apply_pending(&Merge::new(now())).unwrap_err();
+        assert_eq!(matches!(error, Error::Newer { .. }), blocks_deriving);
+        assert_eq!(matches!(error, Error::Damaged { .. }), !blocks_deriving);
         assert_eq!(project.cards.inputs(now()).is_err(), blocks_deriving);
         assert_eq!(project.read(PENDING), text);
     }

@@ -174,7 +174,7 @@ impl Turn<'_> {
                 Error::new(ErrorClass::EmptyResponse, message)
             }
             (Some(reason @ ("end_turn" | "max_tokens" | "max_turn_requests")), ..) => {
-                self.answer.cut_off = reason != "end_turn";
+                self.answer.truncated = reason != "end_turn";
                 return Ok(self.answer);
             }
             (Some("refusal"), ..) => {

@@ -79,7 +79,7 @@ async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> R
         .and_then(|home| command_rules(home.as_ref()))
     {
         config["features.shell_tool"] = json!(false);
-        turn.answer.notes.push(format!(
+        turn.answer.warnings.push(format!(
             "codex had no shell to read files with, because {} may let commands leave its sandbox",
             rules.display()
         ));

@@ -32,7 +32,7 @@ pub(super) async fn claude_code(
         model: busiest.map(|(model, _)| model.clone()),
         usage: Usage::from_anthropic(&result["usage"]),
         cost_usd: result["total_cost_usd"].as_f64(),
-        cut_off: result["stop_reason"] == "max_tokens",
+        truncated: result["stop_reason"] == "max_tokens",
         ..Answer::default()
     };
     let subtype = result["subtype"].as_str().unwrap_or("success");

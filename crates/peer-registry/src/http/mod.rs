@@ -173,7 +173,7 @@ impl Reply {
                 format!("the model declined to answer ({finish})"),
             ),
             other => {
-                self.answer.cut_off = matches!(
+                self.answer.truncated = matches!(
                     other,
                     "length" | "max_tokens" | "model_length" | "model_context_window_exceeded"
                 );
@@ -206,7 +206,7 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
             Err(error) if error.class == ErrorClass::BadRequest => {
                 let note = draft.concede(&error.message).ok_or(error)?;
                 attempt.report(Progress::Status(&note));
-                reply.answer.notes.push(note);
+                reply.answer.warnings.push(note);
             }
             other => break other?,
         }

@@ -152,7 +152,7 @@ impl Dossier {
         self.sections.clear();
         self.skipped.clear();
         if change.files.is_empty() {
-            if gdd_files::holds_secret(&change.text) {
+            if gdd_files::screen::holds_secret(&change.text) {
                 self.skipped.push(Skipped {
                     path: "the diff".to_owned(),
                     reason: "may hold a secret".to_owned(),

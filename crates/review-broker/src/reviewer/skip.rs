@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use gdd_files::{has_secret_name, holds_secret};
+use gdd_files::screen::{has_secret_name, holds_secret};
 
 use crate::Exclusions;
 use crate::diff::FileChange;

@@ -21,7 +21,7 @@ use caller::{Caller, Order, Position, Record, record_file};
 
 use crate::folder::Folder;
 use crate::latency::Latencies;
-use crate::outcome::{Claim, Degradation, DegradationKind, Trust, Usage};
+use crate::outcome::{Claim, Degradation, DegradationKind, PhaseUsage, Trust};
 use crate::parse::Answer;
 use crate::prompts::Frame;
 use crate::seat::DynAsk;
@@ -64,7 +64,7 @@ pub(crate) struct Run<'a> {
     members: Vec<Member>,
     claims: Vec<Claim>,
     omissions: Vec<String>,
-    usage: Vec<Usage>,
+    usage: Vec<PhaseUsage>,
     degradation: Vec<Degradation>,
     skipped: Vec<String>,
 }
@@ -204,7 +204,7 @@ impl<'a> Run<'a> {
 
     fn count(&mut self, records: &[Record]) {
         let phase = self.phase;
-        let mut usage = (self.usage.pop_if(|usage| usage.phase == phase)).unwrap_or(Usage {
+        let mut usage = (self.usage.pop_if(|usage| usage.phase == phase)).unwrap_or(PhaseUsage {
             phase,
             calls: 0,
             input_tokens: None,
@@ -274,7 +274,7 @@ impl<'a> Run<'a> {
             }
         } else if moved {
             let model = seats[seat]
-                .chain()
+                .models()
                 .nth(record.position.model)
                 .unwrap_or("the same model");
             let effort = self.caller.effort(record.position);

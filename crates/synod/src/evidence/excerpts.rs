@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use gdd_files::{has_secret_name, holds_secret};
+use gdd_files::screen::{has_secret_name, holds_secret};
 use serde::{Deserialize, Serialize};
 
 use super::target::{Sent, Target};

@@ -1,5 +1,6 @@
+use gdd_synod::outcome::CoverageLabel;
 use gdd_synod::outcome::DegradationKind;
-use gdd_synod::{Archive, CoverageLabel, Error, Phase, Request, Seat};
+use gdd_synod::{Archive, Error, Phase, Request, Seat};
 use tempfile::TempDir;
 
 use crate::harness::*;
@@ -67,7 +68,7 @@ async fn excerpts_are_numbered_ordered_and_keep_secrets_back() {
         [".gitignore", "a.txt", "y.txt", "z.rs"]
     );
     assert_eq!(
-        sent(about(&folder, "Explain", "").chair(Seat::new("tiny").context_tokens(100))),
+        sent(about(&folder, "Explain", "").chair(Seat::new("tiny").with_context_tokens(100))),
         [".gitignore", "z.rs"]
     );
 }
@@ -160,7 +161,10 @@ fn the_lint_stops_only_for_what_the_target_disproves() {
             warning
         );
         assert_eq!(
-            matches!(plan("evidence_first=1").check(), Err(Error::Disproved(_))),
+            matches!(
+                plan("evidence_first=1").check(),
+                Err(Error::Disproved { .. })
+            ),
             stops,
             "{prompt}"
         );
@@ -256,5 +260,5 @@ async fn the_arbiter_runs_only_when_allowed_and_sees_no_key() {
         assert!(!run(pairs, "").await.unwrap().contains("Test run"));
     }
     let unbuilt = run("mode=review exec_arbiter=1 evidence_first=1", "exit 1").await;
-    assert!(matches!(unbuilt, Err(Error::BrokenTarget(_))));
+    assert!(matches!(unbuilt, Err(Error::BrokenTarget { .. })));
 }

@@ -8,8 +8,8 @@ use crate::harness::*;
 
 fn chained(name: &str) -> Seat {
     Seat::new(name)
-        .model(Model::new(format!("{name}-main")).cold_start(Duration::from_secs(30)))
-        .model(Model::new(format!("{name}-small")).small())
+        .with_model(Model::new(format!("{name}-main")).with_cold_start(Duration::from_secs(30)))
+        .with_model(Model::new(format!("{name}-small")).small())
 }
 
 fn with_chains(pairs: &str) -> Request {
@@ -81,8 +81,8 @@ async fn a_spent_quota_drops_every_seat_of_its_provider() {
         }
     });
     let panel = [
-        chained("ash").provider("p"),
-        chained("birch").provider("p"),
+        chained("ash").with_provider("p"),
+        chained("birch").with_provider("p"),
         chained("cedar"),
     ];
     let outcome = seats.run(Request::new("Explain jobs").seats(panel)).await;
@@ -285,7 +285,7 @@ async fn models_that_failed_their_trial_are_passed_over() {
             .vet(chained("ash"))
             .0
             .unwrap()
-            .chain()
+            .models()
             .collect::<Vec<_>>(),
         ["ash-small"]
     );

@@ -85,7 +85,7 @@ impl Ask for Script {
 }
 
 pub(crate) fn says(text: impl Into<String>) -> Said {
-    Ok(Reply::new(text).tokens(Some(100), Some(10)))
+    Ok(Reply::new(text).usage(100, 10))
 }
 
 pub(crate) fn fails(kind: FaultKind) -> Said {

@@ -104,7 +104,7 @@ async fn a_background_run_is_polled_cancelled_and_resumed() {
         (status.status, status.resume_point, status.can_resume),
         (State::Running, Some(Phase::Critic), false)
     );
-    assert!(matches!(archive.resume(&id), Err(Error::Running(_))));
+    assert!(matches!(archive.resume(&id), Err(Error::Running { .. })));
     assert_eq!(archive.clean(Duration::ZERO).unwrap(), [""; 0]);
 
     archive.cancel(&id).unwrap();
@@ -157,16 +157,16 @@ async fn a_damaged_status_is_rebuilt_and_a_newer_session_is_left_alone() {
         meta.replace("\"version\": 1", "\"version\": 2"),
     )
     .unwrap();
-    assert!(matches!(archive.resume(&id), Err(Error::Newer(_))));
+    assert!(matches!(archive.resume(&id), Err(Error::Newer { .. })));
     assert_eq!(archive.clean(Duration::ZERO).unwrap(), [""; 0]);
-    let (listed, faults) = archive.list().unwrap();
-    assert_eq!((listed.len(), faults.len()), (0, 1));
+    let listed = archive.list().unwrap();
+    assert_eq!((listed.sessions.len(), listed.unreadable.len()), (0, 1));
 }
 
 #[test]
 fn projects_that_share_a_folder_list_their_own_newest_first() {
     let folder = tempfile::tempdir().unwrap();
-    let archive = |project: &str| Archive::new(folder.path()).project(project);
+    let archive = |project: &str| Archive::new(folder.path()).with_project(project);
     let ids = ["a", "b", "a"].map(|it| {
         archive(it)
             .create(request("").plan().unwrap())
@@ -177,7 +177,7 @@ fn projects_that_share_a_folder_list_their_own_newest_first() {
     let listed: Vec<String> = archive("a")
         .list()
         .unwrap()
-        .0
+        .sessions
         .into_iter()
         .map(|it| it.session_id)
         .collect();
@@ -188,7 +188,7 @@ fn projects_that_share_a_folder_list_their_own_newest_first() {
     );
     assert!(matches!(
         archive("a").status("../x"),
-        Err(Error::NotFound(_))
+        Err(Error::NotFound { .. })
     ));
     #[cfg(unix)]
     {

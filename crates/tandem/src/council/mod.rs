@@ -4,6 +4,7 @@ mod page;
 mod review;
 mod rows;
 mod settings;
+mod setup;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use gdd_peer_registry::Peer;
 use gdd_synod::peers::{self, PeerSeats};
-use gdd_synod::{Archive, Outcome, Request, Seat, Session, Trial};
+use gdd_synod::{Archive, Classification, Outcome, Request, Seat, Session, Trial};
 
 pub(crate) use self::page::CouncilPanel;
 use self::rows::Recorded;
@@ -63,7 +64,7 @@ pub enum CouncilError {
     },
 }
 
-type Notes = Arc<dyn Fn(&str) + Send + Sync>;
+type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Puts questions to the project's peers, and leaves each deliberation in the event chain.
 #[derive(Clone)]
@@ -74,7 +75,7 @@ pub struct Council {
     peers: Peers,
     archive: Archive,
     layers: Layers,
-    notes: Notes,
+    warn: Warn,
 }
 
 impl std::fmt::Debug for Council {
@@ -97,7 +98,9 @@ impl Council {
         let layers = Layers::load(user, &project.config(".design/config.json")?, environment)?;
         // Only a folder that projects may share needs labels, which would not survive a move.
         let archive = match &layers.session_dir {
-            Some(folder) => Archive::new(folder).project(project.state_root().to_string_lossy()),
+            Some(folder) => {
+                Archive::new(folder).with_project(project.state_root().to_string_lossy())
+            }
             None => Archive::new(project.state_path(SESSIONS)?),
         };
         Ok(Council {
@@ -106,7 +109,7 @@ impl Council {
             peers,
             archive,
             layers,
-            notes: Arc::new(|_| {}),
+            warn: Arc::new(|_| {}),
         })
     }
 
@@ -128,8 +131,8 @@ impl Council {
     }
 
     /// Hears what is worth a warning and stops nothing, such as a peer that was passed over.
-    pub fn on_note(mut self, hear: impl Fn(&str) + Send + Sync + 'static) -> Council {
-        self.notes = Arc::new(hear);
+    pub fn on_warning(mut self, hear: impl Fn(&str) + Send + Sync + 'static) -> Council {
+        self.warn = Arc::new(hear);
         self
     }
 
@@ -202,12 +205,20 @@ impl Council {
                 obstacles,
             });
         }
-        obstacles.iter().for_each(|obstacle| (self.notes)(obstacle));
+        obstacles.iter().for_each(|obstacle| (self.warn)(obstacle));
         Ok(seats)
     }
 
-    /// A question with this council's settings and no seats: enough to classify it.
-    pub fn question(&self, prompt: &str, target: Option<&Path>) -> Request {
+    /// What a prompt asks for, under this council's settings. It needs no seats and reads no file.
+    pub fn classify(
+        &self,
+        prompt: &str,
+        target: Option<&Path>,
+    ) -> Result<Classification, CouncilError> {
+        Ok(self.question(prompt, target).classify()?)
+    }
+
+    fn question(&self, prompt: &str, target: Option<&Path>) -> Request {
         let request = Request::new(prompt).settings(self.layers.settings.clone());
         target.into_iter().fold(request, Request::target)
     }
@@ -222,7 +233,7 @@ impl Council {
             .unwrap_or_default();
         let cards = self.project.cards().guidance();
         let cards = cards.unwrap_or_else(|error| {
-            (self.notes)(&format!("the peer cards are left out: {error}"));
+            (self.warn)(&format!("the peer cards are left out: {error}"));
             String::new()
         });
         self.seated(request.changed(changed).guidance(&cards))
@@ -280,17 +291,11 @@ impl Council {
             && crate::peers::is_tracked(&self.archive.path().join(id))
     }
 
-    /// Sends one short prompt to each model of each candidate, and stores how they did.
-    pub async fn setup(&self) -> Result<Vec<Trial>, CouncilError> {
-        let seats: Vec<Seat> = self.candidates()?.iter().map(peers::seat).collect();
-        Ok(self.archive.setup(&seats, &self.peer_seats()).await?)
-    }
-
     fn peer_seats(&self) -> PeerSeats {
-        let notes = self.notes.clone();
+        let warn = self.warn.clone();
         PeerSeats::new(self.peers.registry().clone())
-            .folder(&self.folder)
-            .on_note(move |note| notes(note))
+            .with_folder(&self.folder)
+            .on_warning(move |warning| warn(warning))
     }
 }
 

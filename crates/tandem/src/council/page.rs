@@ -4,7 +4,7 @@ use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 use gdd_synod::outcome::{
     Claim, Counsel, Decision, Objection, Panelist, Rating, Ruling, Standing, Winner,
 };
-use gdd_synod::{Archive, Error, Outcome, State, Status};
+use gdd_synod::{Archive, Error, Listing, Outcome, State, Status};
 
 const SLUG: &str = "council";
 const LISTED: usize = 500;
@@ -24,7 +24,11 @@ impl CouncilPanel {
     }
 
     fn front(&self) -> Result<Vec<Block>, Error> {
-        let (sessions, unreadable) = self.archive.list()?;
+        let Listing {
+            sessions,
+            unreadable,
+            ..
+        } = self.archive.list()?;
         let mut blocks = vec![Block::heading("Deliberations")];
         let rows = sessions.iter().take(LISTED).map(|it| {
             [
@@ -125,13 +129,13 @@ impl Panel for CouncilPanel {
             return Ok(Some(self.front()?));
         }
         match self.archive.status(path) {
-            Err(Error::NotFound(_)) => Ok(None),
+            Err(Error::NotFound { .. } | Error::Ambiguous { .. }) => Ok(None),
             status => Ok(Some(self.session(&status?)?)),
         }
     }
 
     fn on_review(&self, review_id: &str) -> Result<Vec<Block>, PanelError> {
-        let (sessions, _) = self.archive.list()?;
+        let sessions = self.archive.list()?.sessions;
         let own = (sessions.iter().rev()).filter(|it| it.subject.as_deref() == Some(review_id));
         Ok(own
             .map(|it| Block::row([link(&it.session_id, it), state(it)]))

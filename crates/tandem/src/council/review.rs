@@ -27,7 +27,7 @@ impl Council {
     pub(crate) fn windows(&self) -> Result<Vec<Option<u64>>, CouncilError> {
         let seats = self.seats()?;
         let mut peers = self.candidates()?;
-        peers.retain(|peer| seats.iter().any(|seat| seat.provider_name() == peer.name()));
+        peers.retain(|peer| seats.iter().any(|seat| seat.provider() == peer.name()));
         peers.extend(self.named("chair")?);
         Ok(peers.iter().map(|peer| peer.context_tokens()).collect())
     }

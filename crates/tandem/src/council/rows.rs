@@ -133,7 +133,7 @@ impl Drop for Recorded<'_> {
 
 /// The chain is a record. Failing to write it is no reason to withhold an answer.
 fn lost(council: &Council, error: &impl std::fmt::Display) {
-    (council.notes)(&format!("the event chain was not updated: {error}"));
+    (council.warn)(&format!("the event chain was not updated: {error}"));
 }
 
 impl Ask for Recorded<'_> {
@@ -142,7 +142,7 @@ impl Ask for Recorded<'_> {
         let parent = self.append(row.field("phase", call.phase.to_string()), Some(call.phase));
         let seats = parent
             .into_iter()
-            .fold(self.council.peer_seats(), |seats, id| seats.parent(id));
+            .fold(self.council.peer_seats(), |seats, id| seats.with_parent(id));
         seats.ask(call).await
     }
 }

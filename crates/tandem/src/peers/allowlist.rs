@@ -114,12 +114,9 @@ impl Allowlist {
 }
 
 fn known_name(entry: &Value, registry: &Registry) -> Option<String> {
-    let spec: gdd_peer_registry::PeerSpec = entry.as_str()?.parse().ok()?;
     // Consent to one model is not consent to the peer's others.
-    let peer = registry
-        .peer(&spec)
-        .ok()
-        .filter(|_| spec.model().is_none())?;
+    let name = entry.as_str().filter(|name| !name.contains(':'))?;
+    let peer = registry.peer(name).ok()?;
     Some(peer.name().to_owned())
 }
 

@@ -15,7 +15,7 @@ pub struct Assignment {
 }
 
 impl Peers {
-    /// Places an agent's work. The inner error says why it should be done locally.
+    /// Places an agent's work. [`Error::NoPeer`] says why it should be done locally.
     ///
     /// The peer is the one that the agent names, and never another. In `full` mode the bandit picks
     /// the tier. It may also keep the work local, but only once local outcomes have been recorded
@@ -25,11 +25,9 @@ impl Peers {
         agent: &Agent,
         bandit: &mut Bandit,
         settings: &Settings,
-    ) -> Result<Result<Assignment, NoPeer>, Error> {
-        let peer = match self.delegate_of(agent) {
-            Ok(peer) => peer,
-            Err(reason) => return Ok(Err(reason)),
-        };
+    ) -> Result<Assignment, Error> {
+        let peer = self.delegate_of(agent)?;
+        peer.ready().map_err(|reason| local(agent, reason))?;
         let mut request = gdd_bandit::Request::new(agent).delegate(peer.name());
         if peer.fallbacks().is_empty() {
             // With one model, the tiers would be three names for the same thing.
@@ -47,7 +45,7 @@ impl Peers {
                 arm.bin(),
                 tier = arm.tier(),
             );
-            return Ok(Err(local(agent, reason)));
+            return Err(local(agent, reason).into());
         }
         let class = if arm.tier() == "haiku" {
             ModelClass::Small
@@ -55,12 +53,13 @@ impl Peers {
             ModelClass::Main
         };
         let peer = peer.with_class(class);
-        Ok(Ok(Assignment { peer, decision }))
+        Ok(Assignment { peer, decision })
     }
 
-    fn delegate_of(&self, agent: &Agent) -> Result<Peer, NoPeer> {
+    /// The peer in an agent's `delegate_to`, if it is enabled, whether or not it is ready.
+    pub fn delegate_of(&self, agent: &Agent) -> Result<Peer, NoPeer> {
         let (name, role) = match agent.delegation() {
-            Delegation::To { peer, role } => (peer, role),
+            Delegation::To { peer, role, .. } => (peer, role),
             Delegation::Never => return Err(local(agent, "its `delegate_to` is `none`")),
             _ => return Err(local(agent, "it has no `delegate_to`")),
         };
@@ -75,7 +74,6 @@ impl Peers {
         let peer = self
             .permitted(name)
             .map_err(|reason| local(agent, reason))?;
-        peer.ready().map_err(|reason| local(agent, reason))?;
         Ok(if role.is_empty() {
             peer
         } else {
@@ -127,7 +125,7 @@ impl Assignment {
 
     /// Records the outcome, if the bandit made the choice. Only a whole answer is a success.
     pub fn record(&self, answer: Option<&Answer>, bandit: &mut Bandit) -> Result<(), Error> {
-        let outcome = match answer.filter(|answer| !answer.is_cut_off()) {
+        let outcome = match answer.filter(|answer| !answer.is_truncated()) {
             Some(answer) => Outcome::success().cost_usd(answer.cost_usd().unwrap_or(0.0)),
             None => Outcome::failure(),
         };

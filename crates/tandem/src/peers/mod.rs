@@ -6,7 +6,7 @@ mod rows;
 
 use std::ffi::OsString;
 
-use gdd_peer_registry::{Peer, PeerSpec, Registry, Settings, SetupError};
+use gdd_peer_registry::{Peer, Registry, Settings, SetupError};
 
 use self::allowlist::Allowlist;
 pub(crate) use self::allowlist::is_tracked;
@@ -35,6 +35,15 @@ pub enum NoPeer {
     #[error("peer `{name}` is not enabled; enable it with `gdd peers enable {name}`")]
     #[non_exhaustive]
     NotEnabled {
+        /// The peer.
+        name: String,
+    },
+    /// A model was named where only a whole peer will do.
+    #[error(
+        "the allowlist takes names without a model, such as `{name}`; to choose its model, set `peers.{name}.model` in your own gdd/config.json"
+    )]
+    #[non_exhaustive]
+    ModelNamed {
         /// The peer.
         name: String,
     },
@@ -110,8 +119,8 @@ impl Peers {
 
     /// Has every call leave rows in the project's event chain, under the row that
     /// [`Peer::with_parent`] names. A row that cannot be written goes to `warn`, and the call goes on.
-    pub fn recorded(mut self, warn: impl Fn(&Error) + Send + Sync + 'static) -> Peers {
-        self.registry = self.registry.observed_by(rows::Rows {
+    pub fn with_chain_rows(mut self, warn: impl Fn(&Error) + Send + Sync + 'static) -> Peers {
+        self.registry = self.registry.with_observer(rows::Rows {
             project: self.allowlist.project.clone(),
             warn: std::sync::Arc::new(warn),
         });
@@ -125,7 +134,7 @@ impl Peers {
 
     /// A peer that the user named on the command line, which is consent in itself.
     pub fn named(&self, spec: &str) -> Result<Peer, NoPeer> {
-        Ok(self.registry.peer(&spec.parse::<PeerSpec>()?)?)
+        Ok(self.registry.peer(spec)?)
     }
 
     /// A peer that someone else named, such as an MCP caller or a project's file. It must be enabled.
@@ -202,14 +211,29 @@ impl Peers {
         Err(NoPeer::Unserved { role, reason })
     }
 
-    /// Adds peers to the project's allowlist and records this user's consent. The rest of the file
-    /// is kept.
-    pub fn enable(&mut self, peers: &[Peer]) -> Result<(), Error> {
-        self.allowlist.edit(peers, true, &self.registry)
+    /// Adds peers to the project's allowlist, records this user's consent, and returns them. The
+    /// rest of the file is kept. Consent covers all of a peer's models, so `NAME:MODEL` is refused.
+    pub fn enable(&mut self, names: &[impl AsRef<str>]) -> Result<Vec<Peer>, Error> {
+        let peers = self.whole(names)?;
+        self.allowlist.edit(&peers, true, &self.registry)?;
+        Ok(peers)
     }
 
     /// Takes peers off the project's allowlist.
-    pub fn disable(&mut self, peers: &[Peer]) -> Result<(), Error> {
-        self.allowlist.edit(peers, false, &self.registry)
+    pub fn disable(&mut self, names: &[impl AsRef<str>]) -> Result<(), Error> {
+        let peers = self.whole(names)?;
+        self.allowlist.edit(&peers, false, &self.registry)
+    }
+
+    fn whole(&self, names: &[impl AsRef<str>]) -> Result<Vec<Peer>, NoPeer> {
+        let whole = |written: &str| {
+            let peer = self.named(written)?;
+            if written.contains(':') {
+                let name = peer.name().to_owned();
+                return Err(NoPeer::ModelNamed { name });
+            }
+            Ok(peer)
+        };
+        names.iter().map(|name| whole(name.as_ref())).collect()
     }
 }

@@ -89,7 +89,7 @@ mod tests {
         let project = Project::at(folder.path()).unwrap();
         let peers = Peers::load(&project, None, [])
             .unwrap()
-            .recorded(|error| panic!("{error}"));
+            .with_chain_rows(|error| panic!("{error}"));
         let peer = peers.named("codex").unwrap().with_parent("proposal");
         peer.ask(&Request::new("Why?")).await.unwrap_err();
 

@@ -47,7 +47,7 @@ impl Reviewer for PeerReviewer {
             }
             let peer = (self.peer.clone()).with_parent(crate::learning::row_id(brief.review()));
             match peer.ask(&request).await {
-                Ok(answer) if answer.is_cut_off() => failed(
+                Ok(answer) if answer.is_truncated() => failed(
                     Failure::new("cut_off", "the reply was cut off before its end"),
                     Some(&answer),
                 ),
@@ -82,6 +82,6 @@ fn priced(reply: Reply, answer: &Answer) -> Reply {
     usage.cost_usd = answer.cost_usd();
     reply
         .with_usage(usage)
-        .with_notes(answer.notes().to_vec())
+        .with_notes(answer.warnings().to_vec())
         .with_model(answer.model().map(str::to_owned))
 }

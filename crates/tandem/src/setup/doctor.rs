@@ -207,7 +207,7 @@ impl Setup {
     }
 
     fn check_cards(&self) -> Finding {
-        let cards = Cards::at(self.project.state_root());
+        let cards = Cards::new(self.project.state_root());
         let mut found = Vec::new();
         for target in Target::ALL {
             if let Some(card) = cards.card(*target).map_err(fixed_by(MEND))? {
@@ -218,7 +218,7 @@ impl Setup {
                         "mend the faults that `gdd cards show` lists".to_owned(),
                     ));
                 }
-                found.push(target.name());
+                found.push(target.as_str());
             }
         }
         Ok(if found.is_empty() {

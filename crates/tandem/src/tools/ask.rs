@@ -85,7 +85,7 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
         let outcome = peer.ask(&request).await;
         sender.send_modify(|answer| match outcome {
             Ok(reply) => {
-                let status = if reply.is_cut_off() {
+                let status = if reply.is_truncated() {
                     "cut_off"
                 } else {
                     "complete"

@@ -131,7 +131,9 @@ async fn follow(desk: &Arc<Desk>, archive: Archive, id: String, until: Instant) 
         let (archive, id) = (archive.clone(), id.clone());
         let answer = desk.unblock(move |_| {
             describe(&archive, &id).map_err(|error| match error {
-                gdd_synod::Error::NotFound(_) => Error::new(Code::NotFound, error),
+                gdd_synod::Error::NotFound { .. } | gdd_synod::Error::Ambiguous { .. } => {
+                    Error::new(Code::NotFound, error)
+                }
                 _ => Error::new(Code::Storage, error),
             })
         });

@@ -34,8 +34,8 @@ pub(super) struct Args {
     model: Option<ModelSize>,
 
     /// Give up on the peer after this long
-    #[arg(long, value_name = "SECS", default_value_t = 180, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+    #[arg(long, value_name = "SECS", default_value = "180", value_parser = peers::seconds)]
+    timeout: Duration,
 
     /// The sessions that make --auto run; 0 means never [default: 5]
     #[arg(long, value_name = "N", requires = "auto")]
@@ -70,26 +70,22 @@ impl Args {
             .fit(!self.no_fit)
             .learnings(self.learnings)
             .sessions(self.sessions);
-        let mut inputs = cards.inputs(Timestamp::now())?;
         let mut facts = json!({});
-        let mut _claim = None;
-        if self.auto {
-            // A project where nothing is due gets no lock file.
-            if !self.print_prompt && inputs.cadence(&settings)?.is_due() {
-                context.prepare_state();
-                let Some(claim) = cards.claim_run()? else {
-                    return not_run(context, "skipped", "already-running");
-                };
-                _claim = Some(claim);
-                inputs = cards.inputs(Timestamp::now())?;
-            }
-            let cadence = inputs.cadence(&settings)?;
+        // Held to the end, so that another automatic run is skipped meanwhile.
+        let cadence = match (self.auto, self.print_prompt) {
+            (false, _) => None,
+            (true, false) => Some(cards.claim_run(&settings, Timestamp::now())?),
+            (true, true) => Some(cards.inputs(Timestamp::now())?.cadence(&settings)?),
+        };
+        if let Some(cadence) = &cadence {
             if !cadence.is_due() {
                 return not_run(context, "skipped", &cadence.reason());
             }
+            context.prepare_state();
             facts["reason"] = cadence.reason().into();
         }
 
+        let inputs = cards.inputs(Timestamp::now())?;
         inputs.warnings().iter().for_each(ui::warn);
         facts["skipped_lines"] = inputs.skipped_lines().into();
         let prompt = match inputs.prompt(&settings) {
@@ -129,16 +125,15 @@ impl Args {
                 ui::safe(&peer),
                 prompt.estimated_tokens()
             ));
-            let timeout = Duration::from_secs(self.timeout.into());
             peers::run(async {
                 deriver
-                    .ask(timeout)
+                    .ask(self.timeout)
                     .await
                     .map_err(|error| peers::failure(&error))
             })?
         };
-        answer.notes().iter().for_each(ui::warn);
-        if answer.is_cut_off() {
+        answer.warnings().iter().for_each(ui::warn);
+        if answer.is_truncated() {
             ui::warn(format!(
                 "{peer} ran out of room, so its reply is incomplete"
             ));
@@ -156,7 +151,7 @@ impl Args {
             written: self.apply,
             pending: cards.has_pending(),
         };
-        let call = json!({"peer": peer, "model": answer.model(), "usage": answer.usage()});
+        let call = json!({"peer": deriver.peer().name(), "model": answer.model(), "usage": answer.usage()});
         report::outcome(context, &outcome, stage, report::joined(facts, call))
     }
 }

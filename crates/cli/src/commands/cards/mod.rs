@@ -25,8 +25,8 @@ pub(crate) struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Print the cards, with their age and any faults (the default)
-    Show,
+    /// Print the cards, with their age and any faults, and the learnings (the default)
+    Show(show::Args),
     /// Record something worth remembering
     Learn(learn::Args),
     /// Ask a peer to turn the learnings into guidance, and preview the change
@@ -68,8 +68,8 @@ impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         let cards = context.project.cards();
         crate::reviewing::learning::catch_up(context);
-        match self.command.unwrap_or(Command::Show) {
-            Command::Show => show::run(context, &cards),
+        match self.command.unwrap_or(Command::Show(show::Args::default())) {
+            Command::Show(args) => show::run(&args, context, &cards),
             Command::Learn(args) => args.run(context, &cards),
             Command::Derive(args) => args.run(context, &cards),
             Command::Apply(args) => args.run(context, &cards),

@@ -18,7 +18,7 @@ pub(super) struct Stage {
 
 /// Prints the keys that every card command has, then those of the objects in `more`.
 pub(super) fn json(status: &str, conflicts: &[Conflict], more: Value) -> Result<(), Failure> {
-    let describe = |conflict: &Conflict| json!({"type": conflict.kind().name(), "target": conflict.target().name(), "message": conflict.message()});
+    let describe = |conflict: &Conflict| json!({"type": conflict.kind().as_str(), "target": conflict.target().as_str(), "message": conflict.message()});
     let conflicts: Vec<_> = conflicts.iter().map(describe).collect();
     ui::json(&joined(
         json!({"status": status, "conflicts": conflicts}),
@@ -37,7 +37,7 @@ pub(super) fn joined(mut object: Value, more: Value) -> Value {
 pub(super) fn conflicts(conflicts: &[Conflict], blocking: fn(String)) {
     for conflict in conflicts {
         let (path, kind) = (conflict.target().path(), conflict.kind());
-        let line = format!("{path}: {}: {}", kind.name(), conflict.message());
+        let line = format!("{path}: {}: {}", kind.as_str(), conflict.message());
         if kind.blocks_card() {
             blocking(line)
         } else {
@@ -56,12 +56,12 @@ pub(super) fn outcome(
     let exit = if ok { Exit::Done } else { Exit::No };
     outcome.warnings().iter().for_each(ui::warn);
     if context.json {
-        let describe = |change: &Change| json!({"target": change.target().name(), "path": change.target().path(), "diff": change.diff()});
+        let describe = |change: &Change| json!({"target": change.target().as_str(), "path": change.target().path(), "diff": change.diff()});
         let changes: Vec<_> = outcome.changes().iter().map(describe).collect();
         let applied = stage.written && (ok || !changes.is_empty());
         let keys = json!({"applied": applied, "pending": stage.pending, "changes": changes});
         json(
-            outcome.status().name(),
+            outcome.status().as_str(),
             outcome.conflicts(),
             joined(keys, more),
         )?;

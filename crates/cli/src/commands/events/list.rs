@@ -127,9 +127,7 @@ fn follow(mut rows: Rows, chain: &Chain, context: &Context) -> Outcome {
         let fresh = rows.by_ref().take_while(|_| !ui::reader_left());
         if context.json {
             for event in fresh {
-                if !json::send(&format!("{}\n", event?.as_json()))? {
-                    return Ok(Exit::Done);
-                }
+                ui::json_text(&format!("{}\n", event?.as_json()))?;
             }
         } else {
             print_lines(fresh)?;

@@ -192,7 +192,8 @@ fn verify(head: Option<&str>, chain: &Chain, context: &Context) -> Outcome {
 }
 
 fn gaps(limit: usize, offset: usize, chain: &Chain, context: &Context) -> Outcome {
-    let (gate, rule) = context.project.gap_gate()?;
+    let rule = context.project.gap_rule()?;
+    let gate = context.project.gap_history()?.gate(&rule);
     let mut gaps = chain.gaps(limit.saturating_add(offset))?;
     gaps.clusters.drain(..offset.min(gaps.clusters.len()));
     warn_of(&gaps.skipped, chain);

@@ -23,9 +23,6 @@ pub(super) fn start(
 ) -> Outcome {
     let mut plan = council.request(prompt, target).map_err(failure)?.plan()?;
     if plan.wants_tests() && !dry_run {
-        if let Err(disproved @ Error::Disproved(_)) = plan.check() {
-            return Err(failure(disproved));
-        }
         ui::status("Running the target's tests");
         crate::peers::run(async {
             plan.run_tests(std::env::vars_os().collect()).await;
@@ -33,7 +30,7 @@ pub(super) fn start(
         })?;
     }
     match plan.check() {
-        Err(broken @ Error::BrokenTarget(_)) if !dry_run && confirms(&broken) => {
+        Err(broken @ Error::BrokenTarget { .. }) if !dry_run && confirms(&broken) => {
             plan.allow_broken()
         }
         checked => checked.map_err(failure)?,
@@ -73,7 +70,7 @@ fn confirms(problem: &Error) -> bool {
 
 fn plan_json(plan: &Plan) -> serde_json::Value {
     let seats = plan.roster().panel().map(|(persona, seat)| {
-        json!({"seat": seat.name(), "persona": persona, "models": seat.chain().collect::<Vec<_>>()})
+        json!({"seat": seat.name(), "persona": persona, "models": seat.models().collect::<Vec<_>>()})
     });
     json!({
         "mode": plan.classification().mode,
@@ -101,10 +98,10 @@ pub(super) fn announcement(
     let rows = panel
         .chain([("chair".to_owned(), roster.chair())])
         .map(|(role, seat)| {
-            let models = seat.chain().map(|alias| {
+            let models = seat.models().map(|alias| {
                 let peer = council
                     .peers()
-                    .named(&format!("{}:{alias}", seat.provider_name()))
+                    .named(&format!("{}:{alias}", seat.provider()))
                     .ok();
                 peer.as_ref()
                     .and_then(|peer| peer.model())

@@ -1,7 +1,5 @@
 //! `doctor` looks at the set-up without a call. `setup` tries it with real ones.
 
-use std::time::Duration;
-
 use gdd_peer_registry::Peer;
 use gdd_tandem::Council;
 use serde_json::json;
@@ -12,24 +10,14 @@ use crate::context::Context;
 use crate::failure::Exit;
 use crate::ui::{self, DIM, GREEN, RED, paint};
 
-const LISTING: Duration = Duration::from_secs(20);
-
-fn chain(peer: &Peer) -> impl Iterator<Item = Peer> {
-    std::iter::once(peer.clone()).chain(peer.fallbacks())
-}
-
 pub(super) fn doctor(context: &Context, council: &Council) -> Outcome {
     let (peers, settings) = (council.peers(), council.settings());
     let all: Vec<Peer> = peers.registry().peers().collect();
-    let aliases: Vec<String> = (all.iter().filter(|peer| peer.is_detected()).flat_map(chain))
-        .filter_map(|link| {
-            Some(format!(
-                "{}:{} is {}",
-                link.name(),
-                link.model_alias()?,
-                link.model()?
-            ))
-        })
+    let links: Vec<Peer> = (all.iter().filter(|peer| peer.is_detected()))
+        .flat_map(|peer| std::iter::once(peer.clone()).chain(peer.fallbacks()))
+        .collect();
+    let aliases: Vec<_> = (links.iter())
+        .filter_map(|link| Some((link.name(), link.model_alias()?, link.model()?)))
         .collect();
     let unwritable = council
         .archive()
@@ -49,9 +37,12 @@ pub(super) fn doctor(context: &Context, council: &Council) -> Outcome {
         let listed = all.iter().map(|peer| {
             json!({
                 "peer": peer.name(), "enabled": peers.is_enabled(peer), "detected": peer.is_detected(),
-                "key_variable": peer.key_variable(), "base_url": peer.base_url(),
+                "api_key_env": peer.key_variable(), "base_url": peer.base_url(),
             })
         });
+        let aliases: Vec<_> = (aliases.iter())
+            .map(|(peer, alias, model)| json!({"peer": peer, "alias": alias, "model": model}))
+            .collect();
         ui::json(&json!({
             "settings": settings, "peers": listed.collect::<Vec<_>>(), "aliases": aliases,
             "seats": seats, "problems": problems,
@@ -92,7 +83,10 @@ pub(super) fn doctor(context: &Context, council: &Council) -> Outcome {
             ui::table(&["Peer", "Enabled", "Found", "Base URL"], peer_rows),
         ];
         if !aliases.is_empty() {
-            parts.push(ui::safe(&format!("Aliases\n  {}", aliases.join("\n  "))).into_owned());
+            let lines: String = (aliases.iter())
+                .map(|(peer, alias, model)| format!("\n  {peer}:{alias} is {model}"))
+                .collect();
+            parts.push(format!("Aliases{}", ui::safe(&lines)));
         }
         let good = [
             (!seats.is_empty()).then(|| format!("Seats: {}", seats.join(", "))),
@@ -120,17 +114,7 @@ pub(super) fn setup(context: &Context, council: &Council) -> Outcome {
         ui::safe(&names.join(", "))
     ));
     context.prepare_state();
-    let trials = crate::peers::run(async {
-        let mut listings = tokio::task::JoinSet::new();
-        for peer in candidates
-            .into_iter()
-            .filter(|peer| !peer.kind().is_program() && peer.ready().is_ok())
-        {
-            listings.spawn(compare_with_listing(peer));
-        }
-        listings.join_all().await;
-        council.setup().await.map_err(failure)
-    })?;
+    let trials = crate::peers::run(async { council.setup().await.map_err(failure) })?;
 
     let working = trials.iter().filter(|trial| trial.error.is_none()).count();
     if context.json {
@@ -160,25 +144,4 @@ pub(super) fn setup(context: &Context, council: &Council) -> Outcome {
         return Ok(Exit::No);
     }
     Ok(Exit::Done)
-}
-
-/// Says which of a peer's models its provider does not list, or is about to retire.
-async fn compare_with_listing(peer: Peer) {
-    let listed = match peer.models(LISTING).await {
-        Ok(listed) => listed,
-        Err(error) => return ui::warn(format!("no list of models: {error}")),
-    };
-    ui::status(format!("{} lists {} models", peer.name(), listed.len()));
-    for link in chain(&peer) {
-        let Some(wanted) = link.model() else { continue };
-        match listed
-            .iter()
-            .find(|model| model.id == wanted)
-            .map(|model| &model.retires)
-        {
-            None => ui::warn(format!("{} does not list {wanted}", peer.name())),
-            Some(Some(date)) => ui::warn(format!("{} retires {wanted}: {date}", peer.name())),
-            Some(None) => {}
-        }
-    }
 }

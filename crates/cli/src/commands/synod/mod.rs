@@ -34,6 +34,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     question: Question,
     #[command(flatten)]
+    conduct: Conduct,
+    #[command(flatten)]
     panel: Panel,
     /// Show the roster and the number of calls, and ask nobody
     #[arg(long)]
@@ -88,7 +90,7 @@ enum Action {
     /// Print a prompt's mode, tier and rounds as JSON, and ask nobody
     Classify(Question),
     /// Send one short prompt to each model, and remember those that fail
-    Setup(Panel),
+    Setup(Seats),
     /// Show the settings, keys and seats, and ask nobody
     Doctor(Panel),
 }
@@ -107,15 +109,20 @@ struct Question {
     /// The most rounds: 2, 3 or 4 [default: from the prompt]
     #[arg(long, value_name = "N")]
     rounds: Option<String>,
+    /// Show the seats this file or folder, and check their citations against it
+    #[arg(long, value_name = "PATH")]
+    target: Option<PathBuf>,
+}
+
+// What bears on a run, and not on how its prompt is classified.
+#[derive(Debug, Default, PartialEq, clap::Args)]
+struct Conduct {
     /// The limit for each call [default: the tier's]
     #[arg(long, value_name = "SECS")]
     timeout: Option<String>,
     /// The most calls in the whole run, retries included
     #[arg(long, value_name = "N")]
     max_calls: Option<String>,
-    /// Show the seats this file or folder, and check their citations against it
-    #[arg(long, value_name = "PATH")]
-    target: Option<PathBuf>,
     /// Probe the target and lint the prompt first, and measure how much of the answer is cited
     #[arg(long)]
     evidence_first: bool,
@@ -128,10 +135,16 @@ struct Question {
 }
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
-struct Panel {
+struct Seats {
     /// Seat this peer, as NAME or NAME:MODEL; give 2 to 6 [default: from the enabled peers]
     #[arg(long = "seat", value_name = "PEER")]
     seats: Vec<String>,
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+struct Panel {
+    #[command(flatten)]
+    seats: Seats,
     /// The peer that judges and writes the answer [default: the first seat]
     #[arg(long, value_name = "PEER")]
     chair: Option<String>,
@@ -141,13 +154,16 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let Args {
         action,
         question,
+        conduct,
         panel,
         dry_run,
         resume,
     } = args;
     let action = action.or(resume.map(|id| Action::Resume { id }));
-    if action.is_some() && (dry_run || question != Question::default() || panel != Panel::default())
-    {
+    let is_plain = question == Question::default()
+        && conduct == Conduct::default()
+        && panel == Panel::default();
+    if action.is_some() && (dry_run || !is_plain) {
         return Err(Failure::new("a prompt and its options do not go with this action")
             .hint("an action's own options follow it; a deliberation resumes with the settings that it had"));
     }
@@ -156,17 +172,14 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         None => {
             refuse_misspelt_action(&question.words)?;
             panel.apply(&mut council);
+            conduct.apply(&mut council)?;
             let prompt = question.apply(&mut council)?;
             let target = question.target.map(|path| locate(context, path));
             deliberate::start(context, &council, &prompt, target.as_deref(), dry_run)
         }
         Some(Action::Classify(question)) => {
             let prompt = question.apply(&mut council)?;
-            ui::json(
-                &council
-                    .question(&prompt, question.target.as_deref())
-                    .classify()?,
-            )?;
+            ui::json(&council.classify(&prompt, question.target.as_deref())?)?;
             Ok(Exit::Done)
         }
         Some(Action::Resume { id }) => sessions::resume(context, &council, id),
@@ -179,7 +192,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         Some(Action::Clean { older_than }) => {
             sessions::clean(context, council.archive(), older_than)
         }
-        Some(Action::Setup(panel)) => doctor::setup(context, panel.apply(&mut council)),
+        Some(Action::Setup(seats)) => doctor::setup(context, seats.apply(&mut council)),
         Some(Action::Doctor(panel)) => doctor::doctor(context, panel.apply(&mut council)),
     }
 }
@@ -211,7 +224,7 @@ fn refuse_misspelt_action(words: &[String]) -> Result<(), Failure> {
 pub(crate) fn load(context: &Context) -> Result<Council, Failure> {
     let (peers, user) = (crate::peers::load(context)?, context.user_config()?);
     let council = Council::load(&context.project, peers, user.as_ref(), std::env::vars_os())?;
-    Ok(council.on_note(progress::warn_once))
+    Ok(council.on_warning(progress::warn_once))
 }
 
 /// The same for a bench, which loads it only if it is to review. It then says who sits.
@@ -222,7 +235,7 @@ pub(crate) fn loader(
     let (project, user) = (context.project.clone(), context.user_config()?);
     Ok(move || {
         let council = Council::load(&project, peers.clone(), user.as_ref(), std::env::vars_os())?
-            .on_note(progress::warn_once);
+            .on_warning(progress::warn_once);
         let seats = council.seats()?;
         let names: Vec<&str> = seats.iter().map(|seat| seat.name()).collect();
         ui::status(ui::safe(&format!("Council: {}", names.join(", "))));
@@ -242,29 +255,57 @@ fn locate(context: &Context, path: PathBuf) -> PathBuf {
 
 /// The error with its next step.
 pub(crate) fn failure(error: impl Into<CouncilError>) -> Failure {
-    use gdd_synod::Error::{BrokenTarget, Disproved, NotFound};
+    use gdd_synod::Error::{Ambiguous, BrokenTarget, Disproved, NotFound};
     let error = error.into();
     let hint = match &error {
         CouncilError::TooFewSeats { .. } => {
             Some("`gdd synod --seat PEER` seats a peer that is not enabled")
         }
-        CouncilError::Synod(Disproved(_)) => Some("correct the prompt, or pass --skip-lint"),
-        CouncilError::Synod(BrokenTarget(_)) => Some("pass --allow-broken to ask anyway"),
-        CouncilError::Synod(NotFound(_)) => Some("`gdd synod list` shows them"),
+        CouncilError::Synod(Disproved { .. }) => Some("correct the prompt, or pass --skip-lint"),
+        CouncilError::Synod(BrokenTarget { .. }) => Some("pass --allow-broken to ask anyway"),
+        CouncilError::Synod(NotFound { .. } | Ambiguous { .. }) => {
+            Some("`gdd synod list` shows them")
+        }
         _ => None,
     };
     hint.into_iter().fold(Failure::from(error), Failure::hint)
 }
 
-impl Panel {
+impl Seats {
     fn apply<'a>(&self, council: &'a mut Council) -> &'a Council {
         if !self.seats.is_empty() {
             council.set_seats(&self.seats, "--seat");
         }
+        council
+    }
+}
+
+impl Panel {
+    fn apply<'a>(&self, council: &'a mut Council) -> &'a Council {
         if let Some(chair) = &self.chair {
             council.set_chair(chair, "--chair");
         }
-        council
+        self.seats.apply(council)
+    }
+}
+
+/// Hands a flag, if it was given, to the setting of the same name.
+fn set(council: &mut Council, key: &str, value: Option<&str>) -> Result<(), CouncilError> {
+    let flag = format!("--{}", key.replace('_', "-"));
+    value.map_or(Ok(()), |value| council.set(key, value, &flag))
+}
+
+impl Conduct {
+    fn apply(&self, council: &mut Council) -> Result<(), CouncilError> {
+        set(council, "timeout", self.timeout.as_deref())?;
+        set(council, "max_calls", self.max_calls.as_deref())?;
+        set(
+            council,
+            "evidence_first",
+            self.evidence_first.then_some("1"),
+        )?;
+        set(council, "skip_lint", self.skip_lint.then_some("1"))?;
+        set(council, "allow_broken", self.allow_broken.then_some("1"))
     }
 }
 
@@ -283,21 +324,9 @@ impl Question {
                 words.retain(|word| !word.is_empty());
             }
         }
-        let on = |flag: bool| flag.then_some("1");
-        for (key, value) in [
-            ("mode", self.mode.as_deref()),
-            ("tier", self.tier.as_deref()),
-            ("rounds", self.rounds.as_deref()),
-            ("timeout", self.timeout.as_deref()),
-            ("max_calls", self.max_calls.as_deref()),
-            ("evidence_first", on(self.evidence_first)),
-            ("skip_lint", on(self.skip_lint)),
-            ("allow_broken", on(self.allow_broken)),
-        ] {
-            if let Some(value) = value {
-                council.set(key, value, &format!("--{}", key.replace('_', "-")))?;
-            }
-        }
+        set(council, "mode", self.mode.as_deref())?;
+        set(council, "tier", self.tier.as_deref())?;
+        set(council, "rounds", self.rounds.as_deref())?;
 
         if words.is_empty() && !std::io::stdin().is_terminal() {
             words.push("-");

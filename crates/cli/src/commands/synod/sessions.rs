@@ -16,9 +16,9 @@ use crate::ui::{self, CYAN, GREEN, RED, YELLOW, paint};
 const STOPPING: Duration = Duration::from_secs(5);
 
 fn all(archive: &Archive) -> Result<Vec<Status>, Failure> {
-    let (sessions, unreadable) = archive.list()?;
-    unreadable.iter().for_each(ui::warn);
-    Ok(sessions)
+    let listing = archive.list()?;
+    listing.unreadable.iter().for_each(ui::warn);
+    Ok(listing.sessions)
 }
 
 /// The named session, or else the newest for which `wanted` holds.
