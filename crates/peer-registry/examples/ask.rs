@@ -15,7 +15,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         return Ok(());
     };
-    let peer = registry.peer(&name)?;
+    let peer = registry.peer(name)?;
     let answer = peer.ask(&Request::new(prompt).folder(".")).await?;
     println!(
         "{}\n({:?}, {:?})",

@@ -80,6 +80,23 @@ fn an_agent_goes_to_the_peer_that_it_names_if_that_is_enabled() {
 }
 
 #[test]
+fn a_pick_weighs_the_agents_peer_even_if_its_name_has_a_dash() {
+    let sandbox = sandbox();
+    fake_peer(&sandbox, "my-own", json!([]));
+    sandbox.gdd(&["peers", "enable", "my-own"]).exits(0);
+    agent(&sandbox, "delegate_to: my-own-research");
+    let pick = sandbox
+        .gdd(&["bandit", "pick", "--agent", "scout", "--json"])
+        .exits(0)
+        .json();
+    let weighed = pick["decision_log"]["samples"].as_object().unwrap();
+    assert_eq!(
+        [weighed.contains_key("none"), weighed.contains_key("my-own")],
+        [true; 2]
+    );
+}
+
+#[test]
 fn in_full_mode_the_bandit_learns_from_each_call_and_can_keep_work_local() {
     let sandbox = sandbox();
     let gemini = fake_peer(&sandbox, "gemini", json!([{"times": 1}, {"text": ""}]));
