@@ -12,9 +12,10 @@ import tempfile
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from statistics import median
 
@@ -114,10 +115,16 @@ def latency(new: Callable[[], Project], floor: str) -> Iterator[Row]:
         figure = f"{cycle:.2f} ms; a floor call {call:.2f} ms"
         yield Row("Server CPU for a cycle", figure, cycle / (4 * call), 1.6, "× four floor calls")
 
-        trip = median(driver.seconds["insert"]) * 1000
-        options = Namespace(url=gdd.url, seconds=30)
-        wake = load.measure_wake(options, 1, 100, settle=0.15)["p50_ms"]
-        figure = f"{wake:.2f} ms; a floor round trip {trip:.2f} ms"
+        # A verdict comes after a pause, which slows the processor and the disk for the floor too.
+        busy, pause = median(driver.seconds["insert"]) * 1000, 0.15
+        options, wakes, trips = Namespace(url=gdd.url, seconds=30), [], []
+        for _ in range(15):
+            wakes.append(load.measure_wake(options, 1, 9, settle=pause)["p50_ms"])
+            for _ in range(9):
+                time.sleep(pause)
+                trips.append(milliseconds(driver.call, "insert"))
+        wake, trip = median(wakes), median(trips)
+        figure = f"{wake:.2f} ms; a floor round trip {trip:.2f} ms, or {busy:.2f} with no pause"
         yield Row("Verdict to waiter, median", figure, wake / trip, 3, "× a round trip")
         crowds = [load.measure_wake(options, 200, 1, settle=5)["p50_ms"] for _ in range(3)]
         yield Row("200 waiters, median", "", median(crowds), 60, " ms")
@@ -211,12 +218,24 @@ def start_up(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
         yield Row("Idle memory", "", load.server_memory(gdd.pid)["rss_mib"], 20, " MiB")
 
 
-def traced(trace: Path) -> list[float]:
-    """How long each git process ran by its own account, which leaves out loading it."""
-    events = map(json.loads, trace.read_text().splitlines() if trace.exists() else [])
-    times = [event["t_abs"] * 1000 for event in events if event["event"] == "atexit"]
+def traced(trace: Path) -> list[tuple[float, float]]:
+    """When each git process started and ended, in ms, by its own account, which omits loading."""
+    spans = []
+    for event in map(json.loads, trace.read_text().splitlines() if trace.exists() else []):
+        if event["event"] == "atexit":
+            end = datetime.fromisoformat(event["time"]).timestamp() * 1000
+            spans.append((end - event["t_abs"] * 1000, end))
     trace.unlink(missing_ok=True)
-    return times
+    return spans
+
+
+def covered(spans: Iterable[tuple[float, float]]) -> float:
+    """The time during which at least one was running."""
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
 
 
 def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
@@ -237,8 +256,8 @@ def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
             theirs.append(project.process_ms(node, "-e", "0"))
             whole.append(project.process_ms(*project.gdd, *command.split()))
             runs = traced(trace)
-            loading = [project.process_ms(git, "version") - sum(traced(trace)) for _ in runs]
-            ours.append(whole[-1] - sum(runs) - sum(loading))
+            loading = project.process_ms(git, "version") - covered(traced(trace))
+            ours.append(whole[-1] - covered((start - loading, end) for start, end in runs))
         aside = f" of {median(whole):.1f} with {len(runs)} runs of git" if runs else ""
         figure = f"{median(ours):.1f} ms{aside}; `node -e 0` {median(theirs):.0f} ms"
         name = command.partition(" --")[0].removesuffix(" plan")

@@ -153,7 +153,7 @@ impl Draft {
         }
     }
 
-    fn into_submission(self, identity: Identity, project: &Project) -> Submission {
+    pub(crate) fn into_submission(self, identity: Identity, project: &Project) -> Submission {
         let mut submission = Submission::new(self.title, identity);
         submission.description = self.description.or(self.body);
         submission.category = self.category;

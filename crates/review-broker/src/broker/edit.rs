@@ -74,7 +74,7 @@ impl Broker {
             Ok((edit.review, edit.first_event, value))
         })?;
         if let Some(first) = first_event {
-            self.shared.bell.ring(first, review.cursor, &review.id);
+            self.shared.bell.ring(first, &review);
         }
         Ok((review, value))
     }

@@ -19,12 +19,13 @@ pub(super) struct Bell {
     watched: Mutex<bool>,
 }
 
-/// The events after `after`, up to `latest`, have happened; all to `review`, if that is known.
+/// The events after `after`, up to `latest`, have happened; all to `review`, if that is known,
+/// which they left as it is here.
 #[derive(Debug, Clone, Default)]
 struct News {
     after: i64,
     latest: i64,
-    review: Option<Arc<str>>,
+    review: Option<Arc<Review>>,
 }
 
 impl Bell {
@@ -35,12 +36,13 @@ impl Bell {
         }
     }
 
-    /// Announces the events from `first` to `latest` of one review.
-    pub(super) fn ring(&self, first: i64, latest: i64, review: &str) {
+    /// Announces one review's events, from `first` to its latest.
+    pub(super) fn ring(&self, first: i64, review: &Review) {
+        let is_heard = self.news.receiver_count() > 0;
         self.announce(News {
             after: first - 1,
-            latest,
-            review: Some(review.into()),
+            latest: review.cursor,
+            review: is_heard.then(|| Arc::new(review.clone())),
         });
     }
 
@@ -80,12 +82,15 @@ impl Broker {
             if done(&review) {
                 return Ok(review);
             }
-            // News of other reviews is passed over unread, as long as none has been missed.
+            // As long as no news has been missed, there is no need to read again.
             loop {
                 news.changed().await.map_err(Error::storage)?;
-                let fresh = news.borrow_and_update();
-                if fresh.after > heard || fresh.review.as_deref().is_none_or(|about| about == id) {
+                let fresh = news.borrow_and_update().clone();
+                let Some(now) = fresh.review.filter(|_| fresh.after <= heard) else {
                     break;
+                };
+                if now.id == id && now.cursor > review.cursor && done(&now) {
+                    return Ok(Arc::unwrap_or_clone(now));
                 }
                 heard = fresh.latest;
             }

@@ -190,3 +190,37 @@ fn reading_waits_for_no_writer_and_sees_nothing_uncommitted() {
     assert_eq!(broker.review(&id).unwrap().status, Status::Pending);
     assert_eq!(broker.stats(None).unwrap().by_status["pending"], 1);
 }
+
+/// The keys and lengths are part of the format.
+#[test]
+fn a_large_diff_is_stored_in_pieces_and_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("db");
+    let lines = ["p", "q"].map(|letter| letter.repeat(3 << 19));
+    let broker = Broker::open(&path, Files::new()).unwrap();
+    let id = broker.submit(submission(&lines[0])).unwrap().review.id;
+    let ticket = claim(&broker, &id, "ash");
+    let judgement = offering(rejection(), &lines[1]);
+    broker.submit_verdict(&id, &ticket, judgement).unwrap();
+    drop(broker);
+
+    let broker = Broker::open(&path, Files::new()).unwrap();
+    let history = broker.history(&id).unwrap();
+    let proposed = history.proposals[0].diff.as_ref().unwrap();
+    let db = Connection::open(&path).unwrap();
+    for (stored, line) in [proposed, &history.counter_patches[0].diff]
+        .iter()
+        .zip(lines)
+    {
+        let change = broker.change(stored).unwrap();
+        let after = &change.files[0].after.as_ref().unwrap().bytes;
+        assert!(change.text == diff(&line).as_bytes() && *after == (line + "\n").as_bytes());
+
+        let sql = "SELECT length(bytes) FROM contents WHERE sha256 = ?1 || ?2";
+        let lengths = [".0000", ".0001"].map(|suffix| {
+            let length = db.query_row(sql, [&stored.sha256, suffix], |row| row.get::<_, u32>(0));
+            length.unwrap() as usize
+        });
+        assert_eq!(lengths, [1 << 20, change.text.len() - (1 << 20)]);
+    }
+}

@@ -13,6 +13,7 @@
 //! ```
 
 mod commits;
+mod database;
 mod decision;
 mod inspect;
 mod parent;
@@ -25,15 +26,17 @@ mod stored;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use gdd_review_broker::gate::Reason;
-use gdd_review_broker::{Actor, Broker, Diff, Identity, Review, Submission};
+use gdd_review_broker::{Actor, Identity, Review};
 
 pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
 
 use crate::git::{Entry, Git, Span};
-use crate::project::{Repository, is_own_state, real_path};
-use crate::{Error, Project, Source};
+use crate::project::{is_own_state, real_path};
+use crate::{Draft, Error, Project, Source};
+use database::Database;
 use inspect::Inspection;
 use settings::GateSettings;
 use staged::NextCommit;
@@ -117,8 +120,18 @@ impl Gate {
 
     /// Decides. An error means that the gate is shut.
     pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
-        let case = self.case(self.git()?, scope)?;
-        case.conclude(|| self.inspect(&case))
+        let git = self.git()?;
+        // Every commit waits for this, so the database is opened while git lists the change.
+        thread::scope(|threads| {
+            let look = || self.look_at_database(&git);
+            let ahead = thread::Builder::new().spawn_scoped(threads, look);
+            let looked = || match ahead.map(|thread| thread.join()) {
+                Ok(Ok(found)) => found,
+                _ => look(),
+            };
+            let case = self.case(git.clone(), scope)?;
+            case.conclude(|| self.inspect_with(&case, looked))
+        })
     }
 
     /// Lets the files that are not covered through, as they are now, and records why. It is
@@ -161,18 +174,11 @@ impl Gate {
         if self.inspect(&case)?.uncovered.iter().all(has_review) {
             return Ok(None);
         }
-        let Some(found) = self.project.change(&Source::Revision(span.new.clone()))? else {
+        let Some(draft) = Draft::from_git(&self.project, &Source::Revision(span.new.clone()))?
+        else {
             return Ok(None);
         };
-        let intent = found
-            .subject
-            .unwrap_or_else(|| format!("Commit {:.12}", span.new));
-        let mut submission = Submission::new(intent, identity);
-        submission.description = found.body;
-        submission.diff = Some(Diff::Ready(found.change));
-        submission.category = Some("code_change".to_owned());
-        submission.project = Some(self.project.name());
-        submission.worktree = self.project.work_tree().to_str().map(str::to_owned);
+        let submission = draft.into_submission(identity, &self.project);
         Ok(Some(self.broker_to_write()?.submit(submission)?.review))
     }
 
@@ -233,35 +239,24 @@ impl Gate {
     }
 
     fn inspect(&self, case: &Case) -> Result<Decision, Error> {
+        self.inspect_with(case, || self.look_at_database(&case.git))
+    }
+
+    fn inspect_with(
+        &self,
+        case: &Case,
+        look: impl FnOnce() -> Result<Database, Error>,
+    ) -> Result<Decision, Error> {
         let mut files = case.files()?;
         // While git tracks the database, nothing could approve its removal.
         let database = real_path(&self.database).ok();
         let is_database = |path| Some(self.project.work_tree().join(path)) == database;
         files.retain(|file| file.sides[1].is_some() || !is_database(file.path.clone()));
-        let mut warnings = Vec::new();
-        let exists = self
-            .database
-            .try_exists()
-            .map_err(Error::io(&self.database))?;
-        let broker = if files.is_empty() || !exists {
-            Broker::in_memory(self.project.clone())?
-        } else if self.is_tracked(&case.git)? {
-            warnings.push(format!(
-                "git tracks {}, so its approvals could be anyone's and do not count; commit its \
-                 removal by itself, with `git rm --cached`",
-                self.database.display()
-            ));
-            Broker::in_memory(self.project.clone())?
-        } else {
-            Broker::open(&self.database, self.project.clone())?
+        let found = match files.is_empty() {
+            true => Database::Missing,
+            false => look()?,
         };
-        warnings.extend(broker.backup().map(|backup| {
-            format!(
-                "upgraded the review database; the original is kept as {}",
-                backup.display()
-            )
-        }));
-
+        let (broker, warnings) = self.broker_to_read(found)?;
         let broker = broker.with_trusted_scripts(self.trust_scripts);
         let checkout = GitCheckout::new(&self.project, &case.git, &case.base);
         let gate = (broker.gate(&checkout))
@@ -282,35 +277,6 @@ impl Gate {
             }
         }
         Ok(inspection.finish())
-    }
-
-    /// Whether the database, or its log, could have come with a clone or go out with this commit.
-    fn is_tracked(&self, committing: &Git) -> Result<bool, Error> {
-        let Ok(database) = real_path(&self.database) else {
-            return Ok(false);
-        };
-        let Some(Repository { work_tree, .. }) = database.parent().and_then(Repository::around)
-        else {
-            return Ok(false);
-        };
-        let path = database.strip_prefix(&work_tree).unwrap_or(&database);
-        let path = path
-            .iter()
-            .map(|it| it.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/");
-        let paths = [format!("{path}-wal"), path];
-        match work_tree == self.project.work_tree() {
-            true => committing.tracks(&paths),
-            false => Git::at(&work_tree).tracks(&paths),
-        }
-    }
-
-    fn broker_to_write(&self) -> Result<Broker, Error> {
-        self.project.hide_state_from_git()?;
-        let broker = Broker::open(&self.database, self.project.clone())?;
-        self.project.hide_database_from_git(&self.database)?;
-        Ok(broker)
     }
 }
 

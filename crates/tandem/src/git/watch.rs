@@ -91,7 +91,8 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::
     Ok(receiver)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::process::{Command, Stdio};
 
