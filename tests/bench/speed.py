@@ -252,12 +252,15 @@ def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
 
     for command in ("peers", "route plan", "events append --agent a --outcome ok", "gate"):
         whole, ours, theirs = [], [], []
-        for _ in range(200):
-            theirs.append(project.process_ms(node, "-e", "0"))
-            whole.append(project.process_ms(*project.gdd, *command.split()))
-            runs = traced(trace)
-            loading = project.process_ms(git, "version") - covered(traced(trace))
-            ours.append(whole[-1] - covered((start - loading, end) for start, end in runs))
+        for _ in range(15):
+            theirs += [project.process_ms(node, "-e", "0") for _ in range(15)]
+            loading = median(
+                project.process_ms(git, "version") - covered(traced(trace)) for _ in range(15)
+            )
+            for _ in range(15):
+                whole.append(project.process_ms(*project.gdd, *command.split()))
+                runs = traced(trace)
+                ours.append(whole[-1] - covered((start - loading, end) for start, end in runs))
         aside = f" of {median(whole):.1f} with {len(runs)} runs of git" if runs else ""
         figure = f"{median(ours):.1f} ms{aside}; `node -e 0` {median(theirs):.0f} ms"
         name = command.partition(" --")[0].removesuffix(" plan")

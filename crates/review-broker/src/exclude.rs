@@ -2,9 +2,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::Error;
 
-const LOCK_FILES: [&str; 13] = [
-    "*.lock",
-    "*.lockb",
+const LOCK_FILES: [&str; 11] = [
     ".terraform.lock.hcl",
     "Package.resolved",
     "go.sum",
@@ -22,8 +20,8 @@ const LOCK_FILES: [&str; 13] = [
 ///
 /// Patterns work as in `.gitignore`, without `!`: one with no slash but a trailing one matches at
 /// any depth, `*` stops at a slash, and naming a folder names all that is in it.
-#[derive(Debug, Clone)]
-pub struct Exclusions(GlobSet);
+#[derive(Debug, Clone, Default)]
+pub struct Exclusions(Option<GlobSet>);
 
 impl Exclusions {
     /// Exactly these patterns.
@@ -61,27 +59,22 @@ impl Exclusions {
                 );
             }
         }
-        set.build().map(Exclusions).map_err(Error::invalid)
+        Ok(Exclusions(Some(set.build().map_err(Error::invalid)?)))
     }
 
     /// Whether a path, from the top of the work tree, is excluded.
     pub fn matches(&self, path: &str) -> bool {
-        self.0.is_match(path)
+        match &self.0 {
+            Some(patterns) => patterns.is_match(path),
+            None => is_lock_file(path),
+        }
     }
 }
 
-impl Default for Exclusions {
-    fn default() -> Exclusions {
-        // Only files: a folder that is named like a lock file may hold anything.
-        let mut set = GlobSetBuilder::new();
-        for name in LOCK_FILES {
-            let glob = GlobBuilder::new(&format!("**/{name}"))
-                .literal_separator(true)
-                .build();
-            glob.into_iter().for_each(|glob| _ = set.add(glob));
-        }
-        Exclusions(set.build().unwrap_or_default())
-    }
+/// Only files: a folder that is named like a lock file may hold anything.
+fn is_lock_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    name.ends_with(".lock") || name.ends_with(".lockb") || LOCK_FILES.contains(&name)
 }
 
 #[cfg(test)]
@@ -117,11 +110,13 @@ mod tests {
     #[test]
     fn the_default_is_lock_files_alone() {
         let it = Exclusions::default();
-        assert!(
-            LOCK_FILES
-                .iter()
-                .all(|name| it.matches(&format!("a/{}", name.replace('*', "Cargo"))))
-        );
+        for name in LOCK_FILES.iter().chain(&["Cargo.lock", "bun.lockb"]) {
+            assert!(
+                it.matches(name) && it.matches(&format!("a/{name}")),
+                "{name}"
+            );
+        }
+        assert!(!it.matches("ago.sum") && !it.matches("go.sum.rs"));
         assert!(!it.matches("src/lock.rs") && !it.matches("x.lock/main.rs"));
     }
 }

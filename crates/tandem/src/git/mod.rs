@@ -1,5 +1,6 @@
 //! Runs git so that the user's settings, environment and current folder do not change the answer.
 
+mod blobs;
 mod change;
 mod scratch;
 mod snapshot;
@@ -10,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use gdd_review_broker::diff::MAX_BYTES;
+
 pub(crate) use change::{Entry, Span};
 pub use change::{GitChange, Source};
 pub(crate) use scratch::Scratch;
@@ -19,6 +22,9 @@ use watch::{Finished, watch};
 use crate::{Error, Project};
 
 const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Room for both sides of the largest change, and their headers.
+const MAX_OUTPUT: usize = 3 * MAX_BYTES;
 
 /// Variables that point git at another repository, or change how it reads arguments. A hook's
 /// environment is full of them.
@@ -66,6 +72,7 @@ pub(crate) struct Git {
     work_tree: PathBuf,
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
+    most_output: usize,
 }
 
 impl Project {
@@ -86,6 +93,7 @@ impl Git {
             work_tree: work_tree.to_owned(),
             environment: Vec::new(),
             deadline: DEADLINE,
+            most_output: MAX_OUTPUT,
         }
     }
 
@@ -146,7 +154,7 @@ impl Git {
                 "git could not be started ({cause}); install it and put it on PATH"
             ))
         })?;
-        watch(&mut child, input, self.deadline).map_err(|cause| {
+        watch(&mut child, input, self.deadline, self.most_output).map_err(|cause| {
             // Git's own children are filters, which end when their pipes close.
             let _ = child.kill();
             let _ = child.wait();

@@ -1,9 +1,9 @@
 //! Compares trees and the index by object id, for changes of any size.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 
-use gdd_review_broker::diff::{MAX_BYTES, Mode};
+use gdd_review_broker::diff::Mode;
 
 use super::change::{entries, records};
 use super::{Entry, Git, Span};
@@ -70,49 +70,6 @@ impl Git {
         let versions = files.into_iter().flat_map(|file| file.sides).flatten();
         let blobs = versions.filter(|it| it.0 != Mode::Submodule);
         Ok(blobs.map(|it| it.1).collect())
-    }
-
-    /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
-    pub(crate) fn read_blobs(
-        &self,
-        ids: &BTreeSet<&str>,
-        mut each: impl FnMut(&str, &[u8]),
-    ) -> Result<(), Error> {
-        let request =
-            |ids: &mut dyn Iterator<Item = &str>| ids.collect::<Vec<_>>().join("\n") + "\n";
-        let missing = |id: &str| Error::git(format!("object {id} cannot be read; run `git fsck`"));
-        if ids.is_empty() {
-            return Ok(());
-        }
-        let all = request(&mut ids.iter().copied());
-        let headers = self.line(&["cat-file", "--batch-check"], all.as_bytes())?;
-        let mut headers = headers.lines();
-        let (mut batches, mut room) = (Vec::<Vec<(&str, &str, usize)>>::new(), 0);
-        for id in ids {
-            let header = headers.next().unwrap_or_default();
-            let size = header.split_once(" blob ").and_then(|it| it.1.parse().ok());
-            let size: usize = size.ok_or_else(|| missing(id))?;
-            match batches.last_mut() {
-                _ if size > MAX_BYTES => continue,
-                Some(batch) if size <= room => batch.push((id, header, size)),
-                _ => {
-                    batches.push(vec![(id, header, size)]);
-                    room = MAX_BYTES;
-                }
-            }
-            room -= size;
-        }
-        for batch in batches {
-            let some = request(&mut batch.iter().map(|it| it.0));
-            let output = self.run(&["cat-file", "--batch"], some.as_bytes())?;
-            let mut rest = output.as_slice();
-            for (id, header, size) in batch {
-                let record = rest.split_off(..header.len() + size + 2);
-                let bytes = record.and_then(|it| it.get(header.len() + 1..)?.get(..size));
-                each(id, bytes.ok_or_else(|| missing(id))?);
-            }
-        }
-        Ok(())
     }
 
     /// A file's content in a tree, if it is there.

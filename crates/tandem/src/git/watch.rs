@@ -9,10 +9,6 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use gdd_review_broker::diff::MAX_BYTES;
-
-/// Room for both sides of the largest change, and their headers.
-const MAX_OUTPUT: usize = 3 * MAX_BYTES;
 /// An empty pipe takes this much at once, on every system.
 const PIPE_ROOM: usize = 512;
 /// A child that takes longer may be waiting for its stderr to be read.
@@ -25,17 +21,23 @@ pub(super) struct Finished {
     pub(super) stderr: Vec<u8>,
 }
 
-pub(super) fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Result<Finished> {
+pub(super) fn watch(
+    child: &mut Child,
+    input: &[u8],
+    limit: Duration,
+    most: usize,
+) -> io::Result<Finished> {
     let deadline = Instant::now() + limit;
     let left = || deadline.saturating_duration_since(Instant::now());
     let late = || io::Error::other(format!("it took more than {} seconds", limit.as_secs()));
+    let hear = |child: &mut Child| collect(child.stderr.take(), most);
     feed(child, input)?;
-    let output = collect(child.stdout.take())?;
+    let output = collect(child.stdout.take(), most)?;
     let mut complaints = None;
     let stdout = match output.recv_timeout(QUICK) {
         Ok(stdout) => stdout?,
         Err(_) => {
-            complaints = Some(collect(child.stderr.take())?);
+            complaints = Some(hear(child)?);
             output.recv_timeout(left()).map_err(|_| late())??
         }
     };
@@ -48,7 +50,7 @@ pub(super) fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Res
             None if closed.elapsed() < QUICK / 10 => thread::yield_now(),
             None => {
                 if complaints.is_none() {
-                    complaints = Some(collect(child.stderr.take())?);
+                    complaints = Some(hear(child)?);
                 }
                 thread::sleep((closed.elapsed() / 4).min(5 * QUICK));
             }
@@ -56,7 +58,7 @@ pub(super) fn watch(child: &mut Child, input: &[u8], limit: Duration) -> io::Res
     };
     let mut stderr = None;
     if !status.success() {
-        let complaints = complaints.map_or_else(|| collect(child.stderr.take()), Ok)?;
+        let complaints = complaints.map_or_else(|| hear(child), Ok)?;
         stderr = complaints.recv_timeout(left()).ok().and_then(Result::ok);
     }
     Ok(Finished {
@@ -78,13 +80,18 @@ fn feed(child: &mut Child, input: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-fn collect(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+fn collect(
+    pipe: Option<impl Read + Send + 'static>,
+    most: usize,
+) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
     let pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let mut bytes = Vec::new();
-        let _ = sender.send(match pipe.take(MAX_OUTPUT as u64).read_to_end(&mut bytes) {
-            Ok(MAX_OUTPUT) => Err(io::Error::other("it printed too much; split the change")),
+        let _ = sender.send(match pipe.take(most as u64).read_to_end(&mut bytes) {
+            Ok(length) if length == most => {
+                Err(io::Error::other("it printed too much; split the change"))
+            }
             outcome => outcome.map(|_| bytes),
         });
     })?;
@@ -104,7 +111,7 @@ mod tests {
         shell.env("PATH", "/bin:/usr/bin").stdin(Stdio::piped());
         let shell = shell.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = shell.spawn().unwrap();
-        let finished = watch(&mut child, input, Duration::from_secs(60));
+        let finished = watch(&mut child, input, Duration::from_secs(60), 2 << 20);
         child.wait().unwrap();
         finished.unwrap()
     }

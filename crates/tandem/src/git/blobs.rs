@@ -1,0 +1,111 @@
+//! Reads many blobs in few runs of git, and in bounded memory.
+
+use std::collections::BTreeSet;
+
+use gdd_review_broker::diff::MAX_BYTES;
+
+use super::Git;
+use crate::Error;
+
+/// Most changes are smaller than this, and are read without asking for their sizes first.
+const SMALL: usize = 4 << 20;
+
+impl Git {
+    /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
+    pub(crate) fn read_blobs(
+        &self,
+        ids: &BTreeSet<&str>,
+        mut each: impl FnMut(&str, &[u8]),
+    ) -> Result<(), Error> {
+        let ids: Vec<&str> = ids.iter().copied().collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let wary = Git {
+            most_output: SMALL,
+            ..self.clone()
+        };
+        if let Ok(output) = wary.cat("--batch", &ids) {
+            return split(&output, &ids, &mut each);
+        }
+        for batch in self.batches(&ids)? {
+            split(&self.cat("--batch", &batch)?, &batch, &mut each)?;
+        }
+        Ok(())
+    }
+
+    fn batches<'a>(&self, ids: &[&'a str]) -> Result<Vec<Vec<&'a str>>, Error> {
+        let headers = self.cat("--batch-check", ids)?;
+        let mut rest = headers.as_slice();
+        let (mut batches, mut room) = (Vec::<Vec<&str>>::new(), 0);
+        for id in ids {
+            let size = take_header(&mut rest).ok_or_else(|| missing(id))?;
+            match batches.last_mut() {
+                _ if size > MAX_BYTES => continue,
+                Some(batch) if size <= room => batch.push(id),
+                _ => {
+                    batches.push(vec![id]);
+                    room = MAX_BYTES;
+                }
+            }
+            room -= size;
+        }
+        Ok(batches)
+    }
+
+    fn cat(&self, mode: &str, ids: &[&str]) -> Result<Vec<u8>, Error> {
+        self.run(&["cat-file", mode], (ids.join("\n") + "\n").as_bytes())
+    }
+}
+
+fn split(mut rest: &[u8], ids: &[&str], each: &mut impl FnMut(&str, &[u8])) -> Result<(), Error> {
+    for id in ids {
+        let bytes = take_header(&mut rest).and_then(|size| rest.split_off(..size));
+        each(id, bytes.ok_or_else(|| missing(id))?);
+        rest.split_off_first();
+    }
+    Ok(())
+}
+
+/// Takes the line `ID blob SIZE`, and returns the size.
+fn take_header(rest: &mut &[u8]) -> Option<usize> {
+    let end = rest.iter().position(|byte| *byte == b'\n')?;
+    let header = std::str::from_utf8(rest.split_off(..=end)?).ok()?;
+    header.split_once(" blob ")?.1.trim_end().parse().ok()
+}
+
+fn missing(id: &str) -> Error {
+    Error::git(format!("object {id} cannot be read; run `git fsck`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blobs_are_read_alike_in_one_run_and_in_batches() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::at(folder.path());
+        git.run(&["init", "-q", "--template="], b"").unwrap();
+        let store = |bytes: &[u8]| git.line(&["hash-object", "-w", "--stdin"], bytes).unwrap();
+        let read = |ids: &[&str]| {
+            let mut found = BTreeSet::new();
+            let ids = ids.iter().copied().collect();
+            git.read_blobs(&ids, |id, bytes| {
+                found.insert((id.to_owned(), bytes.to_vec()));
+            })
+            .map(|()| found)
+        };
+        for size in [1, SMALL] {
+            let blobs = [Vec::new(), b"a blob 1\n\n".to_vec(), vec![b'\n'; size]];
+            let stored = BTreeSet::from(blobs.map(|bytes| (store(&bytes), bytes)));
+            let mut ids: Vec<&str> = stored.iter().map(|it| it.0.as_str()).collect();
+            assert!(read(&ids).unwrap() == stored);
+
+            let lost = "f".repeat(ids[0].len());
+            ids.push(&lost);
+            let error = read(&ids).map(drop).unwrap_err();
+            assert_eq!(error.to_string(), missing(&lost).to_string());
+        }
+    }
+}
