@@ -198,7 +198,9 @@ fn a_large_diff_is_stored_in_pieces_and_opens_whole() {
     let path = folder.path().join("db");
     let lines = ["p", "q"].map(|letter| letter.repeat(3 << 19));
     let broker = Broker::open(&path, Files::new()).unwrap();
-    let id = broker.submit(submission(&lines[0])).unwrap().review.id;
+    let mut large = submission(&lines[0]);
+    large.intent = "Say a lot".to_owned();
+    let id = broker.submit(large).unwrap().review.id;
     let ticket = claim(&broker, &id, "ash");
     let judgement = offering(rejection(), &lines[1]);
     broker.submit_verdict(&id, &ticket, judgement).unwrap();
