@@ -98,6 +98,7 @@ impl Store {
 
     pub(crate) fn open_existing(path: &Path) -> Result<Option<Store>, Error> {
         let writer = open::existing(path).map_err(|fault| fault.at(Some(path)))?;
+        let writer = writer.inspect(compile_reads);
         Ok(writer.map(|writer| Store::new(Some(path.to_owned()), writer)))
     }
 
@@ -178,6 +179,14 @@ impl Store {
         self.settle(true)?;
         transaction(&lock(&self.writer), "BEGIN IMMEDIATE", work).map_err(|it| it.at(self.path()))
     }
+}
+
+/// Asks for nothing, to compile the gate's queries: it opens the file while it waits for git.
+fn compile_reads(db: &Connection) {
+    let _ = transaction(db, "BEGIN", |db| {
+        let _ = (records::history(db, ""), diffs::summary(db, 0));
+        steps::links(db, "", steps::Among::To(""), 0, 1)
+    });
 }
 
 fn transaction<T>(

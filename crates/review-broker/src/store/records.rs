@@ -12,7 +12,6 @@ use crate::{
 
 pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
     Ok(History {
-        review: reviews::get(db, id)?,
         proposals: select(
             db,
             &format!("{PROPOSAL} review_id = ?1 ORDER BY id"),
@@ -24,6 +23,8 @@ pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
         findings: findings(db, id)?,
         counter_patches: counter_patches(db, id)?,
         attempts: attempts(db, id)?,
+        // Last, so that an unknown id still compiles every query.
+        review: reviews::get(db, id)?,
     })
 }
 

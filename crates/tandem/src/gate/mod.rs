@@ -208,10 +208,9 @@ impl Gate {
             Scope::Range(range) => Some(git.span(range)?),
             _ => None,
         };
-        let base = span
-            .as_ref()
-            .map_or_else(|| git.head(), |span| Ok(span.old.clone()))?;
-        let (settings, fault) = match GateSettings::at(&self.project, &git, &base) {
+        let old = span.as_ref().map(|span| span.old.as_str());
+        let (base, file) = git.find_file(old, &self.project.settings_path())?;
+        let (settings, fault) = match GateSettings::at(&self.project, &git, &base, file) {
             Ok(settings) => (settings, None),
             Err(fault) => (GateSettings::strictest(&self.project)?, Some(fault)),
         };

@@ -57,7 +57,8 @@ impl Project {
     /// The setting, if any, that lets the next commit through without an approval.
     pub(crate) fn gate_waiver(&self) -> Result<Option<Waiver>, Error> {
         let git = self.git()?;
-        let settings = GateSettings::at(self, &git, &git.head()?)?;
+        let (head, file) = git.find_file(None, &self.settings_path())?;
+        let settings = GateSettings::at(self, &git, &head, file)?;
         let fail_open = settings.fail_open.then_some(Waiver::FailOpen);
         Ok(settings.waiver(false).or(fail_open))
     }
@@ -72,11 +73,18 @@ impl Project {
 }
 
 impl GateSettings {
-    /// The settings in `base`; else those on disk, unless the change is about to add them.
-    pub(super) fn at(project: &Project, git: &Git, base: &str) -> Result<GateSettings, Error> {
+    /// The settings in `base`, where their id is `file`; else those on disk, unless the change is
+    /// about to add them.
+    pub(super) fn at(
+        project: &Project,
+        git: &Git,
+        base: &str,
+        file: Option<String>,
+    ) -> Result<GateSettings, Error> {
         let path = project.settings_path();
-        let config = match git.file_in(base, &path)? {
-            Some(bytes) => {
+        let config = match file {
+            Some(id) => {
+                let bytes = git.run(&["cat-file", "blob", &id], b"")?;
                 let name = format!("{path}, as committed in {base:.12}");
                 let name = Path::new(&name);
                 ConfigFile::parse(name, &gdd_files::decode(&bytes).map_err(Error::io(name))?)?

@@ -72,11 +72,27 @@ impl Git {
         Ok(blobs.map(|it| it.1).collect())
     }
 
-    /// A file's content in a tree, if it is there.
-    pub(crate) fn file_in(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>, Error> {
+    /// `tree`, or by default [`Git::head`], and a file's id there.
+    pub(crate) fn find_file(
+        &self,
+        tree: Option<&str>,
+        path: &str,
+    ) -> Result<(String, Option<String>), Error> {
+        let tree = match tree {
+            Some(tree) => tree.to_owned(),
+            None => {
+                // One run does for both, unless there is no commit or the path reads as a range.
+                let file = format!("HEAD:{path}");
+                let ids = self.line(&["rev-parse", "--revs-only", "HEAD^{commit}", &file], b"")?;
+                let mut ids = ids.lines().map(str::to_owned);
+                match ids.next().filter(|_| !path.contains("..")) {
+                    Some(head) => return Ok((head, ids.next())),
+                    None => self.head()?,
+                }
+            }
+        };
         let id = self.object(&format!("{tree}:{path}"))?;
-        id.map(|id| self.run(&["cat-file", "blob", &id], b""))
-            .transpose()
+        Ok((tree, id))
     }
 
     /// Whether the index or `HEAD` has one of these paths, in any case of letters.
@@ -190,5 +206,53 @@ impl Git {
         Ok(records(&paths)
             .map(|it| String::from_utf8_lossy(it).into_owned())
             .collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_found_in_head_as_it_is_in_a_named_tree() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::at(folder.path());
+        let line = |arguments: &[&str]| git.line(arguments, b"").unwrap();
+        line(&["init", "-q", "--template="]);
+        let unborn = git.find_file(None, "a.json").unwrap();
+        assert_eq!(unborn, (line(&["write-tree"]), None));
+
+        let paths = [
+            "a.json",
+            "é b/a.json",
+            "a..b/a.json",
+            "a^!/a.json",
+            "-a/{b}",
+        ];
+        let blob = line(&["hash-object", "-w", "--stdin"]);
+        for path in paths {
+            line(&[
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                "100644",
+                &blob,
+                path,
+            ]);
+        }
+        let tree = line(&["write-tree"]);
+        let commit = format!("tree {tree}\nauthor a <a> 0 +0000\ncommitter a <a> 0 +0000\n\n");
+        let store = ["hash-object", "-w", "--stdin", "-t", "commit"];
+        let head = git.line(&store, commit.as_bytes()).unwrap();
+        line(&["update-ref", "HEAD", &head]);
+
+        for tree in [None, Some(head.as_str())] {
+            for path in paths {
+                let found = git.find_file(tree, path).unwrap();
+                assert_eq!(found, (head.clone(), Some(blob.clone())), "{path}");
+            }
+            let missing = git.find_file(tree, "b/a.json").unwrap();
+            assert_eq!(missing, (head.clone(), None));
+        }
     }
 }
