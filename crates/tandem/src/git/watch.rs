@@ -1,7 +1,7 @@
 //! Feeds a child and collects its output, within a deadline.
 //!
 //! The pipes are left to threads that nobody joins, since a grandchild can hold them open. Most
-//! runs are over in a few milliseconds, and get by with one such thread.
+//! runs are over in a few milliseconds, and on Unix they get by without one.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, ExitStatus};
@@ -30,17 +30,16 @@ pub(super) fn watch(
     let deadline = Instant::now() + limit;
     let left = || deadline.saturating_duration_since(Instant::now());
     let late = || io::Error::other(format!("it took more than {} seconds", limit.as_secs()));
-    let hear = |child: &mut Child| collect(child.stderr.take(), most);
+    let hear = |child: &mut Child| collect(child.stderr.take(), Vec::new(), most);
     feed(child, input)?;
-    let output = collect(child.stdout.take(), most)?;
-    let mut complaints = None;
-    let stdout = match output.recv_timeout(QUICK) {
-        Ok(stdout) => stdout?,
-        Err(_) => {
-            complaints = Some(hear(child)?);
-            output.recv_timeout(left()).map_err(|_| late())??
-        }
-    };
+    let (mut stdout, mut complaints) = (Vec::new(), None);
+    #[cfg(unix)]
+    read_while_quick(&mut child.stdout, &mut stdout, most)?;
+    if child.stdout.is_some() {
+        complaints = Some(hear(child)?);
+        let output = collect(child.stdout.take(), stdout, most)?;
+        stdout = output.recv_timeout(left()).map_err(|_| late())??;
+    }
 
     let closed = Instant::now();
     let status = loop {
@@ -80,16 +79,46 @@ fn feed(child: &mut Child, input: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Reads for a moment, and takes the pipe away if that reaches its end.
+#[cfg(unix)]
+fn read_while_quick(
+    pipe: &mut Option<std::process::ChildStdout>,
+    bytes: &mut Vec<u8>,
+    most: usize,
+) -> io::Result<()> {
+    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+    use std::os::fd::AsFd;
+
+    let (began, mut buffer) = (Instant::now(), [0; 8192]);
+    let patience = PollTimeout::try_from(QUICK).unwrap_or(PollTimeout::ZERO);
+    while let Some(open) = pipe
+        && began.elapsed() < QUICK
+        && bytes.len() + buffer.len() < most
+        && poll(
+            &mut [PollFd::new(open.as_fd(), PollFlags::POLLIN)],
+            patience,
+        ) == Ok(1)
+    {
+        match open.read(&mut buffer)? {
+            0 => *pipe = None,
+            length => bytes.extend_from_slice(&buffer[..length]),
+        }
+    }
+    Ok(())
+}
+
+/// Adds the rest of a pipe to `bytes`.
 fn collect(
     pipe: Option<impl Read + Send + 'static>,
+    mut bytes: Vec<u8>,
     most: usize,
 ) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
     let pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = sender.send(match pipe.take(most as u64).read_to_end(&mut bytes) {
-            Ok(length) if length == most => {
+        let room = most - bytes.len();
+        let _ = sender.send(match pipe.take(room as u64).read_to_end(&mut bytes) {
+            Ok(length) if length == room => {
                 Err(io::Error::other("it printed too much; split the change"))
             }
             outcome => outcome.map(|_| bytes),
@@ -105,26 +134,37 @@ mod tests {
 
     use super::*;
 
-    fn run(script: &str, input: &[u8]) -> Finished {
+    const MOST: usize = 2 << 20;
+
+    fn run(script: &str, input: &[u8]) -> io::Result<Finished> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", script]).env_clear();
         shell.env("PATH", "/bin:/usr/bin").stdin(Stdio::piped());
         let shell = shell.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = shell.spawn().unwrap();
-        let finished = watch(&mut child, input, Duration::from_secs(60), 2 << 20);
+        let finished = watch(&mut child, input, Duration::from_secs(60), MOST);
         child.wait().unwrap();
-        finished.unwrap()
+        finished
     }
 
     #[test]
     fn no_full_pipe_holds_the_child_up() {
         for length in [0, PIPE_ROOM, PIPE_ROOM + 1, 1 << 20] {
             let input = vec![b'x'; length];
-            assert!(run("cat", &input).stdout == input);
+            assert!(run("cat", &input).unwrap().stdout == input);
             for script in ["cat >&2; exit 1", "exec >&-; cat >&2; exit 1"] {
-                let failed = run(script, &input);
+                let failed = run(script, &input).unwrap();
                 assert!(failed.stderr == input && failed.status.code() == Some(1));
             }
         }
+    }
+
+    #[test]
+    fn output_is_whole_and_limited_across_a_pause() {
+        let script = "printf ab; sleep 0.05; cat";
+        let fits = run(script, &vec![b'x'; MOST - 3]).unwrap().stdout;
+        assert!(fits.starts_with(b"abx") && fits.len() == MOST - 1);
+        let error = run(script, &vec![b'x'; MOST - 2]).map(drop).unwrap_err();
+        assert_eq!(error.to_string(), "it printed too much; split the change");
     }
 }
