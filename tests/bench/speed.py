@@ -145,29 +145,38 @@ def read_ms(clients: list[McpClient], name: str, samples: int) -> list[float]:
     return [median(column) for column in zip(*times, strict=True)]
 
 
+@contextmanager
+def serving_copy(source: Project, copy: Project, script: str = "") -> Iterator[McpClient]:
+    """A second server, over the database as it is now and after `script`."""
+    (copy.root / DATABASE).parent.mkdir()
+    with closing(sqlite3.connect(source.root / DATABASE)) as db:
+        db.execute("VACUUM INTO ?", [str(copy.root / DATABASE)])
+    with closing(sqlite3.connect(copy.root / DATABASE)) as db:
+        db.executescript(script)
+    with copy.serving() as server, McpClient(server.url) as client:
+        settled_cpu_ms(server.pid)
+        yield client
+
+
 def stored(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
-    full, emptied = new(), new()
+    full = new()
     with full.serving() as gdd, McpClient(gdd.url) as client:
         fill(gdd, 10_000)
         [stats] = read_ms([client], "stats", 50)
         yield Row("Statistics over 10,000 reviews", "", stats, 20, " ms")
 
-        (emptied.root / DATABASE).parent.mkdir()
-        with closing(sqlite3.connect(full.root / DATABASE)) as db:
-            db.execute("VACUUM INTO ?", [str(emptied.root / DATABASE)])
-        with closing(sqlite3.connect(emptied.root / DATABASE)) as db:
-            db.executescript("DELETE FROM reviews WHERE status = 'closed'; VACUUM")
-        with emptied.serving() as other, McpClient(other.url) as light:
-            settled_cpu_ms(other.pid)
+        emptying = "DELETE FROM reviews WHERE status = 'closed'; VACUUM"
+        with serving_copy(full, new(), emptying) as light:
             heavy, lean = read_ms([client, light], "list_pending", 300)
         figure = f"{heavy:.2f} ms; with the closed ones gone {lean:.2f} ms"
         yield Row("100 pending of 10,000 stored", figure, heavy / lean, 1.2, "×")
 
-        fill(gdd, 100_000)
-        [many] = read_ms([client], "stats", 30)
-        yield Row(
-            "Statistics over 100,000", f"{many:.1f} ms", many / stats, 10, "× those over 10,000"
-        )
+        # In turns with the smaller store, because the machine's speed drifts while this one fills.
+        with serving_copy(full, new()) as smaller:
+            fill(gdd, 100_000)
+            many, few = read_ms([client, smaller], "stats", 50)
+        figure = f"{many:.1f} ms; over 10,000 {few:.1f} ms"
+        yield Row("Statistics over 100,000", figure, many / few, 10, "×")
         beside = cycles_beside(gdd, lambda: read_ms([client], "stats", 100))
         figure = f"{median(beside):.2f} ms"
         yield Row(
