@@ -16,17 +16,19 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tokio::runtime::Handle;
 
-use super::{Handler, REQUEST_LIMIT};
+use super::tool::Work;
+use super::{Handler, REQUEST_LIMIT, malformed, result_of};
+use crate::server::front::{self, Errand};
 
 /// The revisions that open with a handshake, and whose calls say nothing more of the protocol.
 const REVISIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
-/// A longer request is parsed on a thread of its own, so that it keeps no other waiting.
-const SHORT: usize = 256 << 10;
 
 struct Endpoint {
     handler: Handler,
     rmcp: StreamableHttpService<Handler, NeverSessionManager>,
+    host: Handle,
 }
 
 struct Call {
@@ -42,8 +44,15 @@ struct Reply {
     result: CallToolResult,
 }
 
-/// The host checks `Host` and `Origin`, for this route as for its others.
-pub(crate) fn route(handler: Handler) -> MethodRouter {
+/// How far a blocking thread got with a request.
+enum Progress {
+    Answered(Response),
+    Waiting(Errand),
+    Unusual(Bytes),
+}
+
+/// The server checks `Host` and `Origin`, for this route as for its others.
+pub(crate) fn route(handler: Handler, host: Handle) -> MethodRouter {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -51,7 +60,11 @@ pub(crate) fn route(handler: Handler) -> MethodRouter {
         .disable_allowed_hosts();
     let shared = handler.clone();
     let rmcp = StreamableHttpService::new(move || Ok(shared.clone()), Arc::default(), config);
-    any(respond).with_state(Arc::new(Endpoint { handler, rmcp }))
+    any(respond).with_state(Arc::new(Endpoint {
+        handler,
+        rmcp,
+        host,
+    }))
 }
 
 async fn respond(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
@@ -62,27 +75,56 @@ async fn respond(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Res
         let Ok(bytes) = axum::body::to_bytes(body, REQUEST_LIMIT).await else {
             return (StatusCode::BAD_REQUEST, "the request was cut short\n").into_response();
         };
-        match parse(bytes.clone()).await {
-            Some(call) => {
-                drop(bytes);
-                let mut result = endpoint.handler.answer(&call.name, call.arguments).await;
-                // Only later revisions have this field.
-                result.result_type = None;
-                let (jsonrpc, id) = ("2.0", call.id);
-                let reply = Reply {
-                    jsonrpc,
-                    id,
-                    result,
-                };
-                return axum::Json(reply).into_response();
-            }
-            None => body = Body::from(bytes),
+        let shared = endpoint.clone();
+        match endpoint
+            .host
+            .spawn_blocking(move || shared.begin(bytes))
+            .await
+        {
+            Ok(Progress::Answered(response)) => return response,
+            Ok(Progress::Waiting(errand)) => return errand.response().await,
+            Ok(Progress::Unusual(bytes)) => body = Body::from(bytes),
+            Err(why) => return front::failed(why),
         }
     }
-    let request = Request::from_parts(head, body);
-    Box::pin(endpoint.rmcp.handle(request))
-        .await
-        .into_response()
+    let (request, shared) = (Request::from_parts(head, body), endpoint.clone());
+    let answering = async move { shared.rmcp.handle(request).await.into_response() };
+    Errand::on(&endpoint.host, answering).response().await
+}
+
+impl Endpoint {
+    /// Parses a request and, if its tool only blocks, answers it, all in one trip to another thread.
+    fn begin(&self, body: Bytes) -> Progress {
+        let Some(Call {
+            id,
+            name,
+            arguments,
+        }) = ordinary_call(&body)
+        else {
+            return Progress::Unusual(body);
+        };
+        drop(body);
+        match self.handler.start(&name, arguments) {
+            Err(why) => Progress::Answered(reply(id, malformed(why))),
+            Ok(Work::Blocking(work)) => Progress::Answered(reply(id, result_of(work()))),
+            Ok(Work::Async(work)) => {
+                let answering = async { reply(id, result_of(work.await)) };
+                Progress::Waiting(Errand::on(&self.host, answering))
+            }
+        }
+    }
+}
+
+fn reply(id: Value, mut result: CallToolResult) -> Response {
+    // Only later revisions have this field.
+    result.result_type = None;
+    let jsonrpc = "2.0";
+    axum::Json(Reply {
+        jsonrpc,
+        id,
+        result,
+    })
+    .into_response()
 }
 
 fn are_ordinary(headers: &HeaderMap) -> bool {
@@ -101,14 +143,6 @@ fn are_ordinary(headers: &HeaderMap) -> bool {
         && is_among("content-type", &["application/json"]) == Some(true)
         && is_among("mcp-protocol-version", &REVISIONS) != Some(false)
         && headers.get_all("mcp-session-id").iter().count() < 2
-}
-
-async fn parse(body: Bytes) -> Option<Call> {
-    if body.len() <= SHORT {
-        return ordinary_call(&body);
-    }
-    let parsing = tokio::task::spawn_blocking(move || ordinary_call(&body));
-    parsing.await.ok()?
 }
 
 fn ordinary_call(body: &[u8]) -> Option<Call> {

@@ -27,6 +27,7 @@ use crate::reviewer::Pool;
 use crate::{Broker, Code, Error, Role};
 
 pub use tool::Tool;
+use tool::{Answer, Work};
 
 /// The most bytes in a request, on either transport.
 pub(crate) const REQUEST_LIMIT: usize = 64 << 20;
@@ -143,32 +144,37 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = self.answer(&request.name, request.arguments.unwrap_or_default());
+        let call = async {
+            match self.start(&request.name, request.arguments.unwrap_or_default()) {
+                Ok(work) => result_of(work.finish().await),
+                Err(why) => malformed(why),
+            }
+        };
         let result = context.ct.run_until_cancelled(call).await;
         Ok((result.unwrap_or_else(|| malformed("the call was cancelled"))).into())
     }
 }
 
 impl Handler {
-    async fn answer(&self, name: &str, arguments: Map<String, Value>) -> CallToolResult {
+    /// The work that a call asks for, or what is wrong with the call.
+    fn start(&self, name: &str, arguments: Map<String, Value>) -> Result<Work, String> {
         if name == stdio::OVERSIZED {
-            return malformed(PAST_REQUEST_LIMIT);
+            return Err(PAST_REQUEST_LIMIT.to_owned());
         }
-        let Some(tool) = self.0.tool(name) else {
-            return malformed(format!("there is no tool {name:.80}"));
-        };
-        let call = match tool.call(arguments, self.0.role) {
-            Ok(call) => call,
-            Err(why) => return malformed(format!("{name}: {why}")),
-        };
-        CallToolResult::structured(call.await.unwrap_or_else(|error| {
-            let mut refusal = json!({"error": error.to_string(), "code": error.code()});
-            if error.code() == Code::InvalidDiff {
-                refusal["validation_error"] = error.to_string().into();
-            }
-            refusal
-        }))
+        let tool = self.0.tool(name);
+        let tool = tool.ok_or_else(|| format!("there is no tool {name:.80}"))?;
+        (tool.call(arguments, self.0.role)).map_err(|why| format!("{name}: {why}"))
     }
+}
+
+fn result_of(answer: Answer) -> CallToolResult {
+    CallToolResult::structured(answer.unwrap_or_else(|error| {
+        let mut refusal = json!({"error": error.to_string(), "code": error.code()});
+        if error.code() == Code::InvalidDiff {
+            refusal["validation_error"] = error.to_string().into();
+        }
+        refusal
+    }))
 }
 
 fn malformed(why: impl Into<String>) -> CallToolResult {

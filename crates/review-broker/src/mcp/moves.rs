@@ -2,57 +2,37 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Tool;
 use super::shapes::{self, moved, with_present};
+use super::{Answer, Tool};
 use crate::{
     Actor, Broker, Comment, Decision, Diff, Error, Identity, Judgement, Origin, Remark, Role,
     Severity, Submission, Ticket,
 };
 
-type Answer = Result<Value, Error>;
-
-/// A tool that runs on a blocking thread.
-pub(super) fn blocking<A>(
-    broker: &Broker,
-    name: &str,
-    description: &str,
-    run: fn(&Broker, A) -> Answer,
-) -> Tool
-where
-    A: DeserializeOwned + JsonSchema + Send + 'static,
-{
-    let broker = broker.clone();
-    Tool::new(name, description, move |arguments: A| {
-        let broker = broker.clone();
-        async move { broker.unblock(move |broker| run(broker, arguments)).await }
-    })
-}
-
 pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
     let proposer = [
-        blocking(
+        Tool::blocking(
             broker,
             "create_review",
             "Propose a diff or a plan, or revise a review. Then wait with get_review_status.",
             create,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "accept_counter_patch",
             "Make the reviewer's patch the review's diff.",
             accept,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "reject_counter_patch",
             "Turn the reviewer's patch down.",
             reject,
         ),
-        blocking(broker, "close_review", "End an approved review.", close),
-        blocking(
+        Tool::blocking(broker, "close_review", "End an approved review.", close),
+        Tool::blocking(
             broker,
             "withdraw_review",
             "End a review unapproved.",
@@ -60,26 +40,26 @@ pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
         ),
     ];
     let reviewer = [
-        blocking(
+        Tool::blocking(
             broker,
             "claim_review",
             "Take a pending review. Read it with get_proposal.",
             claim,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "submit_verdict",
             "Judge a review that you have claimed.",
             verdict,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "release_review",
             "Put a review that you claimed back in the queue.",
             release,
         ),
     ];
-    let message = blocking(
+    let message = Tool::blocking(
         broker,
         "add_message",
         "Add to the discussion; the roles take turns. The proposer's reply to changes_requested \

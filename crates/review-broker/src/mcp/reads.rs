@@ -7,13 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::Tool;
-use super::moves::blocking;
 use super::shapes::{self, iso, plain, with_all, with_present};
+use super::{Answer, Tool};
 use crate::store::{diffs, records, reviews};
 use crate::{Broker, Code, Error, Filter, Origin, PatchStatus, Review, Role, Status, StoredDiff};
-
-type Answer = Result<Value, Error>;
 
 /// Well inside the minute after which some clients drop a call.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
@@ -36,37 +33,37 @@ pub(super) fn tools(broker: &Broker, stopping: &CancellationToken) -> Vec<Tool> 
             "The queue, by priority and age.",
             move |it| other.clone().list(it),
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_proposal",
             "A review's description, diff and counter-patch.",
             proposal,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_discussion",
             "A review's messages, verdicts and findings.",
             discussion,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_activity_feed",
             "Reviews, latest change first.",
             feed,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_audit_log",
             "Events of one review, or of all.",
             audit_log,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_review_timeline",
             "One review's events, in brief.",
             timeline,
         ),
-        blocking(
+        Tool::blocking(
             broker,
             "get_review_stats",
             "Counts, rates and mean times.",

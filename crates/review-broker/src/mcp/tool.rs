@@ -10,9 +10,26 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{Error, Role};
+use crate::{Broker, Error, Role};
 
-type Call = BoxFuture<'static, Result<Value, Error>>;
+pub(super) type Answer = Result<Value, Error>;
+
+/// A call whose arguments have been read.
+pub(super) enum Work {
+    Blocking(Box<dyn FnOnce() -> Answer + Send>),
+    Async(BoxFuture<'static, Answer>),
+}
+
+impl Work {
+    pub(super) async fn finish(self) -> Answer {
+        match self {
+            Work::Blocking(work) => tokio::task::spawn_blocking(work)
+                .await
+                .map_err(Error::storage)?,
+            Work::Async(work) => work.await,
+        }
+    }
+}
 
 /// An MCP tool.
 #[derive(Clone)]
@@ -21,7 +38,7 @@ pub struct Tool {
     only_for: Option<Role>,
     /// An argument that names the caller's role, and so must agree with the server's.
     role_argument: Option<&'static str>,
-    start: Arc<dyn Fn(Value) -> Result<Call, serde_json::Error> + Send + Sync>,
+    start: Arc<dyn Fn(Value) -> Result<Work, serde_json::Error> + Send + Sync>,
 }
 
 impl std::fmt::Debug for Tool {
@@ -44,6 +61,28 @@ impl Tool {
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<Value, Error>> + Send + 'static,
     {
+        Tool::of(name, description, move |it| Work::Async(run(it).boxed()))
+    }
+
+    /// A tool that waits for nothing but the disk.
+    pub(super) fn blocking<A: DeserializeOwned + JsonSchema + Send + 'static>(
+        broker: &Broker,
+        name: &str,
+        description: &str,
+        run: fn(&Broker, A) -> Answer,
+    ) -> Tool {
+        let broker = broker.clone();
+        Tool::of(name, description, move |arguments| {
+            let broker = broker.clone();
+            Work::Blocking(Box::new(move || run(&broker, arguments)))
+        })
+    }
+
+    fn of<A: DeserializeOwned + JsonSchema>(
+        name: &str,
+        description: &str,
+        start: impl Fn(A) -> Work + Send + Sync + 'static,
+    ) -> Tool {
         let settings = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
         let mut schema = Map::new();
         if let Value::Object(root) = settings
@@ -62,7 +101,7 @@ impl Tool {
             listing: rmcp::model::Tool::new(name.to_owned(), description.to_owned(), schema),
             only_for: None,
             role_argument: None,
-            start: Arc::new(move |arguments| Ok(run(serde_json::from_value(arguments)?).boxed())),
+            start: Arc::new(move |arguments| serde_json::from_value(arguments).map(&start)),
         }
     }
 
@@ -88,13 +127,16 @@ impl Tool {
     where
         F: Future<Output = Result<Value, Error>> + Send + 'static,
     {
-        let start = Arc::new(move |arguments| Ok(run(arguments).boxed()));
+        let start = Arc::new(move |arguments| Ok(Work::Async(run(arguments).boxed())));
         Tool { start, ..self }
     }
 
     /// Calls the tool's handler, as a host's tool may to build on its answer.
     pub async fn run(&self, arguments: Value) -> Result<Value, Error> {
-        (self.start)(arguments).map_err(Error::invalid)?.await
+        (self.start)(arguments)
+            .map_err(Error::invalid)?
+            .finish()
+            .await
     }
 
     pub(super) fn with_role_argument(self, name: &'static str) -> Tool {
@@ -131,7 +173,7 @@ impl Tool {
         &self,
         arguments: Map<String, Value>,
         role: Option<Role>,
-    ) -> Result<Call, String> {
+    ) -> Result<Work, String> {
         let mut arguments = Value::Object(arguments);
         conform(&mut arguments, &self.listing.input_schema, "arguments")?;
         if let (Some(role), Some(name)) = (role, self.role_argument)
@@ -142,7 +184,7 @@ impl Tool {
             let refusal = Error::invalid(format!(
                 "this server speaks for the {role}, so {name} must be `{role}`"
             ));
-            return Ok(std::future::ready(Err(refusal)).boxed());
+            return Ok(Work::Async(std::future::ready(Err(refusal)).boxed()));
         }
         (self.start)(arguments).map_err(|error| error.to_string())
     }

@@ -4,6 +4,8 @@
 mod claims;
 mod model;
 mod rounds;
+#[cfg(feature = "server")]
+mod server;
 mod storage;
 mod waits;
 

@@ -4,6 +4,8 @@
 //! is not a loopback name, or whose `Origin` is not that very host, so no web page can reach the
 //! broker through the user's browser. Any port is accepted, as a port forward changes it.
 
+pub(crate) mod front;
+
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
@@ -87,6 +89,8 @@ impl Server {
     }
 
     /// Serves until `stop` ends. Open waits are then answered with the state as it is.
+    ///
+    /// The connections get a thread of their own. Tools and panels run on the caller's runtime.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
         let Server {
             listener,
@@ -115,8 +119,13 @@ impl Server {
             stopping: stopping.clone(),
         });
 
+        let host = tokio::runtime::Handle::current();
+        let page = page.layer(middleware::from_fn_with_state(
+            host.clone(),
+            front::hand_over,
+        ));
         let app = Router::new()
-            .route("/mcp", mcp::http::route(tools.into_handler()))
+            .route("/mcp", mcp::http::route(tools.into_handler(), host))
             .route("/mcp/", any(async || Redirect::temporary("/mcp")))
             .route("/", get(async || Redirect::temporary("/dashboard")))
             .route("/health", get(move || std::future::ready(health.clone())))
@@ -124,12 +133,16 @@ impl Server {
             .layer(DefaultBodyLimit::max(REQUEST_LIMIT))
             .layer(middleware::from_fn(guard));
 
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
-            // Without it a reply can wait 40 ms for an acknowledgement. It is only slower if this fails.
-            let _ = stream.set_nodelay(true);
+        let stopped = stopping.clone().cancelled_owned();
+        let serving = front::run(async move {
+            let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+                // Without it a reply can wait 40 ms for an acknowledgement. It is only slower if this fails.
+                let _ = stream.set_nodelay(true);
+            });
+            axum::serve(listener, app)
+                .with_graceful_shutdown(stopped)
+                .await
         });
-        let serving =
-            axum::serve(listener, app).with_graceful_shutdown(stopping.clone().cancelled_owned());
         let deadline = async {
             stop.await;
             stopping.cancel();
