@@ -210,10 +210,9 @@ fn a_diff_checked_against_converted_files_covers_what_git_stores() {
 #[test]
 fn filters_and_modes_that_the_disk_cannot_show_are_followed() {
     let repo = Gated::new();
-    repo.install("tr", which::which("tr").unwrap());
-    repo.git(&["config", "filter.loud.clean", "tr a-z A-Z"]);
+    repo.git(&["config", "filter.mute.clean", "git stripspace -c"]);
     repo.git(&["config", "core.fileMode", "false"]);
-    repo.write(".gitattributes", "run filter=loud\n");
+    repo.write(".gitattributes", "run filter=mute\n");
     repo.stage("run", "old\n");
     repo.git(&["update-index", "--chmod=+x", "run"]);
     repo.force("Add a script");

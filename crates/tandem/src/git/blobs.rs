@@ -54,17 +54,28 @@ impl Git {
     }
 
     fn cat(&self, mode: &str, ids: &[&str]) -> Result<Vec<u8>, Error> {
-        self.run(&["cat-file", mode], (ids.join("\n") + "\n").as_bytes())
+        let (arguments, input) = (["cat-file", mode], ids.join("\n") + "\n");
+        let is_whole = |output: &[u8]| mode == "--batch" && holds(output, ids.len());
+        let finished = self.run_until(&arguments, input.as_bytes(), &is_whole)?;
+        finished.output(&arguments)
     }
 }
 
 fn split(mut rest: &[u8], ids: &[&str], each: &mut impl FnMut(&str, &[u8])) -> Result<(), Error> {
     for id in ids {
-        let bytes = take_header(&mut rest).and_then(|size| rest.split_off(..size));
-        each(id, bytes.ok_or_else(|| missing(id))?);
-        rest.split_off_first();
+        each(id, take_blob(&mut rest).ok_or_else(|| missing(id))?);
     }
     Ok(())
+}
+
+fn holds(mut rest: &[u8], blobs: usize) -> bool {
+    (0..blobs).all(|_| take_blob(&mut rest).is_some())
+}
+
+/// Git ends a blob with a line feed only once it has read all of it without fault.
+fn take_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let size = take_header(rest)?;
+    rest.split_off(..=size)?.strip_suffix(b"\n")
 }
 
 /// Takes the line `ID blob SIZE`, and returns the size.
@@ -81,6 +92,16 @@ fn missing(id: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn output_that_is_cut_short_anywhere_is_not_whole() {
+        let output = b"a blob 0\n\nb blob 10\nc blob 1\n\n\n";
+        assert!(holds(output, 2));
+        for end in 0..output.len() {
+            assert!(!holds(&output[..end], 2), "{end}");
+        }
+        assert!(!holds(b"a blob 18446744073709551615\n", 1));
+    }
 
     #[test]
     fn blobs_are_read_alike_in_one_run_and_in_batches() {

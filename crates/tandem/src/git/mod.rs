@@ -9,6 +9,7 @@ mod watch;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gdd_review_broker::diff::MAX_BYTES;
@@ -17,7 +18,7 @@ pub(crate) use change::{Entry, Span};
 pub use change::{GitChange, Source};
 pub(crate) use scratch::Scratch;
 pub(crate) use snapshot::{Commit, Version};
-use watch::{Finished, watch};
+use watch::{Finished, Leaving, watch};
 
 use crate::{Error, Project};
 
@@ -73,6 +74,8 @@ pub(crate) struct Git {
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
     most_output: usize,
+    /// The latest run, which its caller need not have waited out.
+    latest: Arc<Mutex<Option<Leaving>>>,
 }
 
 impl Project {
@@ -94,6 +97,7 @@ impl Git {
             environment: Vec::new(),
             deadline: DEADLINE,
             most_output: MAX_OUTPUT,
+            latest: Arc::default(),
         }
     }
 
@@ -134,6 +138,16 @@ impl Git {
     }
 
     fn finish(&self, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
+        self.run_until(arguments, input, &|_| false)
+    }
+
+    /// Git takes a fifth of a short run to end, so output that shows itself whole can be used at once.
+    fn run_until(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        is_whole: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Finished, Error> {
         let mut command = Command::new("git");
         for name in REDIRECTIONS {
             command.env_remove(name);
@@ -154,12 +168,16 @@ impl Git {
                 "git could not be started ({cause}); install it and put it on PATH"
             ))
         })?;
-        watch(&mut child, input, self.deadline, self.most_output).map_err(|cause| {
-            // Git's own children are filters, which end when their pipes close.
-            let _ = child.kill();
-            let _ = child.wait();
+        let watched = watch(&mut child, input, self.deadline, self.most_output, is_whole);
+        let finished = watched.map_err(|cause| {
+            watch::end(&mut child);
             Error::git(format!("`git {}` was stopped: {cause}", name(arguments)))
-        })
+        })?;
+        let leaving = Leaving(child);
+        if let Ok(mut latest) = self.latest.lock() {
+            *latest = Some(leaving);
+        }
+        Ok(finished)
     }
 }
 
@@ -195,13 +213,7 @@ mod tests {
     fn a_git_that_never_ends_is_stopped() {
         let folder = tempfile::tempdir().unwrap();
         let pipe = folder.path().join("pipe");
-        assert!(
-            Command::new("mkfifo")
-                .arg(&pipe)
-                .status()
-                .unwrap()
-                .success()
-        );
+        nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
         let mut git = Git::at(folder.path());
         git.deadline = Duration::from_secs(1);
         let error = git.run(&["hash-object", "pipe"], b"").unwrap_err();

@@ -21,11 +21,35 @@ pub(super) struct Finished {
     pub(super) stderr: Vec<u8>,
 }
 
+/// A child that has said all that was wanted, and may still be ending. Dropping this reaps it.
+#[derive(Debug)]
+pub(super) struct Leaving(pub(super) Child);
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        let began = Instant::now();
+        while matches!(self.0.try_wait(), Ok(None)) {
+            if began.elapsed() > QUICK {
+                return end(&mut self.0);
+            }
+            thread::yield_now();
+        }
+    }
+}
+
+/// Git's own children are filters, which end when their pipes close.
+pub(super) fn end(child: &mut Child) {
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
+/// Output that `is_whole` accepts may count as a success before the child has ended.
 pub(super) fn watch(
     child: &mut Child,
     input: &[u8],
     limit: Duration,
     most: usize,
+    is_whole: &dyn Fn(&[u8]) -> bool,
 ) -> io::Result<Finished> {
     let deadline = Instant::now() + limit;
     let left = || deadline.saturating_duration_since(Instant::now());
@@ -34,7 +58,14 @@ pub(super) fn watch(
     feed(child, input)?;
     let (mut stdout, mut complaints) = (Vec::new(), None);
     #[cfg(unix)]
-    read_while_quick(&mut child.stdout, &mut stdout, most)?;
+    read_while_quick(&mut child.stdout, &mut stdout, most, is_whole)?;
+    if is_whole(&stdout) {
+        return Ok(Finished {
+            status: ExitStatus::default(),
+            stdout,
+            stderr: Vec::new(),
+        });
+    }
     if child.stdout.is_some() {
         complaints = Some(hear(child)?);
         let output = collect(child.stdout.take(), stdout, most)?;
@@ -85,6 +116,7 @@ fn read_while_quick(
     pipe: &mut Option<std::process::ChildStdout>,
     bytes: &mut Vec<u8>,
     most: usize,
+    is_whole: &dyn Fn(&[u8]) -> bool,
 ) -> io::Result<()> {
     use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
     use std::os::fd::AsFd;
@@ -92,6 +124,7 @@ fn read_while_quick(
     let (began, mut buffer) = (Instant::now(), [0; 8192]);
     let patience = PollTimeout::try_from(QUICK).unwrap_or(PollTimeout::ZERO);
     while let Some(open) = pipe
+        && !is_whole(bytes)
         && began.elapsed() < QUICK
         && bytes.len() + buffer.len() < most
         && poll(
@@ -136,13 +169,17 @@ mod tests {
 
     const MOST: usize = 2 << 20;
 
-    fn run(script: &str, input: &[u8]) -> io::Result<Finished> {
+    fn start(script: &str) -> Child {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", script]).env_clear();
         shell.env("PATH", "/bin:/usr/bin").stdin(Stdio::piped());
         let shell = shell.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = shell.spawn().unwrap();
-        let finished = watch(&mut child, input, Duration::from_secs(60), MOST);
+        shell.spawn().unwrap()
+    }
+
+    fn run(script: &str, input: &[u8]) -> io::Result<Finished> {
+        let mut child = start(script);
+        let finished = watch(&mut child, input, Duration::from_secs(60), MOST, &|_| false);
         child.wait().unwrap();
         finished
     }
@@ -157,6 +194,15 @@ mod tests {
                 assert!(failed.stderr == input && failed.status.code() == Some(1));
             }
         }
+    }
+
+    #[test]
+    fn a_child_that_stays_after_its_answer_is_ended_and_reaped() {
+        let mut child = start("read line");
+        let _open = child.stdin.take();
+        let id = nix::unistd::Pid::from_raw(child.id().cast_signed());
+        drop(Leaving(child));
+        assert_eq!(nix::sys::signal::kill(id, None), Err(nix::Error::ESRCH));
     }
 
     #[test]

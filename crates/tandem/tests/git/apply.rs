@@ -134,13 +134,7 @@ fn a_file_keeps_its_permissions() {
 #[test]
 fn pipes_and_huge_files_are_refused_unread() {
     let repo = Repo::new();
-    assert!(
-        Command::new("mkfifo")
-            .arg(repo.top.join("pipe"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    nix::unistd::mkfifo(&repo.top.join("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
     fs::File::create(repo.top.join("huge"))
         .unwrap()
         .set_len(1 << 32)
