@@ -24,6 +24,8 @@ import scratch
 from mcp_client import McpClient
 from scratch import DATABASE
 
+SHORT_COMMANDS = "peers", "route plan", "events append --agent a --outcome ok", "gate"
+
 
 @dataclass
 class Row:
@@ -69,6 +71,15 @@ class Project(scratch.Project):
                 yield Server(scratch.first_line(process) + "/mcp", process.pid)
             finally:
                 process.terminate()
+
+    def stage_an_approved_file(self) -> None:
+        self.write("../home/.config/gdd/config.json", '{"trust_script_verdicts": true}')
+        self.write("file.txt", "one\n")
+        self.commit()
+        self.write("file.txt", "two\n")
+        self.git("add", "file.txt")
+        review = self.json("review --staged --wait 0", status=3)["review_id"]
+        self.json(f"reviews approve {review}")
 
     def process_ms(self, *command: str) -> float:
         """From spawning to reaping. `subprocess` would add a millisecond of its own."""
@@ -250,16 +261,10 @@ def covered(spans: Iterable[tuple[float, float]]) -> float:
 def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
     project = new()
     node, git, trace = scratch.program("node"), scratch.program("git"), project.top / "trace"
-    project.write("../home/.config/gdd/config.json", '{"trust_script_verdicts": true}')
-    project.write("file.txt", "one\n")
-    project.commit()
-    project.write("file.txt", "two\n")
-    project.git("add", "file.txt")
-    review = project.json("review --staged --wait 0", status=3)["review_id"]
-    project.json(f"reviews approve {review}")
+    project.stage_an_approved_file()
     project.git("config", "--global", "trace2.eventTarget", str(trace))
 
-    for command in ("peers", "route plan", "events append --agent a --outcome ok", "gate"):
+    for command in SHORT_COMMANDS:
         whole, ours, theirs = [], [], []
         for _ in range(15):
             theirs += [project.process_ms(node, "-e", "0") for _ in range(15)]
