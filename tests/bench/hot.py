@@ -1,15 +1,15 @@
 """hot.py GDD: rewrites crates/cli/hot-functions.txt from what the short commands run.
 
-Needs valgrind, and a release build that has its symbols:
+Needs valgrind, nm, and a release build that has its symbols:
 
     cargo build --release --config profile.release.strip=false
     PYTHONPATH=tests/interop/tools python3 tests/bench/hot.py target/release/gdd
 """
 
 import re
+import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from scratch import program
@@ -22,14 +22,10 @@ HEAD = """\
 """
 
 
-def functions(profile: str, gdd: str) -> Iterator[str]:
-    """The program's own functions in a callgrind profile."""
-    is_own = False
-    for line in profile.splitlines():
-        if line.startswith("ob="):
-            is_own = line[3:] == gdd
-        elif is_own and (named := re.match(r"fn=([A-Za-z_][\w$.]*)", line)):
-            yield named[1]
+def defined(gdd: str) -> set[str]:
+    """Callgrind cannot tell whose a function is once it has been gathered."""
+    listing = subprocess.check_output([program("nm"), "--defined-only", gdd], text=True)
+    return set(re.findall(r" [tT] (\S+)", listing))
 
 
 def pattern(name: str) -> str:
@@ -42,7 +38,7 @@ def pattern(name: str) -> str:
 
 
 def main() -> None:
-    gdd, patterns = str(Path(sys.argv[1]).resolve()), set[str]()
+    gdd, called = str(Path(sys.argv[1]).resolve()), set[str]()
     with tempfile.TemporaryDirectory() as top:
         project, profile = Project(Path(top), gdd), Path(top) / "profile"
         project.stage_an_approved_file()
@@ -51,9 +47,10 @@ def main() -> None:
         for command in SHORT_COMMANDS:
             done = project.run(command)
             assert done.returncode == 0, done
-            patterns.update(map(pattern, functions(profile.read_text(), gdd)))
-    if not patterns:
-        sys.exit(f"{gdd} has no symbols; build it as the top of this file says")
+            called.update(re.findall(r"^fn=([\w$.]+)", profile.read_text(), re.MULTILINE))
+    patterns = set(map(pattern, called & defined(gdd)))
+    if not any("gdd_tandem" in it for it in patterns):
+        sys.exit(f"valgrind found no names in {gdd}; build it as the top of this file says")
     LIST.write_text(HEAD + "".join(f"{it}\n" for it in sorted(patterns)))
 
 
