@@ -33,7 +33,7 @@ def pattern(name: str) -> str:
     if name.startswith("_ZN"):
         return re.sub(r"17h[0-9a-f]{16}E.*", "17h*", name)
     if name.startswith("_R"):
-        return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)
+        return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", re.sub(r"\..*", "*", name))
     return re.sub(r"\..*", ".*", name)
 
 
