@@ -121,9 +121,9 @@ impl Gate {
     /// Decides. An error means that the gate is shut.
     pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
         let git = self.git()?;
-        // Every commit waits for this, so the database is opened while git lists the change.
+        // Every commit waits for this, so the next steps are made ready while git lists the change.
         thread::scope(|threads| {
-            let look = || self.look_at_database(&git);
+            let look = || self.look_at_database(&git).inspect(|_| git.expect_blobs());
             let ahead = thread::Builder::new().spawn_scoped(threads, look);
             let looked = || match ahead.map(|thread| thread.join()) {
                 Ok(Ok(found)) => found,

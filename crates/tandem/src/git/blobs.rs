@@ -10,7 +10,17 @@ use crate::Error;
 /// Most changes are smaller than this, and are read without asking for their sizes first.
 const SMALL: usize = 4 << 20;
 
+const READ: [&str; 2] = ["cat-file", "--batch"];
+
 impl Git {
+    /// Starts the git that the next [`Git::read_blobs`] will use, so that it loads meanwhile.
+    pub(crate) fn expect_blobs(&self) {
+        let started = self.start(&READ).ok();
+        if let Ok(mut reader) = self.reader.lock() {
+            *reader = started;
+        }
+    }
+
     /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
     pub(crate) fn read_blobs(
         &self,
@@ -25,17 +35,17 @@ impl Git {
             most_output: SMALL,
             ..self.clone()
         };
-        if let Ok(output) = wary.cat("--batch", &ids) {
+        if let Ok(output) = wary.cat(&ids) {
             return split(&output, &ids, &mut each);
         }
         for batch in self.batches(&ids)? {
-            split(&self.cat("--batch", &batch)?, &batch, &mut each)?;
+            split(&self.cat(&batch)?, &batch, &mut each)?;
         }
         Ok(())
     }
 
     fn batches<'a>(&self, ids: &[&'a str]) -> Result<Vec<Vec<&'a str>>, Error> {
-        let headers = self.cat("--batch-check", ids)?;
+        let headers = self.run(&["cat-file", "--batch-check"], &lines(ids))?;
         let mut rest = headers.as_slice();
         let (mut batches, mut room) = (Vec::<Vec<&str>>::new(), 0);
         for id in ids {
@@ -53,12 +63,17 @@ impl Git {
         Ok(batches)
     }
 
-    fn cat(&self, mode: &str, ids: &[&str]) -> Result<Vec<u8>, Error> {
-        let (arguments, input) = (["cat-file", mode], ids.join("\n") + "\n");
-        let is_whole = |output: &[u8]| mode == "--batch" && holds(output, ids.len());
-        let finished = self.run_until(&arguments, input.as_bytes(), &is_whole)?;
-        finished.output(&arguments)
+    fn cat(&self, ids: &[&str]) -> Result<Vec<u8>, Error> {
+        let waiting = self.reader.lock().ok().and_then(|mut it| it.take());
+        let reader = waiting.map_or_else(|| self.start(&READ), Ok)?;
+        let is_whole = |output: &[u8]| holds(output, ids.len());
+        let finished = self.hear_out(reader, &READ, &lines(ids), &is_whole)?;
+        finished.output(&READ)
     }
+}
+
+fn lines(ids: &[&str]) -> Vec<u8> {
+    (ids.join("\n") + "\n").into_bytes()
 }
 
 fn split(mut rest: &[u8], ids: &[&str], each: &mut impl FnMut(&str, &[u8])) -> Result<(), Error> {
@@ -122,11 +137,29 @@ mod tests {
             let stored = BTreeSet::from(blobs.map(|bytes| (store(&bytes), bytes)));
             let mut ids: Vec<&str> = stored.iter().map(|it| it.0.as_str()).collect();
             assert!(read(&ids).unwrap() == stored);
+            git.expect_blobs();
+            assert!(read(&ids).unwrap() == stored);
+            assert!(git.reader.lock().unwrap().is_none());
 
             let lost = "f".repeat(ids[0].len());
             ids.push(&lost);
             let error = read(&ids).map(drop).unwrap_err();
             assert_eq!(error.to_string(), missing(&lost).to_string());
+        }
+    }
+
+    #[test]
+    fn a_reader_that_was_started_early_sees_later_blobs_and_serves_no_other_store() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::at(folder.path());
+        git.run(&["init", "-q", "--template="], b"").unwrap();
+        git.expect_blobs();
+        let objects = tempfile::tempdir().unwrap();
+        let other = git.clone().with("GIT_OBJECT_DIRECTORY", objects.path());
+        for (git, bytes) in [(other, b"ebb"), (git, b"low")] {
+            let id = git.line(&["hash-object", "-w", "--stdin"], bytes).unwrap();
+            let output = git.cat(&[&id]).unwrap();
+            assert_eq!(take_blob(&mut output.as_slice()), Some(&bytes[..]));
         }
     }
 }

@@ -76,6 +76,8 @@ pub(crate) struct Git {
     most_output: usize,
     /// The latest run, which its caller need not have waited out.
     latest: Arc<Mutex<Option<Leaving>>>,
+    /// What [`Git::expect_blobs`] started, in this folder and with this environment.
+    reader: Arc<Mutex<Option<Leaving>>>,
 }
 
 impl Project {
@@ -98,12 +100,14 @@ impl Git {
             deadline: DEADLINE,
             most_output: MAX_OUTPUT,
             latest: Arc::default(),
+            reader: Arc::default(),
         }
     }
 
     /// Sets a variable on purpose, such as the index that a commit hook was given.
     pub(crate) fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
         self.environment.push((name, value.into()));
+        self.reader = Arc::default();
         self
     }
 
@@ -138,16 +142,13 @@ impl Git {
     }
 
     fn finish(&self, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
-        self.run_until(arguments, input, &|_| false)
+        self.hear_out(self.start(arguments)?, arguments, input, &|_| false)
     }
 
-    /// Git takes a fifth of a short run to end, so output that shows itself whole can be used at once.
-    fn run_until(
-        &self,
-        arguments: &[&str],
-        input: &[u8],
-        is_whole: &dyn Fn(&[u8]) -> bool,
-    ) -> Result<Finished, Error> {
+    fn start(&self, arguments: &[&str]) -> Result<Leaving, Error> {
+        // On macOS a child can inherit the pipes that another thread is making, and keep them open.
+        static STARTING: Mutex<()> = Mutex::new(());
+
         let mut command = Command::new("git");
         for name in REDIRECTIONS {
             command.env_remove(name);
@@ -163,17 +164,28 @@ impl Git {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|cause| {
+        let _alone = cfg!(target_os = "macos").then(|| STARTING.lock());
+        command.spawn().map(Leaving).map_err(|cause| {
             Error::git(format!(
                 "git could not be started ({cause}); install it and put it on PATH"
             ))
-        })?;
-        let watched = watch(&mut child, input, self.deadline, self.most_output, is_whole);
+        })
+    }
+
+    /// Git takes a fifth of a short run to end, so output that shows itself whole can be used at once.
+    fn hear_out(
+        &self,
+        mut leaving: Leaving,
+        arguments: &[&str],
+        input: &[u8],
+        is_whole: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Finished, Error> {
+        let child = &mut leaving.0;
+        let watched = watch(child, input, self.deadline, self.most_output, is_whole);
         let finished = watched.map_err(|cause| {
-            watch::end(&mut child);
+            watch::end(child);
             Error::git(format!("`git {}` was stopped: {cause}", name(arguments)))
         })?;
-        let leaving = Leaving(child);
         if let Ok(mut latest) = self.latest.lock() {
             *latest = Some(leaving);
         }

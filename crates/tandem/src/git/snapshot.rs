@@ -32,6 +32,7 @@ impl Git {
         let work_tree = folder.to_owned();
         Git {
             work_tree,
+            reader: Default::default(),
             ..self.clone()
         }
     }

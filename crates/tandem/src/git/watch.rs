@@ -21,7 +21,7 @@ pub(super) struct Finished {
     pub(super) stderr: Vec<u8>,
 }
 
-/// A child that has said all that was wanted, and may still be ending. Dropping this reaps it.
+/// A child that is reaped when this is dropped. If it was given its input, it has a moment to end.
 #[derive(Debug)]
 pub(super) struct Leaving(pub(super) Child);
 
@@ -29,7 +29,7 @@ impl Drop for Leaving {
     fn drop(&mut self) {
         let began = Instant::now();
         while matches!(self.0.try_wait(), Ok(None)) {
-            if began.elapsed() > QUICK {
+            if self.0.stdin.take().is_some() || began.elapsed() > QUICK {
                 return end(&mut self.0);
             }
             thread::yield_now();
