@@ -224,6 +224,13 @@ impl Repository {
         })
     }
 
+    /// A real path in this checkout, as git names it.
+    pub(crate) fn name_of(&self, file: &Path) -> String {
+        let path = file.strip_prefix(&self.work_tree).unwrap_or(file);
+        let parts: Vec<_> = path.iter().map(|it| it.to_string_lossy()).collect();
+        parts.join("/")
+    }
+
     fn in_main(&self, folder: &Path) -> PathBuf {
         let mut path = self.main_work_tree.clone();
         path.extend(folder.strip_prefix(&self.work_tree).unwrap_or(folder));

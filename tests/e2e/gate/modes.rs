@@ -28,6 +28,35 @@ fn a_change_cannot_switch_off_its_own_review() {
 }
 
 #[test]
+fn a_linked_worktree_heeds_the_main_ones_settings_only_while_they_are_untracked() {
+    let repo = Gated::new();
+    repo.git(&["worktree", "add", "-q", "../side"]);
+    repo.write("../side/a.txt", "new\n");
+    repo.git(&["-C", "../side", "add", "a.txt"]);
+    let side = ["-C", "../side"];
+    repo.write(CONFIG, OFF);
+    assert_eq!(repo.gate(&side)["waived"], "disabled");
+    repo.stage(CONFIG, OFF);
+    assert_eq!(repo.lacks(&side), "a.txt unreviewed");
+    repo.stage(CONFIG, "{}");
+    repo.force("Add settings");
+    repo.write(CONFIG, OFF);
+    assert_eq!(repo.lacks(&side), "a.txt unreviewed");
+}
+
+#[cfg(unix)]
+#[test]
+fn tracked_settings_behind_a_link_are_not_read_from_the_disk() {
+    let repo = Gated::new();
+    repo.stage("settings.json", "{}");
+    repo.force("Add settings");
+    repo.write(".planning/notes.txt", "");
+    std::os::unix::fs::symlink("../settings.json", repo.root().join(CONFIG)).unwrap();
+    repo.stage("settings.json", OFF);
+    assert_eq!(repo.lacks(&[]), "settings.json unreviewed");
+}
+
+#[test]
 fn settings_that_were_committed_broken_shut_the_gate_until_mended() {
     let repo = Gated::with(json!({"execution_mode": "hopeful"}));
     repo.gdd(&["gate"]).exits(2).says("`execution_mode`");

@@ -60,20 +60,14 @@ impl Gate {
         let Ok(database) = real_path(&self.database) else {
             return Ok(false);
         };
-        let Some(Repository { work_tree, .. }) = database.parent().and_then(Repository::around)
-        else {
+        let Some(checkout) = database.parent().and_then(Repository::around) else {
             return Ok(false);
         };
-        let path = database.strip_prefix(&work_tree).unwrap_or(&database);
-        let path = path
-            .iter()
-            .map(|it| it.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/");
+        let path = checkout.name_of(&database);
         let paths = [format!("{path}-wal"), path];
-        match work_tree == self.project.work_tree() {
+        match checkout.work_tree == self.project.work_tree() {
             true => committing.tracks(&paths),
-            false => Git::at(&work_tree).tracks(&paths),
+            false => Git::at(&checkout.work_tree).tracks(&paths),
         }
     }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Waiver;
 use crate::git::Git;
+use crate::project::{Repository, real_path};
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".planning/config.json";
@@ -70,11 +71,32 @@ impl Project {
         let folders: String = folders.map(|it| it.to_string_lossy() + "/").collect();
         folders + FILE
     }
+
+    /// Whether there are settings on disk that no change can hold. They may be in the main worktree,
+    /// or behind a link, so git is also asked about the place where they really are.
+    fn has_untracked_settings(&self, committing: &Git) -> Result<bool, Error> {
+        let Ok(file) = real_path(&self.state_root().join(FILE)) else {
+            return Ok(false);
+        };
+        let mut paths = vec![self.settings_path()];
+        let is_ours = |it: &Repository| {
+            self.repository().map(|own| &own.common_dir) == Some(&it.common_dir)
+                && !file.starts_with(&it.common_dir)
+        };
+        if let Some(checkout) = file.parent().and_then(Repository::around).filter(is_ours) {
+            let name = checkout.name_of(&file);
+            if checkout.work_tree == self.work_tree() {
+                paths.push(name);
+            } else if Git::at(&checkout.work_tree).tracks(&[name])? {
+                return Ok(false);
+            }
+        }
+        Ok(!committing.tracks(&paths)?)
+    }
 }
 
 impl GateSettings {
-    /// The settings in `base`, where their id is `file`; else those on disk, unless the change is
-    /// about to add them.
+    /// The settings in `base`, where their id is `file`; else those on disk, unless git tracks them.
     pub(super) fn at(
         project: &Project,
         git: &Git,
@@ -89,10 +111,8 @@ impl GateSettings {
                 let name = Path::new(&name);
                 ConfigFile::parse(name, &gdd_files::decode(&bytes).map_err(Error::io(name))?)?
             }
-            None if !project.state_root().join(FILE).exists() || git.tracks(&[path])? => {
-                return GateSettings::strictest(project);
-            }
-            None => project.config(FILE)?,
+            None if project.has_untracked_settings(git)? => project.config(FILE)?,
+            None => return GateSettings::strictest(project),
         };
         GateSettings::read(project, &config)
     }
