@@ -15,11 +15,15 @@ fn with_staged_change() -> Gated {
 fn an_agent_cannot_approve_itself() {
     let repo = with_staged_change();
     let id = repo.propose(&[]);
-    repo.gdd(&["reviews", "approve", &id]).exits(0);
+    let warning = "does not open the commit gate";
+    let reviews = |verb| repo.gdd(&["reviews", verb, &id]).exits(0);
+    reviews("approve").says(warning);
+    reviews("wait").says(warning);
     repo.write(CONFIG, r#"{"trust_script_verdicts": true}"#);
     assert_eq!(repo.lacks(&[]), "a.txt script_approval");
     repo.user_config(&json!({"trust_script_verdicts": true}));
     assert_eq!(repo.lacks(&[]), "");
+    assert!(!reviews("wait").stderr.contains(warning));
 }
 
 #[test]

@@ -189,7 +189,7 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
     }
     if changed && installed.contains(&Part::Hook) {
         ui::hint(
-            "from now on each commit needs an approval, that of these files too: `gdd review`",
+            "from now on each commit needs an approval, even one of gdd's set-up: `gdd review`",
         );
     }
     for (part, effect) in [

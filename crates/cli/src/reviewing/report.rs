@@ -6,7 +6,7 @@ use gdd_review_broker::{
 };
 use serde::Serialize;
 
-use super::short;
+use super::{short, trusts_scripts};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;
@@ -95,6 +95,7 @@ pub(crate) fn conclude(context: &Context, history: &History, source: &str) -> Ou
             "the reviewer sent a counter-patch; `gdd reviews show {id}` shows it, and with --patch prints it for `git apply`"
         ));
     }
+    mention_script_approval(context, review);
     match review.status {
         Status::ChangesRequested => ui::hint(format!(
             "when it is fixed, run `gdd review{source} --revise {id}`"
@@ -124,6 +125,16 @@ pub(crate) fn conclude(context: &Context, history: &History, source: &str) -> Ou
         _ => ui::hint(format!("go on waiting with `gdd reviews wait {id}`")),
     }
     Ok(exit(review))
+}
+
+/// Warns of an approval that the gate will refuse.
+pub(crate) fn mention_script_approval(context: &Context, review: &Review) {
+    if review.approved
+        && review.verdict_origin == Some(Origin::Script)
+        && !trusts_scripts(context).unwrap_or(false)
+    {
+        ui::hint("a script's approval does not open the commit gate");
+    }
 }
 
 pub(crate) fn exit(review: &Review) -> Exit {

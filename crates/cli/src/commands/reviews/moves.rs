@@ -81,6 +81,7 @@ pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: De
     }
     if review.approved && by.origin == Origin::Script {
         ui::status("Recorded as a script's approval, because this is not a person's terminal.");
+        report::mention_script_approval(context, &review);
     }
     done(
         context,
