@@ -6,6 +6,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod admission;
 mod cards;
 mod council;
 mod durability;
@@ -14,6 +15,7 @@ mod gate;
 mod git;
 mod init;
 mod learning;
+mod lost_database;
 mod peers;
 mod reference;
 mod reviewers;

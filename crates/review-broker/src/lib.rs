@@ -38,6 +38,7 @@
 //! | `mcp` | The `mcp` module: the queue as MCP tools, on stdio |
 //! | `server` | The `server` and `page` modules: those tools and the web page, over HTTP on loopback |
 
+mod admission;
 mod broker;
 pub mod diff;
 mod error;
@@ -65,7 +66,7 @@ pub use model::{
     Attempt, CounterPatch, Dismissal, Event, FileSummary, Finding, History, Identity, Listing,
     Message, Pin, Proposal, Review, ReviewerTotals, Skipped, StoredDiff, Verdict,
 };
-pub use request::{Actor, Comment, Diff, Filter, Judgement, Remark, Submission, Ticket};
+pub use request::{Actor, Comment, Diff, Filter, Judgement, Proposer, Remark, Submission, Ticket};
 pub use stats::Stats;
 pub use words::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
 pub use workspace::Workspace;

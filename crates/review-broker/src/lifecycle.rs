@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Skipped,
-    Status, Ticket,
+    Status, Submission, Ticket,
 };
 
 /// The name under which the broker sends back a diff that no longer fits.
@@ -36,6 +36,18 @@ pub(crate) struct Ledger {
     pub(crate) patch_generation: i64,
     /// Nobody but a person may claim. Without it, `needs_person` only keeps a pool away.
     pub(crate) capped: bool,
+    /// The round was proposed by an agent, or by a script that is not trusted.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unattended: bool,
+    /// Set while this round is kept for a person because of an earlier rejection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diversion: Option<Diversion>,
+}
+
+/// What a diversion to a person replaced, which the next round gets back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Diversion {
+    pub(crate) assigned_to: Option<String>,
 }
 
 /// The settings that the rules depend on.
@@ -96,7 +108,11 @@ pub(crate) enum Move<'a> {
         why: &'a str,
         skipped: &'a [Skipped],
     },
-    Withdraw,
+    /// An earlier rejection stands against this round, so nobody but a person may judge it.
+    Divert {
+        why: &'a str,
+    },
+    Withdraw(Origin),
     Close,
 }
 
@@ -110,9 +126,19 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
         }
     };
     let open = now.status != Status::Closed;
+    // A person has the last word on an approval, even one that the proposer has closed.
+    let is_open_to = |origin| open || (now.approved && rules.is_person(origin));
     match step {
         Move::Revise => {
-            only(open && now.status != Status::Approved, "be revised")?;
+            let is_void = now.verdict_origin == Some(Origin::Script) && !rules.trust_scripts;
+            only(
+                open && (now.status != Status::Approved || is_void),
+                "be revised",
+            )?;
+            if let Some(diversion) = review.ledger.diversion.take() {
+                review.assigned_to = diversion.assigned_to;
+            }
+            review.approved = false;
             review.round = now.round.saturating_add(1);
             review.verdict_reason = None;
             review.verdict_origin = None;
@@ -130,7 +156,7 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
             claim(&mut review, actor, rules)?;
         }
         Move::TakeOver(actor) => {
-            only(open, "be judged")?;
+            only(is_open_to(actor.origin), "be judged")?;
             let held_by_person = now.ledger.claim_origin.is_some_and(Origin::is_person);
             if now.status != Status::Pending && held_by_person && !rules.is_person(actor.origin) {
                 let message =
@@ -179,6 +205,9 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
                 }
             }
             review.needs_person = None;
+            if review.ledger.diversion.take().is_some() {
+                review.ledger.capped = false;
+            }
         }
         Move::Message { role, origin } => {
             only(open, "take messages")?;
@@ -228,8 +257,15 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
                 review.ledger.unshown = skipped.to_vec();
             }
         }
-        Move::Withdraw => {
-            only(open, "be withdrawn")?;
+        Move::Divert { why } => {
+            only(now.status == Status::Pending, "be handed over")?;
+            let assigned_to = review.assigned_to.replace(Submission::PERSON.to_owned());
+            review.ledger.diversion = Some(Diversion { assigned_to });
+            review.ledger.capped = true;
+            review.needs_person = Some(why.to_owned());
+        }
+        Move::Withdraw(origin) => {
+            only(is_open_to(origin), "be withdrawn")?;
             review.status = Status::Closed;
             review.approved = false;
             review.needs_person = None;
@@ -273,16 +309,18 @@ fn refuse(review: &Review, what: &str) -> Error {
     Error::new(Code::WrongState, message)
 }
 
+pub(crate) fn waits_for_person(why: &str) -> Error {
+    let message = format!("the review waits for a person: {why}");
+    Error::new(Code::NeedsPerson, message)
+}
+
 fn claim(review: &mut Review, actor: &Actor, rules: Rules) -> Result<(), Error> {
     if review.ledger.capped && !rules.is_person(actor.origin) {
         let why = review
             .needs_person
             .as_deref()
             .unwrap_or("it has passed the limit of rounds");
-        return Err(Error::new(
-            Code::NeedsPerson,
-            format!("the review waits for a person: {why}"),
-        ));
+        return Err(waits_for_person(why));
     }
     review.status = Status::Claimed;
     review.approved = false;
@@ -367,5 +405,33 @@ fn appeal(review: &mut Review, rules: Rules) {
 fn drop_pending_patch(review: &mut Review) {
     if review.counter_patch_status == Some(PatchStatus::Pending) {
         review.counter_patch_status = Some(PatchStatus::Superseded);
+    }
+}
+
+impl Review {
+    /// Whether the proposer or the user asked for a person. A round that waits for one only because
+    /// of an earlier rejection goes back to its own reviewer once the code has changed.
+    pub fn is_for_person(&self) -> bool {
+        let diverted = self.ledger.diversion.as_ref();
+        let asked_for = diverted.map_or(&self.assigned_to, |diversion| &diversion.assigned_to);
+        asked_for.as_deref() == Some(Submission::PERSON)
+    }
+
+    pub(crate) fn is_assigned_to_person(&self) -> bool {
+        self.assigned_to.as_deref() == Some(Submission::PERSON)
+    }
+
+    /// Refuses a reviewer that an agent names, if that would take this review from a person.
+    pub fn check_agent_may_name(&self, reviewer: &str) -> Result<(), Error> {
+        let is_held =
+            self.status.is_claimed() && self.ledger.claim_origin.is_some_and(Origin::is_person);
+        if reviewer != Submission::PERSON && (self.is_for_person() || is_held) {
+            let message = format!(
+                "review {:.8} is with a person, and only the user may give it to a model",
+                self.id
+            );
+            return Err(Error::new(Code::NeedsPerson, message));
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! What callers hand to the broker. Start from `new` or `default`, then set the fields you need.
 
 use crate::diff::Change;
+use crate::lifecycle::Rules;
 use crate::{Code, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status};
 
 /// The most bytes in an intent, a description, a reason or a message.
@@ -46,6 +47,29 @@ pub enum Diff {
     Ready(Change),
 }
 
+/// Who sends a proposal, which decides what earlier reviews mean for it.
+///
+/// Bytes that are approved already are answered by that review, unless another reviewer is named.
+/// For a script or an agent, work on the files of an open review that asks for changes is that
+/// review's next round; and the very change that it turned down is answered by it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Proposer {
+    /// A person, who may ask another reviewer in a new review.
+    Person,
+    /// A script or a hook.
+    Script,
+    /// An agent, over MCP or in its shell. It cannot take a review from a person.
+    Agent,
+}
+
+impl Proposer {
+    /// Whether a person stands behind the proposal, as one does behind a trusted script.
+    pub(crate) fn is_attended(self, rules: Rules) -> bool {
+        self == Proposer::Person || (self == Proposer::Script && rules.trust_scripts)
+    }
+}
+
 /// A new review, or a new round of one.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -71,11 +95,21 @@ pub struct Submission {
     pub revises: Option<String>,
     /// Makes a retry safe: the same submission with the same key is stored once.
     pub idempotency_key: Option<String>,
+    /// Who sends it. With `None`, a submission that names no review always starts one.
+    pub proposer: Option<Proposer>,
+    /// If an undecided review has this very change, that review answers. For a
+    /// [person](Proposer::Person), it must have the same intent too.
+    pub rejoins: bool,
+    /// The intent is only a stand-in, so a review that this turns out to continue keeps its own.
+    pub has_default_intent: bool,
 }
 
 impl Submission {
     /// As [`Submission::assigned_to`], lifts the assignment of an earlier round.
     pub const ANY_REVIEWER: &str = "auto";
+
+    /// As [`Submission::assigned_to`], keeps the review for a person.
+    pub const PERSON: &str = "human";
 
     /// A submission with no diff and no description.
     pub fn new(intent: impl Into<String>, identity: Identity) -> Submission {
@@ -90,7 +124,14 @@ impl Submission {
             assigned_to: None,
             revises: None,
             idempotency_key: None,
+            proposer: None,
+            rejoins: false,
+            has_default_intent: false,
         }
+    }
+
+    pub(crate) fn is_for_person(&self) -> bool {
+        self.assigned_to.as_deref() == Some(Submission::PERSON)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

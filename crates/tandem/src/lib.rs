@@ -22,7 +22,6 @@ mod checkouts;
 mod config;
 mod council;
 mod deriver;
-mod earlier;
 mod error;
 pub mod gate;
 mod git;

@@ -1,11 +1,13 @@
-//! Proposing a change: what a revision inherits, and what becomes of a change that is sent again.
+//! Proposing a change: where it comes from, who is to review it, and what a revision inherits.
+//! The broker decides what earlier reviews mean for it.
 
 use std::collections::HashSet;
 
 use gdd_review_broker::diff::Change;
-use gdd_review_broker::{Broker, Diff, History, Identity, Origin, Review, Status, Submission};
+use gdd_review_broker::{
+    Broker, Diff, History, Identity, Origin, Pin, Proposer, Review, Submission,
+};
 
-use crate::earlier::{Effect, is_rejected_by_person, turned_down_by, twins};
 use crate::learning::excerpt;
 use crate::reviewers::HUMAN;
 use crate::{Bench, Error, Lineup, Project, Source};
@@ -22,6 +24,8 @@ pub struct Draft {
     pub category: Option<String>,
     /// Who is to review: a peer, `auto`, `council` or `human`. By default the earlier round's.
     pub by: Option<String>,
+    /// It was typed in an agent's shell, so [`by`](Draft::by) is not the user's consent.
+    pub is_from_agent: bool,
     checkout: Project,
     source: Option<Source>,
     change: Option<Change>,
@@ -42,10 +46,13 @@ pub struct Proposed {
     pub repeated: bool,
     /// It is assigned to a person, which the draft did not ask for, because of an earlier verdict.
     pub diverted: bool,
-    /// Another review of this very change, which is undecided or asks for changes.
+    /// A review that had this very change, and was undecided or asked for changes.
     pub twin: Option<Review>,
     checkout: Project,
     source: Option<Source>,
+    proposer: Proposer,
+    /// The reviewer of the review that the draft turned out to belong to, if the draft named none.
+    inherited: Option<String>,
 }
 
 impl Draft {
@@ -91,6 +98,7 @@ impl Draft {
             description: None,
             category: None,
             by: None,
+            is_from_agent: false,
             checkout: checkout.clone(),
             source: None,
             change,
@@ -109,15 +117,21 @@ impl Draft {
 
     /// Makes it the next round of a review.
     pub fn revise(&mut self, earlier: History) {
-        self.by = self.by.take().or(earlier.review.assigned_to.clone());
+        self.by = self.by.take().or(reviewer_of(&earlier.review));
         self.earlier = Some(earlier);
     }
 
-    /// The reviewers that [`by`](Draft::by) names, which counts as the user's consent to them.
+    /// The reviewers that [`by`](Draft::by) names, which counts as the user's consent to them
+    /// unless it [is from an agent](Draft::is_from_agent).
     /// With no name: `review.by`, else `auto` if a peer is enabled, else `human`.
     pub fn lineup(&mut self, bench: &Bench) -> Result<Lineup, Error> {
         let by = self.by.as_deref();
-        let lineup = by.map_or_else(|| bench.usual(), |who| bench.named(who))?;
+        let earlier = self.earlier.as_ref().map(|earlier| &earlier.review);
+        let lineup = match by {
+            None => bench.usual()?,
+            Some(who) if self.is_from_agent => bench.named_by_agent(who, earlier)?,
+            Some(who) => bench.named(who)?,
+        };
         self.by = by.map(|_| lineup.assignment().to_owned());
         self.has_model = !lineup.reviewers().is_empty();
         Ok(lineup)
@@ -139,22 +153,30 @@ impl Draft {
         !change.files.iter().any(|file| known.contains(&file.path))
     }
 
-    /// Whether sending this means going on with an undecided review of the same change.
-    fn rejoins(&self, twin: &Review, origin: Origin) -> bool {
+    fn proposer(&self, origin: Origin) -> Proposer {
         match origin {
-            Origin::Mcp => !self.is_for_person() || twin.assigned_to.as_deref() == Some(HUMAN),
-            // A person runs the same command again, to review it themselves.
-            Origin::Terminal => {
-                !self.has_model
-                    && self.description.is_none()
-                    && twin.intent == *self.intent.as_ref().unwrap_or(&self.title)
-            }
-            _ => false,
+            Origin::Script if !self.is_from_agent => Proposer::Script,
+            _ if origin.is_person() => Proposer::Person,
+            _ => Proposer::Agent,
         }
     }
 
-    pub(crate) fn into_submission(self, identity: Identity, project: &Project) -> Submission {
+    pub(crate) fn into_submission(
+        self,
+        identity: Identity,
+        origin: Origin,
+        project: &Project,
+    ) -> Submission {
+        let proposer = self.proposer(origin);
         let mut submission = Submission::new(self.title, identity);
+        submission.proposer = Some(proposer);
+        submission.has_default_intent = self.intent.is_none();
+        submission.rejoins = match proposer {
+            Proposer::Agent => true,
+            // A person runs the same command again, to review it themselves.
+            Proposer::Person => !self.has_model && self.description.is_none(),
+            _ => false,
+        };
         submission.description = self.description.or(self.body);
         submission.category = self.category;
         submission.assigned_to = self.by;
@@ -178,90 +200,88 @@ impl Draft {
     }
 }
 
+/// Who was asked for. A review that is with a person only because of an earlier rejection has its
+/// own reviewer again in the next round, which the broker sees to.
+fn reviewer_of(review: &Review) -> Option<String> {
+    let assigned = review.assigned_to.clone();
+    assigned.filter(|name| name != HUMAN || review.is_for_person())
+}
+
 impl Project {
-    /// Starts a review, or its next round. `origin` is the proposer's door.
+    /// Starts a review or its next round, or finds the review that answers it, as [`Proposer`]
+    /// describes. `origin` is the proposer's door.
     ///
-    /// An agent, which is an MCP client or a script that the broker does not trust, gets no second
-    /// verdict by sending a rejected change as a new review. Unless it asks for `human`, that is
-    /// [refused](Error::TurnedDown); or, if the first review has been withdrawn or appealed and the
-    /// draft names no reviewer, [diverted](Proposed::diverted) to a person.
+    /// An agent, or a script that the broker does not trust, gets no second verdict by sending a
+    /// rejected change again. Unless it asks for `human`, that is [refused](Error::TurnedDown),
+    /// answered with a person's verdict, or [diverted](Proposed::diverted) to a person.
     pub fn propose(
         &self,
         broker: &Broker,
-        mut draft: Draft,
+        draft: Draft,
         identity: Identity,
         origin: Origin,
     ) -> Result<Proposed, Error> {
+        if (draft.earlier.as_ref()).is_some_and(|earlier| draft.is_unrelated_to(earlier)) {
+            return Err(Error::Unrelated {});
+        }
         let (checkout, source) = (draft.checkout.clone(), draft.source.clone());
-        let proposed = |review| Proposed {
+        let proposer = draft.proposer(origin);
+        let names_reviewer = draft.by.is_some();
+        let is_for_person = draft.is_for_person();
+        let receipt = broker.submit(draft.into_submission(identity, origin, self))?;
+
+        let review = receipt.review;
+        // A command line shows a person's verdict again, with their reasons.
+        let is_shown = origin != Origin::Mcp
+            && (review.verdict_origin).is_some_and(|judge| broker.is_person(judge));
+        if review.status.is_decided() && !review.approved && !is_shown {
+            let review_id = review.id;
+            return Err(Error::TurnedDown { review_id });
+        }
+        let is_with_person = review.assigned_to.as_deref() == Some(HUMAN);
+        Ok(Proposed {
+            repeated: receipt.repeated,
+            diverted: is_with_person && !review.is_for_person() && !is_for_person,
+            twin: receipt.twin,
+            inherited: reviewer_of(&review).filter(|_| !names_reviewer),
             review,
-            repeated: false,
-            diverted: false,
-            twin: None,
             checkout,
             source,
-        };
-        let (mut twin, mut diverted) = (None, false);
-        if let Some(earlier) = &draft.earlier {
-            if draft.is_unrelated_to(earlier) {
-                return Err(Error::Unrelated {});
-            }
-            diverted =
-                origin == Origin::Mcp && !draft.is_for_person() && is_rejected_by_person(earlier);
-        } else if let Some(change) = &draft.change {
-            for history in twins(broker, &Effect::of_change(change))? {
-                let is_shopping = !draft.is_for_person() && binds(&history, broker, origin);
-                let review = history.review;
-                if !review.status.is_decided() && draft.rejoins(&review, origin) {
-                    return Ok(Proposed {
-                        repeated: true,
-                        ..proposed(review)
-                    });
-                }
-                // A reviewer that was named is never swapped for another.
-                if is_shopping && (review.status == Status::ChangesRequested || draft.by.is_some())
-                {
-                    let review_id = review.id;
-                    return Err(Error::TurnedDown { review_id });
-                }
-                diverted |= is_shopping;
-                twin = twin.or((review.status != Status::Closed).then_some(review));
-            }
-        }
-        if diverted {
-            draft.by = Some(HUMAN.to_owned());
-        }
-        let review = broker.submit(draft.into_submission(identity, self))?.review;
-        Ok(Proposed {
-            twin,
-            diverted,
-            ..proposed(review)
+            proposer,
         })
     }
 }
 
-/// Whether a review has turned its diff down in a way that binds a proposer at this door.
-fn binds(history: &History, broker: &Broker, origin: Origin) -> bool {
-    turned_down_by(history).is_some_and(|verdict| match origin {
-        Origin::Mcp => true,
-        _ if broker.is_person(origin) => false,
-        // A script may take back its own verdict, and no model is asked about a person's.
-        _ => matches!(verdict.origin, Some(Origin::Peer | Origin::Mcp)),
-    })
-}
-
 impl Proposed {
-    /// Whether the index or the working tree that the change came from now holds another change
-    /// than the review's. It is false if that cannot be told.
+    /// Who is to review now. That is `drafted`, which [`Draft::lineup`] gave, unless the draft named
+    /// nobody and turned out to continue a review that has a reviewer of its own.
+    pub fn lineup(&self, bench: &Bench, drafted: Lineup) -> Result<Lineup, Error> {
+        match (&self.inherited, self.proposer) {
+            _ if self.review.status.is_decided() => Ok(Lineup::default()),
+            (Some(who), Proposer::Agent) => bench.named_by_agent(who, Some(&self.review)),
+            (Some(who), Proposer::Script) => bench.named(who),
+            _ => Ok(drafted),
+        }
+    }
+
+    /// Whether the index or the working tree that the change came from now holds something that the
+    /// review does not. It is false if that cannot be told.
     pub fn has_moved_on(&self, broker: &Broker) -> bool {
-        let differs = || {
-            let source = self.source.as_ref();
-            let source = source.filter(|it| !matches!(it, Source::Revision(_)))?;
-            let now = self.checkout.change(source).ok()??.change;
-            let history = broker.history(&self.review.id).ok()?;
-            let reviewed = broker.change(history.proposal()?.diff.as_ref()?).ok()?;
-            Some(now.text != reviewed.text)
-        };
+        let differs =
+            || {
+                let source = self.source.as_ref();
+                let source = source.filter(|source| !matches!(source, Source::Revision(_)))?;
+                let now = self.checkout.change(source).ok()??.change;
+                let history = broker.history(&self.review.id).ok()?;
+                let reviewed = &history.proposal()?.diff.as_ref()?.files;
+                let reviewed: HashSet<_> = (reviewed.iter())
+                    .map(|file| (&file.path, file.after.clone()))
+                    .collect();
+                let mut files = now.files.iter();
+                Some(files.any(|file| {
+                    !reviewed.contains(&(&file.path, file.after.as_ref().map(Pin::of)))
+                }))
+            };
         differs().unwrap_or(false)
     }
 }

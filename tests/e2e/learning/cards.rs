@@ -106,7 +106,7 @@ fn closed_reviews_count_toward_the_cadence() {
         "--print-prompt",
         "--json",
     ];
-    let ids = [(); 2].map(|()| review(&project, &["--by", "gemini"], 0));
+    let ids = [(); 2].map(|()| review(super::edit_again(&project), &["--by", "gemini"], 0));
     let reasons = ids.each_ref().map(|id| {
         project.gdd(&["reviews", "close", id]).exits(0);
         project.gdd(&derive).exits(0).json()["reason"].take()

@@ -1,7 +1,7 @@
 use gdd_tests::{FakePeer, Sandbox};
 use serde_json::json;
 
-use super::{POSTERIOR, approval, project, records, review};
+use super::{POSTERIOR, approval, edit_again, project, records, review};
 use crate::fake_peer;
 
 fn enabled<const N: usize>(project: &Sandbox, names: [&str; N]) -> [FakePeer; N] {
@@ -45,11 +45,15 @@ fn auto_asks_whoever_has_the_best_record_in_the_category() {
     );
     review(&project, &[], 0);
     assert_eq!(calls(&peers), [0, 1]);
-    review(&project, &["--by", "auto", "--category", "Handoff"], 0);
+    review(
+        edit_again(&project),
+        &["--by", "auto", "--category", "Handoff"],
+        0,
+    );
     assert_eq!(calls(&peers), [1, 1]);
 
     let _served = project.serve(&["--reviewer", "auto"]);
-    let id = review(&project, &["--wait", "0"], 3);
+    let id = review(edit_again(&project), &["--wait", "0"], 3);
     project.gdd(&["reviews", "wait", &id]).exits(0);
     assert_eq!(calls(&peers), [1, 2]);
     let matrix = project.gdd(&["peers", "--json"]).json();
@@ -62,16 +66,16 @@ fn the_proposers_own_vendor_is_the_last_resort() {
     let peers = enabled(&project, ["codex", "gemini"]);
     teach(&project, &[("code_change", "codex", "gemini")]);
     for agent in ["codex", "Codex_CLI", "openai"] {
-        review(&project, &["--agent", agent], 0);
+        review(edit_again(&project), &["--agent", agent], 0);
     }
-    let mut in_its_shell = project.command(&["review"]);
+    let mut in_its_shell = edit_again(&project).command(&["review"]);
     project
         .run(in_its_shell.env("CODEX_THREAD_ID", "1"), b"")
         .exits(0);
     assert_eq!(calls(&peers), [0, 4]);
 
     peers[1].script(&json!({"act": "crash"}));
-    review(&project, &["--agent", "codex"], 0);
+    review(edit_again(&project), &["--agent", "codex"], 0);
     assert_eq!(calls(&peers)[0], 1);
     assert_eq!(records(&project)[1], ("gemini".to_owned(), 0, 91));
 }

@@ -27,6 +27,12 @@ fn project() -> Sandbox {
     project
 }
 
+/// Makes the uncommitted edit a new one, which no earlier approval answers.
+fn edit_again(project: &Sandbox) -> &Sandbox {
+    project.write("tide.txt", project.read("tide.txt") + "more\n");
+    project
+}
+
 fn approval() -> Value {
     json!({"text": {"verdict": "approved", "summary": "Sound.", "findings": []}})
 }

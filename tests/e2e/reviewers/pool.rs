@@ -43,6 +43,7 @@ fn the_pool_starts_a_peer_only_for_work_that_is_its_own() {
     assert!(peer.messages().is_empty());
 
     for flags in [&[][..], &["--by", "gemini"]] {
+        sandbox.write("flags.txt", format!("{flags:?}\n"));
         verdict(&sandbox, &submit(&sandbox, flags)).exits(0);
     }
     peer.wait_until_gone();
@@ -166,7 +167,8 @@ fn an_idle_worker_ends() {
     configure(&sandbox, &json!({"reviewer_pool": settings}));
     saying(&sandbox, "judge", yes());
     let served = sandbox.serve(&["--reviewer", "judge"]);
-    for _ in 0..2 {
+    for turn in 0..2 {
+        sandbox.write("turn.txt", format!("{turn}\n"));
         verdict(&sandbox, &submit(&sandbox, &[])).exits(0);
     }
     assert_eq!(roster(&served)["reviewers"][0]["status"], "terminated");

@@ -8,7 +8,7 @@ use gdd_tandem::{Draft, Error, Lineup, Proposed, Source};
 use crate::Outcome;
 use crate::context::{Context, block_on, read_input, text_argument};
 use crate::failure::Failure;
-use crate::reviewing::by::{self, TimeoutFlag};
+use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{DatabaseFlag, Queue, actor, agent_of_shell, is_attended, report, short};
 use crate::ui;
@@ -97,21 +97,19 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         draft.revise(broker.history(&queue.resolve(prefix)?)?);
     }
     let bench = args.timeout.bench(context, &queue.settings)?;
-    let mut lineup = match draft.by {
+    let drafted = match draft.by {
         None if args.waiting.is_zero() => Lineup::default(),
-        _ => draft.lineup(&bench)?,
+        _ => draft.lineup(&bench).map_err(ask_the_user)?,
     };
     let proposed = (context.project)
         .propose(broker, draft, args.identity.resolve(), actor().origin)
         .map_err(|error| refused(error, &args))?;
-    if proposed.diverted {
-        lineup = Lineup::default();
-    }
-    mention_earlier(&proposed);
+    mention_earlier(&proposed, args.revise.is_some());
     let review = &proposed.review;
     announce(context, &broker.history(&review.id)?)?;
 
     if !args.waiting.is_zero() {
+        let lineup = proposed.lineup(&bench, drafted).map_err(ask_the_user)?;
         block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, review))?;
     }
     let history = broker.history(&review.id)?;
@@ -134,13 +132,17 @@ fn refused(error: Error, args: &Args) -> Failure {
         Error::Unrelated { .. } => "name what to review, such as HEAD, A..B or --diff FILE; or, \
                                     if this is meant, give it an --intent"
             .to_owned(),
+        Error::TurnedDown { review_id, .. } if agent_of_shell().is_some() => format!(
+            "`gdd reviews show {}` says why. Change the code, or ask the user",
+            short(review_id)
+        ),
         Error::TurnedDown { review_id, .. } => format!(
             "`gdd reviews show {}` says why. Change the code, or have a person judge it with \
              `gdd review{} --by human`",
             short(review_id),
             args.source_words()
         ),
-        _ => return error.into(),
+        _ => return ask_the_user(error),
     };
     Failure::from(error).hint(hint)
 }
@@ -199,6 +201,7 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     draft.intent.clone_from(&args.intent);
     draft.category.clone_from(&args.identity.category);
     draft.by.clone_from(&args.by);
+    draft.is_from_agent = agent_of_shell().is_some();
     Ok(draft)
 }
 
@@ -216,9 +219,20 @@ fn nothing_to_review(source: &Source) -> Failure {
 }
 
 /// Says what other reviews of the same change mean for this one.
-fn mention_earlier(proposed: &Proposed) {
+fn mention_earlier(proposed: &Proposed, names_review: bool) {
+    let review = &proposed.review;
+    if review.round > 1 && !names_review && !proposed.repeated {
+        let id = short(&review.id);
+        ui::status(format!(
+            "Review {id} objects to these files, so this is its next round."
+        ));
+    }
     if proposed.repeated {
-        ui::status("This change is under review already.");
+        ui::status(match review.status.is_decided() {
+            false => "This change is under review already.",
+            true if review.approved => "These bytes are approved already, so nobody is asked.",
+            true => "This very change has been turned down, so nobody is asked.",
+        });
     } else if proposed.diverted {
         ui::warn("an earlier review turned this very diff down, so it goes to a person");
     } else if let Some(twin) = &proposed.twin {

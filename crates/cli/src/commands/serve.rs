@@ -7,7 +7,7 @@ use gdd_review_broker::reviewer::Pool;
 use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
-use crate::reviewing::by::{TimeoutFlag, describe};
+use crate::reviewing::by::{self, TimeoutFlag, describe};
 use crate::reviewing::{ClaimTimeoutFlag, DatabaseFlag, Queue, browser, host, short};
 use crate::ui;
 
@@ -87,6 +87,9 @@ fn pool(context: &Context, queue: &Queue, args: &Args) -> Result<Option<Pool>, F
         return Ok(None);
     }
     let bench = args.timeout.bench(context, &queue.settings)?;
+    for who in &args.reviewer {
+        by::named(&bench, who, None)?;
+    }
     let pool = bench.pool(&queue.broker, &args.reviewer, |review, step| {
         ui::status(format!("{} {}", short(&review.id), describe(step)))
     });

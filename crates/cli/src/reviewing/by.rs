@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use gdd_review_broker::reviewer::Progress;
-use gdd_review_broker::{Review, Status};
-use gdd_tandem::{Bench, Lineup, ReviewSettings};
+use gdd_review_broker::{Code, Review, Status};
+use gdd_tandem::{Bench, Error, Lineup, ReviewSettings};
 
 use super::waiting::WaitFlags;
-use super::{Queue, report};
+use super::{Queue, agent_of_shell, report};
 use crate::context::{Context, interrupted};
 use crate::failure::Failure;
 use crate::ui::{self, Spinner};
@@ -37,6 +37,24 @@ impl TimeoutFlag {
             Some(seconds) => bench.with_timeout(Duration::from_secs(seconds)),
             None => bench,
         })
+    }
+}
+
+/// The reviewers that a flag names, for one review or for any. An agent may not name them all.
+pub(crate) fn named(bench: &Bench, who: &str, review: Option<&Review>) -> Result<Lineup, Failure> {
+    match agent_of_shell() {
+        Some(_) => bench.named_by_agent(who, review).map_err(ask_the_user),
+        None => Ok(bench.named(who)?),
+    }
+}
+
+/// A failure, with the next step if the choice was not an agent's to make.
+pub(crate) fn ask_the_user(error: Error) -> Failure {
+    match &error {
+        Error::Broker(cause) if cause.code() == Code::NeedsPerson => {
+            Failure::from(error).hint("ask the user who should review this")
+        }
+        _ => error.into(),
     }
 }
 

@@ -6,7 +6,7 @@ use gdd_review_broker::{
 };
 use serde::Serialize;
 
-use super::{short, trusts_scripts};
+use super::{agent_of_shell, short, trusts_scripts};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;
@@ -96,7 +96,14 @@ pub(crate) fn conclude(context: &Context, history: &History, source: &str) -> Ou
         ));
     }
     mention_script_approval(context, review);
+    let is_agent = agent_of_shell().is_some();
     match review.status {
+        Status::Approved if is_agent && !report.skipped.is_empty() => ui::hint(format!(
+            "ask the user to read the files that were not reviewed, and to approve review {id}"
+        )),
+        Status::Pending if is_agent && review.needs_person.is_some() => ui::hint(format!(
+            "ask the user to judge review {id}; `gdd reviews wait {id}` serves its page and waits"
+        )),
         Status::ChangesRequested => ui::hint(format!(
             "when it is fixed, run `gdd review{source} --revise {id}`"
         )),

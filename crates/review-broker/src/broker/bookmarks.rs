@@ -2,6 +2,7 @@
 
 use rusqlite::{OptionalExtension, params};
 
+use crate::store::format;
 use crate::{Broker, Error};
 
 /// How far a follower of the audit log has got.
@@ -35,11 +36,16 @@ impl Broker {
         if places.iter().any(|(follower, _)| follower.is_empty()) {
             return Err(Error::invalid("a follower needs a name"));
         }
-        let sql = "INSERT OR REPLACE INTO bookmarks (name, event, note) VALUES (?, ?, ?)";
+        let sql =
+            "INSERT OR REPLACE INTO bookmarks (name, event, note, format) VALUES (?, ?, ?, ?)";
         self.shared.store.write(|db| {
             for (follower, place) in places {
-                db.prepare_cached(sql)?
-                    .execute(params![follower, place.event, place.note])?;
+                db.prepare_cached(sql)?.execute(params![
+                    follower,
+                    place.event,
+                    place.note,
+                    format::CURRENT
+                ])?;
             }
             Ok(())
         })

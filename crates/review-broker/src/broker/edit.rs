@@ -2,17 +2,17 @@
 
 use jiff::Timestamp;
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::lifecycle::{self, Move, Rules};
 use crate::store::{self, Result, records, reviews};
-use crate::{Broker, Code, Error, Event, PatchStatus, Review, Status};
+use crate::{Broker, Code, Decision, Error, Event, PatchStatus, Review, Status, admission};
 
 pub(crate) struct Edit<'a> {
     pub(crate) db: &'a Connection,
     pub(crate) review: Review,
     pub(crate) now: Timestamp,
-    rules: Rules,
+    pub(super) rules: Rules,
     /// The status that the log last recorded; `None` for a review that is being created.
     logged: Option<Status>,
     /// The first event of this transaction.
@@ -26,7 +26,8 @@ impl Broker {
         id: &str,
         work: impl FnOnce(&mut Edit<'_>) -> Result<T>,
     ) -> Result<(Review, T), Error> {
-        self.transact(|db| Ok((reviews::get(db, id)?, true)), work)
+        let start = |db: &Connection| Ok((reviews::get(db, id)?, true, ()));
+        self.transact(start, |edit, ()| work(edit))
     }
 
     /// Logs events of the reviewer pool, which belong to no review.
@@ -48,14 +49,15 @@ impl Broker {
         })
     }
 
-    /// As [`Broker::edit`], for the review that `start` gives, and whether that is stored already.
-    pub(super) fn transact<T>(
+    /// As [`Broker::edit`], for the review that `start` gives. It also says whether that is stored
+    /// already, and may pass something on to `work`.
+    pub(super) fn transact<S, T>(
         &self,
-        start: impl FnOnce(&Connection) -> Result<(Review, bool)>,
-        work: impl FnOnce(&mut Edit<'_>) -> Result<T>,
+        start: impl FnOnce(&Connection) -> Result<(Review, bool, S)>,
+        work: impl FnOnce(&mut Edit<'_>, S) -> Result<T>,
     ) -> Result<(Review, T), Error> {
         let (review, first_event, value) = self.shared.store.write(|db| {
-            let (review, stored) = start(db)?;
+            let (review, stored, passed) = start(db)?;
             let logged = stored.then_some(review.status);
             let mut edit = Edit {
                 db,
@@ -65,7 +67,7 @@ impl Broker {
                 logged,
                 first_event: None,
             };
-            let value = work(&mut edit)?;
+            let value = work(&mut edit, passed)?;
             if !stored {
                 reviews::insert(db, &edit.review)?;
             } else if edit.first_event.is_some() {
@@ -84,6 +86,21 @@ impl Edit<'_> {
     /// Makes a move, which [`Edit::log`] must then record.
     pub(crate) fn step(&mut self, step: Move<'_>) -> Result<()> {
         let next = lifecycle::next(&self.review, step, self.rules)?;
+        let judge = match step {
+            Move::Claim(actor) | Move::TakeOver(actor) => Some(actor.origin),
+            // A person may have said no in another review since the claim.
+            Move::Verdict {
+                ticket,
+                decision: Decision::Approved,
+                ..
+            } => Some(ticket.origin),
+            _ => None,
+        };
+        if judge.is_some_and(|origin| !self.rules.is_person(origin))
+            && let Some(why) = admission::barrier(self.db, &self.review, self.rules)?
+        {
+            return Err(lifecycle::waits_for_person(&why).into());
+        }
         let replaced = matches!(
             step,
             Move::Verdict {
@@ -102,6 +119,27 @@ impl Edit<'_> {
         }
         self.review = next;
         Ok(())
+    }
+
+    /// Keeps a pending review for a person, if an earlier rejection stands against it.
+    pub(super) fn divert_if_barred(&mut self) -> Result<()> {
+        match admission::barrier(self.db, &self.review, self.rules)? {
+            Some(why) => self.divert(&why),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps this round for a person, unless it has left the queue or is kept for one already.
+    pub(super) fn divert(&mut self, why: &str) -> Result<()> {
+        if self.review.status != Status::Pending || self.review.ledger.capped {
+            return Ok(());
+        }
+        self.step(Move::Divert { why })?;
+        self.note(
+            "person_needed",
+            lifecycle::VALIDATOR,
+            json!({"reason": why}),
+        )
     }
 
     /// Logs an event that begins a new spell in the review's present status.

@@ -2,18 +2,21 @@
 
 use serde_json::json;
 
+use crate::admission::objections::{Judges, standing, unknown_base};
+use crate::admission::transitions::Transitions;
 use crate::gate::{Checkout, Gate, Step};
 use crate::store::{self, records, steps};
-use crate::{Actor, Broker, Error, Event, request};
+use crate::{Actor, Broker, Code, Error, Event, request};
 
 impl Broker {
     /// A gate that asks this broker's reviews about changes to `checkout`.
     pub fn gate<'a>(&'a self, checkout: &'a dyn Checkout) -> Gate<'a> {
-        Gate::new(self, checkout, self.rules.trust_scripts)
+        Gate::new(self, checkout, self.rules)
     }
 
     /// Lets exactly these steps through any gate that [allows it](Gate::with_overrides), and
-    /// writes who did so, and why, to the audit log as `gate_overridden`.
+    /// writes who did so, and why, to the audit log as `gate_overridden`. Only a person may do that
+    /// for what a person has turned down.
     pub fn record_override(
         &self,
         bypassed: &[Step],
@@ -35,6 +38,18 @@ impl Broker {
             created_at: store::now(),
         };
         self.shared.store.write(|db| {
+            let change = Transitions::of_steps(bypassed);
+            if !self.is_person(by.origin)
+                && let [objection, ..] =
+                    &standing(db, &change, Judges::People, self.rules, &unknown_base)?[..]
+            {
+                let message = format!(
+                    "a person turned this change down in review {:.8}, and only a person may let \
+                     it through",
+                    objection.review_id
+                );
+                return Err(Error::new(Code::NeedsPerson, message).into());
+            }
             let event = records::add_event(db, &event)?;
             bypassed
                 .iter()

@@ -57,7 +57,7 @@ impl Broker {
             Some(Err(error)) if error.code() == Code::Storage => return Err(error),
             checked => checked.and_then(Result::err),
         };
-        let (review, ticket) = self.edit(id, |edit| {
+        let claimed = self.edit(id, |edit| {
             edit.require_proposal(proposal.id)?;
             if let Some(cause) = misfit.map(|error| error.to_string()) {
                 edit.step(Move::SendBack { cause: &cause })?;
@@ -69,7 +69,15 @@ impl Broker {
             let ticket = take(edit, Move::Claim(reviewer), reviewer)?;
             edit.review.ledger.life_sign = life_sign;
             Ok(Some(ticket))
-        })?;
+        });
+        // The refusal is stored, so that the person is told and no pool tries again.
+        if claimed
+            .as_ref()
+            .is_err_and(|error| error.code() == Code::NeedsPerson)
+        {
+            self.edit(id, |edit| edit.divert_if_barred())?;
+        }
+        let (review, ticket) = claimed?;
         Ok(Claim {
             review,
             proposal,
@@ -91,7 +99,8 @@ impl Broker {
     }
 
     /// Claims a review and gives a verdict in one step, as a person does. It takes the review
-    /// from whoever holds it, and overrules a verdict that stands.
+    /// from whoever holds it, and overrules a verdict that stands. Once an approved review is
+    /// closed, only a person may.
     pub fn judge(&self, id: &str, by: &Actor, judgement: Judgement) -> Result<Review, Error> {
         by.check()?;
         let checked = self.check(id, Move::TakeOver(by), judgement)?;

@@ -9,6 +9,7 @@ mod judge;
 mod places;
 mod propose;
 mod read;
+mod submit;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub use bookmarks::Bookmark;
 pub(crate) use held::Held;
 pub use judge::Claim;
 pub(crate) use places::spellings;
-pub use propose::Receipt;
+pub use submit::Receipt;
 
 /// A review queue in one SQLite file.
 ///
@@ -52,19 +53,21 @@ impl std::fmt::Debug for Broker {
 impl Broker {
     /// Opens the database, creating it and its folder if need be.
     ///
-    /// A database of the Python broker is copied to [`Broker::backup`], then migrated in place.
+    /// A database of an earlier release, or of the Python broker, is copied to [`Broker::backup`]
+    /// and then upgraded in place.
     pub fn open(path: impl AsRef<Path>, workspace: impl Workspace) -> Result<Broker, Error> {
         let (store, backup) = Store::open(path.as_ref())?;
         Ok(Broker::new(store, backup, workspace))
     }
 
-    /// Opens the database only if it exists and needs no migration.
+    /// Opens the database as [`Broker::open`] does, but only if it exists and is not the Python
+    /// broker's.
     pub fn open_existing(
         path: impl AsRef<Path>,
         workspace: impl Workspace,
     ) -> Result<Option<Broker>, Error> {
-        let store = Store::open_existing(path.as_ref())?;
-        Ok(store.map(|store| Broker::new(store, None, workspace)))
+        let exists = Store::exists(path.as_ref())?;
+        exists.then(|| Broker::open(path, workspace)).transpose()
     }
 
     /// Like [`Broker::open`], but the queue is empty and no file is made until something is
@@ -111,6 +114,12 @@ impl Broker {
     /// The database file; `None` for a broker in memory.
     pub fn path(&self) -> Option<&Path> {
         self.shared.store.path()
+    }
+
+    /// Fails if the database has been deleted, moved or replaced since it was opened.
+    #[cfg(feature = "server")]
+    pub(crate) fn check_presence(&self) -> Result<(), Error> {
+        self.shared.store.check_presence()
     }
 
     /// Where opening this broker saved the database before migrating it, if it did.

@@ -1,7 +1,8 @@
 //! Decides whether approvals cover a change, one file at a time.
 //!
 //! A file is covered if an approved review, or a chain of them, leads from its old bytes and mode
-//! to its new ones.
+//! to its new ones. A person's rejection of those bytes, in any review, cancels the approvals that
+//! came before it.
 //!
 //! ```
 //! use gdd_review_broker::diff::{Blob, Change, FileChange, Mode, Tree};
@@ -33,6 +34,7 @@
 //! ```
 
 mod origin;
+mod rejections;
 mod search;
 
 use std::collections::{HashMap, HashSet};
@@ -41,6 +43,7 @@ use std::{fmt, io};
 use serde::Serialize;
 
 use crate::diff::{Blob, FileChange};
+use crate::lifecycle::Rules;
 use crate::store::diffs;
 use crate::store::steps::{self, Among, Link, State};
 use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
@@ -98,6 +101,12 @@ pub trait Checkout {
         let _ = (path, version);
         Ok(false)
     }
+
+    /// The version that a file has before the change that is gated, if it exists and that is known.
+    fn base_version(&self, path: &str) -> io::Result<Option<Pin>> {
+        let _ = path;
+        Ok(None)
+    }
 }
 
 /// The gate's answer for one step.
@@ -152,12 +161,16 @@ pub enum Reason {
     Unchecked,
     /// It is one of the host's own logs or databases, which no review holds.
     OwnState,
+    /// It was approved, but a person has turned it down.
+    TurnedDown,
 }
 
 /// Where a review's proposal stands, as far as the gate cares.
 struct Standing {
     /// `None` if the approval counts.
     fault: Option<Reason>,
+    /// The id of the verdict that approved it.
+    approval: Option<i64>,
     skipped: HashSet<String>,
     /// Where each renamed or copied file came from.
     sources: HashMap<String, (String, State)>,
@@ -168,9 +181,12 @@ struct Standing {
 pub struct Gate<'a> {
     broker: &'a Broker,
     checkout: &'a dyn Checkout,
-    trust_scripts: bool,
+    rules: Rules,
     exclusions: Exclusions,
     overrides: bool,
+    /// By path: the version that a person's rejection of the whole change stands against, and
+    /// their review.
+    barred: HashMap<String, (State, String)>,
     /// By proposal.
     standings: HashMap<i64, Standing>,
     /// By link: its forms in the repository.
@@ -187,13 +203,14 @@ impl fmt::Debug for Gate<'_> {
 }
 
 impl<'a> Gate<'a> {
-    pub(crate) fn new(broker: &'a Broker, checkout: &'a dyn Checkout, trust_scripts: bool) -> Self {
+    pub(crate) fn new(broker: &'a Broker, checkout: &'a dyn Checkout, rules: Rules) -> Self {
         Gate {
             broker,
             checkout,
-            trust_scripts,
+            rules,
             exclusions: Exclusions::default(),
             overrides: false,
+            barred: HashMap::new(),
             standings: HashMap::new(),
             forms: HashMap::new(),
             traced: HashSet::new(),
@@ -280,7 +297,10 @@ impl<'a> Gate<'a> {
         }
         let standing = &self.standings[proposal];
         let is_unseen = standing.skipped.contains(path) && !self.exclusions.matches(path);
-        let fault = standing.fault.or(is_unseen.then_some(Reason::Skipped));
+        let mut fault = standing.fault.or(is_unseen.then_some(Reason::Skipped));
+        if fault.is_none() && self.turned_down_in(path, link)?.is_some() {
+            fault = Some(Reason::TurnedDown);
+        }
         match (fault, standing.sources.get(path).cloned()) {
             (None, Some((source, state))) => {
                 Ok((!self.is_sound(&source, &state)?).then_some(Reason::OtherBase))
@@ -298,7 +318,9 @@ impl<'a> Gate<'a> {
         });
         let fault = match (approval.map(|verdict| verdict.origin), review.status) {
             _ if !self.checkout.owns(history) => Some(Reason::OtherRepository),
-            (Some(Some(Origin::Script)), _) if !self.trust_scripts => Some(Reason::ScriptApproval),
+            (Some(Some(Origin::Script)), _) if !self.rules.trust_scripts => {
+                Some(Reason::ScriptApproval)
+            }
             (Some(Some(_)), _) => None,
             (Some(None), _) => Some(Reason::Unchecked),
             (None, Status::ChangesRequested) => Some(Reason::Rejected),
@@ -320,6 +342,7 @@ impl<'a> Gate<'a> {
         skipped.extend(unseen.map(|(_, it)| it.0.clone()).collect::<Vec<_>>());
         Standing {
             fault,
+            approval: approval.map(|verdict| verdict.id),
             skipped,
             sources,
         }
@@ -350,12 +373,20 @@ impl<'a> Gate<'a> {
                 (None, None | Some(Reason::Unchecked)) => (0, Reason::Unchecked),
                 _ => continue,
             };
+            let review = match reason {
+                Reason::TurnedDown => self.turned_down_in(path, link)?,
+                _ => Some(review.clone()),
+            };
             found.push((rank, link.id, reason, review));
+        }
+        // Withdrawing a review does not withdraw a person's rejection, so that is the better reason.
+        if found.iter().any(|near| near.2 == Reason::TurnedDown) {
+            found.retain(|near| near.2 != Reason::Withdrawn);
         }
         let best = found.into_iter().max_by_key(|it| (it.0, it.1));
         Ok(Coverage::Uncovered {
-            reason: best.map_or(Reason::Unreviewed, |it| it.2),
-            review_id: best.map(|it| it.3.clone()),
+            reason: best.as_ref().map_or(Reason::Unreviewed, |it| it.2),
+            review_id: best.and_then(|it| it.3),
         })
     }
 }

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::shapes::{self, moved, with_present};
 use super::{Answer, Tool};
 use crate::{
-    Actor, Broker, Comment, Decision, Diff, Error, Identity, Judgement, Origin, Remark, Role,
-    Severity, Submission, Ticket,
+    Actor, Broker, Comment, Decision, Diff, Error, Identity, Judgement, Origin, Proposer, Remark,
+    Role, Severity, Submission, Ticket,
 };
 
 pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
@@ -118,7 +118,7 @@ fn create(broker: &Broker, it: Create) -> Answer {
     } else {
         Diff::Text
     };
-    let revised = it.review_id.is_some();
+    let names_review = it.review_id.is_some();
     let receipt = broker.submit(Submission {
         description: it.description,
         diff: shapes::diff_bytes("diff", it.diff, it.diff_base64)?.map(kind),
@@ -127,9 +127,11 @@ fn create(broker: &Broker, it: Create) -> Answer {
         category: it.category,
         revises: it.review_id,
         idempotency_key: it.idempotency_key,
+        proposer: Some(Proposer::Agent),
         ..Submission::new(it.intent, identity)
     })?;
     let (review, diff) = (&receipt.review, receipt.proposal.diff.as_ref());
+    let revised = names_review || (review.round > 1 && !receipt.repeated);
     Ok(with_present(
         moved(
             review,

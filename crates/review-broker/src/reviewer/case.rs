@@ -7,10 +7,9 @@ use super::brief::Dossier;
 use super::{Failure, KEPT_BYTES, clip};
 use crate::broker::{Held, spellings};
 use crate::diff::Change;
-use crate::store::records;
 use crate::{
-    Actor, Attempt, Broker, Code, Comment, Decision, Error, Exclusions, Finding, History,
-    Judgement, Origin, Remark, Role,
+    Actor, Attempt, Broker, Code, Comment, Error, Exclusions, Finding, History, Judgement, Origin,
+    Remark, Role,
 };
 
 /// A claimed review, ready to be shown.
@@ -45,10 +44,6 @@ impl Case {
             return Ok(None);
         }
         history.review = held.review.clone();
-        if was_turned_down(broker, &history)? {
-            held.pass_on("a person turned down this same change", &[])?;
-            return Ok(None);
-        }
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
         let case = Case {
             change: diff.map(|diff| broker.change(diff)).transpose()?,
@@ -166,30 +161,6 @@ pub(super) fn drop_patch(judgement: &mut Judgement, why: &str) {
         let note = format!("(The reviewer's patch was dropped: {})", clip(why, 2000));
         judgement.reason = Some(format!("{summary}\n\n{note}"));
     }
-}
-
-/// Whether a person's last word on this very change was no. A model may not overrule that.
-///
-/// For a diff that holds in any review, and for a plan within its own.
-fn was_turned_down(broker: &Broker, history: &History) -> Result<bool, Error> {
-    let Some(now) = history.proposal() else {
-        return Ok(false);
-    };
-    let is_same_plan = |id: i64| {
-        let mut plans = history.proposals.iter().filter(|it| it.diff.is_none());
-        plans.any(|it| it.id == id && it.description == now.description)
-    };
-    let verdicts = match &now.diff {
-        Some(diff) => broker.read(|db| records::verdicts_on(db, diff))?,
-        None => (history.verdicts.iter())
-            .filter(|it| it.proposal_id.is_some_and(is_same_plan))
-            .cloned()
-            .collect(),
-    };
-    let last_word = verdicts.iter().rfind(|it| {
-        it.decision != Decision::Comment && it.origin.is_some_and(|origin| broker.is_person(origin))
-    });
-    Ok(last_word.is_some_and(|it| it.decision == Decision::ChangesRequested))
 }
 
 /// Whether the two are about one file, and share four fifths of their words.

@@ -109,6 +109,18 @@ impl Server {
             "database": broker.path().map(|path| path.to_string_lossy()),
             "reviewers": tools.pool.iter().flat_map(|pool| pool.reviewers()).collect::<Vec<_>>(),
         }));
+        // Other commands link to a server that reports their database, so one that has lost it must not.
+        let checked = broker.clone();
+        let health = move || {
+            std::future::ready(match checked.check_presence() {
+                Ok(()) => Ok(health.clone()),
+                Err(error) => {
+                    let body =
+                        json!({"status": "error", "server": "gdd", "error": error.to_string()});
+                    Err((StatusCode::SERVICE_UNAVAILABLE, Json(body)))
+                }
+            })
+        };
         let name = std::path::Path::new(&project).file_name();
         let page = page::routes(page::Host {
             broker,
@@ -128,7 +140,7 @@ impl Server {
             .route("/mcp", mcp::http::route(tools.into_handler(), host))
             .route("/mcp/", any(async || Redirect::temporary("/mcp")))
             .route("/", get(async || Redirect::temporary("/dashboard")))
-            .route("/health", get(move || std::future::ready(health.clone())))
+            .route("/health", get(health))
             .merge(page)
             .layer(DefaultBodyLimit::max(REQUEST_LIMIT))
             .layer(middleware::from_fn(guard));

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::contents::{self, Piece};
 use super::{Result, Store, insert, select, steps, to_json};
+use crate::admission::transitions::{self, Transition};
 use crate::diff::{Blob, Change, FileChange, Mode};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 
@@ -48,6 +49,7 @@ impl FileSummary {
 pub(crate) struct Hashed {
     change: Change,
     pub(crate) summary: StoredDiff,
+    pub(crate) transitions: Vec<(String, Option<Transition>)>,
     has_stored_contents: bool,
 }
 
@@ -62,6 +64,7 @@ impl Hashed {
             repairs: change.repairs.clone(),
         };
         Hashed {
+            transitions: transitions::list(&change, &summary.files),
             change,
             summary,
             has_stored_contents: false,
@@ -112,7 +115,7 @@ impl Hashed {
             ],
         )?;
         let stored = StoredDiff { id, ..diff.clone() };
-        steps::add_diff(db, &stored)?;
+        steps::add_diff(db, id, &self.transitions)?;
         Ok(stored)
     }
 }

@@ -1,4 +1,4 @@
-//! Turns a database of the Python broker, of any generation, into format 1.
+//! Turns a database of the Python broker, of any generation, into the current format.
 //!
 //! Its generations differ only in which tables and columns exist, so everything is read by name
 //! and whatever is missing takes its default. The `reviewers` table is left as it is.
@@ -8,8 +8,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 
 use super::diffs::Hashed;
-use super::open::SCHEMA;
-use super::{Result, insert, instant, records, reviews};
+use super::{Result, format, insert, instant, records, reviews};
 use crate::diff::{Basis, Change};
 use crate::lifecycle::{Ledger, VALIDATOR};
 use crate::stats::Tally;
@@ -32,7 +31,7 @@ pub(super) fn from_python(db: &Connection) -> Result<()> {
             present.push(table);
         }
     }
-    db.execute_batch(SCHEMA)?;
+    format::create(db)?;
     // Reviews come last, because each is completed from its events and messages.
     for table in &present {
         let mut statement = db.prepare(&format!("SELECT * FROM python_{table} ORDER BY rowid"))?;
@@ -45,8 +44,8 @@ pub(super) fn from_python(db: &Connection) -> Result<()> {
             }
         }
     }
-    let sql = "INSERT INTO bookmarks (name, event) VALUES ('', ?1)";
-    db.execute(sql, [records::cursor(db)?])?;
+    let sql = "INSERT INTO bookmarks (name, event, format) VALUES ('', ?1, ?2)";
+    db.execute(sql, (records::cursor(db)?, format::CURRENT))?;
     present
         .iter()
         .try_for_each(|table| Ok(db.execute_batch(&format!("DROP TABLE python_{table}"))?))
@@ -89,7 +88,7 @@ impl Old<'_> {
 
 fn copy_event(db: &Connection, old: Old<'_>) -> Result<()> {
     let sql = "INSERT INTO audit_events (id, review_id, event_type, actor, old_status, new_status,
-                   metadata, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+                   metadata, created_at, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let values = rusqlite::params![
         old.parsed::<i64>("id"),
         old.text("review_id"),
@@ -99,6 +98,7 @@ fn copy_event(db: &Connection, old: Old<'_>) -> Result<()> {
         old.text("new_status"),
         old.text("metadata"),
         old.time("created_at").unwrap_or_default().as_millisecond(),
+        format::CURRENT,
     ];
     insert(db, sql, values).map(drop)
 }
@@ -210,6 +210,8 @@ fn copy_diff(db: &Connection, old: Old<'_>, text: &str, files: &str) -> Result<O
     let mut diff = Hashed::new(change, None);
     if diff.summary.files.is_empty() {
         diff.summary.files = serde_json::from_str(&old.required(files)).unwrap_or_default();
+        let paths = diff.summary.files.iter().map(|file| file.path.clone());
+        diff.transitions = paths.map(|path| (path, None)).collect();
     }
     diff.insert(db).map(Some)
 }

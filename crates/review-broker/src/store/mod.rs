@@ -1,11 +1,14 @@
-//! The SQLite file: connections, transactions and the format's version. `schema.sql` is the format.
+//! The SQLite file: connections, transactions and rows. The files in `upgrades/` are the format.
 
 mod contents;
 pub(crate) mod diffs;
+pub(crate) mod format;
 mod migrate;
 mod open;
+mod presence;
 pub(crate) mod records;
 pub(crate) mod reviews;
+pub(crate) mod rulings;
 pub(crate) mod steps;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +20,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Row};
 use serde::de::DeserializeOwned;
 
+use self::presence::Presence;
 use crate::Error;
 
 /// Idle read connections beyond this many are closed.
@@ -31,6 +35,7 @@ pub(crate) struct Store {
     readers: Mutex<Vec<Connection>>,
     /// While this is set the file is not open, and the writer is an empty database in memory.
     deferred: Mutex<Option<Preparation>>,
+    presence: Mutex<Presence>,
 }
 
 /// What the host does before the file is opened.
@@ -96,10 +101,9 @@ impl Store {
         Ok((Store::new(Some(path.to_owned()), writer), backup))
     }
 
-    pub(crate) fn open_existing(path: &Path) -> Result<Option<Store>, Error> {
-        let writer = open::existing(path).map_err(|fault| fault.at(Some(path)))?;
-        let writer = writer.inspect(compile_reads);
-        Ok(writer.map(|writer| Store::new(Some(path.to_owned()), writer)))
+    /// Whether there is a database of gdd's own at `path`. The Python broker's is none.
+    pub(crate) fn exists(path: &Path) -> Result<bool, Error> {
+        open::exists(path).map_err(|fault| fault.at(Some(path)))
     }
 
     pub(crate) fn in_memory() -> Result<Store, Error> {
@@ -114,25 +118,35 @@ impl Store {
         Ok(Store {
             path: Some(path.to_owned()),
             deferred: Mutex::new(Some(Preparation(prepare))),
+            presence: Mutex::new(Presence::of_place(path)),
             ..Store::in_memory()?
         })
     }
 
+    /// Fails if the file that the store has open is no longer the one at its path.
+    pub(crate) fn check_presence(&self) -> Result<(), Error> {
+        lock(&self.presence).check()
+    }
+
     /// Opens a deferred file if it exists or is to be created. False if it stays deferred.
     fn settle(&self, create: bool) -> Result<bool, Error> {
+        self.check_presence()?;
         let mut deferred = lock(&self.deferred);
         if let (Some(Preparation(prepare)), Some(path)) = (&*deferred, self.path())
             && (create || path.exists())
         {
             prepare();
             *lock(&self.writer) = open::file(path).map_err(|it| it.at(Some(path)))?.0;
+            *lock(&self.presence) = Presence::of_database(path);
             *deferred = None;
         }
         Ok(deferred.is_none())
     }
 
     fn new(path: Option<PathBuf>, writer: Connection) -> Store {
+        let presence = path.as_deref().map(Presence::of_database);
         Store {
+            presence: Mutex::new(presence.unwrap_or_default()),
             path,
             writer: Mutex::new(writer),
             readers: Mutex::default(),
@@ -177,16 +191,11 @@ impl Store {
     /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
         self.settle(true)?;
-        transaction(&lock(&self.writer), "BEGIN IMMEDIATE", work).map_err(|it| it.at(self.path()))
+        let written = transaction(&lock(&self.writer), "BEGIN IMMEDIATE", work);
+        // The file may have gone during the write, which must then not be acknowledged.
+        self.check_presence()?;
+        written.map_err(|fault| fault.at(self.path()))
     }
-}
-
-/// Asks for nothing, to compile the gate's queries: it opens the file while it waits for git.
-fn compile_reads(db: &Connection) {
-    let _ = transaction(db, "BEGIN", |db| {
-        let _ = (records::history(db, ""), diffs::summary(db, 0));
-        steps::links(db, "", steps::Among::To(""), 0, 1)
-    });
 }
 
 fn transaction<T>(
@@ -206,6 +215,8 @@ fn transaction<T>(
 
     db.prepare_cached(begin)?.execute([])?;
     let _guard = UndoUnlessCommitted(db);
+    // A newer gdd may have upgraded the file since it was opened.
+    format::read(db)?;
     let value = work(db)?;
     db.prepare_cached("COMMIT")?.execute([])?;
     Ok(value)

@@ -1,29 +1,30 @@
-//! Opening the file: checking its version, creating it, and backing it up before a migration.
+//! Opening the file: creating it, or backing it up and bringing it to the current format.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 
-use super::{Result, migrate, transaction};
-use crate::{Code, Error};
-
-/// The format that this release writes, kept in `PRAGMA user_version`. The Python broker's is 0.
-const FORMAT: i64 = 1;
-pub(super) const SCHEMA: &str = include_str!("schema.sql");
+use super::{Result, format, migrate, transaction};
+use crate::Error;
 
 /// A locked database is tried this often, a millisecond apart, before a write fails.
 const BUSY_TRIES: i32 = 30_000;
 
 pub(super) fn memory() -> Result<Connection> {
     let db = Connection::open_in_memory()?;
-    db.execute_batch(SCHEMA)?;
+    format::create(&db)?;
     Ok(db)
 }
 
+/// A connection to a file that exists.
 pub(super) fn connect(path: &Path) -> Result<Connection> {
-    let mut db = Connection::open(path)?;
+    connect_with(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
+}
+
+fn connect_with(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let mut db = Connection::open_with_flags(path, flags)?;
     // SQLite's own handler backs off to 100 ms, which starves a writer beside a busy one.
     db.busy_handler(Some(|tries| {
         std::thread::sleep(Duration::from_millis(1));
@@ -34,61 +35,46 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-/// The file, if it is ready for use as it is.
-pub(super) fn existing(path: &Path) -> Result<Option<Connection>> {
-    if !path.exists() {
-        return Ok(None);
-    }
-    let db = connect(path)?;
-    let journal: String = db.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
-    Ok((is_current(&db, path)? && journal == "wal").then_some(db))
+/// Whether there is a database of gdd's own here, of this format or an older one.
+pub(super) fn exists(path: &Path) -> Result<bool> {
+    Ok(path.exists() && format::read(&connect(path)?)? > 0)
 }
 
+/// Opens the file in the current format. Also returns where an older one was backed up to.
 pub(super) fn file(path: &Path) -> Result<(Connection, Option<PathBuf>)> {
-    let failed = |error: std::io::Error| Error::storage(format!("{}: {error}", path.display()));
-    if let Some(db) = existing(path)? {
-        return Ok((db, None));
+    if path.exists() {
+        let db = connect(path)?;
+        let journal: String = db.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
+        if format::read(&db)? == format::CURRENT && journal == "wal" {
+            return Ok((db, None));
+        }
     }
 
     // Switching to WAL ignores the busy handler, so racing first runs take turns here.
+    let failed = |error: std::io::Error| Error::storage(format!("{}: {error}", path.display()));
     let _alone = gdd_files::Lock::acquire(&with_suffix(path, ".lock")).map_err(failed)?;
-    let db = connect(path)?;
-    let needs_schema = !is_current(&db, path)?;
+    let db = connect_with(path, OpenFlags::default())?;
+    let found = format::read(&db)?;
     let tables: i64 = db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
-    if needs_schema && tables > 0 && !migrate::recognises(&db)? {
+    if found == 0 && tables > 0 && !migrate::recognises(&db)? {
         return Err(Error::storage(format!("{} is not a review database", path.display())).into());
     }
     switch_to_wal(&db)?;
-    if !needs_schema {
-        return Ok((db, None));
-    }
 
-    // The old tables refer to each other, and are dropped one at a time.
+    // Tables refer to each other, and a migration replaces them one at a time.
     db.pragma_update(None, "foreign_keys", false)?;
-    let backup = transaction(&db, "BEGIN IMMEDIATE", |db| {
-        // The write lock is held from before the copy, so the copy is what gets migrated.
-        let backup = (tables > 0).then(|| back_up(path)).transpose()?;
-        match backup {
-            Some(_) => migrate::from_python(db)?,
-            None => db.execute_batch(SCHEMA)?,
-        }
-        db.pragma_update(None, "user_version", FORMAT)?;
-        Ok(backup)
-    })?;
+    let backup = match (found, tables) {
+        (0, 0) => transaction(&db, "BEGIN IMMEDIATE", format::create).map(|()| None)?,
+        (0, _) => transaction(&db, "BEGIN IMMEDIATE", |db| {
+            // The write lock is held from before the copy, so the copy is what gets migrated.
+            let backup = back_up(path)?;
+            migrate::from_python(db)?;
+            Ok(Some(backup))
+        })?,
+        _ => format::upgrade(&db, || back_up(path))?,
+    };
     db.pragma_update(None, "foreign_keys", true)?;
     Ok((db, backup))
-}
-
-fn is_current(db: &Connection, path: &Path) -> Result<bool> {
-    let version: i64 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if !(0..=FORMAT).contains(&version) {
-        let message = format!(
-            "{} has format {version}, and this gdd reads up to {FORMAT}; upgrade gdd to open it",
-            path.display()
-        );
-        return Err(Error::new(Code::NewerFormat, message).into());
-    }
-    Ok(version == FORMAT)
 }
 
 /// Another process that is only reading the version can make the switch fail for a moment.
@@ -133,7 +119,7 @@ fn back_up(path: &Path) -> Result<PathBuf> {
     Ok(backup)
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

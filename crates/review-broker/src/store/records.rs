@@ -3,11 +3,11 @@
 use rusqlite::{Connection, params};
 use serde_json::Value;
 
-use super::{Columns, Result, diffs, insert, reviews, select, to_json};
+use super::{Columns, Result, diffs, format, insert, reviews, select, to_json};
 use crate::reviewer::{Failure, Usage};
 use crate::{
     Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
-    Proposal, ReviewerTotals, StoredDiff, Verdict,
+    Proposal, ReviewerTotals, Verdict,
 };
 
 pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
@@ -23,7 +23,6 @@ pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
         findings: findings(db, id)?,
         counter_patches: counter_patches(db, id)?,
         attempts: attempts(db, id)?,
-        // Last, so that an unknown id still compiles every query.
         review: reviews::get(db, id)?,
     })
 }
@@ -90,29 +89,10 @@ pub(crate) fn keyed(db: &Connection, key: &str) -> Result<Option<(String, i64, S
 }
 
 pub(crate) fn verdicts(db: &Connection, review_id: &str) -> Result<Vec<Verdict>> {
-    verdicts_where(db, "review_id = ?1", [review_id])
-}
-
-/// The verdicts of all reviews on diffs with this text, found by way of its first file.
-pub(crate) fn verdicts_on(db: &Connection, diff: &StoredDiff) -> Result<Vec<Verdict>> {
-    let on_it = "(review_id, proposal_id) IN (
-        SELECT p.review_id, p.id FROM steps s
-        JOIN diffs d ON d.id = s.diff_id JOIN proposals p ON p.diff_id = d.id
-        WHERE s.path = ?1 AND d.sha256 = ?2)";
-    let path = diff.files.first().map(|file| &file.path);
-    verdicts_where(db, on_it, params![path, diff.sha256])
-}
-
-fn verdicts_where(
-    db: &Connection,
-    condition: &str,
-    values: impl rusqlite::Params,
-) -> Result<Vec<Verdict>> {
-    let sql = format!(
+    let sql =
         "SELECT id, round, proposal_id, decision, reason, reviewer, origin, skipped, overrules,
-                created_at FROM verdicts WHERE {condition} ORDER BY id"
-    );
-    select(db, &sql, values, |row| {
+                   created_at FROM verdicts WHERE review_id = ?1 ORDER BY id";
+    select(db, sql, [review_id], |row| {
         Ok(Verdict {
             id: row.get()?,
             round: row.get()?,
@@ -323,7 +303,7 @@ pub(crate) fn add_event(db: &Connection, it: &Event) -> Result<i64> {
     insert(
         db,
         "INSERT INTO audit_events (review_id, event_type, actor, old_status, new_status, metadata,
-             created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+             created_at, format) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             it.review_id,
             it.event_type,
@@ -332,6 +312,7 @@ pub(crate) fn add_event(db: &Connection, it: &Event) -> Result<i64> {
             it.new_status,
             (!it.metadata.is_null()).then(|| it.metadata.to_string()),
             it.created_at.as_millisecond(),
+            format::CURRENT,
         ],
     )
 }

@@ -3,9 +3,9 @@
 use rusqlite::{Connection, params};
 
 use super::{Result, insert, select};
-use crate::diff::Operation;
+use crate::Pin;
+use crate::admission::transitions::{Transition, Transitions, Version};
 use crate::gate::Step;
-use crate::{Pin, StoredDiff};
 
 /// One version of a file: its mode and hash, or nothing where there is no file.
 pub(crate) type State = String;
@@ -33,39 +33,68 @@ pub(crate) enum Among<'a> {
     ReadFromDisk,
 }
 
-const ADD: &str =
-    "INSERT INTO steps (path, before, after, diff_id, event_id) VALUES (?, ?, ?, ?, ?)";
-
-/// A rename is two steps, as it is in a tree: one file goes and another comes.
-pub(crate) fn add_diff(db: &Connection, diff: &StoredDiff) -> Result<()> {
-    let add = |path: &str, ends: Option<(Option<&Pin>, Option<&Pin>)>| {
-        let (before, after) = ends.map(|it| (state(it.0), state(it.1))).unzip();
-        insert(db, ADD, params![path, before, after, diff.id, None::<i64>])
-    };
-    for file in &diff.files {
-        let (before, after) = (file.before.as_ref(), file.after.as_ref());
-        match &file.old_path {
-            _ if before.is_none() && after.is_none() => add(&file.path, None)?,
-            None => add(&file.path, Some((before, after)))?,
-            Some(old_path) => {
-                if file.operation == Operation::Rename {
-                    add(old_path, Some((before, None)))?;
-                }
-                add(&file.path, Some((None, after)))?
-            }
-        };
+pub(crate) fn add_diff(
+    db: &Connection,
+    diff_id: i64,
+    transitions: &[(String, Option<Transition>)],
+) -> Result<()> {
+    let sql = "INSERT INTO steps (path, before, after, before_lf, after_lf, diff_id)
+               VALUES (?, ?, ?, ?, ?, ?)";
+    for (path, transition) in transitions {
+        let before = transition.as_ref().map(|known| &known.before);
+        let after = transition.as_ref().map(|known| &known.after);
+        let values = params![
+            path,
+            before.map(|version| &version.state),
+            after.map(|version| &version.state),
+            before.and_then(|version| version.with_lf.as_ref()),
+            after.and_then(|version| version.with_lf.as_ref()),
+            diff_id,
+        ];
+        insert(db, sql, values)?;
     }
     Ok(())
 }
 
 pub(crate) fn add_override(db: &Connection, event: i64, step: &Step) -> Result<()> {
+    let sql = "INSERT INTO steps (path, before, after, event_id) VALUES (?, ?, ?, ?)";
     let [before, after] = step.ends();
-    insert(
-        db,
-        ADD,
-        params![step.path, before, after, None::<i64>, event],
-    )
-    .map(drop)
+    insert(db, sql, params![step.path, before, after, event]).map(drop)
+}
+
+/// What a stored diff does to the files whose contents it knows.
+pub(crate) fn transitions(db: &Connection, diff_id: i64) -> Result<Transitions> {
+    let sql = "SELECT path, before, before_lf, after, after_lf FROM steps INDEXED BY steps_by_diff
+               WHERE diff_id = ?1 AND after NOTNULL";
+    let rows = select(db, sql, [diff_id], |row| {
+        let path = row.get()?;
+        let mut version = || -> Result<Version> {
+            Ok(Version {
+                state: row.get()?,
+                with_lf: row.get()?,
+            })
+        };
+        let transition = Transition {
+            before: version()?,
+            after: version()?,
+        };
+        Ok((path, Some(transition)))
+    });
+    Ok(rows?.into_iter().collect())
+}
+
+/// The open reviews that, in some round, changed a file from this version.
+pub(crate) fn open_reviews_from(
+    db: &Connection,
+    path: &str,
+    version: &Version,
+) -> Result<Vec<String>> {
+    let sql = "SELECT r.id FROM proposals p CROSS JOIN reviews r ON r.id = p.review_id
+               WHERE r.status != 'closed' AND p.diff_id IN (
+                   SELECT diff_id FROM steps WHERE path = ?1 AND before IN (?2, ?3)
+                   UNION ALL SELECT diff_id FROM steps WHERE path = ?1 AND before_lf IN (?2, ?3))";
+    let [exact, with_lf] = version.names();
+    select(db, sql, params![path, exact, with_lf], |row| row.get())
 }
 
 fn query(among: Among<'_>) -> String {

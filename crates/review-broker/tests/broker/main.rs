@@ -1,12 +1,15 @@
 //! The broker through its public methods.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod admission;
+mod agent_moves;
 mod claims;
 mod model;
 mod rounds;
 #[cfg(feature = "server")]
 mod server;
 mod storage;
+mod upgrades;
 mod waits;
 
 use std::collections::BTreeMap;

@@ -64,13 +64,17 @@ struct Model {
     line: String,
     /// The line that was approved, while the approval stands.
     approved: Option<String>,
+    /// The line that the person's last word turned down.
+    turned_down: Option<String>,
+    /// An agent has tried to claim that line, so this round is kept for the person.
+    is_diverted: bool,
     holder: Option<Holder>,
     patch: Option<(String, Holder)>,
 }
 
 impl Model {
     fn is_capped(&self) -> bool {
-        self.round > MAX_ROUNDS || self.appeals >= MAX_ROUNDS
+        self.round > MAX_ROUNDS || self.appeals >= MAX_ROUNDS || self.is_diverted
     }
 
     fn requeue(&mut self) {
@@ -83,7 +87,7 @@ impl Model {
             Decision::ChangesRequested => Status::ChangesRequested,
             _ => return,
         };
-        self.holder = None;
+        (self.holder, self.is_diverted) = (None, false);
         if decision == Decision::Approved {
             (self.approved, self.patch) = (Some(self.line.clone()), None);
         }
@@ -97,13 +101,28 @@ impl Model {
         match *step {
             Move::Expire if self.status == Status::Claimed => self.requeue(),
             Move::Expire => {}
+            _ if self.status == Status::Closed && self.approved.is_none() => return false,
+            Move::Overrule(decision) => {
+                (self.status, self.holder) = (Status::Claimed, Some(Holder::Person(turn)));
+                self.approved = None;
+                if decision != Decision::Comment {
+                    let is_no = decision == Decision::ChangesRequested;
+                    self.turned_down = is_no.then(|| self.line.clone());
+                }
+                self.decide(decision);
+            }
             _ if self.status == Status::Closed => return false,
             Move::Revise if self.status != Status::Approved => {
                 (self.line, self.patch, self.appeals) = (line, None, 0);
                 self.round += 1;
+                self.is_diverted = false;
                 self.requeue();
             }
             Move::Claim if self.status == Status::Pending && !self.is_capped() => {
+                if self.turned_down.as_ref() == Some(&self.line) {
+                    self.is_diverted = true;
+                    return false;
+                }
                 (self.status, self.holder) = (Status::Claimed, Some(Holder::Agent(claims)));
             }
             Move::Verdict(_, Decision::Approved, true) => return false,
@@ -114,11 +133,6 @@ impl Model {
                 self.decide(decision);
             }
             Move::Release(back) if holds(back) => self.requeue(),
-            Move::Overrule(decision) => {
-                (self.status, self.holder) = (Status::Claimed, Some(Holder::Person(turn)));
-                self.approved = None;
-                self.decide(decision);
-            }
             Move::Appeal if self.status == Status::ChangesRequested => {
                 self.appeals += 1;
                 self.requeue();
@@ -190,17 +204,21 @@ proptest! {
             appeals: 0,
             line: "two".to_owned(),
             approved: None,
+            turned_down: None,
+            is_diverted: false,
             holder: None,
             patch: None,
         };
         for (turn, step) in steps.iter().enumerate() {
             let before = broker.history(&id).unwrap();
+            let was_diverted = model.is_diverted;
             let allowed = model.step(step, turn, tickets.len());
             prop_assert_eq!(play(&broker, &id, step, turn, &mut tickets), allowed, "{:?}", step);
 
             let after = broker.history(&id).unwrap();
             let review = &after.review;
-            prop_assert!(allowed || after == before, "a refusal changed something");
+            let is_diverted_now = model.is_diverted && !was_diverted;
+            prop_assert_eq!(!allowed && after != before, is_diverted_now, "a refusal's trace");
             prop_assert!(after.proposals.starts_with(&before.proposals));
             prop_assert!(after.verdicts.starts_with(&before.verdicts));
             prop_assert_eq!((review.status, review.round), (model.status, model.round));

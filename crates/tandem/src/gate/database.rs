@@ -11,13 +11,12 @@ use crate::project::{Repository, real_path};
 pub(super) enum Database {
     Missing,
     Tracked,
-    /// It cannot be read before it has been migrated.
+    /// It is the Python broker's, and cannot be read before it has been migrated.
     Outdated,
     Open(Broker),
 }
 
 impl Gate {
-    /// It changes nothing, so it may run before the settings have said that it is needed.
     pub(super) fn look_at_database(&self, committing: &Git) -> Result<Database, Error> {
         let path = &self.database;
         Ok(if !path.try_exists().map_err(Error::io(path))? {
@@ -75,6 +74,6 @@ impl Gate {
         self.project.hide_state_from_git()?;
         let broker = Broker::open(&self.database, self.project.clone())?;
         self.project.hide_database_from_git(&self.database)?;
-        Ok(broker)
+        Ok(broker.with_trusted_scripts(self.trust_scripts))
     }
 }

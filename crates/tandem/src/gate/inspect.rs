@@ -154,11 +154,15 @@ impl<'a> Inspection<'a> {
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
         self.decision.file_count = files.len();
         self.prepare(files.iter().flat_map(|file| &file.sides))?;
+        let mut steps = Vec::new();
         for file in &files {
-            if let Some(before) = self.step(&file.path, file.sides.each_ref())?.before {
-                self.checkout.note_landed(&file.path, before);
+            let step = self.step(&file.path, file.sides.each_ref())?;
+            if let Some(before) = &step.before {
+                self.checkout.note_landed(&file.path, before.clone());
             }
+            steps.push(step);
         }
+        self.gate.consider(&steps)?;
         let mut lacking = Vec::new();
         for file in files {
             if let Some(uncovered) = self.lack(&file.path, file.sides.each_ref())? {

@@ -29,13 +29,13 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use gdd_review_broker::gate::Reason;
-use gdd_review_broker::{Actor, Identity, Review};
+use gdd_review_broker::{Actor, Identity, Origin, Review};
 
 pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
 
 use crate::git::{Entry, Git, Span};
 use crate::project::{is_own_state, real_path};
-use crate::{Draft, Error, Project, Source};
+use crate::{Draft, Error, Project, ReviewSettings, Source};
 use database::Database;
 use inspect::Inspection;
 use settings::GateSettings;
@@ -178,8 +178,13 @@ impl Gate {
         else {
             return Ok(None);
         };
-        let submission = draft.into_submission(identity, &self.project);
-        Ok(Some(self.broker_to_write()?.submit(submission)?.review))
+        let submission = draft.into_submission(identity, Origin::Script, &self.project);
+        let broker = self.broker_to_write()?;
+        let settings = ReviewSettings::load(&self.project, None)?;
+        let receipt = broker
+            .with_max_rounds(settings.max_rounds)
+            .submit(submission)?;
+        Ok((!receipt.repeated).then_some(receipt.review))
     }
 
     /// Git, with the index that is being committed.

@@ -1,5 +1,6 @@
 //! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
 
+mod agent;
 mod council;
 mod panel;
 mod peer;

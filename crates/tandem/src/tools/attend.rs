@@ -8,7 +8,6 @@ use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
 use super::{Answer, Desk, in_time, lock};
-use crate::earlier::{is_rejected_by_person, turned_down_in};
 use crate::serving::PagePort;
 
 const STATUS: &str = "get_review_status";
@@ -120,15 +119,6 @@ impl Desk {
                 None => "no peer is enabled, or `review.by` is human",
             }
             .to_owned());
-        }
-        // A proposal can also come through `create_review`, which makes neither check.
-        if wanted.is_none() && is_rejected_by_person(history) {
-            return Err("a person asked for its changes".to_owned());
-        }
-        if let Some(earlier) =
-            turned_down_in(&self.service.broker, history).map_err(|it| it.to_string())?
-        {
-            return Err(format!("review {earlier:.8} turned the same diff down"));
         }
         let runner = bench.runner(&self.service.broker, &lineup);
         let runner = runner.map_err(|error| error.to_string())?;

@@ -1,6 +1,6 @@
 //! `review_changes`: proposes what git holds, so that no model has to retype a diff.
 //!
-//! The caller has no say in which model reviews, and cannot put a rejected diff to a second one.
+//! The caller has no say in which model reviews.
 
 use std::sync::Arc;
 

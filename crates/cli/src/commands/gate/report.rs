@@ -123,6 +123,7 @@ fn explain(reason: Reason, review: Option<&str>) -> String {
     match reason {
         Reason::Pending => format!("{review} has no verdict yet"),
         Reason::Rejected => format!("{review} asks for changes"),
+        Reason::TurnedDown => format!("a person turned it down in {review}"),
         Reason::Withdrawn => format!("{review} was withdrawn"),
         Reason::Changed => format!("differs from what {review} approved"),
         Reason::ModeChanged => format!("its mode differs from what {review} approved"),

@@ -94,7 +94,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
                     block_on(by::verdict(
                         &queue,
                         &bench,
-                        &bench.named(&who)?,
+                        &by::named(&bench, &who, Some(&review))?,
                         &waiting,
                         &review,
                     ))?;

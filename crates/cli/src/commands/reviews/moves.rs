@@ -10,7 +10,7 @@ use crate::Outcome;
 use crate::context::{Context, read_input, text_argument};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::report::{self, Report};
-use crate::reviewing::{Queue, actor, short};
+use crate::reviewing::{Queue, actor, agent_of_shell, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -204,6 +204,7 @@ fn done(context: &Context, queue: &Queue, id: &str, what: &str) -> Outcome {
 
 fn refused(error: Error) -> Failure {
     let hint = match error.code() {
+        Code::NeedsPerson if agent_of_shell().is_some() => "ask the user",
         Code::NeedsPerson => {
             "run this on a terminal, or use the page that `gdd serve --open` shows"
         }

@@ -1,0 +1,58 @@
+//! What earlier verdicts mean for a proposal, so that asking again buys no approval.
+//!
+//! | Question | Asked by | Answered in |
+//! |---|---|---|
+//! | Is this the same change? | All of the below | [`transitions`] |
+//! | Does a rejection stand against it? | The two below, and the gate | [`objections`] |
+//! | Which review does it belong to? | Each submission | [`route`] |
+//! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
+
+pub(crate) mod objections;
+pub(crate) mod route;
+pub(crate) mod transitions;
+
+use rusqlite::Connection;
+
+use self::objections::{Judges, unknown_base};
+use crate::lifecycle::Rules;
+use crate::store::{Result, records, rulings, steps};
+use crate::{Decision, Proposal, Review};
+
+/// Why only a person may judge the review's present proposal, if that is so.
+pub(crate) fn barrier(db: &Connection, review: &Review, rules: Rules) -> Result<Option<String>> {
+    let proposal = records::proposal(db, review.proposal_id)?;
+    let by_person = |id: &str| {
+        Some(format!(
+            "a person turned down this same change in review {id:.8}"
+        ))
+    };
+    if let Some(id) = text_rejected_in(db, &proposal, rules)? {
+        return Ok(by_person(&id));
+    }
+    let Some(diff) = &proposal.diff else {
+        return Ok(None);
+    };
+    let change = steps::transitions(db, diff.id)?;
+    let standing = |judges| objections::standing(db, &change, judges, rules, &unknown_base);
+    if let Some(objection) = standing(Judges::People)?.first() {
+        return Ok(by_person(&objection.review_id));
+    }
+    // A person may ask a second model. An agent may argue only where its reviewer can be heard.
+    if review.ledger.is_unattended {
+        let mut objections = standing(Judges::PeopleAndModels)?.into_iter();
+        if let Some(other) = objections.find(|objection| objection.review_id != review.id) {
+            let id = other.review_id;
+            return Ok(Some(format!("review {id:.8} turned down this same change")));
+        }
+    }
+    Ok(None)
+}
+
+/// The review in which a person's latest word on this very text was no. It is all that identifies
+/// a plan, or a diff that was never checked.
+fn text_rejected_in(db: &Connection, proposal: &Proposal, rules: Rules) -> Result<Option<String>> {
+    let mut rulings = rulings::on_text(db, proposal)?.into_iter();
+    let latest = rulings.rfind(|ruling| rules.is_person(ruling.origin));
+    let rejection = latest.filter(|ruling| ruling.decision == Decision::ChangesRequested);
+    Ok(rejection.map(|ruling| ruling.review_id))
+}

@@ -1,0 +1,103 @@
+//! Which rejections still stand against a change, in whichever review they were given.
+//!
+//! A rejection stands against any change that brings back one of its files, with other files added
+//! or left out, until one of its files has changed. A later approval of a file's bytes lifts it for
+//! that file. Only a person's approval lifts a person's rejection.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Connection;
+
+use super::transitions::{Transitions, Version};
+use crate::lifecycle::Rules;
+use crate::store::rulings::{self, Ruling};
+use crate::store::{Result, steps};
+use crate::{Decision, Origin};
+
+/// Whose verdicts are heeded.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Judges {
+    People,
+    /// A script that is not trusted is still left out, so its approval lifts nothing.
+    PeopleAndModels,
+}
+
+impl Judges {
+    pub(crate) fn include(self, origin: Origin, rules: Rules) -> bool {
+        rules.is_person(origin)
+            || matches!(self, Judges::PeopleAndModels) && origin != Origin::Script
+    }
+}
+
+/// A rejection that stands.
+#[derive(Debug, Clone)]
+pub(crate) struct Objection {
+    pub(crate) review_id: String,
+    /// The files of the change that are as the rejection found them.
+    pub(crate) paths: Vec<String>,
+}
+
+/// The rejections of one version of a file since it was last approved, oldest first.
+pub(crate) fn rejections_of(
+    db: &Connection,
+    path: &str,
+    version: &Version,
+    judges: Judges,
+    rules: Rules,
+) -> Result<Vec<Ruling>> {
+    let mut rulings = rulings::on_version(db, path, version)?;
+    rulings.retain(|ruling| judges.include(ruling.origin, rules));
+    let approval = (rulings.iter()).rposition(|ruling| ruling.decision == Decision::Approved);
+    Ok(rulings.split_off(approval.map_or(0, |index| index + 1)))
+}
+
+/// The rejections that stand against a change, latest first.
+///
+/// `in_base` gives the version of a file that the change leaves alone, if that is known.
+pub(crate) fn standing(
+    db: &Connection,
+    change: &Transitions,
+    judges: Judges,
+    rules: Rules,
+    in_base: &dyn Fn(&str) -> Result<Option<Version>>,
+) -> Result<Vec<Objection>> {
+    let mut by_verdict = BTreeMap::<i64, (Ruling, Vec<String>)>::new();
+    for (path, transition) in change.iter() {
+        for ruling in rejections_of(db, path, &transition.after, judges, rules)? {
+            let entry = by_verdict.entry(ruling.verdict_id);
+            entry.or_insert((ruling, Vec::new())).1.push(path.clone());
+        }
+    }
+    let mut objections = Vec::new();
+    for (ruling, paths) in by_verdict.into_values().rev() {
+        if !has_changed(&steps::transitions(db, ruling.diff_id)?, change, in_base)? {
+            let review_id = ruling.review_id;
+            objections.push(Objection { review_id, paths });
+        }
+    }
+    Ok(objections)
+}
+
+/// For [`standing`], where the rest of the tree is not known.
+pub(crate) fn unknown_base(_path: &str) -> Result<Option<Version>> {
+    Ok(None)
+}
+
+/// Whether the change leaves a file of the rejected one in a third version: neither as it was
+/// proposed, nor as it was before, which is only leaving it out.
+fn has_changed(
+    rejected: &Transitions,
+    change: &Transitions,
+    in_base: &dyn Fn(&str) -> Result<Option<Version>>,
+) -> Result<bool> {
+    for (path, then) in rejected.iter() {
+        let now = match change.get(path) {
+            Some(transition) => Some(transition.after.clone()),
+            None => in_base(path)?,
+        };
+        if now.is_some_and(|now| !now.matches(&then.after) && !now.matches(&then.before)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,261 @@
+//! Which review a proposal belongs to, when its proposer names none.
+
+use rusqlite::Connection;
+
+use super::objections::{self, Judges, Objection, unknown_base};
+use super::transitions::Transitions;
+use crate::lifecycle::Rules;
+use crate::store::{Result, records, reviews, rulings, steps};
+use crate::{
+    Decision, FileSummary, Origin, Proposer, Review, Status, StoredDiff, Submission, Verdict,
+    Workspace,
+};
+
+/// What becomes of a proposal.
+#[derive(Debug)]
+pub(crate) enum Route {
+    /// It starts a review.
+    New,
+    /// It is this review's next round.
+    Continue {
+        review: Review,
+        /// A script has approved it over a rejection, and the code is the same.
+        needs_person: bool,
+    },
+    /// This review is its answer, and nothing is stored.
+    Answer(Review),
+}
+
+/// A proposal with a diff, and what is needed to compare it with earlier ones.
+pub(crate) struct Arrival<'a> {
+    pub(crate) db: &'a Connection,
+    pub(crate) workspace: &'a dyn Workspace,
+    pub(crate) rules: Rules,
+    pub(crate) submission: &'a Submission,
+    pub(crate) proposer: Proposer,
+    pub(crate) diff: &'a StoredDiff,
+    pub(crate) change: Transitions,
+}
+
+/// An earlier review of some of the same files.
+struct Earlier {
+    review: Review,
+    diff: StoredDiff,
+    change: Transitions,
+    /// Its approvals and rejections, less the approvals of scripts that are not trusted.
+    verdicts: Vec<Verdict>,
+}
+
+impl Earlier {
+    fn last_said(&self, decision: Decision) -> Option<&Verdict> {
+        (self.verdicts.last()).filter(|verdict| verdict.decision == decision)
+    }
+
+    fn asks_for_changes(&self) -> bool {
+        self.last_said(Decision::ChangesRequested).is_some()
+    }
+}
+
+impl Arrival<'_> {
+    /// The route, and an open review of this very change if there is one.
+    pub(crate) fn route(&self) -> Result<(Route, Option<Review>)> {
+        let (db, rules, judges) = (self.db, self.rules, Judges::PeopleAndModels);
+        let objections = objections::standing(db, &self.change, judges, rules, &unknown_base)?;
+        if objections.is_empty()
+            && let Some(review) = self.approved()?
+        {
+            return Ok((Route::Answer(review), None));
+        }
+        let open = self.open_reviews()?;
+        let twins = open.iter().filter(|open| open.change.matches(&self.change));
+        let twins: Vec<&Earlier> = twins.collect();
+        if let Some(twin) = twins.iter().find(|twin| self.rejoins(twin)) {
+            return Ok((Route::Answer(twin.review.clone()), None));
+        }
+
+        let rejected_twin = twins.iter().copied().find(|twin| twin.asks_for_changes());
+        let route = match (self.proposer, rejected_twin) {
+            (Proposer::Person, _) => Route::New,
+            (_, Some(twin)) => self.unchanged(twin, &objections),
+            (_, None) => match open.iter().find(|open| open.asks_for_changes()) {
+                Some(earlier) => continuing(earlier, false),
+                None => self.elsewhere(&objections)?,
+            },
+        };
+        let twin = rejected_twin.or(twins.into_iter().find(|twin| !twin.review.approved));
+        Ok((route, twin.map(|twin| twin.review.clone())))
+    }
+
+    /// The route of the very change that an open review turned down.
+    fn unchanged(&self, twin: &Earlier, objections: &[Objection]) -> Route {
+        let binds = (objections.iter()).any(|objection| objection.review_id == twin.review.id);
+        match twin.review.status {
+            _ if self.is_trusted() => Route::New,
+            _ if !binds || self.submission.is_for_person() => continuing(twin, false),
+            Status::ChangesRequested => Route::Answer(twin.review.clone()),
+            _ => continuing(twin, true),
+        }
+    }
+
+    /// The route of a change that no open review objects to. If a model turned it down in a review
+    /// that has ended, it will wait for a person; but a model that was named is never swapped for one.
+    fn elsewhere(&self, objections: &[Objection]) -> Result<Route> {
+        let (db, rules) = (self.db, self.rules);
+        let names_model = self.submission.assigned_to.is_some() && !self.submission.is_for_person();
+        if let Some(objection) = objections.first()
+            && names_model
+            && !self.is_trusted()
+            && objections::standing(db, &self.change, Judges::People, rules, &unknown_base)?
+                .is_empty()
+        {
+            let review = reviews::get(db, &objection.review_id)?;
+            if review.status == Status::Closed && !review.approved {
+                return Ok(Route::Answer(review));
+            }
+        }
+        Ok(Route::New)
+    }
+
+    fn is_trusted(&self) -> bool {
+        self.proposer.is_attended(self.rules)
+    }
+
+    /// Whether sending this means going on waiting for a review of the same change.
+    fn rejoins(&self, twin: &Earlier) -> bool {
+        let (submission, review) = (self.submission, &twin.review);
+        let suits = match self.proposer {
+            Proposer::Person => submission.rejoins && submission.intent == review.intent,
+            _ => {
+                (submission.rejoins || twin.asks_for_changes())
+                    && (!submission.is_for_person() || review.is_assigned_to_person())
+            }
+        };
+        suits && !review.status.is_decided()
+    }
+
+    /// The latest review whose approval holds all of this change, unless another reviewer is named.
+    fn approved(&self) -> Result<Option<Review>> {
+        let Some((path, transition)) = self.change.iter().next() else {
+            return Ok(None);
+        };
+        for ruling in rulings::on_version(self.db, path, &transition.after)?
+            .iter()
+            .rev()
+        {
+            let Some(earlier) = self.earlier(&ruling.review_id)? else {
+                continue;
+            };
+            if let Some(approval) = earlier.last_said(Decision::Approved)
+                && earlier.review.approved
+                && approval.id == ruling.verdict_id
+                && self.change.is_part_of(&earlier.change)
+                && self.shares_sources(&earlier.diff.files)
+                && self.accepts(approval)
+                && self.is_same_repository(&earlier)
+                && !self.was_rejected_since(approval)?
+            {
+                return Ok(Some(earlier.review));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The reviewer of a rename or a copy reads only what it changes, so their approval answers for
+    /// no other way of making that file.
+    fn shares_sources(&self, approved: &[FileSummary]) -> bool {
+        let moved = approved.iter().filter(|file| file.old_path.is_some());
+        let mut needed = moved.filter(|file| self.change.get(&file.path).is_some());
+        needed.all(|theirs| {
+            self.diff.files.iter().any(|own| {
+                (&own.path, &own.old_path, &own.before)
+                    == (&theirs.path, &theirs.old_path, &theirs.before)
+            })
+        })
+    }
+
+    /// Whether the approval is by the reviewer that the proposal names, if it names one.
+    fn accepts(&self, approval: &Verdict) -> bool {
+        let is_by_person = (approval.origin).is_some_and(|origin| self.rules.is_person(origin));
+        match self.submission.assigned_to.as_deref() {
+            None => true,
+            Some(Submission::ANY_REVIEWER) => !is_by_person,
+            Some(Submission::PERSON) => is_by_person,
+            Some(name) => name == approval.reviewer && !is_by_person,
+        }
+    }
+
+    fn was_rejected_since(&self, approval: &Verdict) -> Result<bool> {
+        let (db, rules) = (self.db, self.rules);
+        let by_people =
+            objections::standing(db, &self.change, Judges::People, rules, &unknown_base);
+        for (path, transition) in self.change.iter() {
+            let version = &transition.after;
+            let rejections = objections::rejections_of(db, path, version, Judges::People, rules)?;
+            if rejections.iter().any(|no| no.verdict_id > approval.id) {
+                return Ok(true);
+            }
+        }
+        Ok(!by_people?.is_empty())
+    }
+
+    /// The open reviews that change one of these files from the same version, in the same checkout.
+    /// The one that moved last comes first.
+    fn open_reviews(&self) -> Result<Vec<Earlier>> {
+        let mut ids = std::collections::BTreeSet::new();
+        for (path, transition) in self.change.iter() {
+            ids.extend(steps::open_reviews_from(self.db, path, &transition.before)?);
+        }
+        let mut open = Vec::new();
+        for id in ids {
+            let earlier = self.earlier(&id)?;
+            open.extend(earlier.filter(|earlier| self.checkout_of(earlier) == self.diff.checkout));
+        }
+        open.sort_by_key(|earlier| std::cmp::Reverse(earlier.review.cursor));
+        Ok(open)
+    }
+
+    fn earlier(&self, id: &str) -> Result<Option<Earlier>> {
+        let review = reviews::get(self.db, id)?;
+        let Some(diff) = records::proposal(self.db, review.proposal_id)?.diff else {
+            return Ok(None);
+        };
+        let mut verdicts = records::verdicts(self.db, id)?;
+        verdicts.retain(|verdict| match verdict.decision {
+            Decision::Approved => {
+                verdict.origin != Some(Origin::Script) || self.rules.trust_scripts
+            }
+            decision => decision == Decision::ChangesRequested,
+        });
+        Ok(Some(Earlier {
+            change: steps::transitions(self.db, diff.id)?,
+            review,
+            diff,
+            verdicts,
+        }))
+    }
+
+    /// In a database that projects share, each has stored its own main checkout as `None`.
+    fn checkout_of(&self, earlier: &Earlier) -> Option<String> {
+        let (project, own) = (&earlier.review.project, &self.submission.project);
+        let named = || match project == own {
+            true => None,
+            false => self.workspace.locate(project.as_deref(), None).ok()?,
+        };
+        earlier.diff.checkout.clone().or_else(named)
+    }
+
+    fn is_same_repository(&self, earlier: &Earlier) -> bool {
+        let is_ours = |checkout: &Option<String>| {
+            checkout.is_none() || self.workspace.locate(None, checkout.as_deref()).is_ok()
+        };
+        let theirs = self.checkout_of(earlier);
+        theirs == self.diff.checkout || (is_ours(&theirs) && is_ours(&self.diff.checkout))
+    }
+}
+
+fn continuing(earlier: &Earlier, needs_person: bool) -> Route {
+    Route::Continue {
+        review: earlier.review.clone(),
+        needs_person,
+    }
+}

@@ -1,0 +1,331 @@
+//! Taking a proposal in: as a new review, as a next round, or by answering it from the store.
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use super::edit::Edit;
+use crate::admission::route::{Arrival, Route};
+use crate::diff::Change;
+use crate::lifecycle::{self, Move};
+use crate::store::diffs::{self, Hashed};
+use crate::store::{self, Result, records, reviews};
+use crate::{Broker, Code, Diff, Error, Proposal, Proposer, Review, Status, Submission};
+
+/// The broker's answer to a [`Submission`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The review as it now stands.
+    pub review: Review,
+    /// What was stored, with any repairs to the diff.
+    pub proposal: Proposal,
+    /// Nothing new was stored: the submission's key had been seen before, or the review has this
+    /// change already and is the answer to it.
+    pub repeated: bool,
+    /// A review that had this very change, and was undecided or asked for changes.
+    pub twin: Option<Review>,
+}
+
+/// An idempotency key, and the fingerprint of the submission that carries it.
+type Key<'a> = Option<(&'a str, &'a str)>;
+
+/// What is done to the review that a submission belongs to.
+enum Action {
+    Start,
+    Revise {
+        needs_person: bool,
+    },
+    /// Nothing. The review answers with this proposal.
+    Answer(Box<Proposal>),
+}
+
+impl Broker {
+    /// Starts a review, or a new round of one.
+    ///
+    /// If the submission names its [`Proposer`] and no review, earlier reviews decide where it
+    /// goes. Whoever proposes it, what a person has turned down waits for a person.
+    pub fn submit(&self, mut submission: Submission) -> Result<Receipt, Error> {
+        submission.check()?;
+        let key = submission
+            .idempotency_key
+            .take()
+            .map(|key| (key, fingerprint(&submission)));
+        let key = key
+            .as_ref()
+            .map(|(key, fingerprint)| (key.as_str(), fingerprint.as_str()));
+
+        // A retry is answered before its diff is checked, because the tree may have moved on.
+        let mut project = submission.project.clone();
+        if key.is_some() || submission.revises.is_some() {
+            let earlier = self.shared.store.glance(|db| {
+                let earlier = repeat(db, key)?;
+                if let (None, Some(id)) = (&earlier, &submission.revises) {
+                    let review = lifecycle::next(&reviews::get(db, id)?, Move::Revise, self.rules)?;
+                    project = project.take().or(review.project);
+                }
+                Ok(earlier)
+            })?;
+            if let Some(receipt) = earlier {
+                return Ok(receipt);
+            }
+        }
+        let diff = submission.diff.take();
+        let diff = diff
+            .map(|diff| self.check_diff(diff, project.as_deref(), &submission))
+            .transpose()?;
+
+        let mut twin = None;
+        let start = |db: &Connection| {
+            let (review, action);
+            (review, action, twin) = self.admit(db, &submission, diff.as_ref(), key)?;
+            let is_stored = !matches!(action, Action::Start);
+            Ok((review, is_stored, action))
+        };
+        let (review, (proposal, repeated)) = self.transact(start, |edit, action| match action {
+            Action::Answer(proposal) => Ok((*proposal, true)),
+            _ => Ok((
+                store_round(edit, &submission, diff.as_ref(), key, &action)?,
+                false,
+            )),
+        })?;
+        Ok(Receipt {
+            review,
+            proposal,
+            repeated,
+            twin,
+        })
+    }
+
+    fn check_diff(
+        &self,
+        diff: Diff,
+        project: Option<&str>,
+        from: &Submission,
+    ) -> Result<Hashed, Error> {
+        let workspace = &self.shared.workspace;
+        let checkout = workspace
+            .locate(project, from.worktree.as_deref())
+            .map_err(Error::invalid)?;
+        let change = match diff {
+            Diff::Text(text) => Change::check(&text, &*workspace.tree(checkout.as_deref()))?,
+            Diff::Unchecked(text) => Change::unchecked(&text)?,
+            Diff::Ready(change) => change,
+        };
+        Hashed::new(change, checkout).ready_for(&self.shared.store)
+    }
+
+    /// The review that a submission belongs to, what to do to it, and the submission's twin.
+    fn admit(
+        &self,
+        db: &Connection,
+        submission: &Submission,
+        diff: Option<&Hashed>,
+        key: Key<'_>,
+    ) -> Result<(Review, Action, Option<Review>)> {
+        if let Some(earlier) = repeat(db, key)? {
+            return Ok((
+                earlier.review,
+                Action::Answer(earlier.proposal.into()),
+                None,
+            ));
+        }
+        let (route, twin) = match (&submission.revises, submission.proposer, diff) {
+            (Some(id), ..) => {
+                let (review, needs_person) = (reviews::get(db, id)?, false);
+                (
+                    Route::Continue {
+                        review,
+                        needs_person,
+                    },
+                    None,
+                )
+            }
+            (None, Some(proposer), Some(diff)) => Arrival {
+                db,
+                workspace: &*self.shared.workspace,
+                rules: self.rules,
+                submission,
+                proposer,
+                diff: &diff.summary,
+                change: diff.transitions.iter().cloned().collect(),
+            }
+            .route()?,
+            _ => (Route::New, None),
+        };
+        let (review, action) = match route {
+            Route::New => (new_review(submission), Action::Start),
+            Route::Continue {
+                review,
+                needs_person,
+            } => (review, Action::Revise { needs_person }),
+            Route::Answer(review) => {
+                let proposal = records::proposal(db, review.proposal_id)?;
+                (review, Action::Answer(proposal.into()))
+            }
+        };
+        let goes_on = match action {
+            Action::Start => false,
+            Action::Revise { .. } => true,
+            Action::Answer(_) => !review.status.is_decided(),
+        };
+        if let (true, Some(Proposer::Agent), Some(name)) =
+            (goes_on, submission.proposer, &submission.assigned_to)
+        {
+            review.check_agent_may_name(name)?;
+        }
+        Ok((review, action, twin))
+    }
+}
+
+fn new_review(submission: &Submission) -> Review {
+    let now = store::now();
+    Review {
+        id: uuid::Uuid::new_v4().to_string(),
+        status: Status::Pending,
+        approved: false,
+        intent: String::new(),
+        identity: submission.identity.clone(),
+        project: None,
+        category: None,
+        priority: lifecycle::priority(&submission.identity, submission.category.as_deref()),
+        round: 1,
+        proposal_id: 0,
+        diff_sha256: None,
+        assigned_to: None,
+        claimed_by: None,
+        claim_generation: 0,
+        verdict_reason: None,
+        verdict_origin: None,
+        counter_patch_status: None,
+        needs_person: None,
+        cursor: 0,
+        created_at: now,
+        updated_at: now,
+        ledger: Default::default(),
+        tally: Default::default(),
+    }
+}
+
+fn store_round(
+    edit: &mut Edit<'_>,
+    submission: &Submission,
+    diff: Option<&Hashed>,
+    key: Key<'_>,
+    action: &Action,
+) -> Result<Proposal> {
+    let mut intent = submission.intent.clone();
+    let mut description = submission.description.clone();
+    let (mut project, mut category) = (submission.project.clone(), submission.category.clone());
+    let is_revision = matches!(action, Action::Revise { .. });
+    if !is_revision {
+        edit.review.created_at = edit.now;
+    } else {
+        // The proposer did not know that this is a revision, so it keeps what they left unsaid.
+        if submission.revises.is_none() {
+            let earlier = records::proposal(edit.db, edit.review.proposal_id)?;
+            description = description.or(earlier.description);
+            project = edit.review.project.clone().or(project);
+            category = edit.review.category.clone().or(category);
+            if submission.has_default_intent {
+                intent = earlier.intent;
+            }
+        }
+        edit.step(Move::Revise)?;
+    }
+    let is_unattended = (submission.proposer).is_some_and(|who| !who.is_attended(edit.rules));
+    let review = &mut edit.review;
+    review.ledger.is_unattended = is_unattended;
+    review.project = project.or(review.project.take());
+    review.category = category.or(review.category.take());
+    review.assigned_to = submission.assigned_to.clone().or(review.assigned_to.take());
+    review
+        .assigned_to
+        .take_if(|name| name == Submission::ANY_REVIEWER);
+    let proposal = Proposal {
+        id: 0,
+        round: review.round,
+        intent,
+        description,
+        diff: diff.map(|diff| diff.insert(edit.db)).transpose()?,
+        from_counter_patch: None,
+        created_at: edit.now,
+    };
+    let proposal = put_forward(edit, proposal, key)?;
+
+    let Review {
+        intent,
+        project,
+        category,
+        round,
+        diff_sha256,
+        ..
+    } = &edit.review;
+    let mut metadata = json!({
+        "intent": intent, "project": project, "category": category, "round": round,
+        "diff_sha256": diff_sha256,
+    });
+    let event = if is_revision {
+        metadata["revised"] = true.into();
+        "review_revised"
+    } else {
+        "review_created"
+    };
+    edit.log(event, &submission.identity.agent_type, metadata)?;
+
+    if !edit.review.is_assigned_to_person() {
+        edit.divert_if_barred()?;
+        if matches!(action, Action::Revise { needs_person: true }) {
+            edit.divert(
+                "its reviewer turned down this same change, and a script cannot undo that",
+            )?;
+        }
+    }
+    Ok(proposal)
+}
+
+/// Stores a proposal as the one under review.
+pub(super) fn put_forward(
+    edit: &mut Edit<'_>,
+    proposal: Proposal,
+    key: Key<'_>,
+) -> Result<Proposal> {
+    let id = records::add_proposal(edit.db, &edit.review.id, &proposal, key)?;
+    edit.review.proposal_id = id;
+    edit.review.intent.clone_from(&proposal.intent);
+    edit.review.diff_sha256 = proposal.diff.as_ref().map(|diff| diff.sha256.clone());
+    Ok(Proposal { id, ..proposal })
+}
+
+/// What an earlier submission with this key stored, provided that it was the same submission.
+fn repeat(db: &Connection, key: Key<'_>) -> Result<Option<Receipt>> {
+    let Some((key, fingerprint)) = key else {
+        return Ok(None);
+    };
+    let Some((review, proposal, stored)) = records::keyed(db, key)? else {
+        return Ok(None);
+    };
+    if stored != fingerprint {
+        let message =
+            format!("the key was used for another proposal, in review {review}; choose a new one");
+        return Err(Error::new(Code::KeyReused, message).into());
+    }
+    let (review, proposal) = (reviews::get(db, &review)?, records::proposal(db, proposal)?);
+    Ok(Some(Receipt {
+        review,
+        proposal,
+        repeated: true,
+        twin: None,
+    }))
+}
+
+fn fingerprint(it: &Submission) -> String {
+    let diff = it.diff.as_ref().map(|diff| match diff {
+        Diff::Text(text) | Diff::Unchecked(text) => diffs::sha256(text),
+        Diff::Ready(change) => diffs::sha256(&change.text),
+    });
+    diffs::sha256(
+        json!([it.revises, it.project, it.intent, it.description, diff])
+            .to_string()
+            .as_bytes(),
+    )
+}

@@ -1,0 +1,24 @@
+-- From format 1 to format 2.
+
+-- For a version that was read from disk and has CRLF line ends: the same version with LF, as git
+-- may store it.
+ALTER TABLE steps ADD before_lf TEXT;
+ALTER TABLE steps ADD after_lf TEXT;
+CREATE INDEX steps_by_diff ON steps (diff_id);
+CREATE INDEX steps_by_start_lf ON steps (path, before_lf) WHERE before_lf IS NOT NULL;
+CREATE INDEX steps_by_end_lf ON steps (path, after_lf) WHERE after_lf IS NOT NULL;
+
+-- The format of the gdd that wrote the row.
+ALTER TABLE audit_events ADD format INTEGER;
+ALTER TABLE bookmarks ADD format INTEGER;
+
+-- gdd 0.1.0 reads the format only when it opens the file, so one that is still running would go on
+-- writing by its old rules. Each of its moves adds an event or a bookmark without a `format`.
+-- Later releases read the format in every transaction, and need no such trigger.
+
+CREATE TRIGGER events_need_a_format BEFORE INSERT ON audit_events WHEN NEW.format IS NULL BEGIN
+    SELECT RAISE(ABORT, 'a newer gdd has upgraded this database; stop this gdd and start the newer one');
+END;
+CREATE TRIGGER bookmarks_need_a_format BEFORE INSERT ON bookmarks WHEN NEW.format IS NULL BEGIN
+    SELECT RAISE(ABORT, 'a newer gdd has upgraded this database; stop this gdd and start the newer one');
+END;
