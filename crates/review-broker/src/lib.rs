@@ -52,6 +52,7 @@ mod model;
 pub mod page;
 mod request;
 pub mod reviewer;
+mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
 mod stats;

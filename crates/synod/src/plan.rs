@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use gdd_files::screen::mask_secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{self, Excerpts, Lint, Probe, Target, TestRun};
@@ -80,6 +81,9 @@ impl Request {
 
     /// The host's own id for what is being discussed. It comes back as
     /// [`Status::subject`](crate::Status::subject), and no seat sees it.
+    ///
+    /// Secrets in a question with a subject are the host's to mask, since only the host knows what
+    /// its seats must see of that subject. In any other question they are masked here.
     pub fn subject(mut self, id: impl Into<String>) -> Request {
         self.subject = Some(id.into());
         self
@@ -132,7 +136,11 @@ impl Request {
                 .map(|it| Probe::of(it, &files));
             lint = evidence::lint(&prompt, target.as_ref(), &files);
         }
-        let guidance = self.guidance;
+        let guidance = mask_secrets(&self.guidance).into_owned();
+        let prompt = match self.subject {
+            Some(_) => prompt,
+            None => mask_secrets(&prompt).into_owned(),
+        };
         let charter = Charter {
             classification,
             roster,
@@ -367,7 +375,7 @@ impl Plan {
         if !facts.is_empty() {
             let title = "# Verified facts\n\nA program established these. Report any conflict \
                          between them and the question.";
-            parts.push(quote(title, &facts.join("\n")));
+            parts.push(quote(title, &mask_secrets(&facts.join("\n"))));
         }
         if let Some(excerpts) = &self.excerpts {
             let left_out = excerpts
@@ -378,7 +386,10 @@ impl Plan {
         }
         if !self.lint.is_empty() {
             let lines: Vec<String> = self.lint.iter().map(Lint::to_string).collect();
-            parts.push(quote("# Warnings about the question", &lines.join("\n")));
+            parts.push(quote(
+                "# Warnings about the question",
+                &mask_secrets(&lines.join("\n")),
+            ));
         }
         parts.push(format!("# The question\n\n{}", escape(&self.prompt)));
         parts.join("\n\n")

@@ -140,6 +140,30 @@ fn a_counter_patch_is_a_success_once_it_is_accepted() {
 }
 
 #[test]
+fn gdds_own_finding_neither_rewards_nor_blames_the_reviewer() {
+    let with_secret = |reply: Value| {
+        let project = project();
+        project.write("key.txt", format!("ghp_{}\n", "a1".repeat(18)));
+        let gemini = fake_peer(&project, "gemini", reply);
+        let id = review(&project, &["--by", "gemini"], 1);
+        Case {
+            project,
+            gemini,
+            id,
+        }
+    };
+    for action in ["approve", "request-changes"] {
+        let judged = with_secret(approval()).then(action, &["-m", "I looked."]);
+        assert_eq!(judged.earned(), NOTHING, "{action}");
+    }
+    let dismissed = with_secret(approval()).then("dismiss", &[]);
+    assert_eq!(dismissed.gave_way().earned(), NOTHING);
+    // The reviewer's own objection is still theirs.
+    let overruled = with_secret(objection()).then("approve", &[]);
+    assert_eq!(overruled.earned(), FAILURE);
+}
+
+#[test]
 fn a_review_rewards_a_reviewer_at_most_once() {
     let case = Case::after(objection())
         .then("request-changes", &["-m", "Agreed."])

@@ -3,8 +3,10 @@
 mod briefs;
 mod endings;
 mod parts;
+mod pointers;
 mod pool;
 mod rounds;
+mod secrets;
 mod verdicts;
 
 use gdd_review_broker::{Actor, Broker, Origin};
@@ -92,6 +94,21 @@ fn broker(sandbox: &Sandbox) -> Broker {
 
 fn person() -> Actor {
     Actor::new("me", Origin::Page)
+}
+
+/// Claims and approves a review as an MCP client, and returns the answer to the verdict.
+fn approve_through_mcp(sandbox: &Sandbox, id: &str) -> Value {
+    let mut client = sandbox.mcp(&[]);
+    client.call(
+        "claim_review",
+        json!({"review_id": id, "reviewer_id": "agent"}),
+    );
+    let answer = client.call(
+        "submit_verdict",
+        json!({"review_id": id, "verdict": "approved"}),
+    );
+    client.process.finish().exits(0);
+    answer
 }
 
 /// Stages everything and asks the gate.

@@ -6,6 +6,9 @@ mod secret;
 mod spelling;
 mod yaml;
 
-pub use secret::{has_secret_name, holds_secret};
+pub use secret::{
+    Secret, find_secrets, has_secret_name, holds_mask, holds_secret, mask_secret_bytes,
+    mask_secrets, secret_file_lines,
+};
 pub use spelling::is_misspelling;
 pub use yaml::is_costly_yaml;

@@ -131,13 +131,18 @@ impl Held {
         Ok(edited?.1)
     }
 
-    /// Lets go of a review that only a person can judge.
+    /// Lets go of a review that only a person can judge. If that is because its files are
+    /// `skipped`, and they add a secret, it goes back to the proposer instead.
     pub(crate) fn pass_on(&self, why: &str, skipped: &[Skipped]) -> Result<(), Error> {
-        let edited = self.broker.edit(&self.review.id, |edit| {
-            if self.let_go(edit, "needs_person")? {
-                hand_over(edit, why, skipped)?;
-            }
-            Ok(())
+        let id = &self.review.id;
+        let objection = match skipped {
+            [] => None,
+            _ => self.broker.objection_to(id, self.review.proposal_id)?,
+        };
+        let edited = self.broker.edit(id, |edit| match objection {
+            Some(objection) if self.let_go(edit, "released")? => objection.send_back(edit, skipped),
+            None if self.let_go(edit, "needs_person")? => hand_over(edit, why, skipped),
+            _ => Ok(()),
         });
         edited.map(drop)
     }

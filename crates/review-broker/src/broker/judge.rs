@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use super::edit::Edit;
 use super::held::no_verdict;
 use super::places::{self, Placed};
+use super::safeguards::Objection;
 use crate::diff::{Basis, Blob, Change, Tree};
 use crate::lifecycle::{self, Move, VALIDATOR};
 use crate::reviewer::Failure;
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
-    Actor, Attempt, Broker, Code, CounterPatch, Decision, Diff, Error, Filter, Judgement,
+    Actor, Attempt, Broker, Code, CounterPatch, Decision, Diff, Error, Filter, Judgement, Origin,
     PatchStatus, Proposal, Review, Status, StoredDiff, Ticket, Verdict, request,
 };
 
@@ -36,6 +37,7 @@ pub(super) struct Checked {
     proposal_id: i64,
     findings: Vec<Placed>,
     patch: Option<Hashed>,
+    objection: Option<Objection>,
 }
 
 impl Broker {
@@ -225,11 +227,19 @@ impl Broker {
                 proposal_id,
                 findings: Vec::new(),
                 patch: None,
+                objection: None,
             });
         }
         if let (Decision::Approved, Some(diff)) = (judgement.decision, &proposal.diff) {
             self.still_fits(diff)?;
         }
+        let origin = match step {
+            Move::Verdict { ticket, .. } => ticket.origin,
+            Move::TakeOver(by) => by.origin,
+            // No other move gives a verdict, and a new one must not pass for a person's.
+            _ => Origin::Peer,
+        };
+        let objection = self.safeguard(id, &proposal, origin, &mut judgement)?;
         let findings = self.place(&proposal, std::mem::take(&mut judgement.findings))?;
         let patch = judgement
             .counter_patch
@@ -240,6 +250,7 @@ impl Broker {
             judgement,
             proposal_id,
             findings,
+            objection,
         })
     }
 
@@ -253,7 +264,10 @@ impl Broker {
                 .map_err(Error::invalid)?,
         };
         let text = match patch {
-            Diff::Ready(change) => return Ok(Hashed::new(change, checkout)),
+            Diff::Ready(change) => {
+                self.refuse_masks(proposal, &change)?;
+                return Ok(Hashed::new(change, checkout));
+            }
             Diff::Text(text) | Diff::Unchecked(text) => text,
         };
         let tree = workspace.tree(checkout.as_deref());
@@ -279,6 +293,7 @@ impl Broker {
             }
             _ => Change::check(&text, &*tree)?,
         };
+        self.refuse_masks(proposal, &change)?;
         Ok(Hashed::new(change, checkout))
     }
 }
@@ -348,7 +363,7 @@ pub(super) fn let_go(edit: &mut Edit<'_>, ticket: Option<&Ticket>, reason: &str)
     )
 }
 
-fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict {
+pub(super) fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict {
     Verdict {
         id: 0,
         round: edit.review.round,
@@ -375,12 +390,17 @@ pub(super) fn pronounce(
         proposal_id,
         findings,
         patch,
+        objection,
     } = checked;
     edit.require_proposal(proposal_id)?;
     let (id, decision) = (edit.review.id.clone(), judgement.decision);
     let given = request::trimmed(judgement.reason.as_deref());
     // Clients of the Python broker read only the reason, so findings that come alone become it.
-    let listed = (given.is_none() && !findings.is_empty()).then(|| places::as_text(&findings));
+    let listed = (given.is_none() && !findings.is_empty()).then(|| {
+        let mut text = places::as_text(&findings);
+        text.extend((objection.iter()).map(|objection| format!("\n{}", objection.summary())));
+        text
+    });
     let reason = given.or(listed.as_deref());
     edit.step(Move::Verdict {
         ticket,
@@ -397,7 +417,11 @@ pub(super) fn pronounce(
     };
     let verdict_id = records::add_verdict(edit.db, &id, &verdict)?;
     let author = Actor::new(&verdict.reviewer, ticket.origin);
-    let finding_ids = places::store(edit, findings, &author, Some(verdict_id))?;
+    let mut finding_ids = places::store(edit, findings, &author, Some(verdict_id))?;
+    let is_overturned = (objection.as_ref()).is_some_and(|objection| objection.overturns);
+    if let Some(objection) = objection {
+        finding_ids.extend(objection.store(edit, verdict_id)?);
+    }
     if let Some(patch) = &patch {
         let patch = CounterPatch {
             id: 0,
@@ -410,7 +434,7 @@ pub(super) fn pronounce(
         records::add_counter_patch(edit.db, &id, &patch)?;
     }
 
-    let metadata = json!({
+    let mut metadata = json!({
         "verdict": decision,
         "reason": reason.map_or(Value::Null, Value::from),
         "has_counter_patch": patch.is_some(),
@@ -421,6 +445,9 @@ pub(super) fn pronounce(
         "verdict_id": verdict_id,
         "findings": finding_ids.len(),
     });
+    if is_overturned {
+        metadata["reviewer_approved"] = true.into();
+    }
     let event = if decision == Decision::Comment {
         "verdict_comment"
     } else {

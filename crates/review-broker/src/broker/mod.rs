@@ -9,6 +9,7 @@ mod judge;
 mod places;
 mod propose;
 mod read;
+mod safeguards;
 mod submit;
 mod wait;
 
@@ -23,6 +24,7 @@ pub use bookmarks::Bookmark;
 pub(crate) use held::Held;
 pub use judge::Claim;
 pub(crate) use places::spellings;
+pub(crate) use safeguards::cannot_vouch;
 pub use submit::Receipt;
 
 /// A review queue in one SQLite file.

@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
-use gdd_files::screen::{has_secret_name, holds_secret};
+use gdd_files::screen::has_secret_name;
 
 use crate::Exclusions;
+use crate::broker::cannot_vouch;
 use crate::diff::FileChange;
 
 const GENERATED_ENDINGS: [&str; 9] = [
@@ -27,12 +28,8 @@ const GENERATED_MARKS: [&str; 4] = [
 
 static LOCK_FILES: LazyLock<Exclusions> = LazyLock::new(Exclusions::default);
 
-/// Why a model is not shown this file. `shown` is the part of it that a diff reveals.
-pub(super) fn reason(
-    file: &FileChange,
-    shown: &[u8],
-    exclusions: &Exclusions,
-) -> Option<&'static str> {
+/// Why a model is not shown this file.
+pub(super) fn reason(file: &FileChange, exclusions: &Exclusions) -> Option<&'static str> {
     let paths = || std::iter::once(file.path.as_str()).chain(file.old_path.as_deref());
     let contents = || {
         [&file.before, &file.after]
@@ -42,12 +39,14 @@ pub(super) fn reason(
     };
     // A mark that this very change adds to an existing file does not excuse it.
     let is_marked = contents().next().is_some() && contents().all(is_marked_generated);
-    if paths().any(has_secret_name) || contents().chain([shown]).any(holds_secret) {
+    if paths().any(has_secret_name) {
         Some("may hold a secret")
     } else if LOCK_FILES.matches(&file.path) {
         Some("lock file")
     } else if paths().any(|path| exclusions.matches(path)) {
         Some("matches review.exclude")
+    } else if let Some(reason) = cannot_vouch(file) {
+        Some(reason)
     } else if file.binary {
         Some("binary")
     } else if is_marked
@@ -81,27 +80,17 @@ mod tests {
     fn why(path: &str, before: Option<&str>, after: &str) -> Option<&'static str> {
         let blob = |text: &str| Blob::new(Mode::File, text);
         let file = FileChange::new(path, before.map(blob), Some(blob(after)));
-        reason(&file, b"", &Exclusions::new(["vendor/"]).unwrap())
+        reason(&file, &Exclusions::new(["vendor/"]).unwrap())
     }
 
     #[test]
-    fn secrets_are_known_by_name_or_by_content_on_either_side() {
-        let key = format!("token = 'ghp_{}'", "a1".repeat(18));
-        let armoured = format!("-----BEGIN RSA PRIVATE {}-----", "KEY");
-        for (path, before, after) in [
-            ("app/.env", None, "A=1"),
-            (".ENV.production", None, "A=1"),
-            ("tls/server.pem", None, "x"),
-            ("config.py", None, key.as_str()),
-            ("config.py", Some(key.as_str()), "token = env()"),
-            ("notes.txt", None, armoured.as_str()),
-        ] {
-            assert_eq!(
-                why(path, before, after),
-                Some("may hold a secret"),
-                "{path}"
-            );
+    fn a_secret_file_is_skipped_and_a_file_with_a_token_is_left_to_be_masked() {
+        for path in ["app/.env", ".ENV.production", "tls/server.pem", ".env~"] {
+            assert_eq!(why(path, None, "A=1"), Some("may hold a secret"), "{path}");
         }
+        let key = format!("token = 'ghp_{}'", "a1".repeat(18));
+        assert_eq!(why("config.py", None, &key), None);
+        assert_eq!(why("config.py", Some(&key), "token = env()"), None);
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! The review so far, in words for a reviewer.
 
+use gdd_files::screen::mask_secrets;
+
 use crate::{Finding, History, Origin, Role};
 
-/// Verdicts, findings with what became of them, and messages, oldest first.
+/// Verdicts, findings with what became of them, and messages, oldest first and with
+/// secrets masked.
 pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) -> Vec<String> {
     let round = history.review.round;
     let verdicts = history.verdicts.iter().map(|it| {
@@ -52,7 +55,7 @@ pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) 
     // Set in, so that no text can pass for an entry of its own.
     entries
         .into_iter()
-        .map(|(_, entry)| entry.replace('\n', "\n    "))
+        .map(|(_, entry)| mask_secrets(&entry).replace('\n', "\n    "))
         .collect()
 }
 

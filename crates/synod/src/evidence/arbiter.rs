@@ -154,6 +154,7 @@ async fn execute(
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(8_000)))?;
     log.take(8_000).read_to_end(&mut end)?;
     let end = String::from_utf8_lossy(&end);
+    let end = gdd_files::screen::mask_secrets(&end);
     let lines: Vec<&str> = end.lines().collect();
     Ok((passed, lines[lines.len().saturating_sub(30)..].join("\n")))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use gdd_files::screen::{has_secret_name, holds_secret};
+use gdd_files::screen::{has_secret_name, mask_secrets};
 use serde::{Deserialize, Serialize};
 
 use super::target::{Sent, Target};
@@ -97,14 +97,11 @@ fn numbered(
         .filter(|it| !it.contains('\0'))
         .ok_or("binary")?;
     let mut shown = format!("=== {file} ===\n");
-    for (index, line) in content.lines().enumerate() {
+    for (index, line) in mask_secrets(&content).lines().enumerate() {
         let _ = writeln!(shown, "{}| {line}", index + 1);
     }
     if shown.len() > room {
         return Err(NO_ROOM);
-    }
-    if holds_secret(content.as_bytes()) {
-        return Err("may hold secrets");
     }
     let lines = content.lines().count() as u64;
     Ok((

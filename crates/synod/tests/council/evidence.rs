@@ -65,12 +65,31 @@ async fn excerpts_are_numbered_ordered_and_keep_secrets_back() {
     };
     assert_eq!(
         sent(about(&folder, "Explain", "")),
-        [".gitignore", "a.txt", "y.txt", "z.rs"]
+        [".gitignore", "a.txt", "conf.py", "y.txt", "z.rs"]
     );
     assert_eq!(
         sent(about(&folder, "Explain", "").chair(Seat::new("tiny").with_context_tokens(100))),
         [".gitignore", "z.rs"]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn tokens_are_masked_in_the_files_the_question_and_the_guidance() {
+    let token = format!("ghp_{}", "a1".repeat(18));
+    let folder = target(&[("conf.py", &format!("key = '{token}'\nretries = 3\n"))]);
+    let request = about(&folder, &format!("Explain why {token} fails"), "");
+    let seats = Script::new(agreeing);
+    seats.run(request.guidance(&format!("Use {token}"))).await;
+    let prompt = &seats.prompts(Phase::Solver)[0];
+    assert!(!prompt.contains("a1a1"), "{prompt}");
+    for text in [
+        "1| key = '[masked-",
+        "]'\n2| retries = 3",
+        "why [masked-",
+        "Use [masked-",
+    ] {
+        assert!(prompt.contains(text), "{text} is not in {prompt}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,10 +1,13 @@
 //! What a review shows about the reviewers that gdd ran. The first evidence on each is its reward.
 //!
 //! An approval that nobody checked is no evidence, or a rubber stamp would win. Nor is a finding
-//! that the proposer obeyed, or a nitpicker would.
+//! that the proposer obeyed, or a nitpicker would. What gdd itself found counts neither for a
+//! reviewer nor against them.
+
+use std::collections::HashSet;
 
 use gdd_bandit::{Arm, Bin, Outcome};
-use gdd_review_broker::{Attempt, Decision, Event, History, Origin, Proposal, Verdict};
+use gdd_review_broker::{Attempt, Decision, Event, Finding, History, Origin, Proposal, Verdict};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +120,9 @@ fn evidence_in<'a>(event: &Event, case: &'a Case) -> Vec<Reward<'a>> {
                 evidence: Evidence::NoVerdict,
             }),
         "finding_dismissed" if case.is_by_person(event) => {
-            let verdict = case.finding(event).and_then(|it| it.verdict_id);
+            let verdict = case
+                .finding(event)
+                .and_then(|finding| raised_in(finding, case));
             on_verdict(verdict, Evidence::Dismissed)
         }
         "counter_patch_accepted" => {
@@ -130,17 +135,37 @@ fn evidence_in<'a>(event: &Event, case: &'a Case) -> Vec<Reward<'a>> {
     one.into_iter().collect()
 }
 
+/// The verdict whose reviewer raised this finding. One that gdd added to a verdict has none.
+fn raised_in(finding: &Finding, case: &Case) -> Option<i64> {
+    let verdict = case.verdict_by_id(finding.verdict_id)?;
+    (verdict.reviewer == finding.author).then_some(verdict.id)
+}
+
+/// What the reviewer said, which is not what was recorded if gdd overturned an approval.
+fn own_decision(verdict: &Verdict, case: &Case) -> Decision {
+    let was_overturned = case.events.iter().any(|event| {
+        event.metadata["verdict_id"] == verdict.id && event.metadata["reviewer_approved"] == true
+    });
+    if was_overturned {
+        Decision::Approved
+    } else {
+        verdict.decision
+    }
+}
+
 /// A person's verdict confirms or overrules each reviewer's last word on the same change.
 fn checked<'a>(event: &Event, case: &'a Case) -> Vec<Reward<'a>> {
     let mut rewards: Vec<Reward<'a>> = Vec::new();
     let Some(persons) = case.verdict(event) else {
         return rewards;
     };
+    let mut heard = HashSet::new();
     for verdict in earlier_on_same_change(persons, case) {
-        let is_new = rewards
-            .iter()
-            .all(|it| it.attempt.reviewer != verdict.reviewer);
-        if let Some(attempt) = case.attempt_behind(verdict).filter(|_| is_new) {
+        if let Some(attempt) = case.attempt_behind(verdict)
+            && heard.insert(&verdict.reviewer)
+            // Otherwise the person answers gdd's finding, and not the reviewer.
+            && own_decision(verdict, case) == verdict.decision
+        {
             let evidence = if verdict.decision == persons.decision {
                 Evidence::Confirmed
             } else {
@@ -158,10 +183,10 @@ fn withdrawn(event: &Event, case: &Case) -> Option<i64> {
     let then = earlier_on_same_change(now, case).find(|it| it.reviewer == now.reviewer)?;
     // A reviewer is told not to raise a dismissed finding again, and an agent can dismiss one.
     let mut dismissed = case.before(event).iter().filter_map(|it| case.finding(it));
-    let gave_way = (then.decision, now.decision)
+    let gave_way = (own_decision(then, case), own_decision(now, case))
         == (Decision::ChangesRequested, Decision::Approved)
         && now.origin == Some(Origin::Peer)
-        && !dismissed.any(|finding| finding.verdict_id == Some(then.id));
+        && !dismissed.any(|finding| raised_in(finding, case) == Some(then.id));
     gave_way.then_some(then.id)
 }
 
