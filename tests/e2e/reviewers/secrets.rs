@@ -282,3 +282,20 @@ fn a_counter_patch_may_not_write_a_mask() {
         assert_eq!(done.stdout.contains("would write the mask"), value == mask);
     }
 }
+
+#[test]
+fn the_council_sees_a_mask_and_cannot_approve_an_added_secret() {
+    let (sandbox, _) = with_token();
+    let rules = json!([
+        {"contains": "You are the chair", "text": "## Findings\n\nNone."},
+        {"text": crate::synod::answer("It is sound.", "approve")},
+    ]);
+    let seats = ["codex", "gemini"].map(|name| fake_peer(&sandbox, name, rules.clone()));
+    (sandbox.gdd(&["peers", "enable", "codex", "gemini"])).exits(0);
+    let report = review(&sandbox, "council").exits(1).json();
+    assert_eq!(places(&report), json!([["gdd", "settings.py", 2]]));
+    for seat in seats {
+        let prompts = seat.prompts().concat();
+        assert!(prompts.contains("2 +key = '[masked-secret ") && !prompts.contains("dEAb"));
+    }
+}

@@ -69,7 +69,7 @@ async fn excerpts_are_numbered_ordered_and_keep_secrets_back() {
     );
     assert_eq!(
         sent(about(&folder, "Explain", "").chair(Seat::new("tiny").with_context_tokens(100))),
-        [".gitignore", "z.rs"]
+        [".gitignore", "conf.py", "z.rs"]
     );
 }
 
