@@ -55,6 +55,14 @@ impl Desk {
         self.repo.git(&["diff", "-U0", "start"]) + "\n"
     }
 
+    /// The arguments of `create_review` for the same edit.
+    fn retyped(&self) -> Value {
+        json!({
+            "intent": "Again", "agent_type": "a", "agent_role": "proposer", "phase": "1",
+            "diff": self.diff(),
+        })
+    }
+
     /// Waits until no model is at work on any review, or is going to be.
     fn settle(&self) {
         let broker = self.broker();
@@ -121,10 +129,7 @@ impl Earlier {
 /// Sends the change again by a route, and has the model asked if gdd lets it be.
 fn send_again(desk: &Desk, route: &str) {
     let repo = &desk.repo;
-    let retyped = json!({
-        "intent": "Again", "agent_type": "a", "agent_role": "proposer", "phase": "1",
-        "diff": desk.diff(),
-    });
+    let retyped = desk.retyped();
     match route {
         "working tree" => drop(desk.agent(&["review"])),
         "index" => {
@@ -203,6 +208,22 @@ fn every_route_gives_the_same_answer_after_each_earlier_verdict() {
             let found = (desk.model.calls().len(), desk.lands());
             assert_eq!(found, (calls, lands), "{earlier:?}, then by {route}");
         }
+    }
+}
+
+#[test]
+fn an_mcp_reviewers_no_binds_an_agent_but_not_a_client_that_judges_too() {
+    for (role, expected) in [
+        (&["--role", "proposer"][..], "changes_requested"),
+        (&[], "pending"),
+    ] {
+        let desk = Desk::new(&json!({}));
+        desk.judge(&desk.queue(&[]), Origin::Mcp, Decision::ChangesRequested);
+        let answer = desk.repo.mcp(role).call("create_review", desk.retyped());
+        assert_eq!(
+            (&answer["status"], &answer["needs_person"]),
+            (&json!(expected), &Value::Null)
+        );
     }
 }
 

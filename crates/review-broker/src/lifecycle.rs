@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::admission::objections::Judges;
 use crate::{
     Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Skipped,
     Status, Submission, Ticket,
@@ -36,9 +37,8 @@ pub(crate) struct Ledger {
     pub(crate) patch_generation: i64,
     /// Nobody but a person may claim. Without it, `needs_person` only keeps a pool away.
     pub(crate) capped: bool,
-    /// The round was proposed by an agent, or by a script that is not trusted.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) is_unattended: bool,
+    /// Whose rejections, in other reviews, bind whoever proposed this round.
+    pub(crate) bound_by: Judges,
     /// Set while this round is kept for a person because of an earlier rejection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) diversion: Option<Diversion>,

@@ -1,5 +1,6 @@
 //! What callers hand to the broker. Start from `new` or `default`, then set the fields you need.
 
+use crate::admission::objections::Judges;
 use crate::diff::Change;
 use crate::lifecycle::Rules;
 use crate::{Code, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status};
@@ -102,6 +103,8 @@ pub struct Submission {
     pub rejoins: bool,
     /// The intent is only a stand-in, so a review that this turns out to continue keeps its own.
     pub has_default_intent: bool,
+    /// It comes from an MCP client that has the reviewer's tools too.
+    pub(crate) can_judge: bool,
 }
 
 impl Submission {
@@ -127,6 +130,19 @@ impl Submission {
             proposer: None,
             rejoins: false,
             has_default_intent: false,
+            can_judge: false,
+        }
+    }
+
+    /// Whose verdicts answer for this change if it is the same as one that they judged.
+    ///
+    /// The Python broker's clients send one diff to several reviews, and judge each themselves.
+    /// Holding them to their own verdicts would break them, and guard nothing.
+    pub(crate) fn judges(&self) -> Judges {
+        if self.can_judge {
+            Judges::PeopleAndPeers
+        } else {
+            Judges::PeopleAndModels
         }
     }
 

@@ -38,8 +38,8 @@ pub(crate) fn barrier(db: &Connection, review: &Review, rules: Rules) -> Result<
         return Ok(by_person(&objection.review_id));
     }
     // A person may ask a second model. An agent may argue only where its reviewer can be heard.
-    if review.ledger.is_unattended {
-        let mut objections = standing(Judges::PeopleAndModels)?.into_iter();
+    if review.ledger.bound_by != Judges::People {
+        let mut objections = standing(review.ledger.bound_by)?.into_iter();
         if let Some(other) = objections.find(|objection| objection.review_id != review.id) {
             let id = other.review_id;
             return Ok(Some(format!("review {id:.8} turned down this same change")));

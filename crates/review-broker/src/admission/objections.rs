@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
 
 use super::transitions::{Transitions, Version};
 use crate::lifecycle::Rules;
@@ -14,18 +15,25 @@ use crate::store::rulings::{self, Ruling};
 use crate::store::{Result, steps};
 use crate::{Decision, Origin};
 
-/// Whose verdicts are heeded.
-#[derive(Debug, Clone, Copy)]
+/// Whose verdicts are heeded. A script that is not trusted never is, so its approval lifts nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Judges {
+    #[default]
     People,
-    /// A script that is not trusted is still left out, so its approval lifts nothing.
+    /// Also the reviewers that gdd runs.
+    PeopleAndPeers,
+    /// Also those, and MCP clients.
     PeopleAndModels,
 }
 
 impl Judges {
     pub(crate) fn include(self, origin: Origin, rules: Rules) -> bool {
-        rules.is_person(origin)
-            || matches!(self, Judges::PeopleAndModels) && origin != Origin::Script
+        match origin {
+            Origin::Peer => self != Judges::People,
+            Origin::Mcp => self == Judges::PeopleAndModels,
+            _ => rules.is_person(origin),
+        }
     }
 }
 

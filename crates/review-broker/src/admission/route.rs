@@ -59,7 +59,7 @@ impl Earlier {
 impl Arrival<'_> {
     /// The route, and an open review of this very change if there is one.
     pub(crate) fn route(&self) -> Result<(Route, Option<Review>)> {
-        let (db, rules, judges) = (self.db, self.rules, Judges::PeopleAndModels);
+        let (db, rules, judges) = (self.db, self.rules, self.submission.judges());
         let objections = objections::standing(db, &self.change, judges, rules, &unknown_base)?;
         if objections.is_empty()
             && let Some(review) = self.approved()?
@@ -89,8 +89,10 @@ impl Arrival<'_> {
     /// The route of the very change that an open review turned down.
     fn unchanged(&self, twin: &Earlier, objections: &[Objection]) -> Route {
         let binds = (objections.iter()).any(|objection| objection.review_id == twin.review.id);
+        let is_own_verdict =
+            self.submission.can_judge && twin.review.verdict_origin == Some(Origin::Mcp);
         match twin.review.status {
-            _ if self.is_trusted() => Route::New,
+            _ if self.is_trusted() || is_own_verdict => Route::New,
             _ if !binds || self.submission.is_for_person() => continuing(twin, false),
             Status::ChangesRequested => Route::Answer(twin.review.clone()),
             _ => continuing(twin, true),
@@ -148,6 +150,7 @@ impl Arrival<'_> {
             if let Some(approval) = earlier.last_said(Decision::Approved)
                 && earlier.review.approved
                 && approval.id == ruling.verdict_id
+                && (self.submission.judges()).include(ruling.origin, self.rules)
                 && self.change.is_part_of(&earlier.change)
                 && self.shares_sources(&earlier.diff.files)
                 && self.accepts(approval)

@@ -4,6 +4,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::edit::Edit;
+use crate::admission::objections::Judges;
 use crate::admission::route::{Arrival, Route};
 use crate::diff::Change;
 use crate::lifecycle::{self, Move};
@@ -232,9 +233,11 @@ fn store_round(
         }
         edit.step(Move::Revise)?;
     }
-    let is_unattended = (submission.proposer).is_some_and(|who| !who.is_attended(edit.rules));
     let review = &mut edit.review;
-    review.ledger.is_unattended = is_unattended;
+    review.ledger.bound_by = match submission.proposer {
+        Some(proposer) if !proposer.is_attended(edit.rules) => submission.judges(),
+        _ => Judges::People,
+    };
     review.project = project.or(review.project.take());
     review.category = category.or(review.category.take());
     review.assigned_to = submission.assigned_to.clone().or(review.assigned_to.take());

@@ -43,6 +43,8 @@ pub struct Tools {
     pub(crate) broker: Broker,
     tools: Vec<Tool>,
     role: Option<Role>,
+    /// The host has put its own `create_review` in place of the broker's.
+    has_own_create: bool,
     pub(crate) pool: Option<Pool>,
     /// Makes open waits answer at once.
     pub(crate) stopping: CancellationToken,
@@ -62,6 +64,7 @@ impl Tools {
             broker,
             tools,
             role: None,
+            has_own_create: false,
             pool: None,
             stopping,
         }
@@ -70,6 +73,10 @@ impl Tools {
     /// Keeps only one role's share. A proposer has no tool to claim or judge.
     pub fn for_role(mut self, role: Role) -> Tools {
         self.role = Some(role);
+        if !self.has_own_create {
+            let create = moves::create_tool(&self.broker, Some(role));
+            self.replace(create);
+        }
         self
     }
 
@@ -83,6 +90,12 @@ impl Tools {
 
     /// Adds a tool of the host's, in place of any with the same name.
     pub fn with_tool(mut self, tool: Tool) -> Tools {
+        self.has_own_create |= tool.name() == "create_review";
+        self.replace(tool);
+        self
+    }
+
+    fn replace(&mut self, tool: Tool) {
         match self
             .tools
             .iter_mut()
@@ -91,7 +104,6 @@ impl Tools {
             Some(known) => *known = tool,
             None => self.tools.push(tool),
         }
-        self
     }
 
     /// The tool of this name.

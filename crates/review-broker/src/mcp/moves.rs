@@ -13,12 +13,7 @@ use crate::{
 
 pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
     let proposer = [
-        Tool::blocking(
-            broker,
-            "create_review",
-            "Propose a diff or a plan, or revise a review. Then wait with get_review_status.",
-            create,
-        ),
+        create_tool(broker, None),
         Tool::blocking(
             broker,
             "accept_counter_patch",
@@ -78,6 +73,17 @@ pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
         .collect()
 }
 
+/// `create_review`, for clients that have one role's tools or all of them.
+pub(super) fn create_tool(broker: &Broker, role: Option<Role>) -> Tool {
+    let description =
+        "Propose a diff or a plan, or revise a review. Then wait with get_review_status.";
+    let run: fn(&Broker, Create) -> Answer = match role {
+        None => |broker, call| create(broker, call, true),
+        Some(_) => |broker, call| create(broker, call, false),
+    };
+    Tool::blocking(broker, "create_review", description, run).only_for(Role::Proposer)
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Create {
     /// What the change is for, in a line
@@ -107,7 +113,7 @@ struct Create {
     idempotency_key: Option<String>,
 }
 
-fn create(broker: &Broker, it: Create) -> Answer {
+fn create(broker: &Broker, it: Create, can_judge: bool) -> Answer {
     let identity = Identity {
         plan: it.plan,
         task: it.task,
@@ -128,6 +134,7 @@ fn create(broker: &Broker, it: Create) -> Answer {
         revises: it.review_id,
         idempotency_key: it.idempotency_key,
         proposer: Some(Proposer::Agent),
+        can_judge,
         ..Submission::new(it.intent, identity)
     })?;
     let (review, diff) = (&receipt.review, receipt.proposal.diff.as_ref());

@@ -30,7 +30,8 @@ pub(super) fn learnings(batch: &Batch) -> Vec<Learning> {
 }
 
 fn dismissal(event: &Event, case: &Case) -> Option<Learning> {
-    let finding = case.finding(event)?;
+    // A finding of gdd's own says nothing of what reviewers should raise.
+    let finding = case.finding(event).filter(|found| found.author != "gdd")?;
     let mut insight = format!(
         "The user dismissed a reviewer's finding{}: \"{}\"",
         place(finding),

@@ -83,12 +83,14 @@ pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: De
         ui::status("Recorded as a script's approval, because this is not a person's terminal.");
         report::mention_script_approval(context, &review);
     }
-    done(
-        context,
-        queue,
-        &id,
-        &format!("{}, round {}", report::headline(&review), review.round),
-    )
+    let headline = format!("{}, round {}", report::headline(&review), review.round);
+    let exit = done(context, queue, &id, &headline)?;
+    // gdd overturns a script's approval of a change that adds a secret.
+    if decision == Decision::Approved && !review.approved {
+        review.verdict_reason.iter().for_each(ui::warn);
+        return Ok(Exit::No);
+    }
+    Ok(exit)
 }
 
 #[derive(Debug, clap::Args)]
