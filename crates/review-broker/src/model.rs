@@ -219,6 +219,12 @@ pub struct FileSummary {
     /// Its content after. `None` for a deleted file, and in an unchecked diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<Pin>,
+    /// The size in bytes of the content before, given only if that is pinned by hash and not stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unstored_before: Option<u64>,
+    /// The same for the content after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unstored_after: Option<u64>,
 }
 
 /// Names a file's exact content and mode.
@@ -227,7 +233,8 @@ pub struct FileSummary {
 pub struct Pin {
     /// The mode as git writes it, such as `100644`.
     pub mode: String,
-    /// The SHA-256 of the bytes, in lower-case hex.
+    /// The SHA-256 of the bytes, in lower-case hex. A file of more than 32 MiB is never read, and
+    /// has `git:` and its object id here.
     pub sha256: String,
 }
 

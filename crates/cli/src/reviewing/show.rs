@@ -1,8 +1,8 @@
 //! A whole review for the terminal: its diff, with findings on their lines, and its thread.
 
-use gdd_review_broker::diff::{Basis, Change, FileChange, Line, LineKind, Operation};
+use gdd_review_broker::diff::{Basis, Blob, Change, FileChange, Line, LineKind, Operation};
 use gdd_review_broker::{
-    Broker, Decision, Finding, History, Identity, PatchStatus, Proposal, Side,
+    Broker, Decision, Finding, History, Identity, PatchStatus, Pin, Proposal, Side,
 };
 
 use super::report::{self, door, indent};
@@ -107,6 +107,12 @@ fn diff(change: &Change, findings: &mut Vec<&Finding>) -> String {
             lines.push(String::new());
         }
         lines.push(heading(file));
+        for (side, blob) in [("before", &file.before), ("after", &file.after)] {
+            if let Some(blob) = blob.as_ref().filter(|_| is_hash_only(file)) {
+                let hash = Pin::of(blob).sha256;
+                lines.push(format!("  {side}: {} bytes, {hash}", blob.size()));
+            }
+        }
         for hunk in hunks {
             lines.push(paint(
                 ui::CYAN,
@@ -142,6 +148,13 @@ fn diff(change: &Change, findings: &mut Vec<&Finding>) -> String {
     lines.join("\n")
 }
 
+fn is_hash_only(file: &FileChange) -> bool {
+    file.before
+        .iter()
+        .chain(&file.after)
+        .any(Blob::is_hash_only)
+}
+
 fn is_crlf(line: &Line) -> bool {
     line.text.ends_with(b"\r\n")
 }
@@ -159,7 +172,9 @@ fn heading(file: &FileChange) -> String {
         [_, Some(mode)] if mode != "100644" => notes.push(format!("mode {mode}")),
         _ => {}
     }
-    if file.binary {
+    if is_hash_only(file) {
+        notes.push("too large to show, pinned by hash".to_owned());
+    } else if file.binary {
         notes.push("binary".to_owned());
     }
     let notes = if notes.is_empty() {

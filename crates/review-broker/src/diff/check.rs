@@ -115,7 +115,11 @@ impl<'a> Reader<'a> {
         if let Some(entry) = self.known.get(path) {
             return Ok(entry.clone());
         }
-        let entry = self.tree.entry(path).map_err(|cause| {
+        let entry = self.tree.entry(path).and_then(|entry| match entry {
+            Some(blob) if blob.is_hash_only() => Err(ErrorKind::FileTooLarge.into()),
+            loaded => Ok(loaded),
+        });
+        let entry = entry.map_err(|cause| {
             match cause.kind() {
                 ErrorKind::FileTooLarge => DiffError::too_large("it is past the limit of 32 MiB"),
                 _ => DiffError::new(format!("it cannot be read: {cause}")),

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{MAX_BYTES, MAX_FILES};
@@ -31,6 +32,24 @@ impl DiffError {
         } else {
             Ok(())
         }
+    }
+
+    /// Refuses a change to these paths if they are too many, and names the folder that has most.
+    pub fn past_file_limit<'a>(
+        paths: impl ExactSizeIterator<Item = &'a str>,
+    ) -> Result<(), DiffError> {
+        let Err(plain) = DiffError::past_limits(paths.len(), 0) else {
+            return Ok(());
+        };
+        let Some((folder, count)) = fullest_folder(paths) else {
+            return Err(plain);
+        };
+        let cause = format!(
+            "the diff has more than the limit of 10,000 files, and {count} of them are in {}; \
+             add that folder to .gitignore and unstage it, or split the change",
+            printable(folder, 300)
+        );
+        Err(DiffError { cause, ..plain })
     }
 
     pub(super) fn new(cause: impl Into<String>) -> DiffError {
@@ -77,6 +96,30 @@ impl fmt::Display for DiffError {
 }
 
 impl std::error::Error for DiffError {}
+
+/// The folder with the most of these paths below it, and how many that is. Of several folders
+/// that hold the same files, it is the innermost.
+fn fullest_folder<'a>(paths: impl Iterator<Item = &'a str>) -> Option<(&'a str, usize)> {
+    let mut counts = BTreeMap::new();
+    let mut total = 0;
+    for path in paths {
+        total += 1;
+        for (slash, _) in path.match_indices('/') {
+            *counts.entry(&path[..=slash]).or_insert(0) += 1;
+        }
+    }
+    // A folder such as `web/node_modules/` says more than `web/`, which has a few files besides.
+    let nearly_all = counts.iter().filter(|(_, count)| **count > total / 10 * 9);
+    let innermost = nearly_all.max_by_key(|(folder, _)| folder.len());
+    let fullest = || {
+        counts
+            .iter()
+            .max_by_key(|(folder, count)| (**count, folder.len()))
+    };
+    innermost
+        .or_else(fullest)
+        .map(|(folder, count)| (*folder, *count))
+}
 
 pub(super) fn refuse<T>(cause: impl Into<String>) -> Result<T, DiffError> {
     Err(DiffError::new(cause))

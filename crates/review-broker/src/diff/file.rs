@@ -56,7 +56,17 @@ pub struct Blob {
     /// Its kind.
     pub mode: Mode,
     /// Its content. A link's is its target, and a submodule's its commit id in hex.
+    ///
+    /// It is empty, whatever the file holds, if the blob [is only a hash](Self::is_hash_only).
     pub bytes: Vec<u8>,
+    omitted: Option<Omitted>,
+}
+
+/// What is known of content that was too large to load.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Omitted {
+    size: u64,
+    hash: String,
 }
 
 /// How a diff shows a submodule's commit.
@@ -68,12 +78,42 @@ impl Blob {
         Blob {
             mode,
             bytes: bytes.into(),
+            omitted: None,
         }
     }
 
-    /// Git's test: a zero byte near the start.
+    /// A file that is too large for a review to hold. `hash` becomes its
+    /// [`Pin::sha256`](crate::Pin::sha256).
+    pub fn hash_only(mode: Mode, size: u64, hash: impl Into<String>) -> Blob {
+        let hash = hash.into();
+        Blob {
+            mode,
+            bytes: Vec::new(),
+            omitted: Some(Omitted { size, hash }),
+        }
+    }
+
+    /// Whether only the size and the hash are known. Such a blob cannot be shown or written.
+    pub fn is_hash_only(&self) -> bool {
+        self.omitted.is_some()
+    }
+
+    /// The length of the content in bytes, whether or not it was loaded.
+    pub fn size(&self) -> u64 {
+        match &self.omitted {
+            Some(omitted) => omitted.size,
+            None => self.bytes.len() as u64,
+        }
+    }
+
+    /// The hash that was given in place of the content.
+    pub(crate) fn given_hash(&self) -> Option<&str> {
+        self.omitted.as_ref().map(|omitted| omitted.hash.as_str())
+    }
+
+    /// Git's test: a zero byte near the start. Content that was not loaded has no lines either.
     pub(super) fn is_binary(&self) -> bool {
-        self.bytes[..self.bytes.len().min(8000)].contains(&0)
+        self.is_hash_only() || self.bytes[..self.bytes.len().min(8000)].contains(&0)
     }
 
     /// The content as a diff shows it.
@@ -184,6 +224,14 @@ impl FileChange {
     /// whose data the diff leaves out. No approval can cover such a file, and it cannot be written.
     pub fn is_known(&self) -> bool {
         self.before.is_some() || self.after.is_some()
+    }
+
+    /// Whether the file is pinned by hash only, so that no reviewer can be shown its content.
+    pub(crate) fn is_hash_only(&self) -> bool {
+        self.before
+            .iter()
+            .chain(&self.after)
+            .any(Blob::is_hash_only)
     }
 
     /// The difference between the contents, with `context` unchanged lines on each side.

@@ -137,6 +137,12 @@ pub(super) fn read(
             repair = Some("added the `a/` and `b/` prefixes");
         }
     }
+    let first_name = git_names.map(String::from_utf8_lossy);
+    let mut names = (0..2).filter_map(label).chain(first_name.as_deref());
+    // Not every tool reads such a prefix, and the stored diff should suit them all.
+    if names.any(|name| strip_double_slash(name).is_some()) {
+        repair = Some("replaced the prefixes with `a/` and `b/`");
+    }
 
     if let Some(labels) = &labels {
         // A file may really date from 1970, as in a reproducible archive, but then it has lines.
@@ -244,7 +250,15 @@ fn splits(names: &[u8]) -> impl Iterator<Item = [String; 2]> {
 /// The name without its first folder. An absolute name has none to lose.
 fn strip(name: &str) -> Option<&str> {
     let (prefix, path) = name.split_once('/')?;
-    (!prefix.is_empty()).then_some(path)
+    strip_double_slash(name).or((!prefix.is_empty()).then_some(path))
+}
+
+/// The name without a prefix that ends in two slashes, such as `src://`. After git's usual
+/// prefixes, a second slash starts an absolute path instead.
+fn strip_double_slash(name: &str) -> Option<&str> {
+    let (prefix, rest) = name.split_once('/')?;
+    let is_usual = matches!(prefix, "" | "." | ".." | "a" | "b");
+    rest.strip_prefix('/').filter(|_| !is_usual)
 }
 
 /// The path that both names mean, and whether they had prefixes.
@@ -261,7 +275,7 @@ fn common_path(old: &str, new: &str, prefixes: &mut Prefixes) -> Option<(String,
     }
     if let Some(name) = original(old, new) {
         prefixes.0 = Some([String::new(), String::new()]);
-        let stripped = name.strip_prefix("./");
+        let stripped = name.strip_prefix("./").or(strip_double_slash(name));
         return Some((stripped.unwrap_or(name).to_owned(), stripped.is_some()));
     }
     let (old_path, new_path) = (strip(old)?, strip(new)?);
@@ -278,6 +292,7 @@ impl Prefixes {
         let path = (learnt.filter(|prefix| !prefix.is_empty()).into_iter())
             .chain([["a/", "b/"][side], "./"])
             .find_map(|prefix| name.strip_prefix(prefix));
+        let path = strip_double_slash(name).or(path);
         (path.unwrap_or(name).to_owned(), path.is_some())
     }
 }

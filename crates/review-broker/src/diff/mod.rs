@@ -164,6 +164,9 @@ impl Change {
     }
 
     /// Makes a change from known contents, writing a diff that `git apply` accepts.
+    ///
+    /// A [hash-only](Blob::hash_only) file counts towards no limit on bytes. The diff lists it
+    /// without data, which `git apply` refuses.
     pub fn pinned(mut files: Vec<FileChange>) -> Result<Change, DiffError> {
         within_limits(&files)?;
         Ok(Change {
@@ -206,6 +209,7 @@ impl Change {
 }
 
 fn within_limits(files: &[FileChange]) -> Result<(), DiffError> {
+    DiffError::past_file_limit(files.iter().map(|file| file.path.as_str()))?;
     let size = |blob: &Option<Blob>| blob.as_ref().map_or(0, |blob| blob.bytes.len());
     let before: usize = files.iter().map(|file| size(&file.before)).sum();
     let after: usize = files.iter().map(|file| size(&file.after)).sum();

@@ -86,12 +86,19 @@ pub(super) struct Input<'a> {
     line: &'a [u8],
     rest: &'a [u8],
     pub(super) number: usize,
+    /// Whether a mail's subject has come above.
+    in_mail: bool,
 }
 
 impl<'a> Input<'a> {
     pub(super) fn new(rest: &'a [u8]) -> Input<'a> {
-        let (line, number) = (&[][..], 0);
-        Input { line, rest, number }.ahead()
+        let start = Input {
+            line: &[],
+            rest,
+            number: 0,
+            in_mail: false,
+        };
+        start.ahead()
     }
 
     /// The current line with its line end; empty at the end of the text.
@@ -117,6 +124,7 @@ impl<'a> Input<'a> {
         self.line = lines(self.rest).next().unwrap_or_default();
         self.rest = &self.rest[self.line.len()..];
         self.number += 1;
+        self.in_mail |= self.at("Subject: ");
     }
 
     pub(super) fn ahead(mut self) -> Input<'a> {
@@ -130,9 +138,20 @@ impl<'a> Input<'a> {
     }
 
     /// Whether this is the `-- ` above a mail's signature, rather than a removed `- `.
+    ///
+    /// Mail programs and editors trim its space. What is left counts only in a mail, or above
+    /// the version number with which git signs.
     pub(super) fn at_signature(&self) -> bool {
-        let starts_prose = |line: &[u8]| line.first().is_some_and(|it| !b" +-@\\".contains(it));
-        self.header() == b"-- " && starts_prose(self.ahead().header()) && !self.ahead().at("diff ")
+        if !self.at("--") {
+            return false;
+        }
+        let below = self.ahead();
+        let Some(first) = below.header().first() else {
+            return false;
+        };
+        let is_trimmed = self.header() == b"--" && (self.in_mail || first.is_ascii_digit());
+        let starts_prose = !b" +-@\\".contains(first) && !below.at("diff ");
+        (self.header() == b"-- " || is_trimmed) && starts_prose
     }
 }
 
@@ -204,7 +223,8 @@ fn read(mut input: Input, patch: &mut Patch) {
         } else {
             prose.pass(&input)
         };
-        if let Err(fault) = outcome.and(DiffError::past_limits(patch.sections.len(), 0)) {
+        let paths = patch.sections.iter().map(|section| section.path.as_str());
+        if let Err(fault) = outcome.and(DiffError::past_file_limit(paths)) {
             if fault.is_too_large() {
                 patch.fault = Some(fault);
                 return;

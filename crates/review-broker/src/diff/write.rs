@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::hunk::{Comparison, Differ, LineKind};
 use super::path::quote;
 use super::{Blob, CONTEXT, DiffError, FileChange, MAX_BYTES, Mode, Operation, binary};
+use crate::Pin;
 
 /// A binary file's old content makes the patch reversible, which is not worth more room than this.
 const REVERSIBLE_BYTES: usize = 4 << 20;
@@ -75,6 +76,17 @@ fn section(file: &FileChange, comparison: &Comparison, out: &mut Vec<u8>) -> Res
         line(format!("Binary files {old} and {new} differ"));
         return Ok(());
     }
+    if file.is_hash_only() {
+        let [before, after] = [before, after].map(size_and_hash);
+        // With no data and no `index` line, no tool can apply this section and write a wrong file.
+        if before != after {
+            line(format!("Binary files {old} and {new} differ"));
+        }
+        line(format!(
+            "Pinned by hash only. Before: {before}. After: {after}."
+        ));
+        return Ok(());
+    }
     if before.map(|blob| &blob.bytes) == after.map(|blob| &blob.bytes) {
         return Ok(());
     }
@@ -104,6 +116,13 @@ fn section(file: &FileChange, comparison: &Comparison, out: &mut Vec<u8>) -> Res
         hunks(comparison, out);
     }
     Ok(())
+}
+
+fn size_and_hash(blob: Option<&Blob>) -> String {
+    match blob {
+        Some(blob) => format!("{} bytes, {}", blob.size(), Pin::of(blob).sha256),
+        None => "no file".to_owned(),
+    }
 }
 
 fn hunks(comparison: &Comparison, out: &mut Vec<u8>) {

@@ -163,6 +163,8 @@ pub enum Reason {
     OwnState,
     /// It was approved, but a person has turned it down.
     TurnedDown,
+    /// A merge leaves out a change that one of its sides made to it, and no review shows that.
+    DroppedByMerge,
 }
 
 /// Where a review's proposal stands, as far as the gate cares.

@@ -24,6 +24,11 @@ pub(super) fn from_edits(proposed: Change, edits: BTreeMap<String, String>) -> R
                 "this round does not change {path}; discard your edits to it"
             )));
         };
+        if blob.is_hash_only() {
+            return Err(Error::invalid(format!(
+                "{path} is too large to edit here; discard your edits to it"
+            )));
+        }
         let Ok(before) = str::from_utf8(&blob.bytes) else {
             return Err(Error::invalid(format!(
                 "{path} is not UTF-8; paste a diff instead"

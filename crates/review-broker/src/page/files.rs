@@ -39,8 +39,10 @@ pub(super) struct FileDiff {
 #[derive(Debug, Serialize)]
 struct Version {
     mode: &'static str,
-    bytes: usize,
+    bytes: u64,
     picture: bool,
+    /// It is given only if the review holds nothing else of the content.
+    hash: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -136,7 +138,8 @@ impl FileDiff {
         let text = whole.map(|blob| decode(&blob.bytes));
         let version = |blob: &Blob| Version {
             mode: blob.mode.as_str(),
-            bytes: blob.bytes.len(),
+            bytes: blob.size(),
+            hash: blob.given_hash().map(str::to_owned),
             picture: picture_type(&blob.bytes).is_some(),
         };
         let shown: Vec<Lines> = hunks.iter().map(Lines::new).collect();
@@ -318,6 +321,18 @@ mod tests {
             (files[0].hunks[0].old_start, files[0].hunks[0].new_start),
             (1, 1)
         );
+    }
+
+    #[test]
+    fn a_hash_only_file_has_its_size_and_hash_and_no_text() {
+        let video = Blob::hash_only(Mode::File, 40 << 20, "git:abc");
+        let change = Change::pinned(vec![FileChange::new("video", None, Some(video))]).unwrap();
+        let file = serde_json::to_value(&of_change(&change)[0]).unwrap();
+        assert_eq!(
+            file["after"],
+            serde_json::json!({"mode": "100644", "bytes": 40 << 20, "picture": false, "hash": "git:abc"})
+        );
+        assert!(file["text"].is_null());
     }
 
     #[test]

@@ -4,8 +4,8 @@ use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
 use super::contents::{self, Piece};
-use super::{Result, Store, insert, select, steps, to_json};
 use crate::admission::transitions::{self, Transition};
+use super::{Fault, Result, Store, insert, select, steps, to_json};
 use crate::diff::{Blob, Change, FileChange, Mode};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 
@@ -24,13 +24,20 @@ impl Pin {
     pub fn of(blob: &Blob) -> Pin {
         Pin {
             mode: blob.mode.as_str().to_owned(),
-            sha256: sha256(&blob.bytes),
+            sha256: match blob.given_hash() {
+                Some(hash) => hash.to_owned(),
+                None => sha256(&blob.bytes),
+            },
         }
     }
 }
 
 impl FileSummary {
     pub(crate) fn of(file: &FileChange) -> FileSummary {
+        let unstored = |side: &Option<Blob>| {
+            let hash_only = side.as_ref().filter(|blob| blob.is_hash_only());
+            hash_only.map(Blob::size)
+        };
         FileSummary {
             path: file.path.clone(),
             operation: file.operation,
@@ -40,6 +47,8 @@ impl FileSummary {
             binary: file.binary,
             before: file.before.as_ref().map(Pin::of),
             after: file.after.as_ref().map(Pin::of),
+            unstored_before: unstored(&file.before),
+            unstored_after: unstored(&file.after),
         }
     }
 }
@@ -89,7 +98,9 @@ impl Hashed {
         };
         for (file, pins) in self.change.files.iter().zip(&self.summary.files) {
             for pair in [(&file.before, &pins.before), (&file.after, &pins.after)] {
-                if let (Some(blob), Some(pin)) = pair {
+                if let (Some(blob), Some(pin)) = pair
+                    && !blob.is_hash_only()
+                {
                     pieces.extend(contents::pieces(&pin.sha256, &blob.bytes));
                 }
             }
@@ -147,13 +158,29 @@ pub(crate) fn text(db: &Connection, id: i64) -> Result<Vec<u8>> {
     }
 }
 
+fn parse_mode(mode: &str) -> Result<Mode, Error> {
+    Mode::parse(mode).ok_or_else(|| Error::storage("a stored mode is damaged"))
+}
+
+/// The content that one of the gate's steps names. A step does not say whether its content was
+/// stored, so what the store cannot give comes back as its hash, with no size.
 pub(crate) fn blob(db: &Connection, mode: &str, sha256: &str) -> Result<Blob> {
-    let mode = Mode::parse(mode).ok_or_else(|| Error::storage("a stored mode is damaged"))?;
-    Ok(Blob::new(mode, contents::get(db, sha256)?))
+    let mode = parse_mode(mode)?;
+    match contents::get(db, sha256) {
+        Err(Fault::Refused(_)) => Ok(Blob::hash_only(mode, 0, sha256)),
+        bytes => Ok(Blob::new(mode, bytes?)),
+    }
 }
 
 pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {
-    let content = |pin: &Pin| blob(db, &pin.mode, &pin.sha256);
+    let content = |pin: &Option<Pin>, unstored: Option<u64>| -> Result<Option<Blob>> {
+        let Some(pin) = pin else { return Ok(None) };
+        let mode = parse_mode(&pin.mode)?;
+        Ok(Some(match unstored {
+            Some(size) => Blob::hash_only(mode, size, &pin.sha256),
+            None => Blob::new(mode, contents::get(db, &pin.sha256)?),
+        }))
+    };
     let files = diff.files.iter().map(|file| {
         Ok(FileChange {
             path: file.path.clone(),
@@ -162,8 +189,8 @@ pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {
             added: file.added,
             removed: file.removed,
             binary: file.binary,
-            before: file.before.as_ref().map(content).transpose()?,
-            after: file.after.as_ref().map(content).transpose()?,
+            before: content(&file.before, file.unstored_before)?,
+            after: content(&file.after, file.unstored_after)?,
         })
     });
     Ok(Change {

@@ -304,3 +304,27 @@ fn a_diff_still_fits_until_its_own_lines_change() {
         .still_fits(&Files::default())
         .unwrap();
 }
+
+#[test]
+fn a_signature_that_lost_its_space_is_no_removed_line() {
+    let mail = |hunk: &str, signature: &str| {
+        format!(
+            "Subject: [PATCH] Edit\n\n---\n{}--\n{signature}\n\n",
+            of_f(hunk)
+        )
+    };
+    for (rest, signature) in [("", "2.39.5"), ("-\n", "2.39.5"), ("-\n", "Ann")] {
+        let before = f(&format!("a\nb\nc\n{rest}"));
+        let after = f(&format!("a\nB\nc\n{rest}"));
+        sound(mail(EDIT, signature), &before, &after);
+        let miscounted = EDIT.replace("-1,3 +1,3", "-1,9 +1,9");
+        repaired(mail(&miscounted, signature), &before, &after, "corrected");
+    }
+    // A line that holds only a dash can still be removed, in a mail or not.
+    sound(
+        mail("@@ -1,2 +1 @@\n a\n--\n", "2.39.5"),
+        &f("a\n-\n"),
+        &f("a\n"),
+    );
+    means(of_f("@@\n a\n--\nThat is all.\n"), &f("a\n-\n"), &f("a\n"));
+}

@@ -240,3 +240,10 @@ fn limits_refuse_every_kind_of_change() {
     );
     assert!(error.unwrap_err().is_too_large());
 }
+
+#[test]
+fn a_file_that_is_only_a_hash_is_not_taken_for_an_empty_one() {
+    let large = Blob::hash_only(Mode::File, 40 << 20, "git:abc");
+    let tree = Files([("f".to_owned(), large)].into());
+    refused(of_f("@@ -0,0 +1 @@\n+x\n"), &tree, "past the limit");
+}

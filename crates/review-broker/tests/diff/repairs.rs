@@ -135,3 +135,26 @@ fn a_bare_change_is_not_made_again_on_a_line_that_looks_the_same() {
         &f("b\nx\na\n"),
     );
 }
+
+#[test]
+fn prefixes_that_end_in_two_slashes_are_replaced() {
+    let (before, after) = (files(&[("s/f", "a\n")]), files(&[("s/f", "b\n")]));
+    let repair = "replaced the prefixes";
+    for (old, new) in [("src://", "dst://"), ("x://", "x://"), ("old//", "new//")] {
+        let labels = format!("--- {old}s/f\n+++ {new}s/f\n@@ -1 +1 @@\n-a\n+b\n");
+        let header = format!("diff --git {old}s/f {new}s/f\n");
+        repaired(&labels, &before, &after, repair);
+        repaired(format!("{header}{labels}"), &before, &after, repair);
+        let created = files(&[("s/f", "x\n")]);
+        repaired(
+            creates(&format!("{new}s/f")),
+            &Files::default(),
+            &created,
+            repair,
+        );
+        let rename = format!("diff --git {old}s/f {new}g\nrename from s/f\nrename to g\n");
+        repaired(rename, &before, &files(&[("g", "a\n")]), repair);
+    }
+    refused(creates("dst:///etc/x"), &before, "absolute");
+    refused(creates("dst://../x"), &before, "`..`");
+}

@@ -40,6 +40,11 @@ function modeOf(version) {
   return version && (MODES[version.mode] ?? `mode ${version.mode}`);
 }
 
+/** @param {FileDiff} file */
+function isHashOnly({ before, after }) {
+  return Boolean(before?.hash || after?.hash);
+}
+
 /**
  * What a reader of the lines alone would miss.
  * @param {FileDiff} file
@@ -56,7 +61,7 @@ function remarks(file, lines) {
   return [
     file.dropped ? badge("no longer changed") : operation && badge(...operation),
     mode && mode !== MODES[100644] && badge(mode, "warning"),
-    file.binary && badge("binary", "warning"),
+    file.binary && badge(isHashOnly(file) ? "too large to show" : "binary", "warning"),
     file.lossy && badge("not UTF-8", "warning", "Bytes that are not UTF-8 are shown as \\xNN"),
     hidden &&
       badge(
@@ -72,7 +77,18 @@ function remarks(file, lines) {
  * What stands in for the lines of a file that has none to show.
  * @param {FileDiff} file
  */
-function withoutLines({ binary, before, after, operation }) {
+function withoutLines(file) {
+  const { binary, before, after, operation } = file;
+  if (isHashOnly(file)) {
+    /** @type {(side: string, version: Version | null) => HTMLElement | null} */
+    const line = (side, version) =>
+      version && h("div", "", `${side}: ${count(version.bytes, "byte")}${version.hash ? `, ${version.hash}` : ""}`);
+    return [
+      h("div", "", "Pinned by hash only. Look at the file itself before you approve."),
+      line("Before", before),
+      line("After", after),
+    ];
+  }
   const sizes = [before?.bytes, after?.bytes].flatMap((bytes) =>
     typeof bytes === "number" ? [count(bytes, "byte")] : [],
   );

@@ -99,7 +99,8 @@
  */
 
 /**
- * @typedef {{ mode: string, bytes: number, picture: boolean }} Version
+ * @typedef {{ mode: string, bytes: number, picture: boolean, hash: string | null }} Version
+ *   It has a hash only if the review does not hold its content.
  * @typedef {{ old_start: number, new_start: number, lines: string[] }} Hunk Lines keep their sign and ending.
  *
  * @typedef {object} FileDiff
