@@ -94,9 +94,16 @@ fn read_file(path: &Path) -> io::Result<Blob> {
     if metadata.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? > MAX_BYTES {
         return Err(ErrorKind::FileTooLarge.into());
     }
+    Ok(Blob::new(mode_of(&metadata), bytes))
+}
+
+/// The mode that git would give a regular file.
+pub(crate) fn mode_of(metadata: &fs::Metadata) -> Mode {
     #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0 {
-        return Ok(Blob::new(Mode::Executable, bytes));
+    if std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0 {
+        return Mode::Executable;
     }
-    Ok(Blob::new(Mode::File, bytes))
+    #[cfg(not(unix))]
+    let _ = metadata;
+    Mode::File
 }

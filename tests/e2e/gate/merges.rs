@@ -85,6 +85,8 @@ fn a_cherry_pick_carries_its_approval_and_a_revert_needs_its_own() {
     repo.approve(&["side"]);
     repo.try_git("cherry-pick side").exits(1);
     repo.stage("b.txt", "conflict\n");
+    assert_eq!(repo.lacks(&[]), "b.txt dropped_by_merge");
+    repo.follow_hint(&repo.try_git("commit --no-edit").exits(1));
     repo.try_git("commit --no-edit").exits(0);
 
     repo.git(&["revert", "--no-commit", "HEAD"]);

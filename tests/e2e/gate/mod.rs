@@ -2,6 +2,8 @@
 
 mod claude;
 mod commits;
+mod dropped;
+mod large;
 mod merges;
 mod modes;
 mod sources;
@@ -121,11 +123,18 @@ impl Gated {
     }
 
     /// Runs the `gdd review` that a shut gate names, and approves that review.
-    fn follow_hint(&self, shut: &Output) {
+    fn follow_hint(&self, shut: &Output) -> String {
         let command = shut.stderr.split("run `gdd review").nth(1);
         let arguments = command.and_then(|it| it.split('`').next());
         let arguments = arguments.unwrap_or_else(|| panic!("no hint in\n{shut}"));
-        self.approve(&arguments.split_whitespace().collect::<Vec<_>>());
+        self.approve(&arguments.split_whitespace().collect::<Vec<_>>())
+    }
+
+    /// Requires that `gdd reviews show` prints this text.
+    #[track_caller]
+    fn shows(&self, id: &str, text: &str) {
+        let shown = self.gdd(&["reviews", "show", id]).exits(0).stdout;
+        assert!(shown.contains(text), "no {text:?} in\n{shown}");
     }
 
     fn gate(&self, arguments: &[&str]) -> Value {

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mcp_client import McpClient, tool_text
-from scratch import HUNG, MIB, WHO, Project, card_reply, creation, first_line, program
+from scratch import DATABASE, HUNG, MIB, WHO, Project, card_reply, creation, first_line, program
 
 MEMORY = 320 * MIB
 OVER_A_MIB = "word " * (MIB // 5 + 1)
@@ -67,14 +67,10 @@ def command_line(project: Project, review: str) -> None:
     refuses(project, "32 MiB", "review --wait 0 --diff -", "".join(map(copy.format, range(999))))
     (project.root / "seed").unlink()
 
-    for path, limit, line in [
-        ("huge", "32 MiB", "review --wait 0"),
-        (".orchestrator/peers/USER.md", "1 MiB", "cards show"),
-    ]:
-        with project.write(path, "").open("wb") as sparse:
-            sparse.truncate(2 * MEMORY)
-        refuses(project, limit, line)
-        (project.root / path).unlink()
+    with project.write(".orchestrator/peers/USER.md", "").open("wb") as sparse:
+        sparse.truncate(2 * MEMORY)
+    refuses(project, "1 MiB", "cards show")
+    (project.root / ".orchestrator/peers/USER.md").unlink()
     files = [project.write(f"many/{n}", "") for n in range(10_001)]
     refuses(project, "10,000 files", "review --wait 0")
     for file in files:
@@ -167,6 +163,16 @@ def from_peers(project: Project) -> None:
         model.shutdown()
 
 
+def huge_file(project: Project) -> None:
+    with project.write("huge", "").open("wb") as sparse:
+        sparse.truncate(2 * MEMORY)
+    review = project.json("review --by human --wait 0", status=3)["review_id"]
+    assert f"{2 * MEMORY} bytes, git:" in project.run(f"reviews show {review}").stdout
+    assert (project.root / DATABASE).stat().st_size < 32 * MIB
+    (project.root / "huge").unlink()
+    print("ok  a file that is larger than the memory: pinned by hash")
+
+
 def long_list(project: Project) -> None:
     project.write(".design/gep/events.jsonl", '{"agent": "a"}\n' * 100_000)
     listed = project.json("events list")
@@ -183,3 +189,4 @@ with tempfile.TemporaryDirectory() as top:
         assert stored(project) == before, f"{door.__name__} stored something"
     from_peers(project)
     long_list(project)
+    huge_file(project)

@@ -1,5 +1,6 @@
 //! Writes an approved change to the working tree.
 
+mod hash_only;
 mod transaction;
 
 use std::collections::BTreeMap;
@@ -26,7 +27,8 @@ impl Project {
     /// Writes each file's `after` content to the working tree: all of them, or none.
     ///
     /// A file must hold its `before` content, or already its `after`. Nothing is merged, since
-    /// the result would not be what was approved. Git's index is left alone.
+    /// the result would not be what was approved. Git's index is left alone. A file that is
+    /// [pinned by hash only](Blob::is_hash_only) is never written or deleted, so it must be in place.
     pub fn apply(&self, change: &Change) -> Result<Applied, Error> {
         let sides = sides(change)?;
         let lock = match self.repository() {
@@ -70,6 +72,11 @@ impl Project {
         after: Option<&Blob>,
         checkout: Option<&Scratch>,
     ) -> Result<Option<Step<'a>>, Error> {
+        if before.into_iter().chain(after).any(Blob::is_hash_only) {
+            return self
+                .require_in_place(path, before, after, checkout)
+                .map(|()| None);
+        }
         let place = self.work_tree().join(path);
         let mut found = self.disk_tree().entry(path).map_err(Error::io(&place))?;
         if before

@@ -53,6 +53,10 @@ pub struct Uncovered {
     pub reason: Reason,
     /// The review that comes closest.
     pub review_id: Option<String>,
+    /// The merge commit inside a range that drops a change to it. Only a review of that commit
+    /// shows this, and a review of the range does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge: Option<String>,
     /// Whether this version has yet to reach the index, as under `git commit -a`.
     #[serde(skip)]
     pub unstaged: bool,

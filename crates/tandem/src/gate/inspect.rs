@@ -9,7 +9,7 @@ use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
 use super::stored::GitCheckout;
 use super::{Decision, Uncovered};
 use crate::Error;
-use crate::git::{Entry, Git, Version};
+use crate::git::{Entry, Git, Merge, Version};
 use crate::project::is_own_state;
 
 /// One decision in the making.
@@ -18,7 +18,7 @@ pub(super) struct Inspection<'a> {
     pub(super) decision: Decision,
     gate: Gate<'a>,
     checkout: &'a GitCheckout<'a>,
-    /// The SHA-256 of each object, by its id.
+    /// The hash of each object, by its id.
     hashes: HashMap<String, String>,
 }
 
@@ -30,31 +30,20 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
-    /// What `theirs` has changed since `base`. `merge` is the commit that takes it, once made.
-    pub(super) fn new(
+    /// What each side of a merge has changed. `commit` is the merge's own, once it is made.
+    pub(super) fn of(
         git: &Git,
-        base: &str,
-        theirs: &str,
-        merge: Option<&str>,
-    ) -> Result<Self, Error> {
-        let files = git.tree_against(base, theirs)?.into_iter();
-        Ok(Incoming {
-            files: files.map(|it| (it.path, it.sides)).collect(),
-            is_published: git.is_published(theirs, merge)?,
-        })
-    }
-
-    /// What each of `theirs` has changed since it parted from `ours`.
-    pub(super) fn merged(
-        git: &Git,
-        ours: &str,
-        theirs: &[String],
-        merge: Option<&str>,
+        merge: &Merge,
+        commit: Option<&str>,
     ) -> Result<Vec<Incoming>, Error> {
         let mut incoming = Vec::new();
-        for theirs in theirs {
-            if let Some(base) = git.answer(&["merge-base", ours, theirs])? {
-                incoming.push(Incoming::new(git, &base, theirs, merge)?);
+        for side in &merge.sides {
+            if let Some(base) = side.bases.first() {
+                let files = git.tree_against(base, &side.theirs)?.into_iter();
+                incoming.push(Incoming {
+                    files: files.map(|file| (file.path, file.sides)).collect(),
+                    is_published: git.is_published(&side.theirs, commit)?,
+                });
             }
         }
         Ok(incoming)
@@ -82,15 +71,20 @@ impl<'a> Inspection<'a> {
         &mut self,
         versions: impl Iterator<Item = &'v Version>,
     ) -> Result<(), Error> {
+        self.prepare_from(self.git, versions)
+    }
+
+    /// The same for versions that only another object store holds.
+    pub(super) fn prepare_from<'v>(
+        &mut self,
+        git: &Git,
+        versions: impl Iterator<Item = &'v Version>,
+    ) -> Result<(), Error> {
         let blobs = versions.flatten().filter(|it| it.0 != Mode::Submodule);
         let ids = blobs.map(|it| it.1.as_str());
         let ids: BTreeSet<&str> = ids.filter(|id| !self.hashes.contains_key(*id)).collect();
-        // A blob that is too large to review keeps this name, which only an override can match.
-        (self.hashes).extend(ids.iter().map(|id| ((*id).to_owned(), format!("git:{id}"))));
-        self.git.read_blobs(&ids, |id, bytes| {
-            let pin = Pin::of(&Blob::new(Mode::File, bytes));
-            self.hashes.insert(id.to_owned(), pin.sha256);
-        })
+        self.hashes.extend(git.hashes(&ids)?);
+        Ok(())
     }
 
     fn step(&mut self, path: &str, sides: [&Version; 2]) -> Result<Step, Error> {
@@ -143,6 +137,7 @@ impl<'a> Inspection<'a> {
                     path,
                     reason,
                     review_id,
+                    merge: None,
                     unstaged,
                     step,
                 })
@@ -152,7 +147,6 @@ impl<'a> Inspection<'a> {
 
     /// Notes the files that are not covered as they are, and returns them in the same order.
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
-        self.decision.file_count = files.len();
         self.prepare(files.iter().flat_map(|file| &file.sides))?;
         let mut steps = Vec::new();
         for file in &files {

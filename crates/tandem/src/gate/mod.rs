@@ -15,6 +15,7 @@
 mod commits;
 mod database;
 mod decision;
+mod drops;
 mod inspect;
 mod parent;
 mod range;
@@ -37,6 +38,7 @@ use crate::git::{Entry, Git, Span};
 use crate::project::{is_own_state, real_path};
 use crate::{Draft, Error, Project, ReviewSettings, Source};
 use database::Database;
+use drops::Drops;
 use inspect::Inspection;
 use settings::GateSettings;
 use staged::NextCommit;
@@ -256,7 +258,18 @@ impl Gate {
         let database = real_path(&self.database).ok();
         let is_database = |path| Some(self.project.work_tree().join(path)) == database;
         files.retain(|file| file.sides[1].is_some() || !is_database(file.path.clone()));
-        let found = match files.is_empty() {
+        let merge = match &case.span {
+            Some(_) => None,
+            None => case.git.merge_in_progress(&case.base, &self.merging)?,
+        };
+        let drops = match &case.span {
+            Some(span) => Drops::in_range(case, span)?,
+            None => Drops::staged(case, merge.as_ref())?,
+        };
+        let dropped = drops.files.iter().map(|dropped| &dropped.file);
+        let paths: HashSet<&String> = files.iter().chain(dropped).map(|file| &file.path).collect();
+        let file_count = paths.len();
+        let found = match file_count == 0 {
             true => Database::Missing,
             false => look()?,
         };
@@ -268,16 +281,20 @@ impl Gate {
             .with_overrides(case.settings.allow_override);
         let mut inspection = Inspection::new(&case.git, gate, &checkout);
         inspection.decision.warnings = warnings;
+        if drops.lacks_history {
+            inspection.decision.warnings.push(drops::SHALLOW.to_owned());
+        }
+        inspection.decision.file_count = file_count;
         match &case.span {
-            Some(span) => inspection.range(files, span)?,
+            Some(span) => inspection.range(files, &drops, span)?,
             None => {
                 let commit = NextCommit {
                     head: &case.base,
                     amends: case.amends,
-                    merging: &self.merging,
+                    merge: merge.as_ref(),
                     own_index: &self.project.git()?,
                 };
-                inspection.staged(files, &commit)?;
+                inspection.staged(files, &drops, &commit)?;
             }
         }
         Ok(inspection.finish())

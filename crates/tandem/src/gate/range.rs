@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use gdd_review_broker::gate::Reason;
 
+use super::drops::Drops;
 use super::inspect::{Incoming, Inspection};
 use super::{RangeCommit, Uncovered};
 use crate::Error;
 use crate::git::{Commit, Entry, Span, Version};
 
 /// A longer range is judged only as one change.
-const MOST_COMMITS: usize = 1000;
+pub(super) const MOST_COMMITS: usize = 1000;
 
 /// One file's way through the range.
 struct Trail {
@@ -44,18 +45,24 @@ fn is_exact(reason: Reason) -> bool {
 }
 
 impl Inspection<'_> {
-    pub(super) fn range(&mut self, files: Vec<Entry>, span: &Span) -> Result<(), Error> {
+    pub(super) fn range(
+        &mut self,
+        files: Vec<Entry>,
+        drops: &Drops,
+        span: &Span,
+    ) -> Result<(), Error> {
         let lacking = self.check(files)?;
-        if lacking.is_empty() {
+        let unapproved = self.unapproved(drops)?;
+        if lacking.is_empty() && unapproved.is_empty() {
             return Ok(());
         }
-        let commits = self.git.commits(span, MOST_COMMITS + 1)?;
+        let mut commits = self.git.commits(span, MOST_COMMITS + 1)?;
         if commits.len() > MOST_COMMITS {
-            return Ok(());
+            commits.clear();
         }
         let mut trails = lacking.iter().map(|it| (it.path.as_str(), None)).collect();
         for (number, commit) in commits.iter().enumerate() {
-            self.follow(number, commit, &mut trails)?;
+            self.follow(number, commit, drops, &mut trails)?;
         }
 
         let mut worst: Vec<Option<&Uncovered>> = vec![None; commits.len()];
@@ -92,6 +99,16 @@ impl Inspection<'_> {
                 ..whole
             });
         }
+        for (dropped, uncovered) in &unapproved {
+            let is_its_commit = |commit: &Commit| Some(&commit.id) == dropped.commit.as_ref();
+            if let Some(number) = commits.iter().position(is_its_commit)
+                && worst[number]
+                    .is_none_or(|known| urgency(known.reason) < urgency(uncovered.reason))
+            {
+                worst[number] = Some(uncovered);
+            }
+            self.decision.uncovered.push(uncovered.clone());
+        }
         if !self.decision.uncovered.is_empty() {
             self.list(commits, &worst);
         }
@@ -103,6 +120,7 @@ impl Inspection<'_> {
         &mut self,
         number: usize,
         commit: &Commit,
+        drops: &Drops,
         trails: &mut HashMap<&str, Option<Trail>>,
     ) -> Result<(), Error> {
         let parent = self.git.first_parent(&commit.id)?;
@@ -110,7 +128,11 @@ impl Inspection<'_> {
         files.retain(|file| trails.contains_key(file.path.as_str()));
         self.prepare(files.iter().flat_map(|file| &file.sides))?;
         let merged = commit.parents.get(1..).unwrap_or_default();
-        let incoming = Incoming::merged(self.git, &parent, merged, Some(&commit.id))?;
+        let incoming = Incoming::of(
+            self.git,
+            &self.git.merge(&parent, merged)?,
+            Some(&commit.id),
+        )?;
 
         for file in files {
             let [before, after] = &file.sides;
@@ -131,7 +153,9 @@ impl Inspection<'_> {
                 // It undoes those commits.
                 (Some(_), Some(first)) => trail.gaps.truncate(first),
                 (Some(stretch), None) => {
-                    if let Some(lack) = self.lack(&file.path, [before, after])?
+                    // Where a merge drops something, the step that shows it is judged instead.
+                    if !drops.has(Some(&commit.id), &file.path)
+                        && let Some(lack) = self.lack(&file.path, [before, after])?
                         && !self.is_merged(&file, &incoming)?
                     {
                         let (commit, before) = (number, before.clone());

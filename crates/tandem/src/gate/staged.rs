@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
+use super::drops::Drops;
 use super::inspect::{Incoming, Inspection};
 use crate::Error;
-use crate::git::{Entry, Git, Version};
+use crate::git::{Entry, Git, Merge, Version};
 
 /// What there is to know about that commit, beyond its files.
 pub(super) struct NextCommit<'a> {
     pub(super) head: &'a str,
     pub(super) amends: bool,
-    /// Commits that `git merge` has not yet written to `MERGE_HEAD`.
-    pub(super) merging: &'a [String],
+    /// The merge or cherry-pick that it concludes.
+    pub(super) merge: Option<&'a Merge>,
     /// Git with the user's own index, which the commit may not be made from.
     pub(super) own_index: &'a Git,
 }
@@ -19,14 +20,22 @@ pub(super) struct NextCommit<'a> {
 impl Inspection<'_> {
     pub(super) fn staged(
         &mut self,
-        files: Vec<Entry>,
+        mut files: Vec<Entry>,
+        drops: &Drops,
         commit: &NextCommit<'_>,
     ) -> Result<(), Error> {
+        let in_commit = versions(files.clone());
+        files.retain(|file| !drops.has(None, &file.path));
         let lacking = self.check(files)?;
-        if lacking.is_empty() {
+        let unapproved = self.unapproved(drops)?;
+        if lacking.is_empty() && unapproved.is_empty() {
             return Ok(());
         }
-        let incoming = self.incoming(commit)?;
+        let incoming = match commit.merge {
+            Some(merge) => Incoming::of(self.git, merge, None)?,
+            None => Vec::new(),
+        };
+        let amends_merge = commit.amends && self.git.parents(commit.head)?.len() > 1;
         let in_parent = match commit.amends {
             true => versions(
                 self.git
@@ -48,6 +57,8 @@ impl Inspection<'_> {
         {
             let after = &file.sides[1];
             let is_covered = match in_parent.get(&file.path) {
+                // In a merge, going back to the first parent's version drops the other side's.
+                Some(before) if amends_merge && before == after => false,
                 Some(before) => self.lack(&file.path, [before, after])?.is_none(),
                 None => false,
             };
@@ -56,32 +67,11 @@ impl Inspection<'_> {
                 self.decision.uncovered.push(uncovered);
             }
         }
+        for (_, mut uncovered) in unapproved {
+            uncovered.unstaged = in_index.get(&uncovered.path) != in_commit.get(&uncovered.path);
+            self.decision.uncovered.push(uncovered);
+        }
         Ok(())
-    }
-
-    fn incoming(&self, commit: &NextCommit<'_>) -> Result<Vec<Incoming>, Error> {
-        let git = self.git;
-        let path = git.path("MERGE_HEAD")?;
-        let heads = gdd_files::read_text(&path).map_err(Error::io(&path))?;
-        let heads = heads.iter().flat_map(|text| text.lines());
-        let mut theirs = Vec::new();
-        for name in heads.chain(commit.merging.iter().map(String::as_str)) {
-            theirs.extend(git.commit(name)?);
-        }
-        // Before the first commit there is nothing to merge with.
-        if git.commit(commit.head)?.is_none() {
-            theirs.clear();
-        }
-        let mut incoming = Incoming::merged(git, commit.head, &theirs, None)?;
-        if let Some(picked) = git.commit("CHERRY_PICK_HEAD")? {
-            incoming.push(Incoming::new(
-                git,
-                &git.first_parent(&picked)?,
-                &picked,
-                None,
-            )?);
-        }
-        Ok(incoming)
     }
 }
 

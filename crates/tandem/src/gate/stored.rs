@@ -63,9 +63,10 @@ impl<'a> GitCheckout<'a> {
     fn recall(&self, path: &str) -> Result<(), Error> {
         let ids = self.git.past_blobs(self.base, path)?;
         let ids = ids.iter().map(String::as_str).collect();
-        self.git.read_blobs(&ids, |_, bytes| {
-            self.note_landed(path, Pin::of(&Blob::new(Mode::File, bytes)));
-        })
+        let hashes = self.git.hashes(&ids)?.into_values();
+        let mut landed = self.landed.borrow_mut();
+        landed.extend(hashes.map(|hash| (path.to_owned(), hash)));
+        Ok(())
     }
 
     fn cleaner(&self) -> Result<&Cleaner, Error> {
@@ -91,6 +92,15 @@ impl Checkout for GitCheckout<'_> {
     }
 
     fn stored_forms(&self, on_disk: &FileChange) -> io::Result<Vec<Step>> {
+        // A file that is pinned by hash came from git, and has no bytes here to convert.
+        if on_disk
+            .before
+            .iter()
+            .chain(&on_disk.after)
+            .any(Blob::is_hash_only)
+        {
+            return Ok(Vec::new());
+        }
         let steps = self.cleaner().and_then(|it| it.steps(on_disk));
         steps.map_err(io::Error::other)
     }

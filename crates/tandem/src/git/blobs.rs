@@ -1,8 +1,9 @@
 //! Reads many blobs in few runs of git, and in bounded memory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use gdd_review_broker::diff::MAX_BYTES;
+use gdd_review_broker::Pin;
+use gdd_review_broker::diff::{Blob, MAX_BYTES, Mode};
 
 use super::Git;
 use crate::Error;
@@ -44,12 +45,34 @@ impl Git {
         Ok(())
     }
 
-    fn batches<'a>(&self, ids: &[&'a str]) -> Result<Vec<Vec<&'a str>>, Error> {
-        let headers = self.run(&["cat-file", "--batch-check"], &lines(ids))?;
+    /// The hash by which reviews and the gate name each blob: its SHA-256, or for one that is too
+    /// large to read, [its id](unread_hash).
+    pub(crate) fn hashes(&self, ids: &BTreeSet<&str>) -> Result<HashMap<String, String>, Error> {
+        let unread = ids.iter().map(|id| ((*id).to_owned(), unread_hash(id)));
+        let mut hashes: HashMap<String, String> = unread.collect();
+        self.read_blobs(ids, |id, bytes| {
+            hashes.insert(id.to_owned(), Pin::of(&Blob::new(Mode::File, bytes)).sha256);
+        })?;
+        Ok(hashes)
+    }
+
+    /// The size in bytes of each blob.
+    pub(super) fn sizes(&self, ids: &BTreeSet<&str>) -> Result<HashMap<String, u64>, Error> {
+        let ids: Vec<&str> = ids.iter().copied().collect();
+        let headers = self.run(&["cat-file", "--batch-check"], &lines(&ids))?;
         let mut rest = headers.as_slice();
+        let size_of = |id: &str| {
+            let size = take_header(&mut rest).ok_or_else(|| missing(id))?;
+            Ok((id.to_owned(), size))
+        };
+        ids.into_iter().map(size_of).collect()
+    }
+
+    fn batches<'a>(&self, ids: &[&'a str]) -> Result<Vec<Vec<&'a str>>, Error> {
+        let sizes = self.sizes(&ids.iter().copied().collect())?;
         let (mut batches, mut room) = (Vec::<Vec<&str>>::new(), 0);
         for id in ids {
-            let size = take_header(&mut rest).ok_or_else(|| missing(id))?;
+            let size = usize::try_from(sizes[*id]).unwrap_or(usize::MAX);
             match batches.last_mut() {
                 _ if size > MAX_BYTES => continue,
                 Some(batch) if size <= room => batch.push(id),
@@ -72,6 +95,12 @@ impl Git {
     }
 }
 
+/// The hash of a blob of more than [`MAX_BYTES`]. Git has hashed it already, and reading it again
+/// at every commit could take longer than a hook may. Stored overrides rely on this form.
+pub(super) fn unread_hash(id: &str) -> String {
+    format!("git:{id}")
+}
+
 fn lines(ids: &[&str]) -> Vec<u8> {
     (ids.join("\n") + "\n").into_bytes()
 }
@@ -89,12 +118,12 @@ fn holds(mut rest: &[u8], blobs: usize) -> bool {
 
 /// Git ends a blob with a line feed only once it has read all of it without fault.
 fn take_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let size = take_header(rest)?;
+    let size = usize::try_from(take_header(rest)?).ok()?;
     rest.split_off(..=size)?.strip_suffix(b"\n")
 }
 
 /// Takes the line `ID blob SIZE`, and returns the size.
-fn take_header(rest: &mut &[u8]) -> Option<usize> {
+fn take_header(rest: &mut &[u8]) -> Option<u64> {
     let end = rest.iter().position(|byte| *byte == b'\n')?;
     let header = std::str::from_utf8(rest.split_off(..=end)?).ok()?;
     header.split_once(" blob ")?.1.trim_end().parse().ok()

@@ -2,9 +2,15 @@
 
 mod blobs;
 mod change;
+mod contents;
+mod dropped;
+mod merge;
+mod raw;
+mod revisions;
 mod scratch;
 mod snapshot;
 mod watch;
+mod work_tree;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -14,8 +20,10 @@ use std::time::Duration;
 
 use gdd_review_broker::diff::MAX_BYTES;
 
-pub(crate) use change::{Entry, Span};
 pub use change::{GitChange, Source};
+pub(crate) use merge::Merge;
+pub(crate) use raw::Entry;
+pub(crate) use revisions::Span;
 pub(crate) use scratch::Scratch;
 pub(crate) use snapshot::{Commit, Version};
 use watch::{Finished, Leaving, watch};
@@ -23,6 +31,9 @@ use watch::{Finished, Leaving, watch};
 use crate::{Error, Project};
 
 const DEADLINE: Duration = Duration::from_secs(120);
+
+/// A git that must read files from disk gets a further second for each this many bytes.
+const SLOWEST_BYTES_PER_SECOND: u64 = 2 << 20;
 
 /// Room for both sides of the largest change, and their headers.
 const MAX_OUTPUT: usize = 3 * MAX_BYTES;
@@ -65,6 +76,10 @@ const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.splitIndex=false",
     "core.safecrlf=false",
+    // Git streams a file of this size instead of loading it.
+    "core.bigFileThreshold=32m",
+    // A submodule that hides its new files would look clean.
+    "status.showUntrackedFiles=normal",
 ];
 
 /// Git, at the top of one work tree. Use its plumbing: porcelain obeys far more settings.
@@ -74,6 +89,8 @@ pub(crate) struct Git {
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
     most_output: usize,
+    /// Whether a run that succeeds has its stderr read too.
+    keeps_warnings: bool,
     /// The latest run, which its caller need not have waited out.
     latest: Arc<Mutex<Option<Leaving>>>,
     /// What [`Git::expect_blobs`] started, in this folder and with this environment.
@@ -99,6 +116,7 @@ impl Git {
             environment: Vec::new(),
             deadline: DEADLINE,
             most_output: MAX_OUTPUT,
+            keeps_warnings: false,
             latest: Arc::default(),
             reader: Arc::default(),
         }
@@ -109,6 +127,14 @@ impl Git {
         self.environment.push((name, value.into()));
         self.reader = Arc::default();
         self
+    }
+
+    /// The same git, with time to read this many bytes from disk.
+    fn with_time_for(&self, bytes: u64) -> Git {
+        Git {
+            deadline: self.deadline + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND),
+            ..self.clone()
+        }
     }
 
     /// The output of a command that must succeed.
@@ -181,7 +207,14 @@ impl Git {
         is_whole: &dyn Fn(&[u8]) -> bool,
     ) -> Result<Finished, Error> {
         let child = &mut leaving.0;
-        let watched = watch(child, input, self.deadline, self.most_output, is_whole);
+        let watched = watch(
+            child,
+            input,
+            self.deadline,
+            self.most_output,
+            self.keeps_warnings,
+            is_whole,
+        );
         let finished = watched.map_err(|cause| {
             watch::end(child);
             Error::git(format!("`git {}` was stopped: {cause}", name(arguments)))

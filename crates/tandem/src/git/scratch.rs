@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::Git;
+use super::blobs::unread_hash;
 use crate::Error;
 
 pub(crate) struct Scratch {
@@ -54,7 +55,24 @@ impl Scratch {
         self.git.run(&["cat-file", "--filters", &path, &id], b"")
     }
 
-    fn store(&self, bytes: &[u8]) -> Result<String, Error> {
+    /// Whether git would store the regular file at `path`, of `size` bytes, with this
+    /// [hash](Git::hashes). The file may be of any size.
+    pub(crate) fn stores_with_hash(
+        &self,
+        path: &str,
+        size: u64,
+        hash: &str,
+    ) -> Result<bool, Error> {
+        let git = self.git.with_time_for(size);
+        if hash.starts_with(&unread_hash("")) {
+            let id = git.line(&["hash-object", "--", path], b"")?;
+            return Ok(hash == unread_hash(&id));
+        }
+        let id = git.line(&["hash-object", "-w", "--", path], b"")?;
+        Ok(git.hashes(&[id.as_str()].into())?[&id] == hash)
+    }
+
+    pub(super) fn store(&self, bytes: &[u8]) -> Result<String, Error> {
         self.git
             .line(&["hash-object", "-w", "--stdin", "--no-filters"], bytes)
     }

@@ -1,24 +1,15 @@
 //! Compares trees and the index by object id, for changes of any size.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use gdd_review_broker::diff::Mode;
 
-use super::change::{entries, records};
+use super::raw::{RAW, entries, records};
 use super::{Entry, Git, Span};
 use crate::Error;
 
 /// A file's mode and object id, or `None` where there is no file.
 pub(crate) type Version = Option<(Mode, String)>;
-
-const RAW: [&str; 5] = [
-    "--raw",
-    "-z",
-    "--no-abbrev",
-    "--no-renames",
-    "--ignore-submodules=none",
-];
 
 pub(crate) struct Commit {
     pub(crate) id: String,
@@ -49,8 +40,8 @@ impl Git {
         self.differing(&["diff-tree", "-r", old, new])
     }
 
-    fn differing(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
-        entries(&self.run(&[diff, &RAW, &["--"]].concat(), b"")?)
+    pub(super) fn differing(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
+        entries(&self.run(&[diff, &RAW, &["--no-renames", "--"]].concat(), b"")?)
     }
 
     /// The ids of a file's latest contents, in `commit` and before it.
@@ -65,6 +56,7 @@ impl Git {
             "-m",
             "--root",
             "--no-commit-id",
+            "--no-renames",
         ];
         let mut files = entries(&self.run(&[&diff[..], &RAW, &only].concat(), &commits)?)?;
         files.retain(|file| file.path == path);
@@ -121,14 +113,14 @@ impl Git {
             ),
             false => ("--max-count=1".to_owned(), span.new.clone()),
         };
-        let list = [
-            "rev-list",
-            "--first-parent",
-            "--reverse",
-            "--encoding=UTF-8",
-        ];
-        let which = ["--format=%x00%H%x00%P%x00%s%x00", &most, &commits, "--"];
-        let output = self.line(&[list, which].concat(), b"")?;
+        self.list_commits(&["--first-parent", &most, &commits])
+    }
+
+    /// The commits that `git rev-list` selects with these arguments, oldest first.
+    pub(super) fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>, Error> {
+        let format = "--format=%x00%H%x00%P%x00%s%x00";
+        let list = ["rev-list", "--reverse", "--encoding=UTF-8", format];
+        let output = self.line(&[&list, selection, &["--"]].concat(), b"")?;
         let fields: Vec<&str> = output.split('\0').collect();
         let commits = fields
             .as_chunks()
@@ -154,27 +146,6 @@ impl Git {
         list.push("refs/remotes/*/HEAD");
         list.extend(Some(upstream.as_str()).filter(|it| it.starts_with("refs/remotes/")));
         Ok(!self.run(&list, b"")?.is_empty())
-    }
-
-    /// Whether git merges three blobs, given as ours, the base and theirs, to the fourth with no
-    /// conflict.
-    pub(crate) fn merges_to(&self, ids: [&str; 4]) -> Result<bool, Error> {
-        let mut blobs = HashMap::new();
-        self.read_blobs(&ids.into(), |id, bytes| {
-            blobs.insert(id.to_owned(), bytes.to_vec());
-        })?;
-        let [Some(ours), Some(base), Some(theirs), Some(result)] = ids.map(|id| blobs.get(id))
-        else {
-            return Ok(false);
-        };
-        let folder = tempfile::tempdir().map_err(Error::io(Path::new("the temporary folder")))?;
-        for (name, bytes) in [("ours", ours), ("base", base), ("theirs", theirs)] {
-            let path = folder.path().join(name);
-            std::fs::write(&path, bytes).map_err(Error::io(&path))?;
-        }
-        let merge = ["merge-file", "-p", "ours", "base", "theirs"];
-        let merged = self.inside(folder.path()).finish(&merge, b"")?;
-        Ok(merged.status.success() && merged.stdout == *result)
     }
 
     /// Stages the tracked files that match, as `git commit PATH` does, and returns their paths.

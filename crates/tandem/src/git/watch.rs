@@ -17,7 +17,7 @@ const QUICK: Duration = Duration::from_millis(10);
 pub(super) struct Finished {
     pub(super) status: ExitStatus,
     pub(super) stdout: Vec<u8>,
-    /// Empty after a success.
+    /// It is empty after a success, unless warnings were asked for.
     pub(super) stderr: Vec<u8>,
 }
 
@@ -49,6 +49,7 @@ pub(super) fn watch(
     input: &[u8],
     limit: Duration,
     most: usize,
+    keeps_warnings: bool,
     is_whole: &dyn Fn(&[u8]) -> bool,
 ) -> io::Result<Finished> {
     let deadline = Instant::now() + limit;
@@ -87,7 +88,7 @@ pub(super) fn watch(
         }
     };
     let mut stderr = None;
-    if !status.success() {
+    if keeps_warnings || !status.success() {
         let complaints = complaints.map_or_else(|| hear(child), Ok)?;
         stderr = complaints.recv_timeout(left()).ok().and_then(Result::ok);
     }
@@ -179,7 +180,14 @@ mod tests {
 
     fn run(script: &str, input: &[u8]) -> io::Result<Finished> {
         let mut child = start(script);
-        let finished = watch(&mut child, input, Duration::from_secs(60), MOST, &|_| false);
+        let finished = watch(
+            &mut child,
+            input,
+            Duration::from_secs(60),
+            MOST,
+            false,
+            &|_| false,
+        );
         child.wait().unwrap();
         finished
     }

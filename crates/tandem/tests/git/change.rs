@@ -319,18 +319,42 @@ fn conflicts_and_damage_are_errors_rather_than_no_changes() {
     both_fail("`git ls-files` failed");
 }
 
+/// Each file's path, with the size of what it will hold if that is pinned by hash only.
+fn unstored(change: &Change) -> Vec<(&str, Option<u64>)> {
+    let files = change.files.iter().map(|file| {
+        let after = file.after.as_ref().filter(|blob| blob.is_hash_only());
+        (file.path.as_str(), after.map(Blob::size))
+    });
+    files.collect()
+}
+
 #[test]
-fn a_change_past_the_limit_names_its_largest_file() {
+fn a_change_past_the_limit_pins_its_largest_file_by_hash() {
     let repo = Repo::with(&[("a", "1")]);
     repo.write("a", "2");
-    fs::File::create(repo.top.join("dump"))
-        .unwrap()
-        .set_len(MAX_BYTES as u64)
-        .unwrap();
-    fails(
-        &repo.project(),
-        &Source::Uncommitted,
-        "32 MiB, and the largest is dump",
+    let size = MAX_BYTES as u64;
+    let dump = fs::File::create(repo.top.join("dump")).unwrap();
+    dump.set_len(size).unwrap();
+    let change = repo.change(&Source::Uncommitted);
+    assert_eq!(unstored(&change), [("a", None), ("dump", Some(size))]);
+
+    // Nor does git make anything of the diff's text.
+    repo.remove("dump");
+    repo.write("a", "1");
+    repo.write("../change.diff", &change.text);
+    assert!(!repo.try_git(&["apply", "../change.diff"]).status.success());
+    assert_eq!(repo.git(&["status", "--short"]), "");
+}
+
+#[test]
+fn files_that_fit_are_pinned_by_hash_if_their_diff_does_not() {
+    let size = MAX_BYTES / 2 + 1;
+    let repo = Repo::with(&[("a", "1"), ("dump", &"x".repeat(size))]);
+    repo.commit("Rewrite", &[("a", "2"), ("dump", &"y".repeat(size))]);
+    let change = repo.change(&rev("HEAD"));
+    assert_eq!(
+        unstored(&change),
+        [("a", None), ("dump", Some(size as u64))]
     );
 }
 

@@ -3,6 +3,7 @@
 
 mod apply;
 mod change;
+mod left_out;
 mod propose;
 
 use std::collections::BTreeMap;

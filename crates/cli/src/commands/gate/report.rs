@@ -1,5 +1,7 @@
 //! The gate's decision in words, with the command that opens it.
 
+use std::collections::HashSet;
+
 use gdd_review_broker::gate::Reason;
 use gdd_tandem::gate::{Decision, Uncovered, Waiver};
 use serde::Serialize;
@@ -66,7 +68,9 @@ impl<'a> Report<'a> {
 
     fn headline(&self) -> String {
         let decision = self.decision;
-        let lacking = match decision.uncovered.len() {
+        // In a range, a file may lack an approval both for its change and for a merge.
+        let paths: HashSet<&String> = decision.uncovered.iter().map(|file| &file.path).collect();
+        let lacking = match paths.len() {
             1 => "1 file has no approval".to_owned(),
             count => format!("{count} files have no approval"),
         };
@@ -135,13 +139,21 @@ fn explain(reason: Reason, review: Option<&str>) -> String {
         Reason::Skipped => format!("the reviewer of {review} was not shown it"),
         Reason::Unchecked => format!("{review} was never checked against its content"),
         Reason::OwnState => "gdd's own state, which no review holds".to_owned(),
+        Reason::DroppedByMerge => {
+            "the merge drops one side's change to it, which is not reviewed".to_owned()
+        }
         _ => "not reviewed".to_owned(),
     }
 }
 
 /// One command for all of the files: a review of the whole change covers each of them.
+///
+/// What a merge inside a range drops shows only in a review of that merge, which comes afterwards.
 fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
-    let with = |reason| uncovered.iter().find(|file| file.reason == reason);
+    let merge = &uncovered.first()?.merge;
+    let together = uncovered.iter().filter(|file| file.merge == *merge);
+    let uncovered: Vec<&Uncovered> = together.collect();
+    let with = |reason| uncovered.iter().copied().find(|file| file.reason == reason);
     let id = |file: &Uncovered| short(file.review_id.as_deref().unwrap_or_default());
     let first = uncovered.first()?;
     let own = uncovered.iter().filter(|it| it.reason == Reason::OwnState);
@@ -157,7 +169,8 @@ fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
         words.push(format!("reviews wait {}", id(first)));
     } else {
         words.push("review".to_owned());
-        match &args.range {
+        let merge = merge.as_ref().map(|id| format!("{id:.12}"));
+        match merge.as_ref().or(args.range.as_ref()) {
             Some(range) => words.push(quoted(range)),
             None if uncovered.iter().any(|file| file.unstaged) => {}
             None => words.push("--staged".to_owned()),

@@ -1,0 +1,162 @@
+//! Resolves the names of commits and ranges, and reads their messages.
+
+use super::Git;
+use crate::Error;
+
+/// Two commits, or the empty tree and a root commit.
+pub(crate) struct Span {
+    pub(crate) old: String,
+    pub(crate) new: String,
+    pub(super) is_range: bool,
+}
+
+impl Git {
+    /// The commit that is checked out, or the empty tree before the first one.
+    pub(crate) fn head(&self) -> Result<String, Error> {
+        Ok(match self.object("HEAD^{commit}")? {
+            Some(head) => head,
+            // Only a branch that has no commits yet may be compared with nothing.
+            None if self.answer(&["symbolic-ref", "-q", "HEAD"])?.is_some()
+                && self.object("HEAD")?.is_none() =>
+            {
+                self.empty_tree()?
+            }
+            None => return Err(Error::git("HEAD is damaged; see what `git status` says")),
+        })
+    }
+
+    /// What `REV`, `A..B` or `A...B` compares.
+    pub(crate) fn span(&self, revision: &str) -> Result<Span, Error> {
+        let required = |name: &str| {
+            self.commit(name)?.ok_or_else(|| {
+                Error::git(format!(
+                    "`{}` is not a commit in this repository; `git log --oneline` lists them",
+                    name.escape_debug()
+                ))
+            })
+        };
+        let Some((left, right)) = revision.split_once("..") else {
+            let new = required(revision)?;
+            let (old, is_range) = (self.first_parent(&new)?, false);
+            return Ok(Span { old, new, is_range });
+        };
+        let from_fork = right.strip_prefix('.');
+        let end = |name: &str| required(if name.is_empty() { "HEAD" } else { name });
+        let (mut old, new) = (end(left)?, end(from_fork.unwrap_or(right))?);
+        if from_fork.is_some() {
+            old = self.answer(&["merge-base", &old, &new])?.ok_or_else(|| {
+                Error::git(format!(
+                    "the ends of `{revision}` share no commit; in a shallow clone, run \
+                     `git fetch --unshallow`"
+                ))
+            })?;
+        }
+        let is_range = true;
+        Ok(Span { old, new, is_range })
+    }
+
+    pub(super) fn object(&self, name: &str) -> Result<Option<String>, Error> {
+        if name.starts_with(['-', '^']) || name.contains('\0') {
+            return Ok(None);
+        }
+        self.answer(&["rev-parse", "--quiet", "--verify", name])
+    }
+
+    pub(crate) fn commit(&self, name: &str) -> Result<Option<String>, Error> {
+        // In two steps, because some kinds of name would take the suffix as their own.
+        match self.object(name)? {
+            Some(id) => self.object(&format!("{id}^{{commit}}")),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) fn lone_commit(&self, revision: &str) -> Result<Option<String>, Error> {
+        match revision.contains("..") {
+            true => Ok(None),
+            false => self.commit(revision),
+        }
+    }
+
+    /// Whether the name is a branch's, and that branch is not the one checked out.
+    pub(super) fn is_other_branch(&self, name: &str) -> Result<bool, Error> {
+        let full = |name| {
+            self.answer(&[
+                "rev-parse",
+                "--quiet",
+                "--verify",
+                "--symbolic-full-name",
+                name,
+            ])
+        };
+        let Some(branch) = full(name)? else {
+            return Ok(false);
+        };
+        let is_branch = ["refs/heads/", "refs/remotes/"]
+            .iter()
+            .any(|it| branch.starts_with(it));
+        Ok(is_branch && full("HEAD")? != Some(branch))
+    }
+
+    pub(super) fn empty_tree(&self) -> Result<String, Error> {
+        self.line(&["hash-object", "-t", "tree", "--stdin"], b"")
+    }
+
+    pub(crate) fn first_parent(&self, commit: &str) -> Result<String, Error> {
+        self.known_parent(commit)?.ok_or_else(|| {
+            Error::git(format!(
+                "the parent of commit {commit:.12} is not in this clone; run `git fetch --deepen=1`"
+            ))
+        })
+    }
+
+    /// Reads the commit itself: a shallow clone's history makes its oldest commit look like a root.
+    pub(super) fn known_parent(&self, commit: &str) -> Result<Option<String>, Error> {
+        let text = self.line(&["cat-file", "commit", commit], b"")?;
+        match text
+            .lines()
+            .nth(1)
+            .and_then(|it| it.strip_prefix("parent "))
+        {
+            Some(parent) => self.commit(parent),
+            None => self.empty_tree().map(Some),
+        }
+    }
+
+    pub(super) fn message(&self, span: &Span) -> Result<(Option<String>, Option<String>), Error> {
+        const LISTED: usize = 100;
+        let (most, commits) = match span.is_range {
+            true => (LISTED + 1, format!("{}..{}", span.old, span.new)),
+            false => (1, span.new.clone()),
+        };
+        let (most, format) = (format!("--max-count={most}"), "--format=%x00%s%x00%b%x00");
+        let output = self.run(
+            &[
+                "rev-list",
+                "--encoding=UTF-8",
+                format,
+                &most,
+                &commits,
+                "--",
+            ],
+            b"",
+        )?;
+        let output = String::from_utf8_lossy(&output);
+        let fields: Vec<&str> = output.split('\0').map(str::trim).collect();
+        let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        Ok(match fields.as_chunks().0 {
+            [[_, subject, body]] => (some(subject), some(body)),
+            commits => {
+                let subjects = commits
+                    .iter()
+                    .take(LISTED)
+                    .rev()
+                    .map(|[_, subject, _]| *subject);
+                let list = (commits.len() > LISTED)
+                    .then_some("(earlier commits)")
+                    .into_iter();
+                let list: Vec<_> = list.chain(subjects).map(|it| format!("- {it}")).collect();
+                (None, some(&list.join("\n")))
+            }
+        })
+    }
+}
