@@ -15,6 +15,7 @@ mod gate;
 mod git;
 mod init;
 mod learning;
+mod left_out;
 mod lost_database;
 mod peers;
 mod reference;

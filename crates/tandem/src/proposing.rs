@@ -32,6 +32,7 @@ pub struct Draft {
     title: String,
     body: Option<String>,
     caveat: Option<String>,
+    warnings: Vec<String>,
     earlier: Option<History>,
     /// [`Draft::lineup`] found a model to review it.
     has_model: bool,
@@ -48,6 +49,8 @@ pub struct Proposed {
     pub diverted: bool,
     /// A review that had this very change, and was undecided or asked for changes.
     pub twin: Option<Review>,
+    /// What the change leaves out, such as an unreadable file or work inside a submodule.
+    pub warnings: Vec<String>,
     checkout: Project,
     source: Option<Source>,
     proposer: Proposer,
@@ -71,6 +74,7 @@ impl Draft {
             source: Some(source.clone()),
             body: found.body,
             caveat: found.caveat,
+            warnings: found.warnings,
             ..Draft::new(checkout, title, Some(found.change))
         }))
     }
@@ -105,6 +109,7 @@ impl Draft {
             title,
             body: None,
             caveat: None,
+            warnings: Vec::new(),
             earlier: None,
             has_model: false,
         }
@@ -225,6 +230,7 @@ impl Project {
             return Err(Error::Unrelated {});
         }
         let (checkout, source) = (draft.checkout.clone(), draft.source.clone());
+        let warnings = draft.warnings.clone();
         let proposer = draft.proposer(origin);
         let names_reviewer = draft.by.is_some();
         let is_for_person = draft.is_for_person();
@@ -243,6 +249,7 @@ impl Project {
             repeated: receipt.repeated,
             diverted: is_with_person && !review.is_for_person() && !is_for_person,
             twin: receipt.twin,
+            warnings,
             inherited: reviewer_of(&review).filter(|_| !names_reviewer),
             review,
             checkout,

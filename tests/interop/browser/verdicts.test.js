@@ -110,7 +110,7 @@ trial("a person takes over a review, and the holder's late verdict is refused", 
   assert.equal((await project.status(review_id)).status, "changes_requested");
 });
 
-trial("a person overrules a verdict, until the review is closed", async (project) => {
+trial("a person overrules a verdict, even once its approval is closed", async (project) => {
   const review_id = await project.propose(RAISED);
   await project.judge(review_id, "changes_requested", {
     reason: "Too high.",
@@ -126,6 +126,9 @@ trial("a person overrules a verdict, until the review is closed", async (project
 
   await project.call("close_review", { review_id, closer_role: "proposer" });
   await sees(page, "Approved and closed");
+  page.on("dialog", (dialog) => dialog.accept());
+  await press(page, "Withdraw");
+  await sees(page, "Closed, not approved");
   assert.equal(await page.locator(".review-bar > .row > .button").isVisible(), false);
 });
 

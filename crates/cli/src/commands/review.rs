@@ -104,6 +104,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let proposed = (context.project)
         .propose(broker, draft, args.identity.resolve(), actor().origin)
         .map_err(|error| refused(error, &args))?;
+    proposed.warnings.iter().for_each(ui::warn);
     mention_earlier(&proposed, args.revise.is_some());
     let review = &proposed.review;
     announce(context, &broker.history(&review.id)?)?;
@@ -118,7 +119,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             "the files have changed since they were proposed; the approval is for what the reviewer saw",
         );
     }
-    report::conclude(context, &history, &args.source_words())
+    report::conclude(context, &history, &args.source_words(), &proposed.warnings)
 }
 
 fn refused(error: Error, args: &Args) -> Failure {
@@ -185,9 +186,14 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     let description = args.description.as_deref();
     let description = description.map(|it| text_argument(it, 1)).transpose()?;
     let mut draft = match (args.source(), &args.diff) {
-        (Some(source), _) => {
-            Draft::from_git(project, &source)?.ok_or_else(|| nothing_to_review(&source))?
-        }
+        (Some(source), _) => Draft::from_git(project, &source)?.ok_or_else(|| {
+            project
+                .left_out(&source)
+                .iter()
+                .flatten()
+                .for_each(ui::warn);
+            nothing_to_review(&source)
+        })?,
         (None, Some(file)) => {
             let name = file.file_name().filter(|name| *name != "-");
             let name = name.map_or("A diff from stdin".into(), |name| name.to_string_lossy());

@@ -25,6 +25,9 @@ pub(crate) struct Report<'a> {
     skipped: &'a [Skipped],
     /// This round's turns of reviewers that gdd ran.
     attempts: Vec<&'a Attempt>,
+    /// What the change leaves out. Only the command that proposes it knows.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
 }
 
 impl<'a> Report<'a> {
@@ -49,14 +52,24 @@ impl<'a> Report<'a> {
                 .iter()
                 .filter(|it| it.round == review.round)
                 .collect(),
+            warnings: &[],
         }
     }
 }
 
 /// Prints the outcome with the next step, and gives the exit status that it stands for.
 /// `source` is the arguments by which `gdd review` would take the change again.
-pub(crate) fn conclude(context: &Context, history: &History, source: &str) -> Outcome {
-    let (review, report) = (&history.review, Report::new(history));
+pub(crate) fn conclude(
+    context: &Context,
+    history: &History,
+    source: &str,
+    warnings: &[String],
+) -> Outcome {
+    let review = &history.review;
+    let report = Report {
+        warnings,
+        ..Report::new(history)
+    };
     let id = short(&review.id);
     if context.json {
         ui::json(&report)?;

@@ -23,6 +23,8 @@ pub(crate) fn cannot_vouch(file: &FileChange) -> Option<&'static str> {
     file.before.iter().chain(&file.after).find_map(|blob| {
         if blob.mode == Mode::Submodule {
             Some("a submodule, whose commits are not in the diff")
+        } else if blob.is_hash_only() {
+            Some("too large to show")
         } else if is_lfs_pointer(blob) {
             Some("stored in Git LFS, so its content is not in the diff")
         } else {

@@ -4,8 +4,8 @@ use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
 use super::contents::{self, Piece};
-use crate::admission::transitions::{self, Transition};
 use super::{Fault, Result, Store, insert, select, steps, to_json};
+use crate::admission::transitions::{self, Transition};
 use crate::diff::{Blob, Change, FileChange, Mode};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 

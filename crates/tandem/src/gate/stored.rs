@@ -105,6 +105,20 @@ impl Checkout for GitCheckout<'_> {
         steps.map_err(io::Error::other)
     }
 
+    fn base_version(&self, path: &str) -> io::Result<Option<Pin>> {
+        let version = self.git.version_in(self.base, path);
+        let Some((mode, id)) = version.map_err(io::Error::other)? else {
+            return Ok(None);
+        };
+        // A submodule's content is its id.
+        let mut pin = Pin::of(&Blob::new(mode, id.as_str()));
+        if mode != Mode::Submodule {
+            let hashes = self.git.hashes(&[id.as_str()].into());
+            pin.sha256 = hashes.map_err(io::Error::other)?.into_values().collect();
+        }
+        Ok(Some(pin))
+    }
+
     fn has_landed(&self, path: &str, version: &Pin) -> io::Result<bool> {
         let key = (path.to_owned(), version.sha256.clone());
         let is_known = || self.landed.borrow().contains(&key);

@@ -88,6 +88,15 @@ impl Git {
         Ok((tree, id))
     }
 
+    /// A file's mode and id in a commit or a tree. A folder is no file.
+    pub(crate) fn version_in(&self, tree: &str, path: &str) -> Result<Version, Error> {
+        let path = format!(":(literal){path}");
+        let listed = self.line(&["ls-tree", "-z", tree, "--", &path], b"")?;
+        let mut fields = listed.split([' ', '\t']);
+        let mode = fields.next().and_then(Mode::parse);
+        Ok(mode.zip(fields.nth(1).map(str::to_owned)))
+    }
+
     /// Whether the index or `HEAD` has one of these paths, in any case of letters.
     pub(crate) fn tracks(&self, paths: &[String]) -> Result<bool, Error> {
         let paths: Vec<_> = paths

@@ -81,6 +81,9 @@ async fn review(desk: Arc<Desk>, call: Changes, until: Instant) -> Answer {
     if proposed.repeated {
         answer["repeated"] = true.into();
     }
+    if !proposed.warnings.is_empty() {
+        answer["warnings"] = proposed.warnings.into();
+    }
     Ok(answer)
 }
 
@@ -141,13 +144,16 @@ fn draft(checkout: &Project, call: &mut Changes) -> Result<Draft, Error> {
         Ok(Some(draft)) => Ok(draft),
         Ok(None) => Err(refuse(format!(
             "nothing to review: {} in {}. For commits, send `revision`; in a linked worktree, \
-             `worktree`",
+             `worktree`{}",
             match source {
                 Source::Uncommitted => "there is no uncommitted change",
                 Source::Staged => "nothing is staged",
                 Source::Revision(_) => "that revision changes nothing",
             },
-            checkout.work_tree().display()
+            checkout.work_tree().display(),
+            (checkout.left_out(&source).into_iter().flatten())
+                .map(|warning| format!(". Note that {warning}"))
+                .collect::<String>()
         ))),
         Err(error) => Err(refused(error)),
     }

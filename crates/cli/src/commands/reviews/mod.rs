@@ -105,7 +105,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
                         .for_verdict(&queue, &review),
                 )?,
             }
-            report::conclude(context, &queue.broker.history(&id)?, "")
+            report::conclude(context, &queue.broker.history(&id)?, "", &[])
         }
         Action::Watch(args) => block_on(reads::watch(context, &queue, &args)),
         Action::Stats { project } => reads::stats(context, &queue, project.as_deref()),

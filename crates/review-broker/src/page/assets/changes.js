@@ -222,7 +222,7 @@ export class ChangesTab {
   #draw(files) {
     const { reviewing } = this;
     const { proposal, since } = this.#subject;
-    const current = proposal?.id === reviewing.seen.id && !reviewing.closed;
+    const current = proposal?.id === reviewing.seen.id && !reviewing.final;
     const split = load("split", false);
     const viewedKey = `viewed:${reviewing.history.review_id}`;
     /** @type {() => string[]} */

@@ -35,7 +35,7 @@ function heading({ history, seen }) {
  * Where the review stands, in a sentence.
  * @param {Reviewing} reviewing
  */
-function standing({ history, standing: verdict, delivered, stale, closed }) {
+function standing({ history, standing: verdict, delivered, stale }) {
   if (stale) return [];
   const waiting =
     history.needs_person &&
@@ -63,7 +63,7 @@ function standing({ history, standing: verdict, delivered, stale, closed }) {
     skipped.length > 0 &&
       notice("warning", "warning", [
         gap,
-        verdict.verdict === "approved" && !closed && " Read what it skipped, and approve to cover that too.",
+        verdict.verdict === "approved" && " Read what it skipped, and approve to cover that too.",
       ]),
   ];
 }
@@ -123,7 +123,7 @@ function reviewPage(reviewing, left) {
 
   /** @param {Decision} decision */
   function judge(decision) {
-    if (reviewing.closed && !draft.size() && !draft.text("summary")) return;
+    if (reviewing.final && !draft.size() && !draft.text("summary")) return;
     openVerdict(reviewing, decision, (sent) => {
       if (sent === "comment") showTab(true);
       update();
@@ -159,10 +159,10 @@ function reviewPage(reviewing, left) {
     const verb = displaced(reviewing, reviewing.standing?.skipped.length ? "approved" : undefined)?.verb;
     // Agreeing with a model is evidence too: it is how `auto` learns whom to ask.
     const checks = verb && reviewing.standing?.origin === "peer";
-    const label = reviewing.closed ? "Unsent draft" : checks ? "Confirm or overrule" : (verb ?? "Finish review");
+    const label = reviewing.final ? "Unsent draft" : checks ? "Confirm or overrule" : (verb ?? "Finish review");
     redraw(finish, [label, size], () => [label, size > 0 && h("span", "counter", String(size))]);
     finish.classList.toggle("primary", !reviewing.standing || size > 0);
-    finish.hidden = reviewing.closed && !size && !draft.text("summary");
+    finish.hidden = reviewing.final && !size && !draft.text("summary");
   }
 
   for (const source of [reviewing, draft]) source.addEventListener("change", update);

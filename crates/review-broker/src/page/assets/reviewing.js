@@ -38,6 +38,11 @@ export class Reviewing extends EventTarget {
     return this.history.status === "closed";
   }
 
+  /** Whether no verdict can be given any more. A closed approval can still be taken back. */
+  get final() {
+    return this.closed && !this.history.approved;
+  }
+
   get standing() {
     return this.history.verdicts.find(({ id }) => id === this.history.standing_verdict);
   }

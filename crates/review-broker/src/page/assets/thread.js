@@ -255,8 +255,8 @@ function facts(reviewing) {
         `End the claim of ${plain(history.claimed_by ?? "")}, and put the review back in the queue?`,
       ),
     history.status === "approved" &&
-      action("Close", "close", "Close this review? Its approval can then no longer be overruled."),
-    !reviewing.closed &&
+      action("Close", "close", "Close this review? Its approval stays, and it takes no more comments."),
+    !reviewing.final &&
       action("Withdraw", "withdraw", "Withdraw this review? It is closed for good, and not approved."),
   ];
   return [h("dl", "facts", rows), h("div", "row wraps", actions)];

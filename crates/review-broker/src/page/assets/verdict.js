@@ -45,9 +45,9 @@ export function displaced({ history, standing, session }, decision) {
  * @param {Reviewing} reviewing
  * @param {Decision} decision
  */
-function obstacle({ draft, closed }, decision) {
+function obstacle({ draft, closed, final }, decision) {
   const [edited, pasted] = [draft.edits().length > 0, draft.text("patch").trim() !== ""];
-  if (closed) return "This review is closed.";
+  if (final || (closed && decision === "comment")) return "This review is closed.";
   if (edited && pasted) return "Keep either the edited files or the pasted diff.";
   if ((edited || pasted) && decision !== "changes_requested") return "A counter-patch goes with a request for changes.";
   if (decision === "approved") return "";
