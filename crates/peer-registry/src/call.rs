@@ -118,9 +118,10 @@ pub(crate) async fn ask(peer: &Peer, request: &Request) -> Result<Answer, Error>
         end: observer.map(|observer| observer.started(&call)),
     };
     let start = Instant::now();
+    let masked = peer.registry.known.keys.masked(request);
     let attempt = Attempt {
         peer,
-        request,
+        request: masked.as_ref().unwrap_or(request),
         deadline: start + request.timeout,
     };
     let outcome = match with_retries(attempt).await {

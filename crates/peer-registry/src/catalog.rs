@@ -116,6 +116,8 @@ pub(crate) struct Program {
     /// What starts the protocol and keeps the peer read-only.
     pub(crate) arguments: Vec<String>,
     pub(crate) variables: BTreeMap<String, String>,
+    /// The variables that it may log in with, apart from those that end in `_API_KEY`.
+    pub(crate) key_env: Vec<String>,
     pub(crate) model_flag: Option<String>,
     /// The content of the file that `{policy}` stands for in the arguments.
     pub(crate) policy: Option<String>,

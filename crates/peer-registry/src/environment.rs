@@ -10,8 +10,9 @@ pub(crate) const INSIDE_PEER: &str = "GDD_INSIDE_PEER";
 const SECRET_ENDINGS: [&str; 4] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"];
 /// Shorter values are stand-ins such as `none`, and masking them would garble ordinary words.
 const SHORTEST_SECRET: usize = 6;
-/// An answer may hold a patch, so it is changed only for what is surely a key.
-const SHORTEST_SECRET_IN_ANSWER: usize = 12;
+/// A prompt or an answer may hold a patch, so it is changed only for what is surely a key.
+pub(crate) const SHORTEST_SURE_SECRET: usize = 12;
+pub(crate) const MASK: &str = "[redacted]";
 
 pub(crate) struct Environment {
     pub(crate) variables: Vec<(OsString, OsString)>,
@@ -68,14 +69,14 @@ impl Environment {
     }
 
     pub(crate) fn redact_answer<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask(text, SHORTEST_SECRET_IN_ANSWER)
+        self.mask(text, SHORTEST_SURE_SECRET)
     }
 
     fn mask<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for secret in &self.secrets {
             if secret.len() >= shortest && text.contains(secret) {
-                text = Cow::Owned(text.replace(secret, "[redacted]"));
+                text = Cow::Owned(text.replace(secret, MASK));
             }
         }
         text

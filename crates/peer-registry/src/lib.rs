@@ -42,8 +42,10 @@ mod check;
 mod cli;
 mod environment;
 mod error;
+mod finish;
 #[cfg(feature = "http")]
 mod http;
+mod keys;
 mod peer;
 mod registry;
 mod request;

@@ -41,7 +41,8 @@ impl Peer {
     /// Asks, and waits for the whole answer.
     ///
     /// Dropping the future cancels the call and ends every process that it started. A blank reply
-    /// is an error, and so is one whose token count shows that part of the prompt went unread.
+    /// is an error, and so is one whose token count shows that part of the prompt went unread, or
+    /// that ended for an unknown reason. Any peer's key in the request is sent as `[redacted]`.
     pub async fn ask(&self, request: &Request) -> Result<Answer, Error> {
         crate::call::ask(self, request).await
     }

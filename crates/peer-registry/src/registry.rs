@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, Definition};
 use crate::environment::Environment;
+use crate::keys::Keys;
 use crate::{Observer, Peer, Price, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
@@ -18,6 +19,7 @@ pub struct Registry {
 
 pub(crate) struct Known {
     pub(crate) environment: Environment,
+    pub(crate) keys: Keys,
     pub(crate) peers: Vec<Definition>,
     pub(crate) families: Vec<(String, String)>,
     pub(crate) prices: BTreeMap<String, Price>,
@@ -40,8 +42,11 @@ impl Registry {
             .flat_map(|peer| &peer.api.key_env)
             .map(String::as_str)
             .collect();
+        let environment = Environment::new(variables, &key_names);
         let known = Known {
-            environment: Environment::new(variables, &key_names),
+            // A built-in peer's key is still a key when the user has redefined that peer.
+            keys: Keys::find(&environment, catalog.peers.iter().chain(&peers)),
+            environment,
             peers,
             families: catalog.families,
             prices: settings.prices()?,

@@ -277,7 +277,7 @@ async fn reasoning_is_never_the_answer_and_unknown_usage_is_not_zero() {
     for content in [chunks, json!("\n<think>No</think>\n\nYes")] {
         let api = FakeApi::start([Reply::json(
             200,
-            json!({"choices": [{"message": {"content": content}, "finish_reason": "new_reason"}]}),
+            json!({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}),
         )]);
         let answer = ask_api(&api, "mistral:m", &Request::new("Why?"))
             .await

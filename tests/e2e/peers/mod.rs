@@ -4,6 +4,8 @@ mod allowlist;
 mod api_errors;
 mod apis;
 mod choosing;
+mod finish_reasons;
+mod keys;
 mod programs;
 mod recordings;
 

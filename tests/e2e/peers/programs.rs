@@ -285,9 +285,14 @@ fn cursor_and_claude_code_are_started_as_their_docs_say() {
         r#""--tools","Read,Grep,Glob""#,
         "--strict-mcp-config",
         "--safe-mode",
+        r#""--setting-sources","user""#,
+        r#""--output-format","stream-json""#,
     ] {
         assert!(arguments.contains(guard), "{arguments}");
     }
+    let environment = &claude.calls()[0]["environment"];
+    assert_eq!(environment["CLAUDE_CODE_DISABLE_ATTACHMENTS"], "1");
+    assert_eq!(environment["CLAUDE_CODE_MAX_RETRIES"], "2");
 }
 
 #[test]

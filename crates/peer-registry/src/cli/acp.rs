@@ -8,7 +8,7 @@ use super::process::Process;
 use super::rpc::{Listener, Rpc};
 use crate::answer::plus;
 use crate::call::Attempt;
-use crate::{Answer, Error, ErrorClass, Progress, Usage};
+use crate::{Answer, Error, ErrorClass, Progress, Usage, finish};
 
 pub(super) async fn ask(
     attempt: Attempt<'_>,
@@ -173,19 +173,8 @@ impl Turn<'_> {
                 let message = format!("it stopped without an answer when it was refused: {action}");
                 Error::new(ErrorClass::EmptyResponse, message)
             }
-            (Some(reason @ ("end_turn" | "max_tokens" | "max_turn_requests")), ..) => {
-                self.answer.truncated = reason != "end_turn";
-                return Ok(self.answer);
-            }
-            (Some("refusal"), ..) => {
-                Error::new(ErrorClass::Refused, "the model declined to answer")
-            }
             (reason, ..) => {
-                let message = format!(
-                    "it did not finish its turn ({})",
-                    reason.unwrap_or("no reason given")
-                );
-                Error::new(ErrorClass::ProtocolError, message)
+                return finish::by_reason(self.answer, reason.unwrap_or("no reason given"));
             }
         };
         Err(error.with_reply(self.answer))

@@ -2,6 +2,7 @@
 
 mod acp;
 mod app_server;
+mod claude_code;
 mod one_shot;
 mod process;
 mod rpc;
@@ -49,7 +50,7 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
         match attempt.peer.kind() {
             Kind::Acp => acp::ask(attempt, &mut process, &folder).await,
             Kind::AppServer => app_server::ask(attempt, &mut process, &folder).await,
-            Kind::ClaudeCode => one_shot::claude_code(attempt, &mut process).await,
+            Kind::ClaudeCode => claude_code::ask(attempt, &mut process).await,
             _ => one_shot::command(attempt, &mut process).await,
         }
     };

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use self::connection::Connection;
 use crate::call::Attempt;
-use crate::{Answer, Error, ErrorClass, Kind, Model, Peer, Progress};
+use crate::{Answer, Error, ErrorClass, Kind, Model, Peer, Progress, finish};
 
 /// Connections that stay silent for longer than this tend to be dropped on the way.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
@@ -135,52 +135,35 @@ struct Reply {
     finish: Option<String>,
     /// Something in the dialect's shape has arrived.
     recognised: bool,
+    /// The server has no field for a reason, as is so of some small ones.
+    omits_reason: bool,
 }
 
 impl Reply {
-    fn note(&mut self, model: &Value, finish: &Value) {
-        let word = |value: &Value| {
-            value
-                .as_str()
-                .filter(|it| !it.is_empty())
-                .map(str::to_owned)
+    fn note(&mut self, model: &Value, reason: &Value) {
+        if let Some(model) = model.as_str().filter(|model| !model.is_empty()) {
+            self.answer.model = Some(model.to_owned());
+        }
+        let reason = match reason {
+            Value::Null => return,
+            Value::String(word) => word.clone(),
+            other => other.to_string(),
         };
-        self.answer.model = word(model).or(self.answer.model.take());
-        // A refusal stands, whatever follows it.
-        if self.finish.as_deref() != Some("refusal") {
-            self.finish = word(finish).or(self.finish.take());
+        // A refusal, a fault or a cut stands, whatever follows it.
+        if !reason.is_empty() && self.finish.as_deref().is_none_or(finish::is_whole) {
+            self.finish = Some(reason);
         }
     }
 
-    fn into_answer(mut self, streamed: bool) -> Result<Answer, Error> {
-        let finish = self.finish.unwrap_or_default().to_lowercase();
-        let (class, message) = match finish.as_str() {
-            "" if streamed => (
-                ErrorClass::Transient,
-                "the reply broke off before its end".to_owned(),
-            ),
-            "" if !self.recognised => (
-                ErrorClass::Transient,
-                "the reply holds no message".to_owned(),
-            ),
-            "error" | "insufficient_system_resource" | "malformed_function_call" | "other" => (
-                ErrorClass::Transient,
-                format!("the model failed part-way ({finish})"),
-            ),
-            "refusal" | "content_filter" | "safety" | "recitation" | "prohibited_content"
-            | "blocklist" | "spii" | "language" => (
-                ErrorClass::Refused,
-                format!("the model declined to answer ({finish})"),
-            ),
-            other => {
-                self.answer.truncated = matches!(
-                    other,
-                    "length" | "max_tokens" | "model_length" | "model_context_window_exceeded"
-                );
-                return Ok(self.answer);
-            }
+    fn into_answer(self, streamed: bool) -> Result<Answer, Error> {
+        let message = match self.finish {
+            Some(reason) => return finish::by_reason(self.answer, &reason),
+            None if streamed => "the reply broke off before its end",
+            None if !self.recognised => "the reply holds no message",
+            None if self.omits_reason => return Ok(self.answer),
+            None => "the reply does not say that the model finished",
         };
-        Err(Error::new(class, message).with_reply(self.answer))
+        Err(Error::new(ErrorClass::Transient, message).with_reply(self.answer))
     }
 }
 

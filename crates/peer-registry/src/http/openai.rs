@@ -43,6 +43,7 @@ impl Dialect for Openai {
         let choice = &event["choices"][0];
         let message = choice.get("message").unwrap_or(&choice["delta"]);
         reply.recognised |= event["choices"].is_array();
+        reply.omits_reason = choice.get("finish_reason").is_none();
         reply.note(&event["model"], &choice["finish_reason"]);
         if message["refusal"].as_str().is_some_and(|it| !it.is_empty()) {
             reply.finish = Some("refusal".to_owned());

@@ -13,6 +13,7 @@
 //! | `usage` | `[input, output]` tokens; a command has no way to report them |
 //! | `error` | Fails with this message, such as `"HTTP 429"`, in the protocol's way |
 //! | `cut_off` | Says that the answer ran out of room (ACP and Claude Code) |
+//! | `finish` | Gives this, which may be null, as the reason why the turn ended |
 //! | `delay_ms`, `held` | First sleeps; first waits for the file `released` |
 //! | `child` | First starts a process that outlasts it; `"detached"` puts that in its own group |
 //! | `noise` | First writes lines that are not the protocol's, and a lot to stderr |
@@ -81,6 +82,9 @@ fn main() {
     let mut prompt = String::new();
     std::io::stdin().read_to_string(&mut prompt).unwrap();
     let rule = fake.begin(&prompt);
+    for message in rule["send"].as_array().into_iter().flatten() {
+        println!("{message}");
+    }
     misbehave(&rule);
     match (given("-p"), rule["error"].as_str()) {
         (true, error) => println!(
@@ -90,7 +94,7 @@ fn main() {
                 "subtype": "success",
                 "is_error": error.is_some(),
                 "result": error.map_or_else(|| text(&rule), str::to_owned),
-                "stop_reason": if rule["cut_off"] == true { "max_tokens" } else { "end_turn" },
+                "stop_reason": stop_reason(&rule),
                 "usage": {"input_tokens": rule["usage"][0], "output_tokens": rule["usage"][1]},
                 "total_cost_usd": 0.25,
                 "modelUsage": {"fake-model": {}},
@@ -197,6 +201,14 @@ fn text(rule: &Value) -> String {
         Value::Null => "fake reply".to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
+    }
+}
+
+fn stop_reason(rule: &Value) -> Value {
+    match rule.get("finish") {
+        Some(reason) => reason.clone(),
+        None if rule["cut_off"] == true => json!("max_tokens"),
+        None => json!("end_turn"),
     }
 }
 

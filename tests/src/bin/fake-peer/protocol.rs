@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Fake, misbehave, text};
+use crate::{Fake, misbehave, stop_reason, text};
 
 fn read(fake: &Fake) -> Option<Value> {
     let line = std::io::stdin().lines().next()?.ok()?;
@@ -71,11 +71,7 @@ fn turn(fake: &Fake, id: &Value, params: &Value) {
                 "session/update",
                 json!({"sessionId": "s", "update": update}),
             );
-            let reason = if rule["cut_off"] == true {
-                "max_tokens"
-            } else {
-                "end_turn"
-            };
+            let reason = stop_reason(&rule);
             println!(
                 "{}",
                 json!({"id": id, "result": {"stopReason": reason, "usage": usage}})
@@ -92,9 +88,10 @@ fn turn(fake: &Fake, id: &Value, params: &Value) {
                 "thread/tokenUsage/updated",
                 json!({"threadId": "s", "tokenUsage": {"total": usage}}),
             );
+            let status = rule.get("finish").cloned().unwrap_or(json!("completed"));
             notify(
                 "turn/completed",
-                json!({"threadId": "s", "turn": {"status": "completed"}}),
+                json!({"threadId": "s", "turn": {"status": status}}),
             );
         }
     }
