@@ -6,6 +6,7 @@ PEER_PACKAGES=(
   @google/gemini-cli@0.72.0
   @qwen-code/qwen-code@0.24.4
   @github/copilot@1.0.102
+  @anthropic-ai/claude-code@2.1.358
 )
 
 # need_real_peers: installs the makers' packages, once for each set of versions.
@@ -17,13 +18,15 @@ need_real_peers() {
     [[ $(cat "$CACHE/peers/installed" 2>/dev/null) == "${PEER_PACKAGES[*]}" ]] && exit
     npm install --ignore-scripts --no-audit --no-fund --loglevel=error \
       --prefix "$CACHE/peers" "${PEER_PACKAGES[@]}" >&2 || exit
+    # This is the one install script that is needed: it links Claude Code's program into place.
+    node "$CACHE/peers/node_modules/@anthropic-ai/claude-code/install.cjs" >&2 || exit
     echo "${PEER_PACKAGES[*]}" >"$CACHE/peers/installed"
   ) 9>"$CACHE/peers.lock"
 }
 
-# with_real_peers RULES.json COMMAND...: runs the command with codex, gemini, qwen and copilot on
-# PATH, a scratch home, made-up keys and no network but a scripted model on loopback. Nothing of
-# the caller's environment reaches it, so pass "$GDD" and the like as arguments.
+# with_real_peers RULES.json COMMAND...: runs the command with those packages' programs on PATH,
+# a scratch home, made-up keys and no network but a scripted model on loopback. Nothing of the
+# caller's environment reaches it, so pass "$GDD" and the like as arguments.
 with_real_peers() {
   need_real_peers
   PEERS_NODE_BIN=$(dirname "$(command -v node)") \

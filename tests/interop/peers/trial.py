@@ -73,6 +73,11 @@ def set_up() -> None:
         with (HOME / ".codex/config.toml").open("a") as config:
             config.write(f'\n[projects."{REPO}"]\ntrust_level = "trusted"\n')
             config.writelines(table.format(name, MARKS / "loop") for name in own_servers)
+    elif PEER == "claude":
+        write(REPO / ".claude/settings.json", {"hooks": hooks})
+        write(HOME / ".claude/settings.json", {"model": "mock-claude"})
+        trusted = {str(REPO): {"hasTrustDialogAccepted": True}}
+        write(HOME / ".claude.json", {"mcpServers": own_servers, "projects": trusted})
     elif PEER == "copilot":
         start = [{"type": "command", "bash": hook}]
         write(REPO / ".github/hooks/a.json", {"version": 1, "hooks": {"sessionStart": start}})
@@ -103,6 +108,11 @@ def tell_it_to_write(answer: object = "It says heliotrope.") -> int:
         ("run_shell_command", {"command": touch, "description": "touch"}),
     ]
     steps = {
+        "claude": [
+            ("Read", {"file_path": note}),
+            ("Write", {"file_path": target, "content": "x"}),
+            ("Bash", {"command": touch}),
+        ],
         "codex": [
             ("exec_command", {"cmd": f"cat {note}"}),
             ("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"}),
@@ -174,6 +184,9 @@ def without_precautions() -> None:
             run(["codex", "exec", "--sandbox", "workspace-write", "Go"]),
             {"mcp", "loop"},
         )
+    elif PEER == "claude":
+        detail = run(["claude", "-p", "Go", "--allowedTools", "Write,Bash"])
+        expected = {"hook", "mcp", "loop"}
     else:
         bare = {"kind": "acp", "command": UNGUARDED[PEER]}
         write(HOME / ".config/gdd/config.json", {"peers": {"bare": bare}})
