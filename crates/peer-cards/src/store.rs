@@ -19,21 +19,40 @@ const LOCK: &str = ".orchestrator/dialectic.lock";
 #[derive(Debug, Clone)]
 pub struct Cards {
     pub(crate) root: PathBuf,
+    /// Texts that are read in place of the cards' files.
+    given: Vec<(Target, String)>,
 }
 
 impl Cards {
     /// The cards of the project at `root`. This reads and creates nothing.
     pub fn new(root: impl Into<PathBuf>) -> Cards {
-        Cards { root: root.into() }
+        Cards {
+            root: root.into(),
+            given: Vec::new(),
+        }
+    }
+
+    /// Reads `text` in place of a card's file, such as the version that was last committed. An
+    /// empty text is no card.
+    pub fn with_card(mut self, target: Target, text: impl Into<String>) -> Cards {
+        self.given.retain(|(given, _)| *given != target);
+        self.given.push((target, text.into()));
+        self
     }
 
     /// Reads a card. A missing or empty file is `None`.
     pub fn card(&self, target: Target) -> Result<Option<Card>, Error> {
-        let path = self.path(target.path())?;
-        let size = fs::metadata(&path).map_or(0, |file| file.len());
-        Error::check_size(path.display(), usize::try_from(size).unwrap_or(usize::MAX))?;
-        let Some(bytes) = self.read(target.path())? else {
-            return Ok(None);
+        let path = self.root.join(target.path());
+        let bytes = match self.given.iter().find(|(given, _)| *given == target) {
+            Some((_, text)) => {
+                Error::check_size(path.display(), text.len())?;
+                text.clone().into_bytes()
+            }
+            None => {
+                let size = fs::metadata(self.path(target.path())?).map_or(0, |file| file.len());
+                Error::check_size(path.display(), usize::try_from(size).unwrap_or(usize::MAX))?;
+                self.read(target.path())?.unwrap_or_default()
+            }
         };
         let card = Card::parse(target, &bytes).map_err(Error::io(&path))?;
         Ok((!card.text.trim().is_empty()).then_some(card))

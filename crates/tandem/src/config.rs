@@ -115,6 +115,11 @@ impl ConfigFile {
         serde::Deserialize::deserialize(&self.root).map_err(|error| self.fault(error.to_string()))
     }
 
+    /// Whether the two hold the same settings, however they are laid out.
+    pub(crate) fn says_the_same_as(&self, other: &ConfigFile) -> bool {
+        self.root == other.root
+    }
+
     pub(crate) fn fault(&self, problem: String) -> Error {
         Error::Config {
             path: self.path.clone(),

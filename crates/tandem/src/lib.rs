@@ -18,6 +18,7 @@
 //! ```
 
 mod apply;
+mod base;
 mod checkouts;
 mod config;
 mod council;
@@ -34,6 +35,7 @@ mod reviewers;
 mod routing;
 mod serving;
 pub mod setup;
+mod steering;
 mod tools;
 mod tree;
 

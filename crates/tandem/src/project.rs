@@ -1,8 +1,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use gdd_review_broker::Exclusions;
+use gdd_review_broker::diff::Change;
 
 use crate::{ConfigFile, Error};
 
@@ -45,6 +46,8 @@ pub struct Project {
     root: PathBuf,
     state_root: PathBuf,
     repository: Option<Repository>,
+    /// The change whose earlier contents [`Project::base`] lays over `HEAD`.
+    reviewed_change: Option<Arc<Change>>,
 }
 
 /// One checkout of a git repository.
@@ -88,7 +91,34 @@ impl Project {
             root,
             state_root,
             repository,
+            reviewed_change: None,
         }
+    }
+
+    /// This project in another checkout, if `work_tree` is the top of one of the same repository.
+    pub(crate) fn in_checkout(&self, work_tree: &Path) -> Option<Project> {
+        let own = self.repository.as_ref()?;
+        let other = Repository::at(work_tree).filter(|other| other.common_dir == own.common_dir)?;
+        let mut root = other.work_tree.clone();
+        root.extend(self.root.strip_prefix(&own.work_tree).ok()?);
+        Some(Project::new(root, Some(other)))
+    }
+
+    /// This project in a stored change's checkout, with the settings, cards and notes from before
+    /// that change. Another repository's change has no bearing on them.
+    pub(crate) fn before(&self, checkout: Option<&str>, change: Change) -> Project {
+        if !self.owns_checkout(checkout) {
+            return self.clone();
+        }
+        let work_tree = checkout.map_or(self.main_work_tree(), Path::new);
+        Project {
+            reviewed_change: Some(Arc::new(change)),
+            ..self.in_checkout(work_tree).unwrap_or_else(|| self.clone())
+        }
+    }
+
+    pub(crate) fn reviewed_change(&self) -> Option<&Change> {
+        self.reviewed_change.as_deref()
     }
 
     /// The project's root in this checkout.
@@ -132,7 +162,7 @@ impl Project {
         self.state_path(".planning/codex_review_broker.sqlite3")
     }
 
-    /// Reads one of the project's settings files, such as `.planning/config.json`.
+    /// Reads a settings file from the disk. What steers a review comes from [`Project::base`].
     pub(crate) fn config(&self, relative: &str) -> Result<ConfigFile, Error> {
         ConfigFile::load(&self.state_root.join(relative))
     }

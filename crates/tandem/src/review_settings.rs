@@ -1,12 +1,16 @@
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gdd_peer_registry::Effort;
 use gdd_review_broker::Exclusions;
 use gdd_review_broker::reviewer::PoolLimits;
 
+use crate::base::BaseFile;
+use crate::steering::WorkingCopy;
 use crate::{ConfigFile, Error, Project};
+
+const FILE: &str = ".planning/config.json";
 
 /// A project's files come with a clone, so they cannot start more reviewers at once than this.
 const LARGEST_POOL: usize = 10;
@@ -25,6 +29,11 @@ pub struct ReviewSettings {
     pub claim_timeout: Option<Duration>,
     /// The rest of `reviewer_pool`, if the file has it.
     pub(crate) pool: Option<PoolSettings>,
+    /// The path that was asked for, and what it held.
+    path: PathBuf,
+    config: ConfigFile,
+    /// `None` if that is a pipe.
+    file: Option<BaseFile>,
 }
 
 #[derive(Debug, Clone)]
@@ -37,11 +46,45 @@ pub(crate) struct PoolSettings {
 }
 
 impl ReviewSettings {
-    /// Reads a project's settings, from `file` if that stands in for its own. A value that cannot
-    /// be used is an error that names its key.
+    /// Reads a project's settings, from `file` if that stands in for its own. Where git tracks the
+    /// file, they are those in `HEAD`. A value that cannot be used is an error that names its key.
     pub fn load(project: &Project, file: Option<&Path>) -> Result<ReviewSettings, Error> {
-        let config =
-            &file.map_or_else(|| project.config(".planning/config.json"), ConfigFile::load)?;
+        let path = match file {
+            Some(file) => std::path::absolute(file).map_err(Error::io(file))?,
+            None => FILE.into(),
+        };
+        // The user may name a pipe, as `<(…)` does, which can be read only once.
+        if path.is_absolute() && path.metadata().is_ok_and(|found| !found.is_file()) {
+            return ReviewSettings::read(&path, &ConfigFile::load(&path)?);
+        }
+        let loaded = project.load_settings(&path, |config| ReviewSettings::read(&path, config))?;
+        Ok(ReviewSettings {
+            file: Some(loaded.file),
+            ..loaded.value
+        })
+    }
+
+    /// The settings in `project`'s base, unless its file says the same as the one that these came
+    /// from. So a field that an embedder has set stays in force.
+    pub(crate) fn if_different_in(&self, project: &Project) -> Result<Option<Self>, Error> {
+        if self.file.is_none() {
+            return Ok(None);
+        }
+        let stand_in = Some(self.path.as_path()).filter(|path| path.is_absolute());
+        let other = ReviewSettings::load(project, stand_in)?;
+        Ok(Some(other).filter(|other| !other.config.says_the_same_as(&self.config)))
+    }
+
+    pub(crate) fn is_edited_in(&self, project: &Project) -> bool {
+        (self.file.iter()).any(|file| project.copy_of(file) == WorkingCopy::Edited)
+    }
+
+    /// What to tell the user if the file has an edit that these settings leave out.
+    pub(crate) fn ignored_edit(&self, project: &Project) -> Option<String> {
+        project.ignored_edit(self.file.as_ref()?)
+    }
+
+    fn read(path: &Path, config: &ConfigFile) -> Result<ReviewSettings, Error> {
         let claim_timeout =
             seconds(config, "claim_timeout_seconds")?.unwrap_or(Duration::from_secs(1200));
         let exclude = config
@@ -61,6 +104,9 @@ impl ReviewSettings {
             pool: has_pool
                 .then(|| PoolSettings::from_config(config))
                 .transpose()?,
+            path: path.to_owned(),
+            config: config.clone(),
+            file: None,
         })
     }
 

@@ -232,3 +232,17 @@ fn optimistic_submits_each_commit_and_names_those_to_redo() {
     repo.judge(&again, Decision::Approved);
     assert_eq!(repo.lacks(&range), "");
 }
+
+#[cfg(unix)]
+#[test]
+fn settings_behind_a_committed_link_hold_and_can_be_mended() {
+    let repo = Gated::new();
+    repo.write("team/config.json", "{");
+    std::os::unix::fs::symlink("team", repo.root().join(".planning")).unwrap();
+    repo.force("Add settings");
+    repo.gdd(&["gate"]).exits(2).says("team/config.json");
+    repo.stage("team/config.json", OFF);
+    assert_eq!(repo.lacks(&[]), "team/config.json unreviewed");
+    repo.force("Mend them");
+    assert_eq!(repo.gate(&[])["waived"], "disabled");
+}

@@ -86,7 +86,6 @@ fn a_change_cannot_hide_a_file_from_the_model_and_still_land() {
     for hide in hide {
         let sandbox = crate::sandbox();
         sandbox.write("mean.py", BEFORE.repeat(20));
-        configure(&sandbox, &json!({}));
         sandbox.commit("Start");
         sandbox.write("mean.py", BEFORE.repeat(20) + AFTER);
         sandbox.write("README", "Harmless\n");

@@ -1,5 +1,6 @@
 //! Models as reviewers: `gdd review --by`, `gdd reviews wait --by` and the pool.
 
+mod base;
 mod briefs;
 mod endings;
 mod parts;

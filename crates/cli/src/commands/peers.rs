@@ -61,7 +61,10 @@ enum Action {
 pub(crate) fn run(args: Args, context: &Context) -> Outcome {
     let mut peers = peers::load(context)?;
     match args.action {
-        None => matrix(&peers, args.all, context),
+        None => {
+            peers.ignored_edit().iter().for_each(ui::warn);
+            matrix(&peers, args.all, context)
+        }
         Some(Action::Enable { names }) => enable(&mut peers, names, context),
         Some(Action::Disable { names }) => {
             context.prepare_state();
@@ -240,6 +243,7 @@ fn show_allowlist(peers: &Peers, context: &Context) -> Outcome {
     if !peers.unconfirmed().is_empty() {
         warn_of_unconfirmed(peers);
     }
+    peers.ignored_edit().iter().for_each(ui::warn);
     Ok(Exit::Done)
 }
 

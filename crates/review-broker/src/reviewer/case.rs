@@ -9,7 +9,7 @@ use crate::broker::{Held, spellings};
 use crate::diff::Change;
 use crate::{
     Actor, Attempt, Broker, Code, Comment, Error, Exclusions, Finding, History, Judgement, Origin,
-    Remark, Role,
+    Remark, Review, Role,
 };
 
 /// A claimed review, ready to be shown.
@@ -23,21 +23,23 @@ pub(super) struct Case {
 }
 
 impl Case {
-    /// Claims a review. `None` if someone else was quicker, the diff no longer fits, or only a
-    /// person may judge it.
+    /// Claims a review. `None` if someone else was quicker, it has had another proposal since
+    /// `seen`, the diff no longer fits, or only a person may judge it.
     pub(super) fn open(
         broker: &Broker,
-        id: &str,
+        seen: &Review,
         reviewer: &Actor,
         exclusions: Exclusions,
         guidance: &dyn Fn() -> String,
         room: usize,
     ) -> Result<Option<Case>, Error> {
+        let id = &seen.id;
         let not_ours = [Code::WrongState, Code::StaleRound, Code::NeedsPerson];
         let held = match broker.hold(id, reviewer) {
             Err(error) if not_ours.contains(&error.code()) => None,
             held => held?,
         };
+        let held = held.filter(|held| held.review.proposal_id == seen.proposal_id);
         let Some(held) = held else { return Ok(None) };
         let mut history = broker.history(id)?;
         if history.review.proposal_id != held.review.proposal_id {

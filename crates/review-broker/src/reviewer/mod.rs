@@ -23,7 +23,7 @@ use crate::Judgement;
 
 pub use brief::Brief;
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
-pub use runner::{Progress, Runner};
+pub use runner::{Progress, Runner, Terms};
 
 /// The most of a reply, or of the joined summaries, that is kept.
 const KEPT_BYTES: usize = 1_000_000;

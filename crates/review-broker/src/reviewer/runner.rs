@@ -6,6 +6,7 @@ use super::brief::LEAST_ROOM;
 use super::case::Case;
 use super::turn::Turn;
 use super::{Failure, Reviewer};
+use crate::diff::Change;
 use crate::{Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status};
 
 /// What a [`Runner`] is doing.
@@ -42,6 +43,30 @@ pub enum Progress<'a> {
     Finished(&'a Attempt),
 }
 
+/// What holds for one review, where that depends on its change. See [`Runner::with_terms`].
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Terms {
+    /// The files to keep out of its briefs, in place of the runner's exclusions.
+    pub exclusions: Option<Exclusions>,
+    /// Guidance for its briefs, which follows the runner's own.
+    pub guidance: String,
+    /// Who may review it, in place of those that the runner was given. A pool's reviewer gives way
+    /// to the one of the same name here. If that leaves nobody, the review waits for a person.
+    pub reviewers: Option<Vec<Arc<dyn Reviewer>>>,
+}
+
+impl std::fmt::Debug for Terms {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Terms")
+            .field("exclusions", &self.exclusions)
+            .finish_non_exhaustive()
+    }
+}
+
+const NOT_ALLOWED: &str = "the settings from before this change leave it to another reviewer";
+
+type TermsReader = dyn Fn(&History, Option<Change>) -> Result<Terms, String> + Send + Sync;
 type Listener = dyn Fn(&Review, Progress<'_>) + Send + Sync;
 type Ranking = dyn Fn(&History, &[&str]) -> usize + Send + Sync;
 
@@ -51,6 +76,7 @@ pub struct Runner {
     pub(super) broker: Broker,
     exclusions: Exclusions,
     guidance: Arc<dyn Fn() -> String + Send + Sync>,
+    terms: Option<Arc<TermsReader>>,
     listener: Arc<Listener>,
     choose: Arc<Ranking>,
 }
@@ -70,6 +96,7 @@ impl Runner {
             broker,
             exclusions: Exclusions::default(),
             guidance: Arc::new(String::new),
+            terms: None,
             listener: Arc::new(|_, _| {}),
             choose: Arc::new(|_, _| 0),
         }
@@ -85,6 +112,18 @@ impl Runner {
     pub fn with_guidance(self, guidance: impl Fn() -> String + Send + Sync + 'static) -> Runner {
         Runner {
             guidance: Arc::new(guidance),
+            ..self
+        }
+    }
+
+    /// Asks for each review's own terms, before it is claimed. `terms` is given the review and its
+    /// change, and may block. Its error is the reason for which the review then waits for a person.
+    pub fn with_terms(
+        self,
+        terms: impl Fn(&History, Option<Change>) -> Result<Terms, String> + Send + Sync + 'static,
+    ) -> Runner {
+        Runner {
+            terms: Some(Arc::new(terms)),
             ..self
         }
     }
@@ -117,15 +156,26 @@ impl Runner {
     ///
     /// Dropping the future stops the reviewer and puts the review back in the queue.
     pub async fn run(&self, id: &str, reviewers: &[Arc<dyn Reviewer>]) -> Result<Review, Error> {
-        let mut untried = reviewers.to_vec();
-        let first = self.history(id).await?.review;
+        let history = self.history(id).await?;
+        let first = history.review.clone();
+        let is_over = |now: &Review| {
+            now.status != Status::Pending || now.ledger.capped || now.round != first.round
+        };
+        if is_over(&first) {
+            return Ok(first);
+        }
+        let terms = match self.terms(history).await? {
+            Ok(terms) => terms,
+            Err(why) => return self.hand_over(&first, why).await,
+        };
+        if terms.reviewers.as_ref().is_some_and(Vec::is_empty) {
+            return self.hand_over(&first, NOT_ALLOWED.to_owned()).await;
+        }
+        let mut untried = terms.reviewers.as_deref().unwrap_or(reviewers).to_vec();
         loop {
             let history = self.history(id).await?;
             let review = history.review.clone();
-            if review.status != Status::Pending
-                || review.ledger.capped
-                || review.round != first.round
-            {
+            if is_over(&review) {
                 return Ok(review);
             }
             let Some(reviewer) = self.pick(history, &untried).await? else {
@@ -135,7 +185,7 @@ impl Runner {
             };
             untried.retain(|other| !Arc::ptr_eq(other, &reviewer));
             if !self
-                .turn(id, &*reviewer)
+                .turn_under(&terms, &first, &*reviewer)
                 .await?
                 .is_some_and(|attempt| attempt.blames_reviewer())
             {
@@ -147,6 +197,20 @@ impl Runner {
     pub(super) async fn history(&self, id: &str) -> Result<History, Error> {
         let id = id.to_owned();
         self.broker.unblock(move |broker| broker.history(&id)).await
+    }
+
+    async fn terms(&self, history: History) -> Result<Result<Terms, String>, Error> {
+        let Some(read) = self.terms.clone() else {
+            return Ok(Ok(Terms::default()));
+        };
+        let ask = move |broker: &Broker| {
+            let diff = history
+                .proposal()
+                .and_then(|proposal| proposal.diff.as_ref());
+            let change = diff.map(|diff| broker.change(diff)).transpose()?;
+            Ok(read(&history, change))
+        };
+        self.broker.unblock(ask).await
     }
 
     pub(super) async fn pick(
@@ -189,17 +253,43 @@ impl Runner {
         id: &str,
         reviewer: &dyn Reviewer,
     ) -> Result<Option<Attempt>, Error> {
-        let (runner, id, room) = (self.clone(), id.to_owned(), reviewer.room().max(LEAST_ROOM));
+        let history = self.history(id).await?;
+        let review = history.review.clone();
+        let why = match self.terms(history).await? {
+            Ok(terms) => {
+                let allowed = terms.reviewers.as_ref().map_or(Some(reviewer), |allowed| {
+                    let namesake = allowed.iter().find(|other| other.name() == reviewer.name());
+                    namesake.map(|other| &**other)
+                });
+                match allowed {
+                    Some(reviewer) => return self.turn_under(&terms, &review, reviewer).await,
+                    None => NOT_ALLOWED.to_owned(),
+                }
+            }
+            Err(why) => why,
+        };
+        self.hand_over(&review, why).await.map(|_| None)
+    }
+
+    /// The same, under the terms that were read for the proposal that `review` then had.
+    async fn turn_under(
+        &self,
+        terms: &Terms,
+        review: &Review,
+        reviewer: &dyn Reviewer,
+    ) -> Result<Option<Attempt>, Error> {
+        let room = reviewer.room().max(LEAST_ROOM);
         let actor = Actor::new(reviewer.name(), Origin::Peer);
+        let exclusions = terms
+            .exclusions
+            .as_ref()
+            .unwrap_or(&self.exclusions)
+            .clone();
+        let (standing, particular) = (self.guidance.clone(), terms.guidance.clone());
+        let review = review.clone();
         let open = move |broker: &Broker| {
-            Case::open(
-                broker,
-                &id,
-                &actor,
-                runner.exclusions,
-                &*runner.guidance,
-                room,
-            )
+            let guidance = || format!("{}\n\n{particular}", standing()).trim().to_owned();
+            Case::open(broker, &review, &actor, exclusions, &guidance, room)
         };
         let Some(case) = self.broker.unblock(open).await? else {
             return Ok(None);

@@ -20,6 +20,7 @@ pub use self::settings::CouncilSetting;
 use self::settings::Layers;
 use crate::{ConfigFile, Error, NoPeer, Peers, Project};
 
+const SETTINGS: &str = ".design/config.json";
 const SESSIONS: &str = ".design/synod";
 
 /// Why a council could not sit.
@@ -88,14 +89,17 @@ impl std::fmt::Debug for Council {
 
 impl Council {
     /// Reads `synod` in the user's file, then in `.design/config.json`, then the `SYNOD_*`
-    /// variables; each overrides the one before.
+    /// variables; each overrides the one before. Where git tracks the project's file, it is read
+    /// from `HEAD`.
     pub fn load(
         project: &Project,
         peers: Peers,
         user: Option<&ConfigFile>,
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Council, CouncilError> {
-        let layers = Layers::load(user, &project.config(".design/config.json")?, environment)?;
+        let environment: Vec<_> = environment.into_iter().collect();
+        let read = |file: &ConfigFile| Layers::load(user, file, &environment);
+        let layers = project.load_settings(SETTINGS, read)?.value;
         // Only a folder that projects may share needs labels, which would not survive a move.
         let archive = match &layers.session_dir {
             Some(folder) => {
@@ -110,6 +114,20 @@ impl Council {
             archive,
             layers,
             warn: Arc::new(|_| {}),
+        })
+    }
+
+    /// This council under the settings and the allowlist from before the change that `project` is
+    /// reviewing, if there is one.
+    pub(crate) fn before(self, project: &Project, peers: &Peers) -> Result<Council, CouncilError> {
+        if project.reviewed_change().is_none() {
+            return Ok(self);
+        }
+        let read = |file: &ConfigFile| self.layers.with_project_file(file);
+        Ok(Council {
+            layers: project.load_settings(SETTINGS, read)?.value,
+            peers: peers.clone(),
+            ..self
         })
     }
 
@@ -231,7 +249,11 @@ impl Council {
         let changed = target
             .and_then(|_| self.changed_files().ok())
             .unwrap_or_default();
-        let cards = self.project.cards().guidance();
+        self.peers
+            .ignored_edit()
+            .iter()
+            .for_each(|edit| (self.warn)(edit));
+        let cards = self.project.card_guidance(&*self.warn);
         let cards = cards.unwrap_or_else(|error| {
             (self.warn)(&format!("the peer cards are left out: {error}"));
             String::new()

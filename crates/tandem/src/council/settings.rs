@@ -46,32 +46,63 @@ pub(super) struct Layers {
     /// from a file must be enabled.
     pub(super) peers: BTreeMap<String, (Vec<String>, bool)>,
     origins: BTreeMap<String, String>,
+    /// What [`Layers::load`] was given, besides the project's file, and the origins that it found.
+    user: Option<ConfigFile>,
+    variables: Vec<(OsString, OsString)>,
+    loaded_origins: BTreeMap<String, String>,
 }
 
 impl Layers {
     pub(super) fn load(
         user: Option<&ConfigFile>,
         project: &ConfigFile,
-        environment: impl IntoIterator<Item = (OsString, OsString)>,
+        environment: &[(OsString, OsString)],
     ) -> Result<Layers, CouncilError> {
         let mut layers = Layers::default();
         if let Some(user) = user {
             layers.read(user, true)?;
         }
         layers.read(project, false)?;
-        for (name, value) in environment
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-        {
+        let is_ours = |(name, value): &&(OsString, OsString)| {
+            name.as_encoded_bytes().starts_with(b"SYNOD_") && !value.is_empty()
+        };
+        let variables: Vec<_> = environment.iter().filter(is_ours).cloned().collect();
+        for (name, value) in &variables {
             if name == SESSION_DIR {
                 layers.session_dir = Some(value.into());
                 layers
                     .origins
                     .insert("session_dir".to_owned(), SESSION_DIR.to_owned());
             } else if let Some((variable, key)) =
-                VARIABLES.iter().find(|(variable, _)| name == *variable)
+                VARIABLES.iter().find(|(variable, _)| name == variable)
             {
                 layers.set(key, &value.to_string_lossy(), variable)?;
+            }
+        }
+        Ok(Layers {
+            user: user.cloned(),
+            variables,
+            loaded_origins: layers.origins.clone(),
+            ..layers
+        })
+    }
+
+    /// The same layers with another version of the project's file. What has been set since they
+    /// were loaded stays.
+    pub(super) fn with_project_file(&self, project: &ConfigFile) -> Result<Layers, CouncilError> {
+        let mut layers = Layers::load(self.user.as_ref(), project, &self.variables)?;
+        let later_origin = |key: &str| {
+            let origin = self.origins.get(key);
+            origin.filter(|_| origin != self.loaded_origins.get(key))
+        };
+        for (key, (specs, by_user)) in &self.peers {
+            if let Some(origin) = later_origin(key) {
+                layers.name_peers(key, specs.clone(), origin, *by_user);
+            }
+        }
+        for (key, value) in self.settings.entries() {
+            if let Some((value, origin)) = value.zip(later_origin(&key)) {
+                layers.set(&key, &value, origin)?;
             }
         }
         Ok(layers)

@@ -6,8 +6,8 @@ use gdd_review_broker::Exclusions;
 use serde::Deserialize;
 
 use super::Waiver;
+use crate::base::Version;
 use crate::git::Git;
-use crate::project::{Repository, real_path};
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".planning/config.json";
@@ -71,50 +71,35 @@ impl Project {
         let folders: String = folders.map(|it| it.to_string_lossy() + "/").collect();
         folders + FILE
     }
-
-    /// Whether there are settings on disk that no change can hold. They may be in the main worktree,
-    /// or behind a link, so git is also asked about the place where they really are.
-    fn has_untracked_settings(&self, committing: &Git) -> Result<bool, Error> {
-        let Ok(file) = real_path(&self.state_root().join(FILE)) else {
-            return Ok(false);
-        };
-        let mut paths = vec![self.settings_path()];
-        let is_ours = |it: &Repository| {
-            self.repository().map(|own| &own.common_dir) == Some(&it.common_dir)
-                && !file.starts_with(&it.common_dir)
-        };
-        if let Some(checkout) = file.parent().and_then(Repository::around).filter(is_ours) {
-            let name = checkout.name_of(&file);
-            if checkout.work_tree == self.work_tree() {
-                paths.push(name);
-            } else if Git::at(&checkout.work_tree).tracks(&[name])? {
-                return Ok(false);
-            }
-        }
-        Ok(!committing.tracks(&paths)?)
-    }
 }
 
 impl GateSettings {
-    /// The settings in `base`, where their id is `file`; else those on disk, unless git tracks them.
+    /// The settings in `base`; else those on disk, unless git tracks them. `id` is that of the
+    /// object at [`Project::settings_path`] in `base`.
     pub(super) fn at(
         project: &Project,
         git: &Git,
         base: &str,
-        file: Option<String>,
+        id: Option<String>,
     ) -> Result<GateSettings, Error> {
-        let path = project.settings_path();
-        let config = match file {
-            Some(id) => {
-                let bytes = git.run(&["cat-file", "blob", &id], b"")?;
-                let name = format!("{path}, as committed in {base:.12}");
-                let name = Path::new(&name);
-                ConfigFile::parse(name, &gdd_files::decode(&bytes).map_err(Error::io(name))?)?
+        let file = project.base().at(git, base).file(FILE)?;
+        // What another branch has committed does not open this one's gate.
+        if matches!(file.version, Version::InMainWorktree(_)) {
+            return GateSettings::strictest(project);
+        }
+        let settings = (file.config()).and_then(|config| GateSettings::read(project, &config));
+        let is_behind_link = id.is_none() || file.name != Some(project.settings_path());
+        if settings.is_err() && is_behind_link && file.version != Version::Untracked {
+            // The change that mends such settings holds the link's target, and not the usual path.
+            let staged = git.index_against(base)?;
+            if staged
+                .iter()
+                .any(|entry| Some(&entry.path) == file.name.as_ref())
+            {
+                return GateSettings::strictest(project);
             }
-            None if project.has_untracked_settings(git)? => project.config(FILE)?,
-            None => return GateSettings::strictest(project),
-        };
-        GateSettings::read(project, &config)
+        }
+        settings
     }
 
     /// The defaults.

@@ -93,7 +93,7 @@ impl Warn {
         Warn(Some(Arc::new(listener)))
     }
 
-    fn say(&self, warning: impl AsRef<str>) {
+    pub(crate) fn say(&self, warning: impl AsRef<str>) {
         if let Some(listener) = &self.0 {
             listener(warning.as_ref());
         }
@@ -161,14 +161,6 @@ impl Learner {
     /// The id of a review's latest chain row, from which a walk tells its story.
     pub fn latest_row(&self, review_id: &str) -> Result<String, Error> {
         Ok(row_id(&self.broker.review(review_id)?))
-    }
-
-    /// What the cards say, for a prompt.
-    pub(crate) fn guidance(&self) -> String {
-        self.project.cards().guidance().unwrap_or_else(|error| {
-            (self.warn).say(format!("the reviewer is not shown the cards: {error}"));
-            String::new()
-        })
     }
 
     /// Returns whether all went well.

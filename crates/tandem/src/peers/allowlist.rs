@@ -2,6 +2,8 @@
 //!
 //! Confirmations are kept in the git folder, which no clone or pull can write to, as
 //! `gdd/confirmed-peers.json`: `{"version": 1, "projects": {"<folder in the work tree>": [names]}}`.
+//! Its `disabled` has the same shape as `projects`. The two let the user's own commands count at
+//! once, while a tracked list is read from the base.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,8 +12,10 @@ use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::base::{BaseFile, Version};
 use crate::git::Git;
 use crate::project::{Repository, real_path};
+use crate::steering::WorkingCopy;
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".design/config.json";
@@ -25,6 +29,8 @@ pub(super) struct Allowlist {
     users: Vec<String>,
     pub(super) enabled: Vec<String>,
     pub(super) unconfirmed: Vec<String>,
+    /// The file as the base has it, and its settings.
+    source: Option<(BaseFile, ConfigFile)>,
 }
 
 impl Allowlist {
@@ -42,38 +48,100 @@ impl Allowlist {
             users: known_names(&users.unwrap_or_default(), registry),
             enabled: Vec::new(),
             unconfirmed: Vec::new(),
+            source: None,
         };
         allowlist.read(registry)?;
         Ok(allowlist)
     }
 
     fn read(&mut self, registry: &Registry) -> Result<(), Error> {
-        let file = self.project.config(FILE)?;
-        let Some(listed) = file.get::<Vec<Value>>(KEY)? else {
-            (self.enabled, self.unconfirmed) = (self.users.clone(), Vec::new());
-            return Ok(());
+        let read =
+            |config: &ConfigFile| Ok::<_, Error>((names_in(config, registry)?, config.clone()));
+        let loaded = self.project.load_settings(FILE, read)?;
+        let (listed, config) = loaded.value;
+        let choices = Confirmations::of(&self.project).map(|store| store.choices());
+        let (enabled, unconfirmed) = match (choices.transpose()?, &loaded.file.version, listed) {
+            (None, _, listed) | (_, Version::Untracked, listed @ None) => {
+                (listed.unwrap_or_else(|| self.users.clone()), Vec::new())
+            }
+            (Some(choices), Version::Untracked, Some(listed)) => {
+                // A submodule, or another repository behind a link, may still track it.
+                let is_confirmed =
+                    |name: &String| self.users.contains(name) || choices.enabled.contains(name);
+                if listed.iter().all(is_confirmed) || !is_tracked(&loaded.file.place) {
+                    (listed, Vec::new())
+                } else {
+                    listed.into_iter().partition(is_confirmed)
+                }
+            }
+            (Some(choices), _, listed) => {
+                let on_disk = self.project.config(FILE).ok();
+                let on_disk = on_disk.and_then(|config| names_in(&config, registry).ok()?);
+                // A broken list may have been meant to keep the user's usual peers out.
+                let listed = listed.or_else(|| on_disk.clone().filter(|_| loaded.is_being_mended));
+                self.tracked(listed, &on_disk.unwrap_or_default(), &choices)
+            }
         };
-        let confirmed = match Confirmations::of(&self.project) {
-            Some(store) => Some(
-                store
-                    .read()?
-                    .projects
-                    .remove(&store.project)
-                    .unwrap_or_default(),
-            ),
-            None => None,
-        };
-        let is_confirmed = |name: &String| {
-            self.users.contains(name) || confirmed.as_ref().is_none_or(|names| names.contains(name))
-        };
-        let listed = known_names(&listed, registry);
-        (self.enabled, self.unconfirmed) =
-            if listed.iter().all(is_confirmed) || !is_tracked(file.path()) {
-                (listed, Vec::new())
-            } else {
-                listed.into_iter().partition(is_confirmed)
-            };
+        (self.enabled, self.unconfirmed) = (enabled, unconfirmed);
+        self.source = Some((loaded.file, config));
         Ok(())
+    }
+
+    /// The enabled and the unconfirmed names, where git tracks the file and the base has `listed`.
+    fn tracked(
+        &self,
+        listed: Option<Vec<String>>,
+        on_disk: &[String],
+        choices: &Choices,
+    ) -> (Vec<String>, Vec<String>) {
+        let mut names = listed.unwrap_or_else(|| self.users.clone());
+        names.retain(|name| on_disk.contains(name) || !choices.disabled.contains(name));
+        for name in on_disk {
+            if choices.enabled.contains(name) && !names.contains(name) {
+                names.push(name.clone());
+            }
+        }
+        names.into_iter().partition(|name| {
+            choices.enabled.contains(name)
+                || (self.users.contains(name) && !choices.disabled.contains(name))
+        })
+    }
+
+    /// The allowlist of `project`, unless it and the rest of its file are the same as here.
+    pub(super) fn if_different_in(
+        &self,
+        project: &Project,
+        registry: &Registry,
+    ) -> Result<Option<Allowlist>, Error> {
+        let mut other = Allowlist {
+            project: project.clone(),
+            ..self.clone()
+        };
+        other.read(registry)?;
+        let sources = self.source.as_ref().zip(other.source.as_ref());
+        let is_same_file = sources.is_some_and(|(ours, theirs)| ours.1.says_the_same_as(&theirs.1));
+        Ok(Some(other).filter(|other| !is_same_file || other.enabled != self.enabled))
+    }
+
+    /// What to say of an edit to the file. One that `gdd peers` made is in force already.
+    pub(super) fn ignored_edit(&self, registry: &Registry) -> Option<String> {
+        let (file, committed) = self.source.as_ref()?;
+        let warning = self.project.ignored_edit(file)?;
+        let Ok(edited) = ConfigFile::load(&self.project.root().join(FILE)) else {
+            return Some(warning);
+        };
+        let listed = names_in(&edited, registry).ok().flatten();
+        let listed = listed.as_ref().unwrap_or(&self.users);
+        let is_known = |name| self.enabled.contains(name) || self.unconfirmed.contains(name);
+        let to_disable = self.enabled.iter().find(|name| !listed.contains(name));
+        let to_enable = listed.iter().find(|name| !is_known(*name));
+        let command = (to_disable.map(|name| format!("disable {name}")))
+            .or_else(|| to_enable.map(|name| format!("enable {name}")));
+        let council = |config: &ConfigFile| config.get::<Value>("synod").ok();
+        match command {
+            Some(command) => Some(format!("{warning}. `gdd peers {command}` counts at once")),
+            None => (council(&edited) != council(committed)).then_some(warning),
+        }
     }
 
     pub(super) fn edit(
@@ -85,7 +153,14 @@ impl Allowlist {
         let path = self.project.state_path(FILE)?;
         let lock = self.project.state_path(".design/config.lock")?;
         let _lock = gdd_files::Lock::acquire(&lock).map_err(Error::io(&lock))?;
-        let file = ConfigFile::load(&path)?;
+        // A file that a sparse checkout leaves out must not come back without its other settings.
+        let left_out = self.source.as_ref().filter(|(file, _)| {
+            !path.exists() && self.project.copy_of(file) == WorkingCopy::NotCheckedOut
+        });
+        let file = match left_out {
+            Some((_, committed)) => committed.clone(),
+            None => ConfigFile::load(&path)?,
+        };
         let before: Option<Vec<Value>> = file.get(KEY)?;
         let names: Vec<String> = peers.iter().map(|peer| peer.name().to_owned()).collect();
 
@@ -111,6 +186,11 @@ impl Allowlist {
         }
         self.read(registry)
     }
+}
+
+fn names_in(config: &ConfigFile, registry: &Registry) -> Result<Option<Vec<String>>, Error> {
+    let entries = config.get::<Vec<Value>>(KEY)?;
+    Ok(entries.map(|entries| known_names(&entries, registry)))
 }
 
 fn known_name(entry: &Value, registry: &Registry) -> Option<String> {
@@ -182,6 +262,14 @@ struct Confirmations {
 struct Confirmed {
     version: u64,
     projects: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    disabled: BTreeMap<String, Vec<String>>,
+}
+
+/// The names that this user last gave to `gdd peers enable` and to `disable`, in one project.
+struct Choices {
+    enabled: Vec<String>,
+    disabled: Vec<String>,
 }
 
 impl Confirmations {
@@ -209,14 +297,28 @@ impl Confirmations {
         file.whole()
     }
 
+    fn choices(&self) -> Result<Choices, Error> {
+        let mut stored = self.read()?;
+        Ok(Choices {
+            enabled: stored.projects.remove(&self.project).unwrap_or_default(),
+            disabled: stored.disabled.remove(&self.project).unwrap_or_default(),
+        })
+    }
+
     fn change(&self, names: &[String], confirm: bool) -> Result<(), Error> {
         let lock = self.path.with_extension("lock");
         let _lock = gdd_files::Lock::acquire(&lock).map_err(Error::io(&lock))?;
         let mut confirmed = self.read()?;
         confirmed.version = VERSION;
-        let list = confirmed.projects.entry(self.project.clone()).or_default();
-        list.retain(|name| !names.contains(name));
-        list.extend(names.iter().filter(|_| confirm).cloned());
+        for (lists, gains) in [
+            (&mut confirmed.projects, confirm),
+            (&mut confirmed.disabled, !confirm),
+        ] {
+            let list = lists.entry(self.project.clone()).or_default();
+            list.retain(|name| !names.contains(name));
+            list.extend(names.iter().filter(|_| gains).cloned());
+        }
+        confirmed.disabled.retain(|_, list| !list.is_empty());
         write_in_its_own_style(&self.path, &json!(confirmed)).map_err(Error::io(&self.path))
     }
 }

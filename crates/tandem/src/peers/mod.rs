@@ -17,7 +17,8 @@ use crate::{ConfigFile, Error, Project};
 ///
 /// The allowlist is `peer_cli.enabled_peers` in `.design/config.json`, or else `enabled_peers` in
 /// the user's file. A list that git tracks came with the clone, so each name in it counts only
-/// once this user has enabled it.
+/// once this user has enabled it. Such a list is read from `HEAD`, and only [`Peers::enable`] and
+/// [`Peers::disable`] change it ahead of a commit.
 #[derive(Debug, Clone)]
 pub struct Peers {
     registry: Registry,
@@ -177,6 +178,20 @@ impl Peers {
     /// The peers that a tracked allowlist names and this user has not enabled.
     pub fn unconfirmed(&self) -> &[String] {
         &self.allowlist.unconfirmed
+    }
+
+    /// What to tell the user if `.design/config.json` has an uncommitted edit that is not in force.
+    pub fn ignored_edit(&self) -> Option<String> {
+        self.allowlist.ignored_edit(&self.registry)
+    }
+
+    /// These peers under `project`'s `.design/config.json`, unless that would change nothing.
+    pub(crate) fn if_different_in(&self, project: &Project) -> Result<Option<Peers>, Error> {
+        let allowlist = self.allowlist.if_different_in(project, &self.registry)?;
+        Ok(allowlist.map(|allowlist| Peers {
+            registry: self.registry.clone(),
+            allowlist,
+        }))
     }
 
     /// The first enabled, ready peer that claims the role, in alphabetical order.

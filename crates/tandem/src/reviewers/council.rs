@@ -37,7 +37,7 @@ impl Bench {
 
     pub(super) fn council(&self) -> Result<Arc<dyn Reviewer>, Error> {
         let council = match &self.council.0 {
-            Some(load) => load()?,
+            Some(load) => load()?.before(&self.project, &self.peers)?,
             None => Council::load(&self.project, self.peers.clone(), None, [])?,
         };
         let room = council.windows()?.into_iter().map(peer::room).min();

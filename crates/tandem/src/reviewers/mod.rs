@@ -4,6 +4,7 @@ mod agent;
 mod council;
 mod panel;
 mod peer;
+mod terms;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,6 +43,15 @@ pub struct Lineup {
     reviewers: Vec<Arc<dyn Reviewer>>,
     /// gdd chooses among them, rather than going in order.
     is_auto: bool,
+    request: Option<Request>,
+}
+
+/// How a lineup was asked for, so that it can be drawn up again under other settings.
+#[derive(Debug, Clone)]
+enum Request {
+    Usual,
+    One(String, Named),
+    Pool(Vec<String>),
 }
 
 impl std::fmt::Debug for Lineup {
@@ -110,22 +120,42 @@ impl Bench {
 
     /// The lineup for what the user typed: a peer, `auto`, `council` or `human`.
     pub fn named(&self, who: &str) -> Result<Lineup, Error> {
-        self.lineup(who, Named::ByUser)
+        self.draw_up(Request::One(who.to_owned(), Named::ByUser))
     }
 
     /// The same for a name from anyone else, whose peer must be enabled.
     pub(crate) fn permitted(&self, who: &str) -> Result<Lineup, Error> {
-        self.lineup(who, Named::ByOthers)
+        self.draw_up(Request::One(who.to_owned(), Named::ByOthers))
     }
 
     /// The lineup when nobody is named: `review.by`, else `auto` if a peer is enabled, else `human`.
     pub(crate) fn usual(&self) -> Result<Lineup, Error> {
-        let fallback = if self.peers.enabled().is_empty() {
-            HUMAN
-        } else {
-            AUTO
-        };
-        self.permitted(self.settings.by.as_deref().unwrap_or(fallback))
+        self.draw_up(Request::Usual)
+    }
+
+    fn draw_up(&self, request: Request) -> Result<Lineup, Error> {
+        self.mention_ignored_edits();
+        let lineup = self.answer(&request)?;
+        Ok(Lineup {
+            request: Some(request),
+            ..lineup
+        })
+    }
+
+    fn answer(&self, request: &Request) -> Result<Lineup, Error> {
+        match request {
+            Request::One(who, named) => self.lineup(who, *named),
+            Request::Pool(named) => self.pool_lineup(named),
+            Request::Usual => {
+                let fallback = if self.peers.enabled().is_empty() {
+                    HUMAN
+                } else {
+                    AUTO
+                };
+                let who = self.settings.by.as_deref().unwrap_or(fallback);
+                self.lineup(who, Named::ByOthers)
+            }
+        }
     }
 
     fn lineup(&self, who: &str, named: Named) -> Result<Lineup, Error> {
@@ -150,6 +180,7 @@ impl Bench {
         Ok(Lineup {
             reviewers,
             is_auto: word == AUTO,
+            request: None,
         })
     }
 
@@ -174,53 +205,29 @@ impl Bench {
         }))
     }
 
-    /// A runner for a lineup, with the project's exclusions, notes and cards. For `auto`, the
-    /// bandit says who goes next.
+    /// A runner for a lineup. For `auto`, the bandit says who goes next.
+    ///
+    /// Each review gets the exclusions, notes and cards of its change's base. If the settings there
+    /// differ from this bench's, the lineup is drawn up again under them.
     pub fn runner(&self, broker: &Broker, lineup: &Lineup) -> Result<Runner, Error> {
-        let template = self.template()?;
+        // A setting that names the wrong file is an error at once, and not at each review.
+        self.notes()?;
         let learner = Learner::warning(self.project.clone(), broker.clone(), self.warn.clone());
         let mut runner = Runner::new(broker.clone()).with_exclusions(self.settings.exclude.clone());
         if lineup.is_auto {
             let chooser = Chooser::new(learner.clone(), self.peers.clone(), self.seed);
             runner = runner.with_chooser(move |history, names| chooser.choose(history, names));
         }
+        let (bench, request) = (self.clone(), lineup.request.clone());
+        let runner = runner.with_terms(move |history, change| {
+            let terms = bench.terms(request.as_ref(), history, change);
+            terms.map_err(|error| format!("under the settings from before this change, {error}"))
+        });
         Ok(runner.with_guidance(move || {
             // This comes between the claim and its calls, so the chain gets their rows in order.
             learner.catch_up();
-            format!("{template}\n\n{}", learner.guidance())
+            String::new()
         }))
-    }
-
-    /// The project's own notes for reviewers.
-    fn template(&self) -> Result<String, Error> {
-        let Some(name) = self
-            .settings
-            .pool
-            .as_ref()
-            .and_then(|pool| pool.prompt_template.as_ref())
-        else {
-            return Ok(String::new());
-        };
-        let path = self.project.state_root().join(name);
-        let leaves = match crate::project::real_path(&path) {
-            Ok(real) => !real.starts_with(self.project.state_root()),
-            Err(_) => std::path::Path::new(name).has_root() || name.contains(".."),
-        };
-        // The setting comes with a clone, so it must not send a model the user's `.env`.
-        let real = crate::project::real_path(&path).unwrap_or_else(|_| path.clone());
-        let is_prose = real.extension().is_some_and(|it| it == "md" || it == "txt");
-        if leaves || !is_prose {
-            let problem = format!(
-                "`reviewer_pool.prompt_template_path` names {name}, which is not a .md or .txt file in the project"
-            );
-            return Err(Error::Config {
-                path: self.project.state_root().join(".planning/config.json"),
-                problem,
-            });
-        }
-        Ok(gdd_files::read_text(&path)
-            .map_err(Error::io(&path))?
-            .unwrap_or_default())
     }
 
     /// A pool with the project's limits, of the reviewers that the user named. With none named it
@@ -232,7 +239,7 @@ impl Bench {
         named: &[String],
         on_progress: impl Fn(&Review, Progress<'_>) + Send + Sync + 'static,
     ) -> Result<Option<Pool>, Error> {
-        let lineup = self.pool_lineup(named)?;
+        let lineup = self.draw_up(Request::Pool(named.to_vec()))?;
         if lineup.reviewers.is_empty() {
             return Ok(None);
         }
@@ -247,11 +254,11 @@ impl Bench {
 
     fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
         if named.is_empty() && self.settings.has_pool() {
-            return self.permitted("codex");
+            return self.lineup("codex", Named::ByOthers);
         }
         let mut all = Lineup::default();
         for who in named {
-            let lineup = self.named(who)?;
+            let lineup = self.lineup(who, Named::ByUser)?;
             all.is_auto |= lineup.is_auto;
             for reviewer in lineup.reviewers {
                 if all

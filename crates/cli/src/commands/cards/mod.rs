@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use crate::Outcome;
 use crate::context::{Context, read_input};
 use crate::failure::Failure;
+use crate::ui;
 use report::Stage;
 
 const REPLY_LIMIT_MIB: u64 = 64;
@@ -68,12 +69,14 @@ impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         let cards = context.project.cards();
         crate::reviewing::learning::catch_up(context);
-        match self.command.unwrap_or(Command::Show(show::Args::default())) {
+        let outcome = match self.command.unwrap_or(Command::Show(show::Args::default())) {
             Command::Show(args) => show::run(&args, context, &cards),
             Command::Learn(args) => args.run(context, &cards),
             Command::Derive(args) => args.run(context, &cards),
             Command::Apply(args) => args.run(context, &cards),
-        }
+        };
+        context.project.card_caveats().iter().for_each(ui::warn);
+        outcome
     }
 }
 
