@@ -4,12 +4,12 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
 
-fn script(sandbox: &Sandbox, file: &str, text: &str) {
+pub(super) fn script(sandbox: &Sandbox, file: &str, text: &str) {
     sandbox.write(file, text);
     fs::set_permissions(sandbox.root().join(file), fs::Permissions::from_mode(0o750)).unwrap();
 }
 
-fn commit_in(sandbox: &Sandbox, folder: &str) -> Output {
+pub(super) fn commit_in(sandbox: &Sandbox, folder: &str) -> Output {
     sandbox.run(
         sandbox
             .program("git")
@@ -18,7 +18,7 @@ fn commit_in(sandbox: &Sandbox, folder: &str) -> Output {
     )
 }
 
-fn approve_staged(sandbox: &Sandbox, folder: &str) {
+pub(super) fn approve_staged(sandbox: &Sandbox, folder: &str) {
     sandbox.user_config(&json!({"trust_script_verdicts": true}));
     let proposal = [
         "-C", folder, "review", "--staged", "--intent", "x", "--wait", "0", "--json",
@@ -38,7 +38,7 @@ fn approve_staged(sandbox: &Sandbox, folder: &str) {
 }
 
 /// An unreviewed commit is stopped, and goes through once it is approved.
-fn assert_gated(sandbox: &Sandbox, folder: &str) -> Output {
+pub(super) fn assert_gated(sandbox: &Sandbox, folder: &str) -> Output {
     sandbox.write(&format!("{folder}/tide.txt"), "ebb\n");
     sandbox.git(&["-C", folder, "add", "tide.txt"]);
     commit_in(sandbox, folder).exits(1).says("tide.txt");
@@ -46,7 +46,7 @@ fn assert_gated(sandbox: &Sandbox, folder: &str) -> Output {
     commit_in(sandbox, folder).exits(0)
 }
 
-fn install(sandbox: &Sandbox) {
+pub(super) fn install(sandbox: &Sandbox) {
     round_trip(sandbox, &["--hook"], || {
         assert_eq!(diagnosis(sandbox, "hook", 0)["status"], "ok")
     });

@@ -5,6 +5,10 @@ mod doctor;
 mod gsd;
 #[cfg(unix)]
 mod hooks;
+#[cfg(unix)]
+mod managers;
+#[cfg(unix)]
+mod ungated;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -95,6 +95,8 @@ hook_manager() {
   "$1"
   echo ebb >tide.txt
   git add tide.txt
+  # pre-commit refuses to run while its configuration, which now has the gate, is unstaged.
+  [[ $1 != pre_commit ]] || git add .pre-commit-config.yaml
   ! git commit -qm Tide 2>"$TMPDIR/log" || fail "an unreviewed commit went through"
   grep -q tide.txt "$TMPDIR/log" || fail "it was not the gate that stopped it: $(cat "$TMPDIR/log")"
 

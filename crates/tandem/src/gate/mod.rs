@@ -24,6 +24,7 @@ mod settings;
 mod shell;
 mod staged;
 mod stored;
+mod ungated;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -78,6 +78,7 @@ impl Setup {
         let finding = settings.as_ref().map(|_| "they can all be read".to_owned());
         checks.push(Check::new("settings", finding.map_err(fixed_by(MEND))));
         if let Ok((review, peers)) = &settings {
+            checks.extend(self.check_edits(review, peers));
             checks.extend(check_peers(review, peers));
         }
         if checks[0].status == Health::Ok && settings.is_ok() {
@@ -106,7 +107,21 @@ impl Setup {
                 ));
             }
         }
+        if self.project.work_tree().join(".jj").is_dir() {
+            checks.push(Check::off(
+                "jj",
+                "jj runs no git hooks, so its commits are not gated",
+                "run `gdd gate --range START..HEAD` before you push",
+            ));
+        }
         checks
+    }
+
+    /// Lists the uncommitted edits that reviews ignore.
+    fn check_edits(&self, review: &ReviewSettings, peers: &Peers) -> Vec<Check> {
+        let edits = [review.ignored_edit(&self.project), peers.ignored_edit()];
+        let check = |edit| Check::off("edit", edit, "have it reviewed, and commit it");
+        edits.into_iter().flatten().map(check).collect()
     }
 
     fn check_git(&self) -> Check {
@@ -146,6 +161,11 @@ impl Setup {
         let file = self.variable("BROKER_CONFIG_PATH");
         let review = ReviewSettings::load(&self.project, file.as_deref())?;
         self.project.routing_settings()?;
+        // Reviews ignore an uncommitted edit, but a broken one is worth knowing of before its commit.
+        if file.is_none() {
+            self.project.config(".planning/config.json")?;
+        }
+        self.project.config(".design/config.json")?;
         let user = ConfigFile::load(&self.user_config)?;
         user.get::<bool>("trust_script_verdicts")?;
         let peers = Peers::load(&self.project, Some(&user), self.environment.clone())?;
@@ -231,6 +251,13 @@ impl Setup {
     /// A part is well if setting it up again would change nothing.
     fn check_part(&self, part: Part) -> Finding {
         let again = format!("gdd init {}", part.flag());
+        if part == Part::Hook
+            && let Some((hook, manager)) = self.displaced_gate()
+        {
+            let (manager, hook) = (manager.name(), self.show(&hook));
+            let detail = format!("{manager} has displaced the gate from {hook}");
+            return Err((detail, again));
+        }
         let plan = self
             .install(&[part])
             .map_err(fixed_by(&format!("mend that, then run `{again}`")))?;

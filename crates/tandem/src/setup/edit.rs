@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::lines::Block;
+use super::manager_entry::ManagerEntry;
 use super::receipt::Originals;
 use super::server::Server;
 use super::{gsd, hook, json};
@@ -32,6 +33,7 @@ pub(super) enum Edit {
     OwnFile(Block),
     /// Commands in a git hook, with the place to put a hook that cannot hold them.
     Hook(Block, PathBuf),
+    Manager(ManagerEntry),
     Server(Server),
     /// An item of a JSON list, and how to tell it from the user's.
     Item(&'static [&'static str], Value, fn(&Value) -> bool),
@@ -123,6 +125,7 @@ impl Edit {
     fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
             Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => block.add(text),
+            Edit::Manager(entry) => entry.add(text, originals),
             Edit::Server(server) => server.add(text, originals),
             Edit::Item(path, item, is_ours) => match find(text, path, *is_ours)? {
                 Some((_, found)) if hook::starts_alike(&found, item) => Ok(()),
@@ -148,6 +151,7 @@ impl Edit {
             Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => {
                 block.remove(text)
             }
+            Edit::Manager(entry) => entry.remove(text, originals),
             Edit::Server(server) => server.remove(text, originals),
             Edit::Item(path, _, is_ours) => match find(text, path, *is_ours)? {
                 Some((index, _)) => json::remove_child(text, path, index, originals),

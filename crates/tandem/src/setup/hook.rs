@@ -6,21 +6,69 @@ use serde_json::{Value, json};
 
 use super::edit::{Edit, Step};
 use super::lines::Block;
-use super::{Setup, file};
+use super::managers::Manager;
+use super::{Plan, Setup, file};
 use crate::Error;
 
-/// Each hook, and gdd's arguments in it. Git runs the second in place of the first for a merge
-/// without conflicts. The third submits each commit in the optimistic mode.
-const HOOKS: [(&str, &str); 3] = [
-    ("pre-commit", "gate"),
-    ("pre-merge-commit", "gate"),
-    ("post-commit", "gate --hook post-commit"),
-];
+pub(super) const PURPOSE: &str = "the gate";
+
+/// Git runs the second in place of the first for a merge without conflicts.
+const BEFORE_COMMIT: [&str; 2] = ["pre-commit", "pre-merge-commit"];
+
+/// git-lfs refuses to install any of its hooks while `post-commit` is not its own. So gdd leaves
+/// that hook free, and hears of a commit when git moves the branch to it.
+const AFTER_COMMIT: &str = "reference-transaction";
+
+/// Husky has no [`AFTER_COMMIT`], and gdd 0.1 did not use it.
+const POST_COMMIT: &str = "post-commit";
 
 const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
 
+/// Where one project's hooks go, and the words that they are made of.
+pub(super) struct Hooks {
+    folder: PathBuf,
+    is_husky: bool,
+    pub(super) git_folder: PathBuf,
+    /// The name of this project's block, among those of others in the same file.
+    pub(super) name: String,
+    /// The variable that is set while gdd's block runs the rest of a hook.
+    flag: String,
+    /// The shell's test for whether gdd's block is to act.
+    condition: String,
+    program: String,
+    /// The program, with the project's folder.
+    gdd: String,
+}
+
 impl Setup {
-    pub(super) fn git_hooks(&self) -> Result<Vec<Step>, Error> {
+    /// Plans the gate in git's hooks, and in the configuration of any manager that rewrites them.
+    pub(super) fn add_hooks(&self, plan: &mut Plan) -> Result<(), Error> {
+        let hooks = self.hooks()?;
+        for step in hooks.wanted() {
+            if step.is_present() || !self.is_delegated(&step.path) {
+                plan.add(&step)?;
+            }
+        }
+        if hooks.is_husky {
+            return Ok(());
+        }
+        for step in hooks.with_moved_copies(POST_COMMIT) {
+            plan.remove(&step)?;
+        }
+        self.add_to_managers(&hooks, plan)
+    }
+
+    /// The first hook that a manager has taken over without running the gate last, and that manager.
+    pub(super) fn displaced_gate(&self) -> Option<(PathBuf, Manager)> {
+        let hooks = self.hooks().ok()?;
+        let mut steps = BEFORE_COMMIT.into_iter().map(|hook| hooks.step(hook, ""));
+        steps.find_map(|step| {
+            let manager = Manager::of_hook(&step.path)?;
+            (!step.is_present() && !self.is_delegated(&step.path)).then_some((step.path, manager))
+        })
+    }
+
+    pub(super) fn hooks(&self) -> Result<Hooks, Error> {
         let (project, Some(repository)) = (&self.project, self.project.repository()) else {
             return Err(Error::git(format!(
                 "{} is not in a git repository, so it has no hooks; run `git init`",
@@ -71,33 +119,17 @@ impl Setup {
                 }
             })
             .collect();
-        let shell = if is_husky { "sh -e " } else { "" };
-        let body = |arguments| {
-            format!(
-                r#"# The rest of this file runs first, so that the gate sees whatever it stages.
-if [ "${{GDD_{flag}_IN-}}" != "$PWD" ]{condition}; then
-  GDD_{flag}_IN="$PWD" {shell}"$0" "$@" || exit
-  command -v {program} >/dev/null || echo "This hook needs gdd: put it on git's PATH, or undo gdd init --hook." >&2
-  exec {gdd} {arguments}
-fi"#
-            )
-        };
-
-        // A hook that moves keeps its name, which some dispatch on, and its depth, for links.
-        let mut aside = folder.clone().into_os_string();
-        aside.push(".before-gdd");
-        let steps = HOOKS.map(|(hook, arguments)| {
-            let edit = Edit::Hook(
-                Block::script(&name, body(arguments)),
-                Path::new(&aside).join(hook),
-            );
-            Step::new(folder.join(hook), "the gate", edit).opening(if is_husky {
-                ""
-            } else {
-                "#!/bin/sh\n"
-            })
-        });
-        Ok(steps.into())
+        let flag = format!("GDD_{flag}_IN");
+        Ok(Hooks {
+            folder,
+            is_husky,
+            git_folder: repository.common_dir.clone(),
+            name,
+            condition: format!(r#"[ "${{{flag}-}}" != "$PWD" ]{condition}"#),
+            flag,
+            program,
+            gdd,
+        })
     }
 
     /// `core.hooksPath`, leaving out the value that gdd passes to keep git from running hooks.
@@ -127,8 +159,132 @@ fi"#
         let edit = Edit::Item(&["hooks", "PreToolUse"], item, is_claude_hook);
         Step::new(
             self.project.root().join(".claude/settings.json"),
-            "the gate",
+            PURPOSE,
             edit,
+        )
+    }
+}
+
+impl Hooks {
+    fn wanted(&self) -> Vec<Step> {
+        let after = if self.is_husky {
+            POST_COMMIT
+        } else {
+            AFTER_COMMIT
+        };
+        let hooks = BEFORE_COMMIT.into_iter().chain([after]);
+        hooks.map(|hook| self.step(hook, "")).collect()
+    }
+
+    /// Each place among the hooks and in the git folder where gdd's commands may be.
+    pub(super) fn traces(&self) -> Vec<Step> {
+        let hooks = BEFORE_COMMIT.into_iter().chain([AFTER_COMMIT, POST_COMMIT]);
+        let scripts = Manager::ALL.map(|manager| manager.script(self));
+        let steps = hooks.flat_map(|hook| self.with_moved_copies(hook));
+        steps.chain(scripts).collect()
+    }
+
+    /// A hook, and the places to which a manager moves it.
+    fn with_moved_copies(&self, hook: &str) -> Vec<Step> {
+        let suffixes = [""].into_iter().chain(Manager::ALL.map(Manager::suffix));
+        suffixes.map(|suffix| self.step(hook, suffix)).collect()
+    }
+
+    fn step(&self, hook: &str, suffix: &str) -> Step {
+        let body = match hook {
+            AFTER_COMMIT => self.after_commit(),
+            POST_COMMIT => self.after_the_rest("gate --hook post-commit"),
+            _ => self.after_the_rest("gate"),
+        };
+        // A hook that moves keeps its name, which some dispatch on, and its depth, for links.
+        let mut aside = self.folder.clone().into_os_string();
+        aside.push(".before-gdd");
+        let edit = Edit::Hook(
+            Block::script(&self.name, body),
+            Path::new(&aside).join(hook),
+        );
+        let opening = if self.is_husky { "" } else { "#!/bin/sh\n" };
+        Step::new(self.folder.join(format!("{hook}{suffix}")), PURPOSE, edit).opening(opening)
+    }
+
+    /// Runs the rest of the hook, and then gdd with these arguments.
+    fn after_the_rest(&self, arguments: &str) -> String {
+        let Hooks {
+            flag,
+            condition,
+            gdd,
+            ..
+        } = self;
+        let shell = if self.is_husky { "sh -e " } else { "" };
+        let advice = self.advice_if_missing();
+        format!(
+            r#"# The rest of this file runs first, so that the gate sees whatever it stages.
+if {condition}; then
+  {flag}="$PWD" {shell}"$0" "$@" || exit
+  {advice}
+  exec {gdd} {arguments}
+fi"#
+        )
+    }
+
+    /// Git runs this hook for every change to a ref, so gdd is started only for a new commit on the
+    /// checked-out branch. A transaction that is not yet committed is never touched.
+    fn after_commit(&self) -> String {
+        let Hooks {
+            flag,
+            condition,
+            gdd,
+            ..
+        } = self;
+        format!(
+            r#"# This stands in for a post-commit hook, which git-lfs needs for itself.
+if [ "${{1-}}" = committed ] && {condition}; then
+  updates= action=
+  while read -r old new ref; do
+    updates="$updates$old $new $ref\\n"
+    case $ref in HEAD | refs/heads/*)
+      # Packing refs reports them as created and deleted, and moves none.
+      case $old in *[!0]*) ;; *) git rev-parse -q --verify "$new^" >/dev/null && continue ;; esac
+      case $new in *[!0]*) ;; *) continue ;; esac
+      [ "$ref" != "$(git symbolic-ref -q HEAD || echo HEAD)" ] ||
+        action=$(git log -g -1 --no-show-signature --format=%gs 2>/dev/null) ;;
+    esac
+  done
+  printf %b "$updates" | {flag}="$PWD" "$0" "$@"
+  case ${{action%%:*}} in
+    *"(start)" | *"(finish)" | *"(abort)") ;;
+    commit* | cherry-pick | revert | rebase* | *"(pick)") exec {gdd} gate --hook post-commit ;;
+  esac
+  case $action in *": Merge made by "*) exec {gdd} gate --hook post-commit ;; esac
+  exit 0
+fi"#
+        )
+    }
+
+    /// The same commands, for a script that each of a manager's hooks reads at its start.
+    pub(super) fn commands_by_hook_name(&self) -> String {
+        let [commit, merge] = BEFORE_COMMIT;
+        let (gate, after) = (self.after_the_rest("gate"), self.after_commit());
+        format!("case $0 in\n*{commit} | *{merge})\n{gate} ;;\n*{AFTER_COMMIT})\n{after} ;;\nesac")
+    }
+
+    /// The gate, for a manager that runs it after its other steps.
+    pub(super) fn gate_as_last_step(&self) -> String {
+        let Hooks { condition, gdd, .. } = self;
+        let advice = self.advice_if_missing();
+        format!(
+            r#"# Git sets GIT_INDEX_FILE for a commit, so a run by hand or in CI is not gated.
+if [ -n "${{GIT_INDEX_FILE-}}" ] && {condition}; then
+  {advice}
+  {gdd} gate || exit
+fi"#
+        )
+    }
+
+    fn advice_if_missing(&self) -> String {
+        format!(
+            r#"command -v {} >/dev/null || echo "This hook needs gdd: put it on git's PATH, or undo gdd init --hook." >&2"#,
+            self.program
         )
     }
 }

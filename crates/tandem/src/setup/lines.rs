@@ -56,6 +56,7 @@ pub(super) struct Block {
     begin: String,
     end: String,
     body: String,
+    indent: String,
     is_script: bool,
 }
 
@@ -67,6 +68,7 @@ impl Block {
             end: format!("<!-- gdd:end {name} -->"),
             // A checkout of gdd's own source may have given the text CRLF endings.
             body: body.trim().replace("\r\n", "\n"),
+            indent: String::new(),
             is_script: false,
         }
     }
@@ -77,8 +79,42 @@ impl Block {
             begin: format!("# gdd:begin {name} (managed by gdd init)"),
             end: format!("# gdd:end {name}"),
             body,
+            indent: String::new(),
             is_script: true,
         }
+    }
+
+    /// Lines at the end of a file whose comments start with `#`, each after `indent`.
+    pub(super) fn comment(name: &str, indent: &str, body: String) -> Block {
+        Block {
+            indent: indent.to_owned(),
+            is_script: false,
+            ..Block::script(name, body)
+        }
+    }
+
+    /// The text with this block after the line that ends at `line_end`.
+    pub(super) fn inserted(&self, text: &str, line_end: usize) -> String {
+        let newline = newline(text);
+        let mut text = text.to_owned();
+        insert(
+            &mut text,
+            line_end,
+            &self.lines().replace('\n', newline),
+            newline,
+        );
+        text
+    }
+
+    fn lines(&self) -> String {
+        let Block {
+            begin,
+            body,
+            end,
+            indent,
+            ..
+        } = self;
+        format!("{indent}{begin}\n{body}\n{end}").replace('\n', &format!("\n{indent}"))
     }
 
     pub(super) fn find(&self, text: &str) -> Result<Option<Range<usize>>, String> {
@@ -99,7 +135,7 @@ impl Block {
     }
 
     pub(super) fn add(&self, text: &mut String) -> Result<(), String> {
-        let block = format!("{}\n{}\n{}", self.begin, self.body, self.end);
+        let block = self.lines();
         match self.find(text)? {
             Some(span) => {
                 let newline = newline(&text[span.clone()]);

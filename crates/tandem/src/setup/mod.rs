@@ -26,6 +26,8 @@ mod gsd;
 mod hook;
 mod json;
 mod lines;
+mod manager_entry;
+mod managers;
 mod plan;
 mod receipt;
 mod server;
@@ -159,15 +161,16 @@ impl Setup {
 
     /// What has been set up in this project, though it may need repair.
     pub fn installed(&self) -> Vec<Part> {
-        let is_installed = |part: &Part| {
-            let steps = self.steps(*part).unwrap_or_default();
-            match part {
-                Part::Hook => steps
-                    .iter()
-                    .chain([&self.claude_hook()])
-                    .any(Step::is_present),
-                Part::Gsd => steps.iter().take(2).all(Step::is_present),
-                Part::Client(_) => steps.first().is_some_and(Step::is_present),
+        let is_installed = |part: &Part| match part {
+            Part::Hook => {
+                // A manager's entry does not count, as it may have come with the clone.
+                let mut traces = self.hooks().map(|hooks| hooks.traces()).unwrap_or_default();
+                traces.push(self.claude_hook());
+                traces.iter().any(Step::is_present)
+            }
+            Part::Gsd => self.gsd_steps().iter().take(2).all(Step::is_present),
+            Part::Client(client) => {
+                (self.client_steps(*client).first()).is_some_and(Step::is_present)
             }
         };
         Part::all().filter(is_installed).collect()
@@ -187,6 +190,10 @@ impl Setup {
         }
         let installed = self.installed();
         for part in parts {
+            if *part == Part::Hook {
+                self.add_hooks(&mut plan)?;
+                continue;
+            }
             for step in self.steps(*part)? {
                 if step.is_unmarked() && step.is_present() && !installed.contains(part) {
                     plan.keep(&step)?;
@@ -249,7 +256,10 @@ impl Setup {
     fn steps(&self, part: Part) -> Result<Vec<Step>, Error> {
         match part {
             Part::Client(client) => Ok(self.client_steps(client)),
-            Part::Hook => self.git_hooks(),
+            Part::Hook => {
+                let hooks = self.hooks()?;
+                Ok([hooks.traces(), self.manager_entries(&hooks)].concat())
+            }
             Part::Gsd => Ok(self.gsd_steps()),
         }
     }

@@ -87,6 +87,19 @@ pub(super) fn post_commit(gate: &Gate) -> Outcome {
             "Submitted the commit as review {}",
             short(&review.id)
         ));
+    } else if let [first, others @ ..] = gate.ungated_files()?.as_slice() {
+        let more = match others.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        ui::warn(format!(
+            "this commit passed no gate: gdd has no approval for {}{more}",
+            ui::one_line(&first.path, 200)
+        ));
+        ui::hint(
+            "run `gdd review HEAD`. If the hooks were not skipped on purpose, `gdd doctor` says \
+             whether the gate is still in place",
+        );
     }
     Ok(Exit::Done)
 }
