@@ -146,6 +146,7 @@ impl Project {
     ///
     /// A project's files come with a clone, so a link that leads out of the project is refused.
     pub(crate) fn state_path(&self, relative: &str) -> Result<PathBuf, Error> {
+        self.check_not_moved()?;
         let mut path = self.state_root.clone();
         for part in relative.split('/').filter(|part| !part.is_empty()) {
             path.push(part);
@@ -155,6 +156,16 @@ impl Project {
             }
         }
         Ok(path)
+    }
+
+    /// Writing state makes its folders, which would bring back those of a project that has moved.
+    fn check_not_moved(&self) -> Result<(), Error> {
+        let top = self.main_work_tree();
+        if top.exists() {
+            return Ok(());
+        }
+        let cause = "the project was moved or deleted while gdd was running; restart gdd";
+        Err(Error::io(top)(std::io::Error::other(cause)))
     }
 
     /// The usual place of the review database, which may not exist yet.
@@ -204,6 +215,7 @@ impl Project {
         let Some(repository) = &self.repository else {
             return Ok(());
         };
+        self.check_not_moved()?;
         let path = repository.common_dir.join("info").join("exclude");
         let known = fs::read(&path).unwrap_or_default();
         let known = String::from_utf8_lossy(&known);

@@ -22,7 +22,8 @@ pub(crate) struct Args {
     amend: bool,
 
     /// Act as Claude Code's PreToolUse hook, which blocks a command that would commit unapproved
-    /// files, or as git's post-commit hook, which submits the commit in the optimistic mode
+    /// files, or after a commit, which it submits in the optimistic mode, and otherwise warns of if
+    /// it passed no gate
     #[arg(long, value_enum, group = "scope", conflicts_with = "bypass")]
     hook: Option<Hook>,
 
