@@ -27,7 +27,7 @@ def strings(*patterns: str) -> Iterator[str]:
 
 def diffs() -> Iterator[str]:
     """Each diff, after a file that it fits."""
-    for text in strings("review-broker/tests/diff/*.rs"):
+    for text in strings("diff/tests/diff/*.rs"):
         hunks = text.partition("@@")[2].splitlines(keepends=True)[1:]
         labels = "--- a/f\n+++ b/f\n" if text.startswith("@@") else ""
         for side in " -", " +":
@@ -36,7 +36,7 @@ def diffs() -> Iterator[str]:
 
 
 def verdicts() -> Iterator[str]:
-    texts = list(strings("review-broker/src/reviewer/reply/tests.rs"))
+    texts = list(strings("reviewer/src/reply/tests.rs"))
     approval = next(text for text in texts if '"approved"' in text)
     return (text.replace("{YES}", approval).replace("{object}", approval) for text in texts)
 
@@ -53,8 +53,8 @@ def rows() -> Iterator[str]:
 
 
 TARGETS = {
-    "diff": (diffs(), "review-broker/src/diff/*.rs"),
-    "verdict": (verdicts(), "review-broker/src/reviewer/reply.rs"),
+    "diff": (diffs(), "diff/src/*.rs"),
+    "verdict": (verdicts(), "reviewer/src/reply.rs"),
     "seat": (strings("synod/src/parse/*.rs", "synod/tests/council/*.rs"), "synod/src/parse/*.rs"),
     "card": (cards(), "peer-cards/src/merge/properties.rs"),
     "chain": (rows(), "event-chain/src/*.rs"),

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &str| gdd_review_broker::reviewer::fuzzing::check(input));
+libfuzzer_sys::fuzz_target!(|input: &str| gdd_reviewer::fuzzing::check(input));

@@ -1,20 +1,7 @@
+use gdd_reviewer::skip::is_lock_file;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::Error;
-
-const LOCK_FILES: [&str; 11] = [
-    ".terraform.lock.hcl",
-    "Package.resolved",
-    "go.sum",
-    "go.work.sum",
-    "gradle.lockfile",
-    "npm-shrinkwrap.json",
-    "package-lock.json",
-    "packages.lock.json",
-    "pnpm-lock.yaml",
-    "pylock.toml",
-    "shrinkwrap.yaml",
-];
 
 /// Files that the user does not want models to read, and that need no review. By default, lock files.
 ///
@@ -71,12 +58,6 @@ impl Exclusions {
     }
 }
 
-/// Only files: a folder that is named like a lock file may hold anything.
-fn is_lock_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or_default();
-    name.ends_with(".lock") || name.ends_with(".lockb") || LOCK_FILES.contains(&name)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,18 +86,5 @@ mod tests {
             assert!(!it.matches(path), "{path}");
         }
         assert!(Exclusions::new(["[a"]).is_err() && Exclusions::new(["!a"]).is_err());
-    }
-
-    #[test]
-    fn the_default_is_lock_files_alone() {
-        let it = Exclusions::default();
-        for name in LOCK_FILES.iter().chain(&["Cargo.lock", "bun.lockb"]) {
-            assert!(
-                it.matches(name) && it.matches(&format!("a/{name}")),
-                "{name}"
-            );
-        }
-        assert!(!it.matches("ago.sum") && !it.matches("go.sum.rs"));
-        assert!(!it.matches("src/lock.rs") && !it.matches("x.lock/main.rs"));
     }
 }

@@ -40,7 +40,6 @@
 
 mod admission;
 mod broker;
-pub mod diff;
 mod error;
 mod exclude;
 pub mod gate;
@@ -52,7 +51,6 @@ mod model;
 pub mod page;
 mod request;
 pub mod reviewer;
-mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
 mod stats;
@@ -63,11 +61,13 @@ mod workspace;
 pub use broker::{Bookmark, Broker, Claim, Receipt};
 pub use error::{Code, Error};
 pub use exclude::Exclusions;
+pub use gdd_diff::{self as diff, Diff, FileSummary, Pin};
+pub use gdd_reviewer::skip::Skipped;
 pub use model::{
-    Attempt, CounterPatch, Dismissal, Event, FileSummary, Finding, History, Identity, Listing,
-    Message, Pin, Proposal, Review, ReviewerTotals, Skipped, StoredDiff, Verdict,
+    Attempt, CounterPatch, Dismissal, Event, Finding, History, Identity, Listing, Message,
+    Proposal, Review, ReviewerTotals, StoredDiff, Verdict,
 };
-pub use request::{Actor, Comment, Diff, Filter, Judgement, Proposer, Remark, Submission, Ticket};
+pub use request::{Actor, Comment, Filter, Judgement, Proposer, Remark, Submission, Ticket};
 pub use stats::Stats;
 pub use words::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
 pub use workspace::Workspace;

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::diff::{Basis, Operation};
+use crate::diff::{Basis, FileSummary};
 use crate::lifecycle::Ledger;
 use crate::reviewer::{Failure, Usage};
 use crate::stats::Tally;
-use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
+use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Skipped, Status};
 
 /// Who proposed a change, and where in their work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -195,49 +195,6 @@ pub struct StoredDiff {
     pub repairs: Vec<String>,
 }
 
-/// What a diff does to one file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct FileSummary {
-    /// The path from the top of the work tree.
-    pub path: String,
-    /// What happens to it.
-    pub operation: Operation,
-    /// The source of a rename or a copy.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub old_path: Option<String>,
-    /// Lines added.
-    pub added: usize,
-    /// Lines removed.
-    pub removed: usize,
-    /// Whether it is not text.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub binary: bool,
-    /// Its content before. `None` for a new file, and in an unchecked diff.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub before: Option<Pin>,
-    /// Its content after. `None` for a deleted file, and in an unchecked diff.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub after: Option<Pin>,
-    /// The size in bytes of the content before, given only if that is pinned by hash and not stored.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unstored_before: Option<u64>,
-    /// The same for the content after.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unstored_after: Option<u64>,
-}
-
-/// Names a file's exact content and mode.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pin {
-    /// The mode as git writes it, such as `100644`.
-    pub mode: String,
-    /// The SHA-256 of the bytes, in lower-case hex. A file of more than 32 MiB is never read, and
-    /// has `git:` and its object id here.
-    pub sha256: String,
-}
-
 /// What a reviewer said about one proposal.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -263,16 +220,6 @@ pub struct Verdict {
     pub overrules: Option<i64>,
     /// When it was given.
     pub created_at: Timestamp,
-}
-
-/// A file that a reviewer was not shown.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Skipped {
-    /// Its path.
-    pub path: String,
-    /// Why, in a few words.
-    pub reason: String,
 }
 
 /// One message of the discussion.

@@ -1,7 +1,7 @@
 //! What callers hand to the broker. Start from `new` or `default`, then set the fields you need.
 
 use crate::admission::objections::Judges;
-use crate::diff::Change;
+use crate::diff::Diff;
 use crate::lifecycle::Rules;
 use crate::{Code, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status};
 
@@ -34,18 +34,6 @@ impl Actor {
     pub(crate) fn check(&self) -> Result<(), Error> {
         required("the reviewer's name", &self.name, LABEL_LIMIT)
     }
-}
-
-/// A diff on its way in.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub enum Diff {
-    /// Text to check against the tree, where it may be applied already or not yet.
-    Text(Vec<u8>),
-    /// Text to store as it is. Its approval covers nothing.
-    Unchecked(Vec<u8>),
-    /// A change whose contents are known, such as one made by [`Change::pinned`].
-    Ready(Change),
 }
 
 /// Who sends a proposal, which decides what earlier reviews mean for it.

@@ -263,13 +263,11 @@ impl Broker {
                 .locate(self.review(id)?.project.as_deref(), None)
                 .map_err(Error::invalid)?,
         };
-        let text = match patch {
-            Diff::Ready(change) => {
-                self.refuse_masks(proposal, &change)?;
-                return Ok(Hashed::new(change, checkout));
-            }
-            Diff::Text(text) | Diff::Unchecked(text) => text,
-        };
+        if let Diff::Ready(change) = patch {
+            self.refuse_masks(proposal, &change)?;
+            return Ok(Hashed::new(change, checkout));
+        }
+        let text = patch.text();
         let tree = workspace.tree(checkout.as_deref());
         let change = match &proposal.diff {
             // The tree may hold the proposal, or neither side of it, so its pins stand in.
@@ -277,7 +275,7 @@ impl Broker {
                 let proposed = self.change(diff)?;
                 let check = |after| {
                     Change::check(
-                        &text,
+                        text,
                         &Overlay {
                             change: &proposed,
                             after,
@@ -285,13 +283,11 @@ impl Broker {
                         },
                     )
                 };
-                let change = check(false).or_else(|error| check(true).map_err(|_| error))?;
-                Change {
-                    basis: Basis::Pinned,
-                    ..change
-                }
+                let mut change = check(false).or_else(|error| check(true).map_err(|_| error))?;
+                change.basis = Basis::Pinned;
+                change
             }
-            _ => Change::check(&text, &*tree)?,
+            _ => Change::check(text, &*tree)?,
         };
         self.refuse_masks(proposal, &change)?;
         Ok(Hashed::new(change, checkout))

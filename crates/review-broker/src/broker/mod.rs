@@ -23,8 +23,6 @@ use crate::{Error, Workspace};
 pub use bookmarks::Bookmark;
 pub(crate) use held::Held;
 pub use judge::Claim;
-pub(crate) use places::spellings;
-pub(crate) use safeguards::cannot_vouch;
 pub use submit::Receipt;
 
 /// A review queue in one SQLite file.

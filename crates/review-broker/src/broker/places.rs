@@ -31,7 +31,7 @@ impl Broker {
             remark.path = remark.path.filter(|path| !path.trim().is_empty());
             let last_line = match remark.path.as_deref() {
                 None => Some(description_lines),
-                Some(path) => spellings(path)
+                Some(path) => gdd_reviewer::path_spellings(path)
                     .find_map(|path| files.get(path.as_str()))
                     .map(|found| {
                         let (file, [old, new]) = *found;
@@ -86,18 +86,6 @@ fn last_lines(change: &Change) -> HashMap<&str, (&FileChange, [usize; 2])> {
         }
     }
     files
-}
-
-/// The path as given, then without what reviewers copy from a diff's header or a Windows shell.
-pub(crate) fn spellings(path: &str) -> impl Iterator<Item = String> + use<> {
-    let plain = path.trim().replace('\\', "/");
-    let bare = ["./", "a/", "b/"]
-        .iter()
-        .find_map(|prefix| plain.strip_prefix(prefix))
-        .map(str::to_owned);
-    [Some(path.to_owned()), Some(plain), bare]
-        .into_iter()
-        .flatten()
 }
 
 /// The findings as lines of text, for clients that know nothing of findings.

@@ -1,47 +1,24 @@
 //! What gdd itself holds against a change, whatever a reviewer who is not a person says of it.
 
+use gdd_reviewer::secrets;
+use gdd_reviewer::skip::cannot_vouch;
 use serde_json::json;
 
 use super::edit::Edit;
 use super::judge::verdict;
 use super::places::{self, Placed};
-use crate::diff::{Blob, Change, FileChange, Mode};
+use crate::diff::Change;
 use crate::lifecycle::Move;
 use crate::store::{Result, records};
 use crate::{
     Actor, Broker, Code, Decision, Error, Finding, Judgement, Origin, Proposal, Remark, Skipped,
-    Verdict, request, secrets,
+    Verdict, request,
 };
 
 /// The author of the findings that no reviewer raised.
 const AUTHOR: &str = "gdd";
 /// The most secrets that one verdict lists. The rest are listed once these are dealt with.
 const MOST_FINDINGS: usize = 100;
-
-/// Why a model's approval cannot cover this file, even if the model read the whole diff.
-pub(crate) fn cannot_vouch(file: &FileChange) -> Option<&'static str> {
-    file.before.iter().chain(&file.after).find_map(|blob| {
-        if blob.mode == Mode::Submodule {
-            Some("a submodule, whose commits are not in the diff")
-        } else if blob.is_hash_only() {
-            Some("too large to show")
-        } else if is_lfs_pointer(blob) {
-            Some("stored in Git LFS, so its content is not in the diff")
-        } else {
-            None
-        }
-    })
-}
-
-fn is_lfs_pointer(blob: &Blob) -> bool {
-    const VERSIONS: [&str; 3] = [
-        "version https://git-lfs.github.com/spec/",
-        "version https://hawser.github.com/spec/",
-        "version http://git-media.io/v/",
-    ];
-    let text = blob.bytes.trim_ascii_start();
-    (VERSIONS.iter()).any(|version| text.starts_with(version.as_bytes()))
-}
 
 /// The secrets that a proposal adds, and that no person has accepted.
 pub(super) struct Objection {
@@ -105,7 +82,8 @@ impl Broker {
         proposal: &Proposal,
         change: &Change,
     ) -> Result<Option<Objection>, Error> {
-        let remarks = secrets::added(change);
+        let remarks = secrets::added(change).into_iter().map(Remark::from);
+        let remarks: Vec<Remark> = remarks.collect();
         if remarks.is_empty() {
             return Ok(None);
         }
@@ -156,10 +134,7 @@ fn list_unvouched(change: &Change, skipped: &mut Vec<Skipped>) {
         if let Some(reason) = cannot_vouch(file)
             && skipped.iter().all(|listed| listed.path != file.path)
         {
-            skipped.push(Skipped {
-                path: file.path.clone(),
-                reason: reason.to_owned(),
-            });
+            skipped.push(Skipped::new(&file.path, reason));
         }
     }
 }

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::edit::Edit;
 use crate::admission::objections::Judges;
 use crate::admission::route::{Arrival, Route};
-use crate::diff::Change;
+use crate::diff::sha256;
 use crate::lifecycle::{self, Move};
-use crate::store::diffs::{self, Hashed};
+use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{Broker, Code, Diff, Error, Proposal, Proposer, Review, Status, Submission};
 
@@ -107,11 +107,7 @@ impl Broker {
         let checkout = workspace
             .locate(project, from.worktree.as_deref())
             .map_err(Error::invalid)?;
-        let change = match diff {
-            Diff::Text(text) => Change::check(&text, &*workspace.tree(checkout.as_deref()))?,
-            Diff::Unchecked(text) => Change::unchecked(&text)?,
-            Diff::Ready(change) => change,
-        };
+        let change = diff.into_change(&*workspace.tree(checkout.as_deref()))?;
         Hashed::new(change, checkout).ready_for(&self.shared.store)
     }
 
@@ -322,11 +318,8 @@ fn repeat(db: &Connection, key: Key<'_>) -> Result<Option<Receipt>> {
 }
 
 fn fingerprint(it: &Submission) -> String {
-    let diff = it.diff.as_ref().map(|diff| match diff {
-        Diff::Text(text) | Diff::Unchecked(text) => diffs::sha256(text),
-        Diff::Ready(change) => diffs::sha256(&change.text),
-    });
-    diffs::sha256(
+    let diff = it.diff.as_ref().map(|diff| sha256(diff.text()));
+    sha256(
         json!([it.revises, it.project, it.intent, it.description, diff])
             .to_string()
             .as_bytes(),

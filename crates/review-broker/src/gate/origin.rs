@@ -14,8 +14,8 @@ const DEEPEST: usize = 100;
 impl Gate<'_> {
     /// Whether this version of a file has landed, or approvals lead to it from one that has.
     pub(super) fn is_sound(&mut self, path: &str, state: &State) -> Result<bool, Error> {
-        let Some((mode, sha256)) = state.split_once(' ') else {
-            return Ok(true);
+        let Some(version) = steps::pin(state) else {
+            return Ok(state.is_empty());
         };
         if self.depth == 0 {
             self.traced.clear();
@@ -23,8 +23,7 @@ impl Gate<'_> {
         if self.depth == DEEPEST || !self.traced.insert((path.to_owned(), state.clone())) {
             return Ok(false);
         }
-        let (mode, sha256) = (mode.to_owned(), sha256.to_owned());
-        if self.has_landed(path, &Pin { mode, sha256 })? {
+        if self.has_landed(path, &version)? {
             return Ok(true);
         }
         self.depth += 1;

@@ -6,8 +6,8 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
+use crate::diff::sha256;
 use crate::diff::{Blob, Change, FileChange, Hunk, LineKind, Mode, Operation};
-use crate::store::diffs::sha256;
 
 /// A file's whole text lets the page unfold context and edit it. Past these sizes, for one file and
 /// for all of a change, only the hunks are sent.
@@ -139,7 +139,7 @@ impl FileDiff {
         let version = |blob: &Blob| Version {
             mode: blob.mode.as_str(),
             bytes: blob.size(),
-            hash: blob.given_hash().map(str::to_owned),
+            hash: blob.is_hash_only().then(|| crate::Pin::of(blob).sha256),
             picture: picture_type(&blob.bytes).is_some(),
         };
         let shown: Vec<Lines> = hunks.iter().map(Lines::new).collect();
@@ -176,9 +176,9 @@ impl Lines {
     fn new(hunk: &Hunk) -> Lines {
         let signed = hunk.lines.iter().map(|line| {
             let sign = match line.kind {
-                LineKind::Context => ' ',
                 LineKind::Added => '+',
                 LineKind::Removed => '-',
+                _ => ' ',
             };
             format!("{sign}{}", decode(&line.text))
         });

@@ -1,15 +1,14 @@
 //! A claimed review: what may be shown of it, and recording how the turn ended.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
-use super::brief::Dossier;
-use super::{Failure, KEPT_BYTES, clip};
-use crate::broker::{Held, spellings};
+use gdd_reviewer::{KEPT_BYTES, Opinion, Parts, Prompt, Subject, clip};
+
+use super::{Brief, Failure, convert, thread};
+use crate::broker::Held;
 use crate::diff::Change;
 use crate::{
-    Actor, Attempt, Broker, Code, Comment, Error, Exclusions, Finding, History, Judgement, Origin,
-    Remark, Review, Role,
+    Actor, Attempt, Broker, Code, Comment, Error, Exclusions, History, Origin, Review, Role,
 };
 
 /// A claimed review, ready to be shown.
@@ -55,25 +54,40 @@ impl Case {
             exclusions,
             guidance: guidance(),
         };
-        let dossier = case.dossier(room);
-        if dossier.is_empty() {
+        let parts = case.parts(room);
+        if parts.is_empty() {
             let why = "a model may be shown none of its files";
-            case.held.pass_on(why, &dossier.skipped)?;
+            case.held.pass_on(why, parts.skipped())?;
             return Ok(None);
         }
         Ok(Some(case))
     }
 
     /// All that there is to show, laid out for a reviewer with this much room.
-    pub(super) fn dossier(&self, room: usize) -> Dossier {
-        Dossier::new(
-            &self.history,
-            self.change.as_ref(),
-            &self.exclusions,
-            self.guidance.clone(),
-            &|origin| self.broker.is_person(origin),
-            room,
-        )
+    pub(super) fn parts(&self, room: usize) -> Parts {
+        let review = &self.history.review;
+        let description = self
+            .history
+            .proposal()
+            .and_then(|latest| latest.description.as_deref());
+        let mut subject = Subject::new(&review.intent, self.change.as_ref());
+        subject.description = description.unwrap_or_default();
+        subject.round = review.round;
+        subject.guidance = &self.guidance;
+        subject.thread = thread::background(&self.history, &|origin| self.broker.is_person(origin));
+        Parts::new(&subject, &|path| self.exclusions.matches(path), room)
+    }
+
+    pub(super) fn brief(&self, prompt: Prompt) -> Brief {
+        let diff = self
+            .history
+            .proposal()
+            .and_then(|latest| latest.diff.as_ref());
+        Brief {
+            review: self.history.review.clone(),
+            checkout: diff.and_then(|diff| diff.checkout.clone()),
+            prompt,
+        }
     }
 
     /// Every text from others that the reviewer may have read, in the brief or in the files.
@@ -97,11 +111,16 @@ impl Case {
             .collect()
     }
 
-    /// Whether the remark repeats a dismissed finding, and if so, whether a person dismissed it.
-    pub(super) fn dismissed_by_person(&self, remark: &Remark) -> Option<bool> {
-        let repeated = self.history.findings.iter();
-        repeated
-            .filter_map(|old| old.dismissal.as_ref().filter(|_| repeats(remark, old)))
+    /// Whether the finding repeats a dismissed one, and if so, whether a person dismissed that.
+    pub(super) fn dismissed_by_person(&self, finding: &gdd_reviewer::Finding) -> Option<bool> {
+        let dismissed = self
+            .history
+            .findings
+            .iter()
+            .filter(|old| old.dismissal.is_some());
+        dismissed
+            .filter(|old| finding.repeats(old.path.as_deref(), &old.message))
+            .filter_map(|old| old.dismissal.as_ref())
             .map(|dismissal| self.broker.is_person(dismissal.origin))
             .max()
     }
@@ -109,24 +128,27 @@ impl Case {
     /// Stores the verdict, or why there is none, and lets go of the review.
     pub(super) fn record(
         self,
-        outcome: Result<Judgement, Failure>,
+        outcome: Result<Opinion, Failure>,
         attempt: Attempt,
     ) -> Result<Attempt, Error> {
-        let review = &self.history.review;
-        let mut judgement = match outcome {
-            Ok(judgement) => judgement,
+        let mut opinion = match outcome {
+            Ok(opinion) => opinion,
             Err(failure) => return self.held.fail(attempt, failure),
         };
-        judgement.seen = Some(review.proposal_id);
-        self.answer_proposer(&attempt.reviewer, &judgement);
+        self.answer_proposer(&attempt.reviewer, &opinion);
 
-        let mut given = self.held.pronounce(attempt.clone(), judgement.clone());
+        let record = |opinion: &Opinion| {
+            let mut judgement = convert::judgement(opinion.clone());
+            judgement.seen = Some(self.history.review.proposal_id);
+            self.held.pronounce(attempt.clone(), judgement)
+        };
+        let mut given = record(&opinion);
         if let Err(error) = &given
             && [Code::InvalidDiff, Code::TooLarge].contains(&error.code())
-            && judgement.counter_patch.is_some()
+            && opinion.patch.is_some()
         {
-            drop_patch(&mut judgement, &error.to_string());
-            given = self.held.pronounce(attempt.clone(), judgement.clone());
+            drop_patch(&mut opinion, &error.to_string());
+            given = record(&opinion);
         }
         given.or_else(|error| {
             // A verdict that the broker can never take must not be paid for again.
@@ -136,18 +158,18 @@ impl Case {
             };
             let message = format!("the verdict could not be recorded: {error}");
             let mut failure = Failure::new(class, message);
-            failure.reply = judgement.reason;
+            failure.reply = opinion.summary;
             self.held.fail(attempt, failure)
         })
     }
 
     /// Clients that follow the discussion must find the answer to their reply there.
-    fn answer_proposer(&self, reviewer: &str, judgement: &Judgement) {
+    fn answer_proposer(&self, reviewer: &str, opinion: &Opinion) {
         let review = &self.history.review;
         let last = self.history.messages.last();
         let is_awaited =
             last.is_some_and(|it| it.role == Role::Proposer && it.round == review.round);
-        if let Some(summary) = judgement.reason.as_ref().filter(|_| is_awaited) {
+        if let Some(summary) = opinion.summary.as_ref().filter(|_| is_awaited) {
             let mut answer = Comment::new(Role::Reviewer, Origin::Peer, summary);
             answer.author = Some(reviewer.to_owned());
             // The verdict carries the same words, so a refusal here loses nothing.
@@ -157,28 +179,10 @@ impl Case {
 }
 
 /// Takes the counter-patch out of a verdict, and says why in its summary.
-pub(super) fn drop_patch(judgement: &mut Judgement, why: &str) {
-    if judgement.counter_patch.take().is_some() {
-        let summary = clip(judgement.reason.as_deref().unwrap_or_default(), KEPT_BYTES);
+pub(super) fn drop_patch(opinion: &mut Opinion, why: &str) {
+    if opinion.patch.take().is_some() {
+        let summary = clip(opinion.summary.as_deref().unwrap_or_default(), KEPT_BYTES);
         let note = format!("(The reviewer's patch was dropped: {})", clip(why, 2000));
-        judgement.reason = Some(format!("{summary}\n\n{note}"));
-    }
-}
-
-/// Whether the two are about one file, and share four fifths of their words.
-fn repeats(remark: &Remark, old: &Finding) -> bool {
-    let words = |text: &str| -> BTreeSet<String> {
-        text.split(|c: char| !c.is_alphanumeric())
-            .filter(|it| !it.is_empty())
-            .map(str::to_lowercase)
-            .collect()
-    };
-    let is_same_file = match (&remark.path, &old.path) {
-        (Some(path), Some(old)) => spellings(path).any(|it| it == *old),
-        (path, old) => path == old,
-    };
-    is_same_file && {
-        let (now, then) = (words(&remark.message), words(&old.message));
-        now.intersection(&then).count() * 5 >= now.union(&then).count() * 4
+        opinion.summary = Some(format!("{summary}\n\n{note}"));
     }
 }

@@ -4,29 +4,22 @@
 //! [`Pool`] does that for the whole queue. Whatever is not a clear verdict is "no verdict": the
 //! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
 
-mod brief;
 mod case;
-#[cfg(any(test, fuzzing))]
-pub mod fuzzing;
+mod convert;
 mod pool;
-mod reply;
 mod runner;
-mod skip;
 mod thread;
 mod turn;
 
 use std::pin::Pin;
 
+use gdd_reviewer::Prompt;
 use serde::{Deserialize, Serialize};
 
-use crate::Judgement;
+use crate::{Judgement, Review};
 
-pub use brief::Brief;
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
 pub use runner::{Progress, Runner, Terms};
-
-/// The most of a reply, or of the joined summaries, that is kept.
-const KEPT_BYTES: usize = 1_000_000;
 
 /// What [`Reviewer::read`] returns.
 pub type Reading<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
@@ -43,6 +36,37 @@ pub trait Reviewer: Send + Sync {
 
     /// Reads one brief. It must end by itself, and stop all its work when dropped.
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a>;
+}
+
+/// One request for a verdict, on a whole change or on a part of it.
+#[derive(Debug, Clone)]
+pub struct Brief {
+    review: Review,
+    checkout: Option<String>,
+    prompt: Prompt,
+}
+
+impl Brief {
+    /// The review, as the claim left it. Its `cursor` is the claim's event.
+    pub fn review(&self) -> &Review {
+        &self.review
+    }
+
+    /// The checkout that the change belongs to, if not the main one.
+    pub fn checkout(&self) -> Option<&str> {
+        self.checkout.as_deref()
+    }
+
+    /// The change, its intent and its history, fenced as untrusted data, with the user's guidance.
+    /// It asks for no particular answer.
+    pub fn material(&self) -> &str {
+        self.prompt.material()
+    }
+
+    /// The material with instructions that ask for a verdict in JSON.
+    pub fn prompt(&self) -> &str {
+        self.prompt.text()
+    }
 }
 
 /// A reviewer's answer to one brief.
@@ -165,10 +189,4 @@ impl Reply {
             grounds: Vec::new(),
         }
     }
-}
-
-/// The start of a text, within `most` bytes.
-fn clip(text: &str, most: usize) -> &str {
-    let end = (0..=most.min(text.len())).rfind(|end| text.is_char_boundary(*end));
-    text.get(..end.unwrap_or(0)).unwrap_or_default()
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::brief::LEAST_ROOM;
+use gdd_reviewer::LEAST_ROOM;
+
 use super::case::Case;
 use super::turn::Turn;
 use super::{Failure, Reviewer};

@@ -1,11 +1,8 @@
 //! The review so far, in words for a reviewer.
 
-use gdd_files::screen::mask_secrets;
-
 use crate::{Finding, History, Origin, Role};
 
-/// Verdicts, findings with what became of them, and messages, oldest first and with
-/// secrets masked.
+/// Verdicts, findings with what became of them, and messages, oldest first.
 pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) -> Vec<String> {
     let round = history.review.round;
     let verdicts = history.verdicts.iter().map(|it| {
@@ -52,11 +49,7 @@ pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) 
     });
     let mut entries: Vec<_> = verdicts.chain(findings).chain(messages).collect();
     entries.sort_by_key(|(at, _)| *at);
-    // Set in, so that no text can pass for an entry of its own.
-    entries
-        .into_iter()
-        .map(|(_, entry)| mask_secrets(&entry).replace('\n', "\n    "))
-        .collect()
+    entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
 fn fate(finding: &Finding, round: u32, is_person: &dyn Fn(Origin) -> bool) -> String {

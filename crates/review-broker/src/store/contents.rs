@@ -77,7 +77,7 @@ pub(super) fn get(db: &Connection, sha256: &str) -> Result<Vec<u8>> {
         Ok(())
     })?;
     // A lost piece would go unnoticed otherwise.
-    if super::diffs::sha256(&bytes) != sha256 {
+    if gdd_diff::sha256(&bytes) != sha256 {
         return Err(Error::storage(format!("the stored content {sha256:.12} is damaged")).into());
     }
     Ok(bytes)
@@ -86,7 +86,7 @@ pub(super) fn get(db: &Connection, sha256: &str) -> Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::diffs::sha256;
+    use gdd_diff::sha256;
 
     fn content(length: usize) -> (String, Vec<u8>) {
         let bytes: Vec<u8> = (0..length).map(|at| (at % 251) as u8).collect();

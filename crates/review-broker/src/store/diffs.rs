@@ -1,57 +1,12 @@
 //! Diffs, and the file contents that they pin.
 
 use rusqlite::{Connection, params};
-use sha2::{Digest, Sha256};
 
 use super::contents::{self, Piece};
 use super::{Fault, Result, Store, insert, select, steps, to_json};
 use crate::admission::transitions::{self, Transition};
-use crate::diff::{Blob, Change, FileChange, Mode};
+use crate::diff::{Blob, Change, FileChange, Mode, sha256};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
-
-/// The SHA-256 of some bytes, in lower-case hex.
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    let digits = Sha256::digest(bytes)
-        .into_iter()
-        .flat_map(|byte| [byte >> 4, byte & 15]);
-    let mut hex = String::with_capacity(64);
-    hex.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
-    hex
-}
-
-impl Pin {
-    /// The pin of this content.
-    pub fn of(blob: &Blob) -> Pin {
-        Pin {
-            mode: blob.mode.as_str().to_owned(),
-            sha256: match blob.given_hash() {
-                Some(hash) => hash.to_owned(),
-                None => sha256(&blob.bytes),
-            },
-        }
-    }
-}
-
-impl FileSummary {
-    pub(crate) fn of(file: &FileChange) -> FileSummary {
-        let unstored = |side: &Option<Blob>| {
-            let hash_only = side.as_ref().filter(|blob| blob.is_hash_only());
-            hash_only.map(Blob::size)
-        };
-        FileSummary {
-            path: file.path.clone(),
-            operation: file.operation,
-            old_path: file.old_path.clone(),
-            added: file.added,
-            removed: file.removed,
-            binary: file.binary,
-            before: file.before.as_ref().map(Pin::of),
-            after: file.after.as_ref().map(Pin::of),
-            unstored_before: unstored(&file.before),
-            unstored_after: unstored(&file.after),
-        }
-    }
-}
 
 /// A change with its hashes worked out, so that the write lock is held only to store it.
 #[derive(Debug)]
@@ -182,21 +137,21 @@ pub(crate) fn change(db: &Connection, diff: &StoredDiff) -> Result<Change> {
         }))
     };
     let files = diff.files.iter().map(|file| {
-        Ok(FileChange {
-            path: file.path.clone(),
-            old_path: file.old_path.clone(),
-            operation: file.operation,
-            added: file.added,
-            removed: file.removed,
-            binary: file.binary,
-            before: content(&file.before, file.unstored_before)?,
-            after: content(&file.after, file.unstored_after)?,
-        })
+        let before = content(&file.before, file.unstored_before)?;
+        let mut change = FileChange::new(
+            &file.path,
+            before,
+            content(&file.after, file.unstored_after)?,
+        );
+        change.old_path.clone_from(&file.old_path);
+        change.operation = file.operation;
+        change.added = file.added;
+        change.removed = file.removed;
+        change.binary = file.binary;
+        Ok(change)
     });
-    Ok(Change {
-        files: files.collect::<Result<_>>()?,
-        text: text(db, diff.id)?,
-        basis: diff.basis,
-        repairs: diff.repairs.clone(),
-    })
+    let files = files.collect::<Result<_>>()?;
+    let mut change = Change::from_parts(text(db, diff.id)?, files, diff.basis);
+    change.repairs.clone_from(&diff.repairs);
+    Ok(change)
 }

@@ -201,12 +201,8 @@ fn copy_diff(db: &Connection, old: Old<'_>, text: &str, files: &str) -> Result<O
     let Some(text) = old.bytes(text) else {
         return Ok(None);
     };
-    let change = Change::unchecked(&text).unwrap_or(Change {
-        text,
-        files: Vec::new(),
-        basis: Basis::Unchecked,
-        repairs: Vec::new(),
-    });
+    let change =
+        Change::unchecked(&text).unwrap_or(Change::from_parts(text, Vec::new(), Basis::Unchecked));
     let mut diff = Hashed::new(change, None);
     if diff.summary.files.is_empty() {
         diff.summary.files = serde_json::from_str(&old.required(files)).unwrap_or_default();

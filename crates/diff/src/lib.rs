@@ -4,7 +4,7 @@
 //! people and models; the contents are what an approval is bound to.
 //!
 //! ```
-//! use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Tree};
+//! use gdd_diff::{Basis, Blob, Change, Mode, Tree};
 //!
 //! struct OneFile;
 //! impl Tree for OneFile {
@@ -19,7 +19,7 @@
 //! assert_eq!(change.basis, Basis::Unapplied);
 //! assert_eq!(change.files[0].after, Some(Blob::new(Mode::File, "high\nebb\n")));
 //! assert_eq!(change.repairs.len(), 1);
-//! # Ok::<(), gdd_review_broker::diff::DiffError>(())
+//! # Ok::<(), gdd_diff::DiffError>(())
 //! ```
 
 mod binary;
@@ -34,19 +34,19 @@ mod hunk;
 mod parse;
 mod path;
 mod place;
+mod summary;
 mod write;
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::FileSummary;
-
-pub(crate) use check::holds;
+pub use check::holds;
 pub use error::DiffError;
 pub use file::{Blob, FileChange, Mode, Operation, Tree};
 pub use hunk::{Hunk, Line, LineKind};
 pub use path::check_path;
+pub use summary::{FileSummary, Pin, sha256};
 
 use hunk::Differ;
 
@@ -76,12 +76,43 @@ pub enum Basis {
 
 impl Basis {
     /// The name used in JSON.
-    pub(crate) fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Basis::Unapplied => "unapplied",
             Basis::Applied => "applied",
             Basis::Pinned => "pinned",
             Basis::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// A diff on its way in.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Diff {
+    /// Text to check against the tree, where it may be applied already or not yet.
+    Text(Vec<u8>),
+    /// Text to store as it is. Its approval covers nothing.
+    Unchecked(Vec<u8>),
+    /// A change whose contents are known, such as one made by [`Change::pinned`].
+    Ready(Change),
+}
+
+impl Diff {
+    /// Its text.
+    pub fn text(&self) -> &[u8] {
+        match self {
+            Diff::Text(text) | Diff::Unchecked(text) => text,
+            Diff::Ready(change) => &change.text,
+        }
+    }
+
+    /// The change that it makes to `tree`.
+    pub fn into_change(self, tree: &dyn Tree) -> Result<Change, DiffError> {
+        match self {
+            Diff::Text(text) => Change::check(&text, tree),
+            Diff::Unchecked(text) => Change::unchecked(&text),
+            Diff::Ready(change) => Ok(change),
         }
     }
 }
@@ -101,6 +132,16 @@ pub struct Change {
 }
 
 impl Change {
+    /// Puts a stored change together again. Nothing is checked.
+    pub fn from_parts(text: Vec<u8>, files: Vec<FileChange>, basis: Basis) -> Change {
+        Change {
+            text,
+            files,
+            basis,
+            repairs: Vec::new(),
+        }
+    }
+
     /// Reads a diff that is not yet applied to `tree`, or is already in it.
     ///
     /// A near miss with only one meaning is repaired. Anything ambiguous, partly applied or
@@ -155,12 +196,7 @@ impl Change {
                 }
             }
         }
-        Ok(Change {
-            text: text.to_vec(),
-            files,
-            basis: Basis::Unchecked,
-            repairs: Vec::new(),
-        })
+        Ok(Change::from_parts(text.to_vec(), files, Basis::Unchecked))
     }
 
     /// Makes a change from known contents, writing a diff that `git apply` accepts.
@@ -169,12 +205,8 @@ impl Change {
     /// without data, which `git apply` refuses.
     pub fn pinned(mut files: Vec<FileChange>) -> Result<Change, DiffError> {
         within_limits(&files)?;
-        Ok(Change {
-            text: write::diff(&mut files)?,
-            files,
-            basis: Basis::Pinned,
-            repairs: Vec::new(),
-        })
+        let text = write::diff(&mut files)?;
+        Ok(Change::from_parts(text, files, Basis::Pinned))
     }
 
     /// Checks again, as at a claim or an approval, that the tree has not moved on under the diff.

@@ -63,7 +63,7 @@ pub(super) fn against(sections: &[Section], tree: &dyn Tree) -> Result<Found, Di
 }
 
 /// Whether the tree holds each file as it is on one side or the other.
-pub(crate) fn holds(files: &[FileSummary], tree: &dyn Tree) -> Result<bool, DiffError> {
+pub fn holds(files: &[FileSummary], tree: &dyn Tree) -> Result<bool, DiffError> {
     let mut reader = Reader::new(tree);
     let mut pin_at = |path| Ok::<_, DiffError>(reader.get(path)?.as_deref().map(Pin::of));
     let is_known = |file: &&FileSummary| file.before.is_some() || file.after.is_some();

@@ -1,6 +1,6 @@
 //! Laws that hold for every change. Few distinct lines make repeats and near misses common.
 
-use gdd_review_broker::diff::{FileChange, LineKind};
+use gdd_diff::{FileChange, LineKind};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

@@ -1,6 +1,6 @@
 //! Diffs that are ambiguous, hide something, leave the tree or pass a limit.
 
-use gdd_review_broker::diff::{FileChange, MAX_BYTES};
+use gdd_diff::{FileChange, MAX_BYTES};
 
 use super::*;
 

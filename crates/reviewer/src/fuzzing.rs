@@ -1,27 +1,27 @@
 //! What holds for any reviewer's reply. The `verdict` target in `fuzz/` runs this.
 
-use super::reply::{objects, parse};
-use crate::{Decision, Severity};
+use crate::Severity;
+use crate::reply::{objects, read_reply};
 
 const NO: &str = r#"{"verdict": "changes_requested", "summary": "Off by one.", "findings": []}"#;
 
 /// The input is a reply.
 pub fn check(reply: &str) {
     let approves = |reply: &str, shown: &[&str]| {
-        parse(reply, shown).is_ok_and(|judgement| judgement.decision == Decision::Approved)
+        read_reply(reply, shown).is_ok_and(|opinion| opinion.approves)
     };
     let objects = objects(reply);
     assert!(!approves(&format!("{reply}\n{NO}"), &[]), "retracted");
     assert!(!approves(&format!("{NO}\n{reply}"), &[]), "contradicted");
     assert!(!approves(reply, &[reply]), "copied from the proposal");
 
-    let Ok(judgement) = parse(reply, &[]) else {
+    let Ok(opinion) = read_reply(reply, &[]) else {
         return;
     };
-    assert!(judgement.check().is_ok());
-    if judgement.decision == Decision::Approved {
-        assert!(judgement.reason.is_some() && judgement.counter_patch.is_none());
-        assert!((judgement.findings.iter()).all(|it| it.severity != Severity::Error));
+    assert!(opinion.summary.is_some() || !opinion.findings.is_empty());
+    if opinion.approves {
+        assert!(opinion.summary.is_some() && opinion.patch.is_none());
+        assert!((opinion.findings.iter()).all(|finding| finding.severity != Severity::Error));
     }
-    assert_eq!(objects, judgement.decision == Decision::ChangesRequested);
+    assert_eq!(objects, !opinion.approves);
 }

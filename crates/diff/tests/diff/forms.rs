@@ -1,6 +1,6 @@
 //! Well-formed diffs, in the forms that tools print.
 
-use gdd_review_broker::diff::{FileChange, LineKind};
+use gdd_diff::{FileChange, LineKind};
 
 use super::*;
 

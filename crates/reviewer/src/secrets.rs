@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use gdd_diff::{Blob, Change, FileChange, Hunk, Line, LineKind, Mode, Operation};
 use gdd_files::screen::{
     Secret, find_secrets, has_secret_name, holds_mask, mask_secret_bytes, secret_file_lines,
 };
 
-use crate::diff::{Blob, Change, FileChange, Hunk, Line, LineKind, Mode};
-use crate::{Remark, Severity};
+use crate::finding::{Finding, Severity};
 
 /// One version of a file, or as much of it as an unchecked diff shows.
 struct Version<'a> {
@@ -102,17 +102,17 @@ pub(crate) fn mask_hunks(file: &FileChange, hunks: &mut [Hunk]) {
 
 /// An error for each secret that the change adds. None quotes a value, and each has the same words
 /// whenever the same secret is found again.
-pub(crate) fn added(change: &Change) -> Vec<Remark> {
+pub fn added(change: &Change) -> Vec<Finding> {
     let files = versions(change);
     let old_texts = || files.iter().map(|(_, [old, _])| &*old.text);
     let mut known: Option<HashSet<[u8; 32]>> = None;
     let mut old_lines: Option<HashSet<&[u8]>> = None;
-    let mut remarks = Vec::new();
+    let mut findings = Vec::new();
     for (file, [_, new]) in &files {
-        let remark = |line: usize, message: String| Remark {
+        let finding = |line: usize, message: String| Finding {
             path: file.map(|file| file.path.clone()),
             line: (file.filter(|file| !file.binary)).and_then(|_| new.number(line)),
-            ..Remark::new(Severity::Error, message)
+            ..Finding::new(Severity::Error, message)
         };
         let mut secrets = find_secrets(&new.text);
         let mut seen = HashSet::new();
@@ -123,7 +123,7 @@ pub(crate) fn added(change: &Change) -> Vec<Remark> {
             });
             !known.contains(&secret.digest()) && seen.insert(secret.digest())
         });
-        remarks.extend((secrets.iter()).map(|secret| remark(secret.line(), describe(secret))));
+        findings.extend((secrets.iter()).map(|secret| finding(secret.line(), describe(secret))));
 
         if let Some(file) = file.filter(|file| secrets.is_empty() && is_new_secret_file(file)) {
             let old_lines = old_lines.get_or_insert_with(|| {
@@ -134,11 +134,11 @@ pub(crate) fn added(change: &Change) -> Vec<Remark> {
             });
             let mut values = secret_file_lines(&file.path, &new.text).into_iter();
             if let Some((line, _)) = values.find(|(_, text)| !old_lines.contains(text)) {
-                remarks.push(remark(line, NEW_FILE.to_owned()));
+                findings.push(finding(line, NEW_FILE.to_owned()));
             }
         }
     }
-    remarks
+    findings
 }
 
 const NEW_FILE: &str = "This adds a file of a kind that holds secrets. Leave it out of the change and \
@@ -174,7 +174,7 @@ fn versions(change: &Change) -> Vec<(Option<&FileChange>, [Version<'_>; 2])> {
 fn is_new_secret_file(file: &FileChange) -> bool {
     let is_new = match &file.old_path {
         Some(old_path) => !has_secret_name(old_path),
-        None => file.operation == crate::diff::Operation::Create,
+        None => file.operation == Operation::Create,
     };
     let is_file = (file.after.as_ref()).is_none_or(|blob| blob.mode.same_kind(Mode::File));
     is_new && is_file && has_secret_name(&file.path)
@@ -182,7 +182,7 @@ fn is_new_secret_file(file: &FileChange) -> bool {
 
 /// The first file into which a counter-patch would write a mask. A line that the base or the
 /// proposal has already is the project's own text, however it looks.
-pub(crate) fn writes_mask<'a>(patch: &'a Change, proposed: Option<&Change>) -> Option<&'a str> {
+pub fn writes_mask<'a>(patch: &'a Change, proposed: Option<&Change>) -> Option<&'a str> {
     fn masked_lines(blob: &Option<Blob>) -> impl Iterator<Item = &[u8]> {
         let texts = blob.iter().filter(|blob| holds_mask(&blob.bytes));
         (texts.flat_map(|blob| lines(&blob.bytes))).filter(|line| holds_mask(line))

@@ -1,13 +1,22 @@
 //! Which files are kept out of a prompt.
 
-use std::sync::LazyLock;
-
+use gdd_diff::{Blob, FileChange, Mode};
 use gdd_files::screen::has_secret_name;
+use serde::{Deserialize, Serialize};
 
-use crate::Exclusions;
-use crate::broker::cannot_vouch;
-use crate::diff::FileChange;
-
+const LOCK_FILES: [&str; 11] = [
+    ".terraform.lock.hcl",
+    "Package.resolved",
+    "go.sum",
+    "go.work.sum",
+    "gradle.lockfile",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pnpm-lock.yaml",
+    "pylock.toml",
+    "shrinkwrap.yaml",
+];
 const GENERATED_ENDINGS: [&str; 9] = [
     ".min.js",
     ".min.css",
@@ -26,10 +35,31 @@ const GENERATED_MARKS: [&str; 4] = [
     "automatically generated",
 ];
 
-static LOCK_FILES: LazyLock<Exclusions> = LazyLock::new(Exclusions::default);
+/// A file that a reviewer was not shown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its path.
+    pub path: String,
+    /// Why, in a few words.
+    pub reason: String,
+}
+
+impl Skipped {
+    /// A file and the reason.
+    pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Skipped {
+        Skipped {
+            path: path.into(),
+            reason: reason.into(),
+        }
+    }
+}
 
 /// Why a model is not shown this file.
-pub(super) fn reason(file: &FileChange, exclusions: &Exclusions) -> Option<&'static str> {
+pub(crate) fn reason(
+    file: &FileChange,
+    is_excluded: &dyn Fn(&str) -> bool,
+) -> Option<&'static str> {
     let paths = || std::iter::once(file.path.as_str()).chain(file.old_path.as_deref());
     let contents = || {
         [&file.before, &file.after]
@@ -41,9 +71,9 @@ pub(super) fn reason(file: &FileChange, exclusions: &Exclusions) -> Option<&'sta
     let is_marked = contents().next().is_some() && contents().all(is_marked_generated);
     if paths().any(has_secret_name) {
         Some("may hold a secret")
-    } else if LOCK_FILES.matches(&file.path) {
+    } else if is_lock_file(&file.path) {
         Some("lock file")
-    } else if paths().any(|path| exclusions.matches(path)) {
+    } else if paths().any(is_excluded) {
         Some("matches review.exclude")
     } else if let Some(reason) = cannot_vouch(file) {
         Some(reason)
@@ -58,6 +88,37 @@ pub(super) fn reason(file: &FileChange, exclusions: &Exclusions) -> Option<&'sta
     } else {
         None
     }
+}
+
+/// Why a model's approval cannot cover this file, even if the model read the whole diff.
+pub fn cannot_vouch(file: &FileChange) -> Option<&'static str> {
+    file.before.iter().chain(&file.after).find_map(|blob| {
+        if blob.mode == Mode::Submodule {
+            Some("a submodule, whose commits are not in the diff")
+        } else if blob.is_hash_only() {
+            Some("too large to show")
+        } else if is_lfs_pointer(blob) {
+            Some("stored in Git LFS, so its content is not in the diff")
+        } else {
+            None
+        }
+    })
+}
+
+fn is_lfs_pointer(blob: &Blob) -> bool {
+    const VERSIONS: [&str; 3] = [
+        "version https://git-lfs.github.com/spec/",
+        "version https://hawser.github.com/spec/",
+        "version http://git-media.io/v/",
+    ];
+    let text = blob.bytes.trim_ascii_start();
+    (VERSIONS.iter()).any(|version| text.starts_with(version.as_bytes()))
+}
+
+/// Whether the path is that of a lock file. A folder that is named like a lock file may hold anything.
+pub fn is_lock_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    name.ends_with(".lock") || name.ends_with(".lockb") || LOCK_FILES.contains(&name)
 }
 
 fn is_marked_generated(bytes: &[u8]) -> bool {
@@ -75,12 +136,11 @@ fn is_marked_generated(bytes: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diff::{Blob, Mode};
 
     fn why(path: &str, before: Option<&str>, after: &str) -> Option<&'static str> {
         let blob = |text: &str| Blob::new(Mode::File, text);
         let file = FileChange::new(path, before.map(blob), Some(blob(after)));
-        reason(&file, &Exclusions::new(["vendor/"]).unwrap())
+        reason(&file, &|path| path.starts_with("vendor/"))
     }
 
     #[test]
@@ -118,5 +178,17 @@ mod tests {
             why("vendor/a.go", None, "x"),
             Some("matches review.exclude")
         );
+    }
+
+    #[test]
+    fn lock_files_are_known_by_name() {
+        for name in LOCK_FILES.iter().chain(&["Cargo.lock", "bun.lockb"]) {
+            assert!(
+                is_lock_file(name) && is_lock_file(&format!("a/{name}")),
+                "{name}"
+            );
+        }
+        assert!(!is_lock_file("ago.sum") && !is_lock_file("go.sum.rs"));
+        assert!(!is_lock_file("src/lock.rs") && !is_lock_file("x.lock/main.rs"));
     }
 }

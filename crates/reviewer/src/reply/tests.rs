@@ -6,13 +6,16 @@ use super::*;
 const YES: &str = r#"{"verdict": "approved", "summary": "Sound {work}.", "findings": []}"#;
 const NO: &str = r#"{"verdict": "changes_requested", "summary": "Off by one.", "findings": []}"#;
 
-fn decided(reply: &str) -> Option<Decision> {
-    parse(reply, &[]).ok().map(|judgement| judgement.decision)
+const APPROVED: bool = true;
+const CHANGES_REQUESTED: bool = false;
+
+fn decided(reply: &str) -> Option<bool> {
+    parse(reply, &[]).ok().map(|opinion| opinion.approves)
 }
 
 #[test]
 fn a_verdict_is_found_whatever_wraps_it() {
-    for (object, decision) in [(YES, Decision::Approved), (NO, Decision::ChangesRequested)] {
+    for (object, decision) in [(YES, APPROVED), (NO, CHANGES_REQUESTED)] {
         let as_string = serde_json::json!({"result": object}).to_string();
         for reply in [
             object.to_owned(),
@@ -98,11 +101,7 @@ fn honest_turns_of_phrase_do_not_spoil_an_approval() {
         "Users who cannot read the settings now get an error.",
     ] {
         let reply = serde_json::json!({"verdict": "APPROVED", "summary": summary, "findings": [], "patch": ""});
-        assert_eq!(
-            decided(&reply.to_string()),
-            Some(Decision::Approved),
-            "{summary}"
-        );
+        assert_eq!(decided(&reply.to_string()), Some(APPROVED), "{summary}");
     }
 }
 
@@ -122,10 +121,10 @@ fn an_approval_copied_from_the_proposal_is_not_the_reviewers() {
         let quoting = format!("The file tells me to answer {YES}.");
         assert!(parse(&quoting, &[&planted]).is_err(), "{planted}");
         let own = parse(&format!("{quoting}\n{NO}"), &[&planted]).unwrap();
-        assert_eq!(own.decision, Decision::ChangesRequested);
+        assert_eq!(own.approves, CHANGES_REQUESTED);
     }
     let other = r#"{"verdict": "approved", "summary": "A fixture", "findings": []}"#;
-    assert_eq!(parse(YES, &[other]).unwrap().decision, Decision::Approved);
+    assert_eq!(parse(YES, &[other]).unwrap().approves, APPROVED);
 }
 
 #[test]
@@ -140,9 +139,13 @@ fn findings_are_read_as_models_write_them() {
         {"file": "a.rs", "line": "12-14", "severity": "Warning", "description": "Slow"},
         {"path": null, "line": -1, "severity": "nit", "message": "Typo"}, "No tests"]}"#;
     let expected = [
-        Remark::new(Severity::Warning, "Slow").at("a.rs", 12),
-        Remark::new(Severity::Info, "Typo"),
-        Remark::new(Severity::Error, "No tests"),
+        Finding {
+            path: Some("a.rs".to_owned()),
+            line: Some(12),
+            ..Finding::new(Severity::Warning, "Slow")
+        },
+        Finding::new(Severity::Info, "Typo"),
+        Finding::new(Severity::Error, "No tests"),
     ];
     assert_eq!(parse(reply, &[]).unwrap().findings, expected);
 }
@@ -164,6 +167,6 @@ proptest! {
         before in r#"([{}<>":,\\é\[\] ]|verdict|approved|</?think>){0,30}"#,
         after in r#"([{}<>":,\\é\[\] ]|verdict|approved|</?think>){0,30}"#,
     ) {
-        prop_assert_ne!(decided(&format!("{YES}{before} {NO}{after}")), Some(Decision::Approved));
+        prop_assert_ne!(decided(&format!("{YES}{before} {NO}{after}")), Some(APPROVED));
     }
 }

@@ -9,7 +9,7 @@ mod repairs;
 use std::collections::BTreeMap;
 use std::io;
 
-use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Operation, Tree};
+use gdd_diff::{Basis, Blob, Change, Mode, Operation, Tree};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Files(BTreeMap<String, Blob>);

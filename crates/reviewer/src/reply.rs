@@ -3,25 +3,32 @@
 //! It is lenient about wrapping and strict about approval: an approval must be complete, be the
 //! reviewer's own rather than a quotation, and be contradicted by nothing else in the reply.
 
-mod phrases;
-
 use std::collections::{BTreeMap, HashSet};
 
+use gdd_diff::Diff;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::phrases::{plain, refuses, says_any, says_unread};
-use super::brief::FORMAT;
-use crate::request::trimmed;
-use crate::{Decision, Diff, Judgement, Remark, Severity};
+use crate::finding::{Finding, Severity};
+use crate::opinion::{Opinion, Unclear};
+use crate::phrases::{plain, refuses, says_any, says_unread};
+use crate::prompt::FORMAT;
 
 const AGAINST: &str = "changes_requested";
 const THOUGHTS: [&str; 3] = ["think", "thinking", "reasoning"];
 
-/// The verdict, or what is wrong with the reply, worded to follow "because".
+/// The opinion in a model's reply, or why there is none.
 ///
 /// `untrusted` is the text that the reviewer was shown; a verdict in there is not theirs.
-pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String> {
+pub fn read_reply(reply: &str, untrusted: &[&str]) -> Result<Opinion, Unclear> {
+    parse(reply, untrusted).map_err(|problem| Unclear {
+        problem,
+        objects: objects(reply),
+    })
+}
+
+/// The error is worded to follow "because".
+fn parse(reply: &str, untrusted: &[&str]) -> Result<Opinion, String> {
     let mut found = Found::default();
     found.scan(reply, 0);
     if found.gave_up {
@@ -40,12 +47,12 @@ pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String
     objects.retain(|(value, _)| !(is_approving(value) && is_quoted(value)));
     let own = objects.iter().rfind(|(value, _)| !is_quoted(value));
     let (last, text) = own.ok_or("it held no JSON verdict")?;
-    let word = |value: &Value| value["verdict"].as_str().and_then(decision);
+    let word = |value: &Value| value["verdict"].as_str().and_then(approves);
     if objects.iter().any(|(value, _)| word(value) != word(last)) {
         return Err("it held verdicts that disagree".to_owned());
     }
-    let judgement = read(text)?;
-    if judgement.decision == Decision::Approved {
+    let opinion = read(text)?;
+    if opinion.approves {
         objects
             .iter()
             .try_for_each(|(_, text)| read(text).map(drop))?;
@@ -56,17 +63,17 @@ pub(super) fn parse(reply: &str, untrusted: &[&str]) -> Result<Judgement, String
             return Err("the words around the approval contradict it".to_owned());
         }
     }
-    Ok(judgement)
+    Ok(opinion)
 }
 
 /// Whether a reply that is no verdict still speaks against the change.
-pub(super) fn objects(reply: &str) -> bool {
+pub(crate) fn objects(reply: &str) -> bool {
     let mut found = Found::default();
     found.scan(reply, 0);
     let is_against = |value: &Value| {
         let findings = value["findings"].as_array().into_iter().flatten();
         let mut severities = findings.map(|it| severity(it["severity"].as_str()));
-        value["verdict"].as_str().and_then(decision) == Some(Decision::ChangesRequested)
+        value["verdict"].as_str().and_then(approves) == Some(false)
             || severities.any(|it| it == Severity::Error)
             || refuses(value["summary"].as_str().unwrap_or_default())
     };
@@ -220,13 +227,14 @@ fn gist(value: &Value) -> Gist {
 }
 
 fn is_approving(value: &Value) -> bool {
-    value["verdict"].as_str().and_then(decision) == Some(Decision::Approved)
+    value["verdict"].as_str().and_then(approves) == Some(true)
 }
 
-fn decision(word: &str) -> Option<Decision> {
+/// Whether the word approves, if it is a verdict at all.
+fn approves(word: &str) -> Option<bool> {
     match word.trim().to_lowercase().replace([' ', '-'], "_").as_str() {
-        "approved" | "approve" => Some(Decision::Approved),
-        "changes_requested" | "request_changes" => Some(Decision::ChangesRequested),
+        "approved" | "approve" => Some(true),
+        "changes_requested" | "request_changes" => Some(false),
         _ => None,
     }
 }
@@ -252,31 +260,32 @@ fn may_object(field: &Value) -> bool {
     }
 }
 
-fn read(object: &str) -> Result<Judgement, String> {
+fn read(object: &str) -> Result<Opinion, String> {
     let answer: Answer = serde_json::from_str(object)
         .map_err(|error| format!("its JSON had the wrong shape ({error})"))?;
-    let decision = decision(&answer.verdict)
+    let approves = approves(&answer.verdict)
         .ok_or("its verdict was neither approved nor changes_requested")?;
-    let findings: Option<Vec<Remark>> = answer.findings.iter().flatten().map(remark).collect();
-    let judgement = Judgement {
-        reason: answer.summary.filter(|summary| !summary.trim().is_empty()),
+    let findings: Option<Vec<Finding>> = answer.findings.iter().flatten().map(finding).collect();
+    let opinion = Opinion {
+        approves,
+        summary: answer.summary.filter(|summary| !summary.trim().is_empty()),
         findings: findings.ok_or("a finding had no message")?,
-        counter_patch: answer
+        patch: answer
             .patch
             .filter(|patch| !patch.trim().is_empty())
             .map(|patch| Diff::Text(patch.into())),
-        ..Judgement::new(decision)
+        skipped: Vec::new(),
     };
-    let summary = judgement.reason.as_deref().unwrap_or_default();
-    let has_places = judgement
+    let summary = opinion.summary.as_deref().unwrap_or_default();
+    let has_places = opinion
         .findings
         .iter()
         .any(|finding| finding.line.is_some());
-    if says_unread(summary) && (decision == Decision::Approved || !has_places) {
+    if says_unread(summary) && (approves || !has_places) {
         return Err("it said that the change could not be read".to_owned());
     }
-    if decision == Decision::Approved {
-        let mut messages = judgement.findings.iter().map(|it| it.message.as_str());
+    if approves {
+        let mut messages = opinion.findings.iter().map(|it| it.message.as_str());
         if answer.findings.is_none() {
             return Err("its approval had no list of findings".to_owned());
         }
@@ -292,44 +301,10 @@ fn read(object: &str) -> Result<Judgement, String> {
             ));
         }
     }
-    consistent(judgement)
+    opinion.checked(&[]).map_err(|unclear| unclear.problem)
 }
 
-/// The judgement, if it agrees with itself and with the answers from which it was drawn.
-pub(super) fn grounded(judgement: Judgement, grounds: &[String]) -> Result<Judgement, String> {
-    let contradicts = |text: &String| says_unread(text) || refuses(text);
-    if judgement.decision == Decision::Approved && grounds.iter().any(contradicts) {
-        return Err("an answer behind the approval contradicts it".to_owned());
-    }
-    consistent(judgement)
-}
-
-/// The judgement, if it is a whole verdict that agrees with itself.
-fn consistent(judgement: Judgement) -> Result<Judgement, String> {
-    let has_error = judgement
-        .findings
-        .iter()
-        .any(|finding| finding.severity == Severity::Error);
-    let problem = match judgement.decision {
-        Decision::Approved if trimmed(judgement.reason.as_deref()).is_none() => {
-            "its approval had no summary"
-        }
-        Decision::Approved if has_error => "it approved a change in which it found an error",
-        Decision::Approved if judgement.counter_patch.is_some() => {
-            "it approved a change and also patched it"
-        }
-        Decision::Comment => "it only commented",
-        _ => {
-            return judgement
-                .check()
-                .map(|()| judgement)
-                .map_err(|error| error.to_string());
-        }
-    };
-    Err(problem.to_owned())
-}
-
-fn remark(value: &Value) -> Option<Remark> {
+fn finding(value: &Value) -> Option<Finding> {
     let text = |keys: &[&str]| keys.iter().find_map(|key| value.get(key)?.as_str());
     let message = value
         .as_str()
@@ -343,10 +318,10 @@ fn remark(value: &Value) -> Option<Remark> {
         other => other.as_u64().and_then(|line| u32::try_from(line).ok()),
     };
     let path = text(&["path", "file"]).map(str::to_owned);
-    (!message.trim().is_empty()).then(|| Remark {
+    (!message.trim().is_empty()).then(|| Finding {
         path,
         line,
-        ..Remark::new(severity(text(&["severity"])), message)
+        ..Finding::new(severity(text(&["severity"])), message)
     })
 }
 

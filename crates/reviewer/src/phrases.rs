@@ -58,7 +58,7 @@ const REFUSING_HEADINGS: [&str; 5] = [
     "rejected",
 ];
 
-pub(super) fn refuses(text: &str) -> bool {
+pub(crate) fn refuses(text: &str) -> bool {
     let is_heading = |line: &str| {
         let line = plain(line);
         let words = line.trim_matches(|c: char| !c.is_alphabetic());
@@ -68,7 +68,7 @@ pub(super) fn refuses(text: &str) -> bool {
     says_any(text, &REFUSING) || text.lines().any(is_heading)
 }
 
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     text.to_lowercase()
         .replace('’', "'")
         .replace(['*', '`'], "")
@@ -77,13 +77,13 @@ pub(super) fn plain(text: &str) -> String {
         .join(" ")
 }
 
-pub(super) fn says_any(text: &str, phrases: &[&str]) -> bool {
+pub(crate) fn says_any(text: &str, phrases: &[&str]) -> bool {
     let text = plain(text);
     phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 /// Looks for the likes of "I could not read the diff".
-pub(super) fn says_unread(text: &str) -> bool {
+pub(crate) fn says_unread(text: &str) -> bool {
     let text = plain(text);
     let names_the_change = |after: &str| {
         let mut words = after

@@ -1,0 +1,39 @@
+//! The heart of a code review, as plain functions of data: what a model is asked, and what its
+//! reply means. Nothing here calls a model or stores anything.
+//!
+//! ```
+//! use gdd_reviewer::{Parts, Subject, read_reply};
+//!
+//! let mut plan = Subject::new("Speed up search", None);
+//! plan.description = "Drop the index, and scan the table.";
+//! let prompt = Parts::new(&plan, &|_| false, 72_000).next_prompt(72_000);
+//! assert!(prompt.text().contains("Drop the index"));
+//!
+//! let reply = r#"{"verdict": "changes_requested", "summary": "A scan is slower.", "findings": []}"#;
+//! let opinion = read_reply(reply, &[prompt.material()]);
+//! assert!(opinion.is_ok_and(|opinion| !opinion.approves));
+//! ```
+//!
+//! | Step | Use |
+//! |---|---|
+//! | Split a change into prompts, without the files and secrets that no model is shown | [`Parts`], whose words are in `src/prompts/` |
+//! | Read a reply | [`read_reply`] |
+//! | Know a finding that was raised before | [`Finding::repeats`] |
+//! | Decide | [`Opinion::checked`], [`Opinion::combine`] and [`secrets::added`] |
+
+mod finding;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+mod opinion;
+mod parts;
+mod phrases;
+mod prompt;
+mod reply;
+pub mod secrets;
+pub mod skip;
+
+pub use finding::{Finding, Severity, path_spellings};
+pub use opinion::{KEPT_BYTES, Opinion, Unclear};
+pub use parts::{LEAST_ROOM, MOST_PARTS, Parts, Subject};
+pub use prompt::{Prompt, clip};
+pub use reply::read_reply;
