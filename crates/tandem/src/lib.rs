@@ -18,11 +18,8 @@
 //! ```
 
 mod apply;
-mod base;
-mod checkouts;
-mod config;
+mod cards;
 mod council;
-mod deriver;
 mod error;
 pub mod gate;
 mod git;
@@ -30,25 +27,22 @@ mod learning;
 mod peers;
 mod project;
 mod proposing;
-mod review_settings;
 mod reviewers;
 mod routing;
 mod serving;
+mod settings;
 pub mod setup;
-mod steering;
-mod tools;
-mod tree;
 
 pub use apply::Applied;
-pub use config::ConfigFile;
+pub use cards::Deriver;
 pub use council::{Council, CouncilError, CouncilSetting};
-pub use deriver::Deriver;
 pub use error::Error;
 pub use git::{GitChange, Source};
 pub use learning::{Following, Learner};
 pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use proposing::{Draft, Proposed};
-pub use review_settings::ReviewSettings;
 pub use reviewers::{Bench, Lineup};
 pub use serving::{Host, Service};
+pub use settings::config_file::ConfigFile;
+pub use settings::review::ReviewSettings;

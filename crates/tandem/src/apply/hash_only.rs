@@ -5,7 +5,7 @@ use gdd_review_broker::diff::{Blob, Mode, Tree};
 
 use super::cannot_apply;
 use crate::git::Scratch;
-use crate::tree::{kind_at, mode_of};
+use crate::project::disk_tree::{kind_at, mode_of};
 use crate::{Error, Project};
 
 impl Project {

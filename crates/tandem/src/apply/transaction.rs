@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use gdd_review_broker::diff::Mode;
 
 use crate::Error;
-use crate::tree::kind_at;
+use crate::project::disk_tree::kind_at;
 
 pub(super) struct Step<'a> {
     pub(super) path: &'a str,

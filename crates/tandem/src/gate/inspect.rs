@@ -6,7 +6,7 @@ use gdd_review_broker::Pin;
 use gdd_review_broker::diff::{Blob, Mode};
 use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
 
-use super::stored::GitCheckout;
+use super::checkout::GitCheckout;
 use super::{Decision, Uncovered};
 use crate::Error;
 use crate::git::{Entry, Git, Merge, Version};

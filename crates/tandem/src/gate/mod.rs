@@ -12,18 +12,16 @@
 //! # Ok::<(), gdd_tandem::Error>(())
 //! ```
 
-mod commits;
+mod amend;
+mod checkout;
+mod claude_hook;
 mod database;
 mod decision;
 mod drops;
 mod inspect;
-mod parent;
 mod range;
-mod rehearse;
 mod settings;
-mod shell;
 mod staged;
-mod stored;
 mod ungated;
 
 use std::collections::HashSet;
@@ -38,12 +36,12 @@ pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
 use crate::git::{Entry, Git, Span};
 use crate::project::{is_own_state, real_path};
 use crate::{Draft, Error, Project, ReviewSettings, Source};
+use checkout::GitCheckout;
 use database::Database;
 use drops::Drops;
 use inspect::Inspection;
 use settings::GateSettings;
 use staged::NextCommit;
-use stored::GitCheckout;
 
 /// What the gate is asked about.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use gdd_review_broker::Exclusions;
 use serde::Deserialize;
 
 use super::Waiver;
-use crate::base::Version;
 use crate::git::Git;
+use crate::settings::base::Version;
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".planning/config.json";

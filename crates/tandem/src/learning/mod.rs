@@ -7,11 +7,11 @@
 mod batch;
 mod chain_panel;
 mod choice;
+mod describe_event;
 mod lessons;
 mod peers_panel;
 mod rewards;
 mod rows;
-mod story;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -27,8 +27,8 @@ use gdd_review_broker::{Bookmark, Broker};
 use self::batch::Batch;
 pub(crate) use self::chain_panel::ChainPanel;
 pub(crate) use self::choice::Chooser;
+pub(crate) use self::describe_event::row_id;
 pub(crate) use self::peers_panel::PeersPanel;
-pub(crate) use self::story::row_id;
 use crate::{Error, Project};
 
 /// How often a running process looks at the log. Longer makes larger, cheaper batches.

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::batch::{Batch, Case, origin};
+use super::describe_event::{Step, id_of};
 use super::rewards;
-use super::story::{Step, id_of};
 use crate::Error;
 
 /// How far back to look for a turn's calls. Past that, its answer hangs under the claim.

@@ -12,10 +12,10 @@ use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::base::{BaseFile, Version};
 use crate::git::Git;
 use crate::project::{Repository, real_path};
-use crate::steering::WorkingCopy;
+use crate::settings::base::{BaseFile, Version};
+use crate::settings::ignored_edits::WorkingCopy;
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".design/config.json";

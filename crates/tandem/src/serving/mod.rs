@@ -1,6 +1,7 @@
 //! Serving a project's MCP tools and its page: for good, or just while someone waits.
 
 mod port;
+mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -80,7 +81,7 @@ impl Service {
     /// A proposer's tools also find a reviewer for any review that their client waits on. Others do
     /// so only for `review_changes`, as their clients may have reviewers of their own.
     pub fn tools(&self, role: Option<Role>) -> Tools {
-        crate::tools::all(self, role)
+        tools::all(self, role)
     }
 
     /// A server for all the tools and the page, which other gdd processes will find. Port 0 picks a

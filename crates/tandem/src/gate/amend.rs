@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::commits::is_amend;
+use super::claude_hook::git_commands::is_amend;
 use super::{Gate, Scope};
 
 impl Gate {

@@ -8,9 +8,9 @@
 //! | `get_peer_cards` | Reads the user's standing guidance |
 
 mod ask;
-mod attend;
 mod changes;
 mod deliberate;
+mod dispatch;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -45,7 +45,7 @@ pub(crate) fn all(service: &Service, role: Option<Role>) -> Tools {
         tasks: Mutex::default(),
         turns: Arc::default(),
         questions: Mutex::default(),
-        seats: Arc::new(Semaphore::new(attend::AT_ONCE)),
+        seats: Arc::new(Semaphore::new(dispatch::AT_ONCE)),
         sittings: Arc::new(Semaphore::new(deliberate::AT_ONCE)),
     });
     let cards = desk.tool(
@@ -53,7 +53,7 @@ pub(crate) fn all(service: &Service, role: Option<Role>) -> Tools {
         "The user's standing guidance on how they work.",
         cards,
     );
-    let added = (attend::status_tool(&desk).into_iter())
+    let added = (dispatch::status_tool(&desk).into_iter())
         .chain([changes::tool(&desk), cards.read_only()])
         .chain(ask::tools(&desk))
         .chain(deliberate::tools(&desk));
@@ -68,7 +68,7 @@ struct Desk {
     plain: Tools,
     attends_all: bool,
     tasks: Mutex<JoinSet<()>>,
-    turns: Arc<Mutex<attend::Turns>>,
+    turns: Arc<Mutex<dispatch::Turns>>,
     questions: Mutex<ask::Questions>,
     seats: Arc<Semaphore>,
     sittings: Arc<Semaphore>,

@@ -6,8 +6,8 @@ use gdd_peer_registry::Effort;
 use gdd_review_broker::Exclusions;
 use gdd_review_broker::reviewer::PoolLimits;
 
-use crate::base::BaseFile;
-use crate::steering::WorkingCopy;
+use crate::settings::base::BaseFile;
+use crate::settings::ignored_edits::WorkingCopy;
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".planning/config.json";

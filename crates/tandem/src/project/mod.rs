@@ -1,3 +1,8 @@
+//! Where a project is, and where it keeps its settings and state.
+
+mod checkouts;
+pub(crate) mod disk_tree;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::commits::{self, Act, Kind};
-use super::{Decision, Gate, Scope};
+use super::git_commands::{self, Act, Kind};
+use crate::gate::{Decision, Gate, Scope};
 use crate::git::{Git, Scratch};
 use crate::project::{Repository, real_path};
 use crate::{Error, Project};
@@ -19,7 +19,7 @@ impl Gate {
             let lookup = ["config", "--get", &format!("alias.{name}")];
             Git::at(folder).answer(&lookup).ok()?
         };
-        let acts = commits::acts(line, folder, &alias);
+        let acts = git_commands::acts(line, folder, &alias);
         let mut decision = None;
         for (done, act) in acts.iter().enumerate() {
             if matches!(act.kind, Kind::Add(_)) {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use gdd_review_broker::diff::Tree;
 use gdd_review_broker::{Broker, Exclusions, History, Workspace};
 
+use crate::project::disk_tree::DiskTree;
 use crate::project::{Repository, real_path};
-use crate::tree::DiskTree;
 use crate::{Applied, Error, Project};
 
 /// A proposal belongs to the worktree that it names; else to the repository that its project

@@ -54,7 +54,7 @@ pub(super) struct Commit {
 }
 
 /// Whether these, a program's name and arguments, are `git commit --amend`.
-pub(super) fn is_amend(command: &[String]) -> bool {
+pub(in crate::gate) fn is_amend(command: &[String]) -> bool {
     let word = |text: &String| Word {
         text: text.clone(),
         expands: false,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gdd_peer_cards::Target;
 
-use crate::base::{BaseFile, Version, read_plain_file};
+use crate::settings::base::{BaseFile, Version, read_plain_file};
 use crate::{ConfigFile, Error, Project};
 
 /// How this checkout's copy of a file compares with the base's.
