@@ -3,7 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::{Agent, Agents, Class};
+use serde::Serialize;
+
+use crate::{Agent, Agents};
+
+/// How much work an intent is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum Class {
+    /// A look-up.
+    S,
+    /// One agent's work.
+    M,
+    /// One stage.
+    L,
+    /// A pipeline.
+    XL,
+}
 
 const COMMAND_PREFIXES: [&str; 4] = ["/gdd:", "gdd:", "/gdd-", "$gdd-"];
 

@@ -4,48 +4,11 @@
 //! with other arms, plus a part of its own. The typical size of each is learned, so sharing fades
 //! where contexts have nothing in common. All of it is refitted from the stored arms at each pick.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 
+use crate::Posterior;
 use crate::arm::Belief;
-use crate::{Arm, LOCAL, Posterior};
-
-/// Something that arms can have in common.
-struct Factor {
-    key: for<'a> fn(&'a Arm) -> [&'a str; 2],
-    /// The first guess at the standard deviation of its effects.
-    spread: f64,
-    /// Whether the arms of one choice can differ in it. Doubt that all share is no reason to
-    /// explore one of them.
-    tells_apart: bool,
-}
-
-const fn factor(
-    key: for<'a> fn(&'a Arm) -> [&'a str; 2],
-    spread: f64,
-    tells_apart: bool,
-) -> Factor {
-    Factor {
-        key,
-        spread,
-        tells_apart,
-    }
-}
-
-const FACTORS: [Factor; 7] = [
-    factor(|_| ["", ""], 0.1, false),
-    factor(|arm| [arm.tier(), ""], 0.2, true),
-    factor(|arm| [arm.delegate().unwrap_or(LOCAL), ""], 0.1, true),
-    factor(|arm| [arm.agent(), ""], 0.05, false),
-    factor(
-        |arm| [arm.agent(), arm.delegate().unwrap_or(LOCAL)],
-        0.06,
-        true,
-    ),
-    factor(|arm| [arm.agent(), arm.tier()], 0.05, true),
-    factor(|arm| [arm.bin(), arm.tier()], 0.03, true),
-];
+use crate::factors::{FACTORS, Groups, Membership};
 
 /// The variance of one reward.
 const NOISE: f64 = 0.12;
@@ -60,36 +23,6 @@ const GUESS_WEIGHT: f64 = 3.0;
 /// An arm measured to this variance counts a quarter as much as a perfectly known one.
 const WELL_MEASURED: f64 = 0.02;
 const SWEEPS: usize = 3;
-
-/// An arm's group under each factor; out of range if no stored arm is in that group.
-pub(crate) type Membership = [usize; FACTORS.len()];
-
-/// Numbers the groups once, so that fitting touches no strings.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Groups {
-    numbers: [HashMap<[String; 2], usize>; FACTORS.len()],
-}
-
-impl Groups {
-    fn key(arm: &Arm, factor: usize) -> [String; 2] {
-        (FACTORS[factor].key)(arm).map(str::to_owned)
-    }
-
-    pub(crate) fn join(&mut self, arm: &Arm) -> Membership {
-        std::array::from_fn(|factor| {
-            let numbers = &mut self.numbers[factor];
-            let next = numbers.len();
-            *numbers.entry(Groups::key(arm, factor)).or_insert(next)
-        })
-    }
-
-    pub(crate) fn find(&self, arm: &Arm) -> Membership {
-        std::array::from_fn(|factor| {
-            let number = self.numbers[factor].get(&Groups::key(arm, factor));
-            number.copied().unwrap_or(usize::MAX)
-        })
-    }
-}
 
 /// What an arm's own evidence says: its mean reward less its prior mean, and the variance of that.
 fn measure(prior: Belief, belief: Belief) -> Option<(f64, f64)> {

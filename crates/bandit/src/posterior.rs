@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::arm::Belief;
-use crate::pooled::{Groups, Membership};
+use crate::factors::{Groups, Membership};
 use crate::reward::finite;
 use crate::{Arm, Error};
 

@@ -6,26 +6,12 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::file::{read_object, time};
-use crate::{Agent, Agents, Error, Settings, TIERS, intent};
+use crate::{Agent, Agents, Class, Error, Settings, TIERS, intent};
 
 const LONGEST_INTENT: usize = 1 << 20;
 
 /// USD per million input and output tokens, for each of [`TIERS`].
 const PRICES: [(u32, u32); 3] = [(1, 5), (3, 15), (15, 75)];
-
-/// How much work an intent is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub enum Class {
-    /// A look-up.
-    S,
-    /// One agent's work.
-    M,
-    /// One stage.
-    L,
-    /// A pipeline.
-    XL,
-}
 
 /// The program whose models the tiers stand for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

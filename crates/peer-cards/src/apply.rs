@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use crate::encoding::Encoding;
 use crate::grounding::{self, Grounds};
 use crate::merge::merge;
-use crate::pending::{self, Seen};
+use crate::pending;
+use crate::prompt::Seen;
 use crate::store::{LAST_RUN, LEARNINGS, PENDING, SESSIONS};
 use crate::{
     Cards, Change, Conflict, ConflictKind, Error, Merge, Outcome, Prompt, Reply, Status, card, rows,

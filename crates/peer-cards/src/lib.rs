@@ -51,9 +51,10 @@ mod reply;
 mod rows;
 mod settings;
 mod store;
+mod target;
 
 pub use cadence::Cadence;
-pub use card::{Card, Target};
+pub use card::Card;
 pub use conflict::{Conflict, ConflictKind};
 pub use error::Error;
 pub use inputs::{Inputs, Learnings};
@@ -64,6 +65,7 @@ pub use record::{Learning, Session};
 pub use reply::Reply;
 pub use settings::{ModelSize, Settings};
 pub use store::Cards;
+pub use target::Target;
 
 /// The most bytes in a card, a recorded row or the blocks of a reply.
 const SIZE_LIMIT: usize = 1 << 20;

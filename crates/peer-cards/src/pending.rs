@@ -3,19 +3,11 @@
 use serde_json::Value;
 
 use crate::frontmatter::{self, inline_list, quoted};
+use crate::prompt::Seen;
 use crate::{Merge, Prompt, Reply, Target};
 
 const VERSION: u64 = 1;
 const UNKNOWN: &str = "unknown";
-
-/// What the model was shown, as far as the merge cares.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Seen {
-    /// The SHA-256 of each card. One that is not listed is not checked.
-    pub(crate) digests: Vec<(Target, String)>,
-    /// Whether the payload supported an `Autonomy Readiness` section. `None` if there was no payload.
-    pub(crate) autonomy: Option<bool>,
-}
 
 #[derive(Debug)]
 pub(crate) struct Pending {

@@ -2,7 +2,6 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::encoding::printable_json;
-use crate::pending::Seen;
 use crate::rows::{self, Row};
 use crate::{Error, Inputs, ModelSize, Settings, Target, card, grounding};
 
@@ -252,6 +251,15 @@ impl<'a> Selection<'a> {
             "steering": steering,
         }))
     }
+}
+
+/// What the model was shown, as far as the merge cares.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Seen {
+    /// The SHA-256 of each card. One that is not listed is not checked.
+    pub(crate) digests: Vec<(Target, String)>,
+    /// Whether the payload supported an `Autonomy Readiness` section. `None` if there was no payload.
+    pub(crate) autonomy: Option<bool>,
 }
 
 #[cfg(test)]

@@ -5,31 +5,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::{Answer, Error, ErrorClass, Peer, Progress, Request};
+use crate::attempt::{Attempt, TRIES};
+use crate::{Answer, Call, CallEnd, Error, ErrorClass, Model, Peer, Progress, Request};
 
-pub(crate) const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-
-/// A host's view of every call, for its logs.
-pub trait Observer: Send + Sync {
-    /// A call is starting. What this returns runs once when the call ends, even if it is dropped.
-    fn started(&self, call: &Call<'_>) -> CallEnd;
-}
-
-/// Receives the outcome of one call.
-pub type CallEnd = Box<dyn FnOnce(Result<&Answer, &Error>) + Send>;
-
-/// A call, as an [`Observer`] sees it.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Call<'a> {
-    /// Who is asked.
-    pub peer: &'a Peer,
-    /// What [`Peer::with_role`] gave.
-    pub role: Option<&'a str>,
-    /// What [`Peer::with_parent`] gave.
-    pub parent: Option<&'a str>,
-}
 
 struct Watch<'a> {
     peer: &'a Peer,
@@ -45,99 +24,80 @@ impl Drop for Watch<'_> {
     }
 }
 
-/// What a transport needs for one try.
-#[derive(Clone, Copy)]
-pub(crate) struct Attempt<'a> {
-    pub(crate) peer: &'a Peer,
-    pub(crate) request: &'a Request,
-    pub(crate) deadline: Instant,
-}
-
-impl Attempt<'_> {
-    pub(crate) fn report(&self, progress: Progress<'_>) {
-        let Some(listener) = self.request.listener() else {
-            return;
-        };
-        let environment = self.peer.environment();
-        match progress {
-            Progress::Text("") | Progress::Status("") => {}
-            Progress::Text(text) => listener(Progress::Text(&environment.redact_answer(text))),
-            Progress::Status(text) => listener(Progress::Status(&environment.redact(text))),
-            other => listener(other),
-        }
-    }
-
-    /// Adds to an answer that is arriving in pieces.
-    pub(crate) fn append(&self, text: &mut String, more: &str) -> Result<(), Error> {
-        if text.len() + more.len() > crate::REPLY_LIMIT {
-            return Err(Error::too_long());
-        }
-        text.push_str(more);
-        self.report(Progress::Text(more));
-        Ok(())
-    }
-
-    pub(crate) async fn in_time<T>(
-        &self,
-        work: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        tokio::time::timeout_at(self.deadline, work)
-            .await
-            .unwrap_or_else(|_| Err(Error::timeout(self.request.timeout)))
-    }
-
-    async fn run(self) -> Result<Answer, Error> {
-        if self.peer.kind().is_program() {
-            #[cfg(feature = "cli")]
-            return Box::pin(crate::cli::ask(self)).await;
-            #[cfg(not(feature = "cli"))]
-            return Err(not_built("cli"));
-        }
-        #[cfg(feature = "http")]
-        return self.in_time(Box::pin(crate::http::ask(self))).await;
-        #[cfg(not(feature = "http"))]
-        return Err(not_built("http"));
-    }
-}
-
 #[cfg(not(all(feature = "cli", feature = "http")))]
-pub(crate) fn not_built(feature: &str) -> Error {
+fn not_built(feature: &str) -> Error {
     let message = format!("gdd-peer-registry was built without its `{feature}` feature");
     Error::new(ErrorClass::BadRequest, message)
 }
 
-pub(crate) async fn ask(peer: &Peer, request: &Request) -> Result<Answer, Error> {
-    let call = Call {
-        peer,
-        role: peer.role.as_deref(),
-        parent: peer.parent.as_deref(),
-    };
-    let observer = peer.registry.observer.as_ref();
-    let mut watch = Watch {
-        peer,
-        end: observer.map(|observer| observer.started(&call)),
-    };
-    let start = Instant::now();
-    let masked = peer.registry.known.keys.masked(request);
-    let attempt = Attempt {
-        peer,
-        request: masked.as_ref().unwrap_or(request),
-        deadline: start + request.timeout,
-    };
-    let outcome = match with_retries(attempt).await {
-        Ok(answer) => judge(complete(answer, peer, start), attempt),
-        Err(mut error) => {
-            error.reply = error
-                .reply
-                .map(|reply| complete(*reply, peer, start).into());
-            Err(error)
+impl Peer {
+    /// Asks, and waits for the whole answer.
+    ///
+    /// Dropping the future cancels the call and ends every process that it started. A blank reply
+    /// is an error, and so is one whose token count shows that part of the prompt went unread, or
+    /// that ended for an unknown reason. Any peer's key in the request is sent as `[redacted]`.
+    pub async fn ask(&self, request: &Request) -> Result<Answer, Error> {
+        let call = Call {
+            peer: self,
+            role: self.role.as_deref(),
+            parent: self.parent.as_deref(),
+        };
+        let observer = self.observer.as_ref();
+        let mut watch = Watch {
+            peer: self,
+            end: observer.map(|observer| observer.started(&call)),
+        };
+        let start = Instant::now();
+        let masked = self.known.keys.masked(request);
+        let attempt = Attempt {
+            peer: self,
+            request: masked.as_ref().unwrap_or(request),
+            deadline: start + request.timeout,
+        };
+        let outcome = match with_retries(attempt).await {
+            Ok(answer) => judge(complete(answer, self, start), attempt),
+            Err(mut error) => {
+                error.reply = error
+                    .reply
+                    .map(|reply| complete(*reply, self, start).into());
+                Err(error)
+            }
+        };
+        let outcome = outcome.map_err(|error| self.explain(error));
+        if let Some(end) = watch.end.take() {
+            end(outcome.as_ref());
         }
-    };
-    let outcome = outcome.map_err(|error| peer.explain(error));
-    if let Some(end) = watch.end.take() {
-        end(outcome.as_ref());
+        outcome
     }
-    outcome
+
+    /// The models that an API offers. A program has no such list, and gives an empty one.
+    pub async fn models(&self, timeout: Duration) -> Result<Vec<Model>, Error> {
+        self.ready()?;
+        if self.kind().is_program() {
+            return Ok(Vec::new());
+        }
+        #[cfg(feature = "http")]
+        let listing = crate::http::models(self);
+        #[cfg(not(feature = "http"))]
+        let listing = async { Err(not_built("http")) };
+        tokio::time::timeout(timeout, listing)
+            .await
+            .unwrap_or_else(|_| Err(Error::timeout(timeout)))
+            .map_err(|error| self.explain(error))
+    }
+}
+
+async fn try_once(attempt: Attempt<'_>) -> Result<Answer, Error> {
+    if attempt.peer.kind().is_program() {
+        #[cfg(feature = "cli")]
+        return Box::pin(crate::cli::ask(attempt)).await;
+        #[cfg(not(feature = "cli"))]
+        return Err(not_built("cli"));
+    }
+    #[cfg(feature = "http")]
+    return attempt.in_time(Box::pin(crate::http::ask(attempt))).await;
+    #[cfg(not(feature = "http"))]
+    return Err(not_built("http"));
 }
 
 async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
@@ -148,7 +108,7 @@ async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
     attempt.peer.ready()?;
     let mut failures = 0;
     loop {
-        let error = match attempt.run().await {
+        let error = match try_once(attempt).await {
             Ok(answer) => return Ok(answer),
             Err(error) => attempt.peer.explain(error),
         };

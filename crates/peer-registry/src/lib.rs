@@ -35,6 +35,7 @@
 )]
 
 mod answer;
+mod attempt;
 mod call;
 mod catalog;
 mod check;
@@ -54,11 +55,10 @@ mod spec;
 mod truncation;
 
 pub use answer::{Answer, Model, Price, Usage};
-pub use call::{Call, CallEnd, Observer};
 pub use catalog::Kind;
 pub use check::Check;
 pub use error::{Error, ErrorClass, SetupError};
-pub use peer::Peer;
+pub use peer::{Call, CallEnd, Observer, Peer};
 pub use registry::Registry;
 pub use request::{Effort, ModelClass, Progress, Request};
 pub use settings::Settings;

@@ -1,14 +1,26 @@
+use std::collections::BTreeMap;
 use std::fmt;
-use std::time::Duration;
+use std::sync::Arc;
 
 use crate::catalog::{Alias, Definition};
 use crate::environment::{Environment, INSIDE_PEER};
-use crate::{Answer, Error, ErrorClass, Kind, Model, ModelClass, Price, Registry, Request};
+use crate::keys::Keys;
+use crate::{Answer, Error, ErrorClass, Kind, ModelClass, Price};
+
+/// What a registry and all of its peers share.
+pub(crate) struct Known {
+    pub(crate) environment: Environment,
+    pub(crate) keys: Keys,
+    pub(crate) peers: Vec<Definition>,
+    pub(crate) families: Vec<(String, String)>,
+    pub(crate) prices: BTreeMap<String, Price>,
+}
 
 /// One peer with one model. It is cheap to clone, and prints as `NAME` or `NAME:MODEL`.
 #[derive(Clone)]
 pub struct Peer {
-    pub(crate) registry: Registry,
+    pub(crate) known: Arc<Known>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
     index: usize,
     /// The id or alias that the caller chose.
     named_model: Option<String>,
@@ -18,10 +30,37 @@ pub struct Peer {
     pub(crate) parent: Option<String>,
 }
 
+/// A host's view of every call, for its logs.
+pub trait Observer: Send + Sync {
+    /// A call is starting. What this returns runs once when the call ends, even if it is dropped.
+    fn started(&self, call: &Call<'_>) -> CallEnd;
+}
+
+/// Receives the outcome of one call.
+pub type CallEnd = Box<dyn FnOnce(Result<&Answer, &Error>) + Send>;
+
+/// A call, as an [`Observer`] sees it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// Who is asked.
+    pub peer: &'a Peer,
+    /// What [`Peer::with_role`] gave.
+    pub role: Option<&'a str>,
+    /// What [`Peer::with_parent`] gave.
+    pub parent: Option<&'a str>,
+}
+
 impl Peer {
-    pub(crate) fn new(registry: Registry, index: usize, model: Option<&str>) -> Peer {
+    pub(crate) fn new(
+        known: Arc<Known>,
+        observer: Option<Arc<dyn Observer>>,
+        index: usize,
+        model: Option<&str>,
+    ) -> Peer {
         Peer {
-            registry,
+            known,
+            observer,
             index,
             named_model: model.map(str::to_owned),
             is_derived: false,
@@ -31,36 +70,11 @@ impl Peer {
     }
 
     pub(crate) fn definition(&self) -> &Definition {
-        &self.registry.known.peers[self.index]
+        &self.known.peers[self.index]
     }
 
     pub(crate) fn environment(&self) -> &Environment {
-        &self.registry.known.environment
-    }
-
-    /// Asks, and waits for the whole answer.
-    ///
-    /// Dropping the future cancels the call and ends every process that it started. A blank reply
-    /// is an error, and so is one whose token count shows that part of the prompt went unread, or
-    /// that ended for an unknown reason. Any peer's key in the request is sent as `[redacted]`.
-    pub async fn ask(&self, request: &Request) -> Result<Answer, Error> {
-        crate::call::ask(self, request).await
-    }
-
-    /// The models that an API offers. A program has no such list, and gives an empty one.
-    pub async fn models(&self, timeout: Duration) -> Result<Vec<Model>, Error> {
-        self.ready()?;
-        if self.kind().is_program() {
-            return Ok(Vec::new());
-        }
-        #[cfg(feature = "http")]
-        let listing = crate::http::models(self);
-        #[cfg(not(feature = "http"))]
-        let listing = async { Err(crate::call::not_built("http")) };
-        tokio::time::timeout(timeout, listing)
-            .await
-            .unwrap_or_else(|_| Err(Error::timeout(timeout)))
-            .map_err(|error| self.explain(error))
+        &self.known.environment
     }
 
     /// The name, without a model.
@@ -97,7 +111,7 @@ impl Peer {
     /// family tend to make the same mistakes.
     pub fn family(&self) -> &str {
         let model = self.model().unwrap_or_default().to_lowercase();
-        let families = &self.registry.known.families;
+        let families = &self.known.families;
         let shown = families.iter().find(|(word, _)| model.contains(word));
         shown
             .map(|(_, family)| family)
@@ -128,7 +142,7 @@ impl Peer {
             .flatten()
             .flat_map(|model| [format!("{}:{model}", self.name()), model.to_owned()])
             .chain([self.name().to_owned()])
-            .find_map(|key| self.registry.known.prices.get(&key).copied())
+            .find_map(|key| self.known.prices.get(&key).copied())
     }
 
     /// The vendor's small or main model, unless the caller or the user has named one.
@@ -157,13 +171,13 @@ impl Peer {
         }
     }
 
-    /// Tells the [`Observer`](crate::Observer) what this peer's calls are for, such as `review`.
+    /// Tells the [`Observer`] what this peer's calls are for, such as `review`.
     pub fn with_role(mut self, role: impl Into<String>) -> Peer {
         self.role = Some(role.into());
         self
     }
 
-    /// Tells the [`Observer`](crate::Observer) which of the host's events led to this peer's calls.
+    /// Tells the [`Observer`] which of the host's events led to this peer's calls.
     pub fn with_parent(mut self, id: impl Into<String>) -> Peer {
         self.parent = Some(id.into());
         self

@@ -1,28 +1,20 @@
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Definition};
+use crate::catalog::Catalog;
 use crate::environment::Environment;
 use crate::keys::Keys;
-use crate::{Observer, Peer, Price, Settings, SetupError};
+use crate::peer::Known;
+use crate::{Observer, Peer, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
 ///
 /// Building it starts no program and opens no connection.
 #[derive(Clone)]
 pub struct Registry {
-    pub(crate) known: Arc<Known>,
-    pub(crate) observer: Option<Arc<dyn Observer>>,
-}
-
-pub(crate) struct Known {
-    pub(crate) environment: Environment,
-    pub(crate) keys: Keys,
-    pub(crate) peers: Vec<Definition>,
-    pub(crate) families: Vec<(String, String)>,
-    pub(crate) prices: BTreeMap<String, Price>,
+    known: Arc<Known>,
+    observer: Option<Arc<dyn Observer>>,
 }
 
 impl Registry {
@@ -75,7 +67,12 @@ impl Registry {
                 name,
                 known: peers.iter().map(|peer| peer.name.clone()).collect(),
             })?;
-        Ok(Peer::new(self.clone(), index, model))
+        Ok(Peer::new(
+            self.known.clone(),
+            self.observer.clone(),
+            index,
+            model,
+        ))
     }
 
     /// The names of the variables that hold a model API's key or base URL.
@@ -87,7 +84,8 @@ impl Registry {
 
     /// Every peer: the agent CLIs, the model APIs, then the user's own.
     pub fn peers(&self) -> impl Iterator<Item = Peer> + '_ {
-        (0..self.known.peers.len()).map(|index| Peer::new(self.clone(), index, None))
+        (0..self.known.peers.len())
+            .map(|index| Peer::new(self.known.clone(), self.observer.clone(), index, None))
     }
 }
 

@@ -99,7 +99,7 @@ impl Archive {
         };
         // Last, because a folder without it is not a session.
         folder.write_json(META, &meta)?;
-        Ok(Session::new(self.clone(), folder, meta, problem, lock))
+        Ok(Session::new(self.root.clone(), folder, meta, problem, lock))
     }
 
     /// Takes up a stored session with the settings and excerpts that it started with. Running a
@@ -116,7 +116,7 @@ impl Archive {
             status.save(&folder)?;
         }
         let problem = folder.read(PROBLEM_AS_SENT)?;
-        let mut session = Session::new(self.clone(), folder, meta, problem, lock);
+        let mut session = Session::new(self.root.clone(), folder, meta, problem, lock);
         session.resumed = true;
         Ok(session)
     }

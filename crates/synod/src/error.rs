@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::outcome::Degradation;
+use crate::degradation::Degradation;
 
 /// Why a deliberation could not be planned, run or read.
 #[derive(Debug, thiserror::Error)]

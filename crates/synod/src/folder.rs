@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::plan::Charter;
+use crate::{Error, Phase};
 
 /// The version of every stored format. A session's is that of its `meta.json`.
 pub(crate) const VERSION: u32 = 1;
@@ -20,6 +20,11 @@ pub(crate) const RESULT: &str = "result.json";
 pub(crate) const CALLS: &str = "calls.jsonl";
 pub(crate) const LOCK: &str = "lock";
 pub(crate) const CANCEL: &str = "cancel";
+
+/// The folder that holds a phase's stored results.
+pub(crate) fn replies_of(phase: Phase) -> String {
+    format!("replies/{phase}")
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Meta {

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use unicode_normalization::UnicodeNormalization;
-
 use crate::outcome::{Gate, Pair};
 use crate::parse::Answer;
-use crate::text::is_hangul;
+use crate::text::{is_hangul, normalised};
 use crate::{Classification, Mode, Settings};
 
 const STOP_WORDS: &str = "a an and are as at be by can do does did for from in is it its of on \
@@ -90,20 +88,6 @@ pub(crate) fn decide(entrants: &[Entrant], plan: &Classification, settings: &Set
 fn same_verdict(one: &Answer, two: &Answer) -> bool {
     let words = |answer: &Answer| answer.verdict.as_deref().map(normalised);
     words(one).is_some_and(|words| !words.is_empty()) && words(one) == words(two)
-}
-
-/// Lower-case words without punctuation. Signs that change a meaning stay: `C++`, `-1`, `x < y`.
-pub(crate) fn normalised(text: &str) -> String {
-    let text = text
-        .nfc()
-        .collect::<String>()
-        .to_lowercase()
-        .replace('’', "'");
-    let words = text
-        .split(|c: char| !(c.is_alphanumeric() || "+#-.'<>=/%^!".contains(c)))
-        .map(|word| word.trim_end_matches(['.', '!', '-']).trim_matches('\''))
-        .filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
 }
 
 fn listed(list: &str, word: &str) -> bool {

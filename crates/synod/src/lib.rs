@@ -16,6 +16,7 @@
 mod archive;
 mod citations;
 mod classify;
+mod degradation;
 mod engine;
 mod error;
 mod evidence;

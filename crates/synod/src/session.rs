@@ -1,16 +1,12 @@
 //! A session that this process holds, and what it reports while it runs.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Run;
-use crate::folder::{CANCEL, Folder, Meta, RESULT};
-use crate::seat::DynAsk;
-use crate::{Archive, Ask, Classification, Effort, Error, Fault, Outcome, Phase, Roster, State};
-
-const CANCEL_POLL: Duration = Duration::from_millis(100);
+use crate::folder::{Folder, Meta};
+use crate::{Classification, Effort, Fault, Phase, Roster};
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 
@@ -76,7 +72,7 @@ pub struct Attempt {
 ///
 /// Dropping it, or the future of [`Session::run`], loses only the calls in flight.
 pub struct Session {
-    pub(crate) archive: Archive,
+    pub(crate) archive_path: PathBuf,
     pub(crate) folder: Folder,
     pub(crate) meta: Meta,
     pub(crate) problem: String,
@@ -95,14 +91,14 @@ impl std::fmt::Debug for Session {
 
 impl Session {
     pub(crate) fn new(
-        archive: Archive,
+        archive_path: PathBuf,
         folder: Folder,
         meta: Meta,
         problem: String,
         lock: gdd_files::Lock,
     ) -> Session {
         Session {
-            archive,
+            archive_path,
             folder,
             meta,
             problem,
@@ -117,7 +113,7 @@ impl Session {
         &self.folder.id
     }
 
-    /// Whether it came from [`Archive::resume`].
+    /// Whether it came from [`Archive::resume`](crate::Archive::resume).
     pub fn is_resumed(&self) -> bool {
         self.resumed
     }
@@ -147,38 +143,6 @@ impl Session {
     pub fn on_event(mut self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Session {
         self.observers.push(Arc::new(observer));
         self
-    }
-
-    /// Deliberates to the end, making only the calls that have no stored reply. It needs a Tokio
-    /// runtime with timers.
-    ///
-    /// To run it in the background, spawn this future and poll [`Archive::status`].
-    pub async fn run(self, seats: &impl Ask) -> Result<Outcome, Error> {
-        self.run_with(seats).await
-    }
-
-    async fn run_with(&self, seats: &dyn DynAsk) -> Result<Outcome, Error> {
-        if let Some(outcome) = self.folder.read_json(RESULT)? {
-            return Ok(outcome);
-        }
-        let mut run = Run::new(self, seats);
-        let cancelled = async {
-            while !self.folder.has(CANCEL) {
-                tokio::time::sleep(CANCEL_POLL).await;
-            }
-        };
-        let result = tokio::select! {
-            biased;
-            () = cancelled => Err(Error::Cancelled),
-            result = run.deliberate() => result,
-        };
-        let state = match &result {
-            Ok(_) => State::Complete,
-            Err(Error::Cancelled) => State::Cancelled,
-            Err(_) => State::Failed,
-        };
-        let closed = run.close(state, result.as_ref().err());
-        result.and_then(|outcome| closed.map(|()| outcome))
     }
 
     pub(crate) fn emit(&self, event: &Event) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{Folder, Meta, RESULT, STATUS, VERSION};
+use crate::folder::{Folder, Meta, RESULT, STATUS, VERSION, replies_of};
 use crate::terms::words;
 use crate::{Error, Mode, Phase};
 
@@ -108,7 +108,7 @@ impl Status {
         let mut status = folder.read_json(STATUS).ok().flatten().unwrap_or_else(|| {
             let mut rebuilt = Status::new(&folder.id, meta);
             (Phase::ALL.into_iter())
-                .filter(|phase| folder.has(crate::engine::replies_of(*phase).as_str()))
+                .filter(|phase| folder.has(replies_of(*phase).as_str()))
                 .for_each(|phase| rebuilt.enter(phase));
             rebuilt
         });

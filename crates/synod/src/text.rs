@@ -2,6 +2,7 @@
 
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 /// Compiles one of this crate's own patterns.
 #[expect(
@@ -159,6 +160,20 @@ pub(crate) fn file_names(text: &str) -> impl Iterator<Item = &str> {
     path_words(text)
         .map(|word| split_lines(word).map_or(word, |(path, _)| path))
         .filter(|word| is_file_name(word))
+}
+
+/// Lower-case words without punctuation. Signs that change a meaning stay: `C++`, `-1`, `x < y`.
+pub(crate) fn normalised(text: &str) -> String {
+    let text = text
+        .nfc()
+        .collect::<String>()
+        .to_lowercase()
+        .replace('’', "'");
+    let words = text
+        .split(|c: char| !(c.is_alphanumeric() || "+#-.'<>=/%^!".contains(c)))
+        .map(|word| word.trim_end_matches(['.', '!', '-']).trim_matches('\''))
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

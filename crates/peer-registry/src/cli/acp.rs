@@ -4,10 +4,12 @@ use std::path::{Component, Path};
 
 use serde_json::{Value, json};
 
+use super::failure::{class_of_text, unwrapped};
+use super::invocation::{names_model, project_elsewhere, whole_prompt};
 use super::process::Process;
-use super::rpc::{Listener, Rpc};
+use super::rpc::{Listener, Rpc, client_info, handshake};
 use crate::answer::plus;
-use crate::call::Attempt;
+use crate::attempt::Attempt;
 use crate::{Answer, Error, ErrorClass, Progress, Usage, finish};
 
 pub(super) async fn ask(
@@ -23,11 +25,11 @@ pub(super) async fn ask(
         failure: None,
         refused: None,
     };
-    let session = super::handshake(open_session(&mut rpc, &mut turn, folder)).await?;
+    let session = handshake(open_session(&mut rpc, &mut turn, folder)).await?;
 
     turn.session = Some(session.clone());
     rpc.farewell = Some(json!({"method": "session/cancel", "params": {"sessionId": session}}));
-    let prompt = json!([{"type": "text", "text": super::whole_prompt(attempt)}]);
+    let prompt = json!([{"type": "text", "text": whole_prompt(attempt)}]);
     let params = json!({"sessionId": session, "prompt": prompt});
     let result = rpc.call("session/prompt", params, &mut turn).await?;
     rpc.farewell = None;
@@ -43,7 +45,7 @@ async fn open_session(
     let program = &peer.definition().program;
     let hello = json!({
         "protocolVersion": 1,
-        "clientInfo": super::client_info(),
+        "clientInfo": client_info(),
         "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
     });
     rpc.call("initialize", hello, turn).await?;
@@ -73,10 +75,7 @@ async fn open_session(
         .into_iter()
         .flatten()
         .find(|option| option["category"] == "model");
-    match (
-        peer.model().filter(|_| !super::names_model(turn.attempt)),
-        option,
-    ) {
+    match (peer.model().filter(|_| !names_model(turn.attempt)), option) {
         (Some(model), Some(option)) => {
             let params = json!({"sessionId": session, "configId": option["id"], "value": model});
             rpc.call("session/set_config_option", params, turn).await?;
@@ -138,15 +137,15 @@ impl Turn<'_> {
             return Ok(());
         };
         let body: Value = serde_json::from_str(said).unwrap_or_default();
-        let said = super::unwrapped(said);
-        if failures < crate::call::TRIES {
+        let said = unwrapped(said);
+        if failures < crate::attempt::TRIES {
             self.attempt
                 .report(Progress::Status(&format!("retrying: {said}")));
             return Ok(());
         }
         let class = body["error"]["code"].as_u64().map(ErrorClass::of_status);
         let class = class
-            .or_else(|| super::class_of_text(&said))
+            .or_else(|| class_of_text(&said))
             .unwrap_or(ErrorClass::Transient);
         Err(Error::new(
             class,
@@ -166,7 +165,7 @@ impl Turn<'_> {
         }
         let error = match (result["stopReason"].as_str(), self.failure, self.refused) {
             (_, Some(said), _) => Error::new(
-                super::class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
+                class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
                 said,
             ),
             (Some("end_turn"), _, Some(action)) if self.answer.text.trim().is_empty() => {
@@ -247,7 +246,7 @@ impl Listener for Turn<'_> {
             let option = options.iter().find(|option| option["kind"] == kind)?;
             Some(json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}))
         };
-        let project = super::project_elsewhere(self.attempt);
+        let project = project_elsewhere(self.attempt);
         if project.is_some_and(|project| only_reads_within(&params["toolCall"], &project))
             && let Some(allowed) = choose("allow_once")
         {

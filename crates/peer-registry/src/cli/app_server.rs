@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::failure::{class_of_text, unwrapped};
+use super::invocation::whole_prompt;
 use super::process::Process;
-use super::rpc::{Listener, Rpc};
-use crate::call::Attempt;
+use super::rpc::{Listener, Rpc, client_info, handshake};
+use crate::attempt::Attempt;
 use crate::{Answer, Effort, Error, ErrorClass, Progress, Usage};
 
 pub(super) async fn ask(
@@ -22,9 +24,9 @@ pub(super) async fn ask(
         answer: Answer::default(),
         end: None,
     };
-    super::handshake(open_thread(&mut rpc, &mut turn, folder)).await?;
+    handshake(open_thread(&mut rpc, &mut turn, folder)).await?;
 
-    let input = json!([{"type": "text", "text": super::whole_prompt(attempt)}]);
+    let input = json!([{"type": "text", "text": whole_prompt(attempt)}]);
     let mut params = json!({"threadId": turn.thread, "input": input});
     if let Some(effort) = attempt.request.effort {
         // Not every model has a level above `high`.
@@ -53,11 +55,7 @@ pub(super) async fn ask(
 async fn open_thread(rpc: &mut Rpc<'_>, turn: &mut Turn<'_>, folder: &Path) -> Result<(), Error> {
     let cwd = folder.to_string_lossy();
     let hello = rpc
-        .call(
-            "initialize",
-            json!({"clientInfo": super::client_info()}),
-            turn,
-        )
+        .call("initialize", json!({"clientInfo": client_info()}), turn)
         .await?;
     rpc.send(json!({"method": "initialized"}));
 
@@ -158,7 +156,7 @@ fn failure(end: &Value) -> Error {
             format!("it did not finish its turn ({})", end["status"]),
         );
     };
-    let said = super::unwrapped(said);
+    let said = unwrapped(said);
     let info = &end["error"]["codexErrorInfo"];
     let mut details = info.as_object().into_iter().flat_map(|info| info.values());
     let class = match (
@@ -172,7 +170,7 @@ fn failure(end: &Value) -> Error {
         (Some("badRequest"), _) => ErrorClass::BadRequest,
         (Some("internalServerError" | "serverOverloaded"), _) => ErrorClass::Transient,
         _ if info.is_object() => ErrorClass::Transient,
-        _ => super::class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
+        _ => class_of_text(&said).unwrap_or(ErrorClass::ProtocolError),
     };
     Error::new(class, said)
 }

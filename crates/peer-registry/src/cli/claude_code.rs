@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::failure::class_of_text;
 use super::process::Process;
-use crate::call::Attempt;
+use crate::attempt::Attempt;
 use crate::{Answer, Error, ErrorClass, Usage, finish};
 
 pub(super) async fn ask(attempt: Attempt<'_>, process: &mut Process) -> Result<Answer, Error> {
@@ -39,7 +40,7 @@ pub(super) async fn ask(attempt: Attempt<'_>, process: &mut Process) -> Result<A
         last_piece
     };
     let status = result["api_error_status"].as_u64();
-    let class = super::class_of_text(said).or(status.map(ErrorClass::of_status));
+    let class = class_of_text(said).or(status.map(ErrorClass::of_status));
     Err(Error::new(
         class.unwrap_or(ErrorClass::ProtocolError),
         format!("it failed: {said}"),

@@ -1,7 +1,8 @@
 //! Programs that read a prompt to its end, answer and exit.
 
+use super::invocation::whole_prompt;
 use super::process::Process;
-use crate::call::Attempt;
+use crate::attempt::Attempt;
 use crate::{Answer, Error, Progress};
 
 pub(super) async fn command(attempt: Attempt<'_>, process: &mut Process) -> Result<Answer, Error> {
@@ -21,7 +22,7 @@ pub(super) async fn run(
     process: &mut Process,
     is_answer: bool,
 ) -> Result<(bool, String), Error> {
-    process.send(super::whole_prompt(attempt).into_bytes());
+    process.send(whole_prompt(attempt).into_bytes());
     process.close_stdin();
     let mut output = Vec::new();
     while let more @ [_, ..] = process.read(&mut output, false).await? {

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::failure::class_of_text;
 use super::tree::Tree;
 use crate::{Error, ErrorClass, REPLY_LIMIT};
 
@@ -133,7 +134,7 @@ impl Process {
         })
         .await;
         let said = self.last_words().or_else(|| last_lines(stdout));
-        let class = said.as_deref().and_then(super::class_of_text);
+        let class = said.as_deref().and_then(class_of_text);
         let said = said.map(|words| format!(": {words}")).unwrap_or_default();
         Error::new(
             class.unwrap_or(ErrorClass::ProtocolError),

@@ -1,9 +1,14 @@
 //! JSON-RPC with one message to a line, lenient enough for both ACP and codex's app server.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
+use super::failure::{class_of_text, unwrapped};
 use super::process::Process;
 use crate::{Error, ErrorClass, REPLY_LIMIT};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Protocols repeat and wrap their text, so all of the output may be larger than one reply.
 const OUTPUT_LIMIT: usize = 4 * REPLY_LIMIT;
@@ -145,8 +150,8 @@ fn refusal(method: &str, error: &Value) -> Error {
     let said = details
         .or(error["message"].as_str())
         .map_or_else(|| error.to_string(), str::to_owned);
-    let said = super::unwrapped(&said);
-    let shown = super::class_of_text(&said);
+    let said = unwrapped(&said);
+    let shown = class_of_text(&said);
     let class = match error["code"].as_i64() {
         Some(429) if shown == Some(ErrorClass::Quota) => ErrorClass::Quota,
         Some(400) => shown.unwrap_or(ErrorClass::BadRequest),
@@ -165,4 +170,20 @@ fn refusal(method: &str, error: &Value) -> Error {
         },
     };
     Error::new(class, said)
+}
+
+pub(super) async fn handshake<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    tokio::time::timeout(HANDSHAKE_TIMEOUT, work)
+        .await
+        .unwrap_or_else(|_| {
+            let message = format!(
+                "it did not finish starting within {} s",
+                HANDSHAKE_TIMEOUT.as_secs()
+            );
+            Err(Error::new(ErrorClass::Timeout, message))
+        })
+}
+
+pub(super) fn client_info() -> Value {
+    json!({"name": "gdd", "version": env!("CARGO_PKG_VERSION")})
 }

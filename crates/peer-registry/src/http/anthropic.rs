@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Draft, Reply, output_cap, text_of};
-use crate::call::Attempt;
+use super::dialect::{Dialect, Draft, Reply, output_cap, text_of};
+use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
 /// The API requires a cap, and reasoning counts against it.

@@ -7,7 +7,8 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
-use super::{Dialect, failure};
+use super::dialect::Dialect;
+use super::failure;
 use crate::{Error, ErrorClass, Kind, Peer, REPLY_LIMIT};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

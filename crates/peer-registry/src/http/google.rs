@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Draft, Reply, text_of};
+use super::dialect::{Dialect, Draft, Reply, text_of};
 use crate::answer::plus;
-use crate::call::Attempt;
+use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
 pub(super) struct Google;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Draft, Reply, chat_messages, output_cap};
-use crate::call::Attempt;
+use super::dialect::{Dialect, Draft, Reply, chat_messages, output_cap};
+use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
 const SMALLEST_WINDOW: u64 = 8192;

@@ -1,5 +1,6 @@
 //! Decides what a prompt asks for, and how much council it needs. Pure and offline.
 
+mod parts;
 mod rules;
 
 use std::collections::BTreeSet;
@@ -7,13 +8,14 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+pub(crate) use parts::Parts;
+use rules::Signal;
+
 use crate::terms::words;
-use crate::text::{self, Place, regex};
+use crate::text::{self, regex};
 use crate::{Effort, Error, Language, Mode, Settings, Tier};
 
 const LONGEST_PROMPT: usize = 1_000_000;
-/// A request stands at the start or the end of a long text, so only those bytes are matched.
-const ENDS: usize = 4_000;
 
 words! {
     /// What the prompt is made of.
@@ -156,12 +158,6 @@ fn language(prose: &str) -> Language {
     }
 }
 
-struct Signal {
-    mode: Mode,
-    weight: u32,
-    found: String,
-}
-
 struct Choice {
     mode: Mode,
     confidence: f64,
@@ -203,59 +199,5 @@ impl Choice {
                 .map(|signal| format!("{}: {}", signal.mode, signal.found))
                 .collect(),
         }
-    }
-}
-
-/// A prompt, divided into what its author wrote and what they pasted.
-#[derive(Debug, Default)]
-pub(crate) struct Parts<'a> {
-    /// Each line of prose, with its number from 1.
-    pub(crate) prose: Vec<(usize, &'a str)>,
-    blocks: usize,
-    diff: bool,
-    trace: bool,
-    loose_code: bool,
-}
-
-impl<'a> Parts<'a> {
-    pub(crate) fn of(prompt: &'a str) -> Parts<'a> {
-        let mut parts = Parts::default();
-        let mut in_diff = false;
-        for (index, (line, place)) in text::lines(prompt).enumerate() {
-            let line = line.trim_end();
-            let start = text::head(line, 200);
-            in_diff = regex!(rules::DIFF_LINE).is_match(start)
-                || (in_diff && (line.is_empty() || line.starts_with(['+', '-', ' ', '\\'])));
-            if in_diff {
-                parts.diff = true;
-            } else if regex!(rules::TRACE_LINE).is_match(start) {
-                parts.trace = true;
-            } else if place != Place::Prose {
-                parts.blocks += usize::from(place == Place::Opening);
-            } else if regex!(rules::CODE_LINE).is_match(start) {
-                parts.loose_code = true;
-            } else if !regex!(rules::LOG_LINE).is_match(start) {
-                parts.prose.push((index + 1, line));
-            }
-        }
-        parts
-    }
-
-    fn has_code(&self) -> bool {
-        self.blocks > 0 || self.diff || self.trace || self.loose_code
-    }
-
-    /// The prose in lower case, with `_` for each path, link and span of code.
-    fn words(&self) -> String {
-        let lines: Vec<&str> = self.prose.iter().map(|(_, line)| *line).collect();
-        let mut prose = lines.join("\n");
-        if prose.len() > 2 * ENDS {
-            prose = format!("{}\n{}", text::head(&prose, ENDS), text::tail(&prose, ENDS));
-        }
-        let mut names: Vec<&str> = text::file_names(&prose).collect();
-        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
-        let bare = (names.iter()).fold(prose.clone(), |prose, name| prose.replace(name, "_"));
-        let bare = regex!(r"`[^`\n]*`|https?://\S+").replace_all(&bare, "_");
-        bare.trim().to_lowercase().replace('’', "'")
     }
 }

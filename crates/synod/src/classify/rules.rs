@@ -8,24 +8,9 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::{Parts, Signal};
+use super::parts::Parts;
 use crate::Mode::{self, Debug, Design, General, Idea, Review};
 use crate::text::{one_line, pattern, regex};
-
-pub(super) const DIFF_LINE: &str = r"^(diff --git |@@ -\d|--- a/|\+\+\+ b/|index [0-9a-f]+\.\.)";
-
-pub(super) const TRACE_LINE: &str = r#"(?x)
-    ^Traceback\s\( | ^\s+File\s".*",\sline\s\d | ^\s+at\s.*(:\d+|\)) | ^\s*-->\s\S+:\d
-    | ^(Uncaught\s|Caused\sby:\s)?[\w.$]*(Error|Exception)(:|$) | ^Exception\sin\sthread
-    | ^(error|fatal|panic|FATAL|ERROR|FAIL|FAILED)(\[\w+\])?(:|\s\w+\d+:) | ^npm\s(ERR!|error)
-    | ^thread\s'.*\spanicked | ^goroutine\s\d | ^Segmentation\sfault | ^\S+:\d+(:\d+)?:\s(fatal\s)?error
-    | ^\S+\(\d+,\d+\):\serror | ^\[?\d[\d:TZ.,/\x20-]{7,}\]?\s*\[?(ERROR|FATAL)"#;
-
-pub(super) const CODE_LINE: &str = r"(?x)
-    [{}]$ | [)\]];$ | ^(\t|\x20{4})\s*[^\s*\d-] | ^\s*(def|fn|func|function)\s\w+\(
-    | ^(import\s[\w.]+;?$|from\s[\w.]+\simport\s|\x23include\s) | ^\s*(let|const|var)\s\w+\s=";
-
-pub(super) const LOG_LINE: &str = r"^(\[?\d[\d:TZ.,/ -]{7,}\]?\s|\$ |note: )";
 
 pub(super) const MATH: &str = r"(?x)
     \b(prove\sthat|theorem|integral|derivative|equations?|probability|eigen\w+|factorial|calculate)\b
@@ -249,4 +234,10 @@ pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
             found: one_line(found, 40),
         })
         .collect()
+}
+
+pub(super) struct Signal {
+    pub(super) mode: Mode,
+    pub(super) weight: u32,
+    pub(super) found: String,
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::folder::CALLS;
+use crate::folder::{CALLS, replies_of};
 use crate::latency::{self, Latencies};
 use crate::parse::tags::without_reasoning;
 use crate::seat::{DynAsk, millis};
@@ -61,7 +61,7 @@ pub(super) fn record_file(phase: Phase, file: &str) -> String {
         .next()
         .unwrap_or(file)
         .trim_end_matches(".md");
-    format!("{}/{name}.json", super::replies_of(phase))
+    format!("{}/{name}.json", replies_of(phase))
 }
 
 pub(super) struct Caller<'a> {

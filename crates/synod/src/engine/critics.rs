@@ -11,6 +11,15 @@ use crate::text::{self, regex};
 use crate::{Error, Persona, Phase};
 
 impl Run<'_> {
+    /// A model's words as the other seats may see them.
+    pub(super) fn masked(&self, words: &str) -> String {
+        if self.settings.anonymize {
+            without_self_naming(words)
+        } else {
+            words.to_owned()
+        }
+    }
+
     /// Returns whether the round ran.
     pub(super) async fn criticise(&mut self) -> Result<bool, Error> {
         let critics: Vec<usize> = (self.members.iter().map(|member| member.seat))
@@ -169,7 +178,7 @@ impl Run<'_> {
 }
 
 /// The text without a model's naming of itself. Other mentions stay: the question may be about them.
-pub(super) fn without_self_naming(words: &str) -> String {
+fn without_self_naming(words: &str) -> String {
     let introduced = regex!(
         r"(?ix) (\bI\sam|\bI['’]m|\bmy\sname\sis|\bspeaking\sas|(?:^|[.!?\n]\s*)(?:as|this\sis)|저는|나는|\n\s*[—–])\s+
             (?:(?:an?|the|Google|OpenAI|Anthropic|GitHub)(?:'s)?\s)?

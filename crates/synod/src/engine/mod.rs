@@ -19,19 +19,51 @@ use futures_util::future::try_join_all;
 pub(crate) use caller::ask_within;
 use caller::{Caller, Order, Position, Record, record_file};
 
-use crate::folder::Folder;
+use crate::folder::{CANCEL, Folder, RESULT};
 use crate::latency::Latencies;
 use crate::outcome::{Claim, Degradation, DegradationKind, PhaseUsage, Trust};
 use crate::parse::Answer;
 use crate::prompts::Frame;
 use crate::seat::DynAsk;
 use crate::{
-    Citation, Error, Event, Outcome, Phase, Reply, Seat, Session, Settings, State, Status, text,
+    Ask, Citation, Error, Event, Outcome, Phase, Reply, Seat, Session, Settings, State, Status,
+    text,
 };
 
-/// The folder that holds a phase's stored results.
-pub(crate) fn replies_of(phase: Phase) -> String {
-    format!("replies/{phase}")
+const CANCEL_POLL: Duration = Duration::from_millis(100);
+
+impl Session {
+    /// Deliberates to the end, making only the calls that have no stored reply. It needs a Tokio
+    /// runtime with timers.
+    ///
+    /// To run it in the background, spawn this future and poll [`Archive::status`](crate::Archive::status).
+    pub async fn run(self, seats: &impl Ask) -> Result<Outcome, Error> {
+        self.run_with(seats).await
+    }
+
+    async fn run_with(&self, seats: &dyn DynAsk) -> Result<Outcome, Error> {
+        if let Some(outcome) = self.folder.read_json(RESULT)? {
+            return Ok(outcome);
+        }
+        let mut run = Run::new(self, seats);
+        let cancelled = async {
+            while !self.folder.has(CANCEL) {
+                tokio::time::sleep(CANCEL_POLL).await;
+            }
+        };
+        let result = tokio::select! {
+            biased;
+            () = cancelled => Err(Error::Cancelled),
+            result = run.deliberate() => result,
+        };
+        let state = match &result {
+            Ok(_) => State::Complete,
+            Err(Error::Cancelled) => State::Cancelled,
+            Err(_) => State::Failed,
+        };
+        let closed = run.close(state, result.as_ref().err());
+        result.and_then(|outcome| closed.map(|()| outcome))
+    }
 }
 
 /// A seat that answered.
@@ -52,7 +84,7 @@ struct Condition {
     spent: Duration,
 }
 
-pub(crate) struct Run<'a> {
+struct Run<'a> {
     session: &'a Session,
     folder: &'a Folder,
     settings: &'a Settings,
@@ -70,9 +102,9 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(session: &'a Session, ask: &'a dyn DynAsk) -> Run<'a> {
+    fn new(session: &'a Session, ask: &'a dyn DynAsk) -> Run<'a> {
         let seats = &session.roster().seats;
-        let history = Latencies::load(session.archive.path());
+        let history = Latencies::load(&session.archive_path);
         Run {
             session,
             folder: &session.folder,
@@ -97,7 +129,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(crate) async fn deliberate(&mut self) -> Result<Outcome, Error> {
+    async fn deliberate(&mut self) -> Result<Outcome, Error> {
         self.solve().await?;
         let gate = self.gate()?;
         let mut ruling = None;
@@ -111,11 +143,11 @@ impl<'a> Run<'a> {
     }
 
     /// Records how the run ended.
-    pub(crate) fn close(mut self, state: State, error: Option<&Error>) -> Result<(), Error> {
+    fn close(mut self, state: State, error: Option<&Error>) -> Result<(), Error> {
         let timed = self.caller.timed.into_inner().unwrap_or_default();
         if !timed.is_empty() {
             // The history is only a guide, and no reason to withhold an answer.
-            let _ = Latencies::record(self.session.archive.path(), timed);
+            let _ = Latencies::record(&self.session.archive_path, timed);
         }
         self.status.set(state);
         self.status.errors.extend(
@@ -357,15 +389,6 @@ impl<'a> Run<'a> {
             format!("Panelist {}", member.letter)
         } else {
             self.name(member).to_owned()
-        }
-    }
-
-    /// A model's words as the other seats may see them.
-    fn masked(&self, words: &str) -> String {
-        if self.settings.anonymize {
-            critics::without_self_naming(words)
-        } else {
-            words.to_owned()
         }
     }
 

@@ -4,8 +4,7 @@ use serde::Serialize;
 
 use super::tags::Tagged;
 use super::{is_placeholder, leading_number, scale};
-use crate::gate::normalised;
-use crate::text::{self, Place};
+use crate::text::{self, Place, normalised};
 
 const LONGEST_CLAIM: usize = 600;
 

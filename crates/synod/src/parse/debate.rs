@@ -39,7 +39,7 @@ impl Critique {
         });
         let omissions = (tagged.content("omissions").lines())
             .map(|line| text::one_line(text::list_item(line).unwrap_or(line), 400))
-            .filter(|line| !is_placeholder(line) && crate::gate::normalised(line) != "none");
+            .filter(|line| !is_placeholder(line) && text::normalised(line) != "none");
         Critique {
             votes: votes.collect(),
             grades: tagged.content("grades").lines().filter_map(grade).collect(),
