@@ -5,7 +5,7 @@ use gdd_files::Lock;
 use sha2::{Digest, Sha256};
 
 use crate::lines::Lines;
-use crate::walk::id_and_parent;
+use crate::walk::id_of;
 use crate::{Chain, Error, NewEvent};
 
 impl Chain {
@@ -48,7 +48,7 @@ impl Chain {
         };
         lines.seek(reached);
         while let Some(line) = lines.next().map_err(io)? {
-            if id_and_parent(line.bytes).is_some_and(|[id, _]| missing.remove(&*id)) {
+            if id_of(line.bytes).is_some_and(|id| missing.remove(&*id)) {
                 // Not the end of the file: a twin may have copied further than this batch goes.
                 reached = line.end;
             }

@@ -32,7 +32,6 @@ mod event;
 pub mod fuzzing;
 mod gap;
 mod gate;
-mod leaps;
 mod lines;
 mod new_event;
 mod read;

@@ -3,7 +3,6 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::path::PathBuf;
 
-use crate::leaps::{LINKS, Leaps};
 use crate::lines::Lines;
 use crate::{Chain, Error, Event, Skipped, scan};
 
@@ -31,9 +30,6 @@ pub struct Walk {
     offset_mask: u64,
     /// One bit per word of the index.
     passed: Vec<u64>,
-    leaps: Leaps,
-    /// The offset of the row that was passed last.
-    at: u64,
     wanted: Option<String>,
     end: Option<WalkEnd>,
     skipped: Skipped,
@@ -49,25 +45,18 @@ impl Chain {
         let mut lines = Lines::open(&self.path).map_err(io)?;
         let offset_mask = lines.length().next_power_of_two() - 1;
         let (mut index, mut skipped) = (Vec::new(), Skipped::default());
-        let (mut matches, mut leaps) = (PrefixMatches::new(id), Leaps::default());
+        let mut matches = PrefixMatches::new(id);
         while let Some(line) = lines.next().map_err(io)? {
-            match id_and_parent(line.bytes) {
+            match id_of(line.bytes) {
                 None => skipped.add(&line),
-                Some([id, _]) if id.is_empty() => {}
-                Some([id, parent]) => {
-                    leaps.offer(line.offset, &id, &parent);
+                Some(id) if id.is_empty() => {}
+                Some(id) => {
                     matches.offer(&id);
                     index.push(fingerprint(&id) & !offset_mask | line.offset);
                 }
             }
         }
         index.sort_unstable();
-        for pair in index
-            .windows(2)
-            .filter(|pair| pair[0] ^ pair[1] <= offset_mask)
-        {
-            leaps.bar(pair[0] & offset_mask);
-        }
         let wanted = matches.only()?;
         Ok(Walk {
             path: self.path.clone(),
@@ -75,8 +64,6 @@ impl Chain {
             passed: vec![0; index.len().div_ceil(64)],
             index,
             offset_mask,
-            leaps,
-            at: 0,
             end: wanted.is_none().then_some(WalkEnd::UnknownId),
             wanted,
             skipped,
@@ -100,21 +87,13 @@ impl Walk {
         &self.skipped
     }
 
-    /// Ends the walk, and returns how many events were left and the last of them. On a long story
-    /// this is much quicker than iterating.
+    /// Ends the walk, and returns how many events were left and the last of them.
     pub fn finish(&mut self) -> Result<Option<(u64, Event)>, Error> {
-        let (mut count, mut last) = (0, None);
-        while let Some(event) = self.next().transpose()? {
-            (count, last) = (count + 1, Some(event));
-            if let Some(offset) = self.leaps.take(self.at) {
-                let line = self.lines.at(offset).map_err(Error::io(&self.path))?;
-                if let Some(event) = line.and_then(|line| Event::parse(line.bytes)) {
-                    self.wanted = Some(event.id().to_owned());
-                    count += LINKS - 1;
-                }
-            }
+        let mut last = None;
+        for (count, event) in (1..).zip(self) {
+            last = Some((count, event?));
         }
-        Ok(last.map(|event| (count, event)))
+        Ok(last)
     }
 
     /// The last row with this id, and its place in the index.
@@ -149,8 +128,7 @@ impl Iterator for Walk {
             Err(error) => return Some(Err(Error::io(&self.path)(error))),
         };
         let (word, bit) = (&mut self.passed[place / 64], 1 << (place % 64));
-        self.at = self.index[place] & self.offset_mask;
-        if *word & bit != 0 || self.leaps.bar(self.at) {
+        if *word & bit != 0 {
             self.end = Some(WalkEnd::Repeat(id));
             return None;
         }
@@ -163,16 +141,15 @@ impl Iterator for Walk {
     }
 }
 
-/// `None` if the line is not a row. An id that the row lacks is empty.
-#[inline]
-pub(crate) fn id_and_parent(line: &[u8]) -> Option<[Cow<'_, [u8]>; 2]> {
-    let mut ids: [&[u8]; 2] = [b""; 2];
-    let is_row = scan::members(line, |key, value| match key {
-        b"event_id" => ids[0] = value,
-        b"parent_event_id" => ids[1] = value,
-        _ => {}
+/// `None` if the line is not a row. The id is empty if the row has none.
+pub(crate) fn id_of(line: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let mut id: &[u8] = b"";
+    let is_row = scan::members(line, |key, value| {
+        if key == b"event_id" {
+            id = value;
+        }
     });
-    is_row.then(|| ids.map(|id| scan::bytes(id).unwrap_or_default()))
+    is_row.then(|| scan::bytes(id).unwrap_or_default())
 }
 
 pub(crate) fn fingerprint(bytes: &[u8]) -> u64 {
