@@ -125,11 +125,10 @@ struct FrontMatter<'a> {
 
 impl FrontMatter<'_> {
     fn of(markdown: &str) -> Option<FrontMatter<'_>> {
-        let mut lines = markdown.trim_start_matches('\u{feff}').trim_start().lines();
-        lines.next().filter(|line| line.trim_end() == "---")?;
-        let lines: Vec<&str> = lines
-            .take_while(|it| !matches!(it.trim_end(), "---" | "..."))
-            .collect();
+        let markdown = markdown.trim_start_matches('\u{feff}').trim_start();
+        let (yaml, _) = gdd_files::split_front_matter(markdown)?;
+        let lines = markdown[yaml].lines();
+        let lines: Vec<&str> = lines.take_while(|line| line.trim_end() != "...").collect();
         let whole = scalars(&lines.join("\n"));
         Some(FrontMatter { lines, whole })
     }

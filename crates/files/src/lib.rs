@@ -18,6 +18,7 @@
 //! ```
 
 mod append;
+mod front_matter;
 mod lock;
 mod replace;
 pub mod screen;
@@ -28,6 +29,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 pub use append::append;
+pub use front_matter::split_front_matter;
 pub use lock::Lock;
 pub use replace::replace;
 pub use text::{decode, read_text};

@@ -13,14 +13,8 @@ pub(crate) type Fields = Map<String, Value>;
 
 /// Where the YAML is, and where the body starts. `None` if there is no frontmatter.
 pub(crate) fn locate(text: &str) -> Option<(Range<usize>, usize)> {
-    let next_line = |end: usize| text[end..].find('\n').map_or(text.len(), |at| end + at + 1);
-    let mut lines = markdown::lines(text).skip_while(|line| line.text.trim().is_empty());
-    let opener = lines.next().filter(|line| line.text.trim_end() == "---")?;
-    let closer = lines.find(|line| line.text.trim_end() == "---")?;
-    Some((
-        next_line(opener.end())..closer.start,
-        next_line(closer.end()),
-    ))
+    let (yaml, body) = gdd_files::split_front_matter(text)?;
+    Some((yaml, body?))
 }
 
 /// Parses the YAML at `range`. A fault names its line in the whole text.
