@@ -8,7 +8,6 @@ mod invocation;
 mod one_shot;
 mod process;
 mod rpc;
-mod tree;
 
 use std::io;
 

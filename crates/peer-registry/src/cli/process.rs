@@ -5,6 +5,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use gdd_process::Tree;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdout, Command};
 use tokio::sync::mpsc;
@@ -12,7 +13,6 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::failure::class_of_text;
-use super::tree::Tree;
 use crate::{Error, ErrorClass, REPLY_LIMIT};
 
 /// How long each step of stopping may take, and how long a pipe may outlast its process.
@@ -155,13 +155,8 @@ impl Process {
     }
 
     /// Lets the peer leave by itself, so that it can save its state, then insists.
-    pub(super) async fn stop(mut self) {
-        self.tree.find_strays();
-        self.close_stdin();
-        if timeout(GRACE, self.wait()).await.is_err() {
-            self.tree.terminate();
-            let _ = timeout(GRACE, self.wait()).await;
-        }
+    pub(super) async fn stop(self) {
+        self.tree.stop(GRACE, || drop(self.stdin)).await;
     }
 }
 

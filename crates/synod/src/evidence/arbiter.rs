@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use gdd_process::Tree;
 use serde::{Deserialize, Serialize};
 
 use super::Target;
@@ -106,15 +106,6 @@ pub(crate) async fn run_tests(
     run
 }
 
-/// Ends the whole process tree when it is dropped.
-struct Tree(Box<dyn ChildWrapper>);
-
-impl Drop for Tree {
-    fn drop(&mut self) {
-        let _ = self.0.start_kill();
-    }
-}
-
 async fn execute(
     line: &str,
     folder: &Path,
@@ -126,7 +117,7 @@ async fn execute(
         .find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
     let program = which::which_in(
         words.next().unwrap_or_default(),
-        path.map(|it| &it.1),
+        path.map(|(_, value)| value),
         folder,
     )
     .map_err(|_| io::Error::other("the program is not on PATH"))?;
@@ -141,13 +132,8 @@ async fn execute(
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log.try_clone()?);
-    let mut command = CommandWrap::from(command);
-    #[cfg(unix)]
-    command.wrap(process_wrap::tokio::ProcessGroup::leader());
-    #[cfg(windows)]
-    command.wrap(process_wrap::tokio::JobObject);
-    let mut tree = Tree(command.spawn()?);
-    let passed = tree.0.inner_mut().wait().await?.success();
+    let mut tree = Tree::spawn(command)?;
+    let passed = tree.wait().await?.success();
     drop(tree);
 
     let mut end = Vec::new();
