@@ -14,6 +14,7 @@ const LEAST_GAIN: f64 = 0.5;
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename = "bandit_arbitrage")]
 #[non_exhaustive]
+#[doc(alias = "cheaper tier")]
 pub struct TierArbitrage {
     /// The agent.
     pub agent: String,

@@ -25,6 +25,7 @@ pub struct RuntimeCost {
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "type", rename = "cost_arbitrage")]
 #[non_exhaustive]
+#[doc(alias = "cheaper runtime")]
 pub struct CostArbitrage {
     /// The agent.
     pub agent: String,

@@ -44,7 +44,7 @@ pub struct ArmStatus {
 }
 
 fn stamp<S: serde::Serializer>(time: &Option<Timestamp>, to: S) -> Result<S::Ok, S::Error> {
-    time.map(crate::file::stamp).serialize(to)
+    time.map(crate::posterior_file::stamp).serialize(to)
 }
 
 impl ArmStatus {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::file::{read_object, time};
+use crate::posterior_file::{read_object, time};
 use crate::{Agent, Agents, Class, Error, Settings, TIERS, intent};
 
 const LONGEST_INTENT: usize = 1 << 20;

@@ -71,7 +71,7 @@ impl Settings {
     /// cannot be used gives a warning and its default.
     pub fn load(path: &Path) -> Result<Settings, Error> {
         let mut settings = Settings::default();
-        for (key, value) in crate::file::read_object(path)? {
+        for (key, value) in crate::posterior_file::read_object(path)? {
             if let Err(problem) = settings.set(&key, &value) {
                 let warning = format!("{}: ignoring `{key}`: {problem}", path.display());
                 settings.warnings.push(warning);

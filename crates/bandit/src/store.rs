@@ -9,6 +9,7 @@ use crate::{Arm, Error, Posterior};
 
 /// A [`Posterior`] in a file. No change is lost among processes, and a crash leaves it whole.
 #[derive(Debug, Clone)]
+#[doc(alias = "store")]
 pub struct Bandit {
     path: PathBuf,
     warnings: Vec<String>,

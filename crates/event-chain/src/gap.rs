@@ -11,6 +11,7 @@ const SUMMARY_UNITS: usize = 256;
 /// A request that nothing could serve. A peer or connection being down is never one.
 #[derive(Debug, Clone)]
 #[must_use]
+#[doc(alias = "missing capability")]
 pub struct Gap {
     source: &'static str,
     suggested_kind: &'static str,

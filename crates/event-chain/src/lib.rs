@@ -31,7 +31,7 @@ mod event;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gap;
-mod gate;
+mod gap_gate;
 mod lines;
 mod new_event;
 mod read;
@@ -45,7 +45,7 @@ pub use clusters::{Cluster, GapSources, Gaps};
 pub use error::Error;
 pub use event::Event;
 pub use gap::{Evidence, Gap};
-pub use gate::{GapGate, GapHistory, GapRule};
+pub use gap_gate::{GapGate, GapHistory, GapRule};
 pub use lines::{BadLine, Skipped};
 pub use new_event::NewEvent;
 pub use read::{Filter, Rows};
@@ -54,6 +54,7 @@ pub use walk::{Walk, WalkEnd};
 
 /// The log at one path. A file that does not exist yet has no rows.
 #[derive(Debug, Clone)]
+#[doc(alias = "log")]
 pub struct Chain {
     path: PathBuf,
 }

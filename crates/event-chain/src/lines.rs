@@ -175,7 +175,7 @@ impl Lines {
 
     /// The line at a known offset. Its neighbours are read too, as they are often wanted next.
     pub(crate) fn at(&mut self, offset: u64) -> io::Result<Option<Line<'_>>> {
-        if self.held(offset).is_empty() {
+        if self.buffered(offset).is_empty() {
             self.load(offset.saturating_sub(12 << 10), 16 << 10)?;
         }
         self.seek(offset);
@@ -214,7 +214,7 @@ impl Lines {
         let mut offset = self.position.offset;
         loop {
             let at = self.position.offset;
-            let held = self.held(at);
+            let held = self.buffered(at);
             let newline = memchr::memchr(b'\n', held);
             if newline.is_none() && at + (held.len() as u64) < self.length {
                 let wanted = (held.len() * 2).clamp(BLOCK, LONGEST_LINE);
@@ -247,7 +247,7 @@ impl Lines {
                 offset = self.position.offset;
                 continue;
             }
-            let bytes = &self.held(at)[from..to];
+            let bytes = &self.buffered(at)[from..to];
             return Ok(Some(Line {
                 number,
                 offset,
@@ -261,7 +261,7 @@ impl Lines {
 
     /// What the buffer holds from `offset` on.
     #[inline]
-    fn held(&self, offset: u64) -> &[u8] {
+    fn buffered(&self, offset: u64) -> &[u8] {
         let from = offset.checked_sub(self.base).map(usize::try_from);
         from.and_then(|from| self.buffer.get(from.ok()?..self.filled))
             .unwrap_or_default()

@@ -191,7 +191,7 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
         match (link, previous) {
             (Some(link), before) if !fits => {
                 let number = line.number;
-                misfit.get_or_insert(Misfit {
+                misfit.get_or_insert(HashMismatch {
                     number,
                     hash,
                     link,
@@ -238,20 +238,20 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
 }
 
 /// A line whose `prev_hash` is not the hash of the line before it.
-struct Misfit {
+struct HashMismatch {
     number: u64,
     hash: Hash,
     link: Link,
     before: Option<(u64, Hash)>,
 }
 
-impl Misfit {
+impl HashMismatch {
     /// Looks for the line that it names, to tell what happened and where.
     fn diagnose(&self, lines: &mut Lines) -> io::Result<(BreakKind, u64)> {
         lines.seek(0);
         let named = match self.link {
             Link::Malformed => return Ok((BreakKind::Altered, self.number)),
-            Link::Start => return self.intruder(lines),
+            Link::Start => return self.diagnose_insertion(lines),
             Link::After(hash) => hash,
         };
         // Unrelated hashes do not agree in a quarter of their bytes.
@@ -266,7 +266,7 @@ impl Misfit {
             if line.number > self.number {
                 return Ok((BreakKind::Reordered, self.number));
             }
-            return self.intruder(lines);
+            return self.diagnose_insertion(lines);
         }
         Ok(match self.before {
             Some((number, _)) => (BreakKind::AlteredOrRemoved, number),
@@ -275,7 +275,7 @@ impl Misfit {
     }
 
     /// The next line stands where this one was written, unless this one is a copy of it.
-    fn intruder(&self, lines: &mut Lines) -> io::Result<(BreakKind, u64)> {
+    fn diagnose_insertion(&self, lines: &mut Lines) -> io::Result<(BreakKind, u64)> {
         let other = lines.next()?.filter(|line| line.hash() != self.hash);
         Ok((
             BreakKind::Inserted,

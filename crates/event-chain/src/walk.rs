@@ -22,6 +22,7 @@ pub enum WalkEnd {
 
 /// An event, then its parent, and so on up to the root.
 #[derive(Debug)]
+#[doc(alias = "ancestors")]
 pub struct Walk {
     path: PathBuf,
     lines: Lines,

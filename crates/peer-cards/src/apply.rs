@@ -8,7 +8,7 @@ use crate::encoding::Encoding;
 use crate::grounding::{self, Grounds};
 use crate::merge::merge;
 use crate::pending;
-use crate::prompt::Seen;
+use crate::prompt::PromptRecord;
 use crate::store::{LAST_RUN, LEARNINGS, PENDING, SESSIONS};
 use crate::{
     Cards, Change, Conflict, ConflictKind, Error, Merge, Outcome, Prompt, Reply, Status, card, rows,
@@ -63,10 +63,10 @@ impl Cards {
     pub fn apply(&self, reply: &Reply, options: &Merge) -> Result<Outcome, Error> {
         check_size(reply)?;
         if options.preview {
-            return self.merge_reply(reply, &Seen::default(), options);
+            return self.merge_reply(reply, &PromptRecord::default(), options);
         }
         let _lock = self.lock()?;
-        let outcome = self.merge_reply(reply, &Seen::default(), options)?;
+        let outcome = self.merge_reply(reply, &PromptRecord::default(), options)?;
         self.note_run(options.now)?;
         Ok(outcome)
     }
@@ -93,7 +93,12 @@ impl Cards {
         self.write(LAST_RUN, format!("{}\n", crate::stamp(time)).as_bytes())
     }
 
-    fn merge_pending(&self, reply: &Reply, seen: &Seen, options: &Merge) -> Result<Outcome, Error> {
+    fn merge_pending(
+        &self,
+        reply: &Reply,
+        seen: &PromptRecord,
+        options: &Merge,
+    ) -> Result<Outcome, Error> {
         let outcome = self.merge_reply(reply, seen, options)?;
         if !options.preview && outcome.status == Status::Ok {
             let path = self.path(PENDING)?;
@@ -102,7 +107,7 @@ impl Cards {
         Ok(outcome)
     }
 
-    fn grounds(&self, seen: &Seen, now: Timestamp) -> Result<Grounds, Error> {
+    fn grounds(&self, seen: &PromptRecord, now: Timestamp) -> Result<Grounds, Error> {
         let learnings = self.rows(LEARNINGS)?.rows;
         let autonomy = match seen.autonomy {
             Some(known) => known,
@@ -115,7 +120,12 @@ impl Cards {
     }
 
     /// Works out every card before it writes any.
-    fn merge_reply(&self, reply: &Reply, seen: &Seen, options: &Merge) -> Result<Outcome, Error> {
+    fn merge_reply(
+        &self,
+        reply: &Reply,
+        seen: &PromptRecord,
+        options: &Merge,
+    ) -> Result<Outcome, Error> {
         let grounds = self.grounds(seen, options.now)?;
         let mut outcome = Outcome {
             status: Status::Ok,

@@ -35,6 +35,7 @@ impl Cards {
 /// Whether an automatic run is due, going by what is newer than the last run.
 #[derive(Debug)]
 #[must_use]
+#[doc(alias = "schedule")]
 pub struct Cadence {
     threshold: usize,
     new_sessions: usize,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::encoding::Encoding;
-use crate::layout::Layout;
+use crate::managed_regions::Layout;
 use crate::{Conflict, ConflictKind, Target, frontmatter, markdown};
 
 const STALE_ABOVE_DAYS: u64 = 30;

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use crate::grounding::Grounds;
-use crate::layout::Layout;
+use crate::managed_regions::Layout;
 use crate::markdown::{self, heading_key};
 use crate::merge::merge;
 use crate::{Card, Merge, Reply, Target};

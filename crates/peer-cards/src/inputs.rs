@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::rows::{self, Rows};
-use crate::settings::Steering;
+use crate::settings::AgentInstructions;
 use crate::store::{LAST_RUN, LEARNINGS, SESSIONS};
 use crate::{Card, Cards, Error, Target};
 
@@ -15,7 +15,7 @@ pub struct Inputs {
     pub(crate) learnings: Rows,
     pub(crate) sessions: Rows,
     pub(crate) cards: Vec<Card>,
-    pub(crate) steering: Option<Steering>,
+    pub(crate) steering: Option<AgentInstructions>,
     pub(crate) last_run: Option<Timestamp>,
     warnings: Vec<String>,
 }
@@ -60,7 +60,7 @@ impl Cards {
         for path in STEERING_FILES {
             match self.read_text(path) {
                 Ok(Some(text)) if !text.trim().is_empty() => {
-                    steering = Some(Steering {
+                    steering = Some(AgentInstructions {
                         path,
                         text: text.replace("\r\n", "\n").replace('\r', "\n"),
                     });

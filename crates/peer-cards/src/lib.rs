@@ -40,7 +40,7 @@ mod frontmatter;
 pub mod fuzzing;
 mod grounding;
 mod inputs;
-mod layout;
+mod managed_regions;
 mod markdown;
 mod merge;
 mod outcome;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use crate::grounding::Grounds;
-use crate::layout::Layout;
+use crate::managed_regions::Layout;
 use crate::markdown::{self, Section, heading_key, spliced, with_line_ends};
 use crate::reply::Block;
 use crate::{Card, Conflict, ConflictKind, frontmatter};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::frontmatter::{self, inline_list, quoted};
-use crate::prompt::Seen;
+use crate::prompt::PromptRecord;
 use crate::{Merge, Prompt, Reply, Target};
 
 const VERSION: u64 = 1;
@@ -12,7 +12,7 @@ const UNKNOWN: &str = "unknown";
 #[derive(Debug)]
 pub(crate) struct Pending {
     pub(crate) reply: Reply,
-    pub(crate) seen: Seen,
+    pub(crate) seen: PromptRecord,
     pub(crate) session: Option<String>,
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn parse(text: &str) -> Result<Pending, String> {
     }
     let field = |key: &str| Some(fields.get(key)?.as_str()?.to_owned());
     let digest = |target: &Target| Some((*target, field(&format!("{target}_sha256"))?));
-    let seen = Seen {
+    let seen = PromptRecord {
         digests: Target::ALL.iter().filter_map(digest).collect(),
         autonomy: fields.get("autonomy_grounded").and_then(Value::as_bool),
     };

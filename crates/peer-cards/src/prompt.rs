@@ -19,9 +19,9 @@ const FEWEST_SESSIONS: usize = 3;
 pub struct Prompt {
     text: String,
     model: ModelSize,
-    selected: Amounts,
-    shown: Amounts,
-    pub(crate) seen: Seen,
+    selected: RowCounts,
+    shown: RowCounts,
+    pub(crate) seen: PromptRecord,
     pub(crate) made_at: Timestamp,
 }
 
@@ -96,7 +96,7 @@ impl Inputs {
         let budget = self.number(settings.budget_tokens, "budget-tokens", DEFAULT_BUDGET)?;
         let selection = Selection::new(self, settings);
         let selected = selection.amounts();
-        if selected == Amounts::default() && self.cards.is_empty() {
+        if selected == RowCounts::default() && self.cards.is_empty() {
             return Err(Error::EmptyInput);
         }
 
@@ -134,7 +134,7 @@ impl Inputs {
         if used > budget {
             return Err(Error::BudgetExceeded { used, budget });
         }
-        let seen = Seen {
+        let seen = PromptRecord {
             digests: Target::ALL
                 .iter()
                 .map(|target| (*target, card::digest(self.card(*target))))
@@ -160,21 +160,21 @@ fn estimate(text: &str) -> usize {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-struct Amounts {
+struct RowCounts {
     sessions: usize,
     learnings: usize,
     steering_lines: usize,
 }
 
-impl Amounts {
+impl RowCounts {
     /// What is left after dropping `cuts` items, the least valuable first.
-    fn after(self, mut cuts: usize) -> Amounts {
+    fn after(self, mut cuts: usize) -> RowCounts {
         let mut cut = |amount: usize, fewest: usize| {
             let dropped = cuts.min(amount.saturating_sub(fewest));
             cuts -= dropped;
             amount - dropped
         };
-        Amounts {
+        RowCounts {
             sessions: cut(self.sessions, FEWEST_SESSIONS),
             learnings: cut(self.learnings, FEWEST_LEARNINGS),
             steering_lines: cut(self.steering_lines, 0),
@@ -215,8 +215,8 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn amounts(&self) -> Amounts {
-        Amounts {
+    fn amounts(&self) -> RowCounts {
+        RowCounts {
             sessions: self.sessions.len(),
             learnings: self.learnings.len(),
             steering_lines: self.steering_lines.len(),
@@ -224,7 +224,7 @@ impl<'a> Selection<'a> {
     }
 
     /// One line of JSON, so nothing in it can close a code fence.
-    fn payload(&self, shown: Amounts) -> String {
+    fn payload(&self, shown: RowCounts) -> String {
         let objects = |rows: &[&'a Row]| rows.iter().map(|row| &row.0).collect::<Vec<_>>();
         let cards = Target::ALL.iter().map(|target| {
             let card = self.inputs.card(*target).map(|card| {
@@ -255,7 +255,7 @@ impl<'a> Selection<'a> {
 
 /// What the model was shown, as far as the merge cares.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Seen {
+pub(crate) struct PromptRecord {
     /// The SHA-256 of each card. One that is not listed is not checked.
     pub(crate) digests: Vec<(Target, String)>,
     /// Whether the payload supported an `Autonomy Readiness` section. `None` if there was no payload.

@@ -107,13 +107,13 @@ impl Settings {
 
 /// The project's instructions for agents: `CLAUDE.md` or `AGENTS.md`.
 #[derive(Debug, Clone)]
-pub(crate) struct Steering {
+pub(crate) struct AgentInstructions {
     pub(crate) path: &'static str,
     /// With LF line ends.
     pub(crate) text: String,
 }
 
-impl Steering {
+impl AgentInstructions {
     /// The value of `key` under the `dialectic:` line, and the number of its line.
     pub(crate) fn setting(&self, key: &str) -> Option<(&str, usize)> {
         let indent = |line: &str| line.len() - line.trim_start().len();

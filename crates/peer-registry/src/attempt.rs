@@ -38,7 +38,7 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    pub(crate) async fn in_time<T>(
+    pub(crate) async fn with_deadline<T>(
         &self,
         work: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {

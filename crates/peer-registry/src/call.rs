@@ -10,16 +10,16 @@ use crate::{Answer, Call, CallEnd, Error, ErrorClass, Model, Peer, Progress, Req
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-struct Watch<'a> {
+struct ObserverGuard<'a> {
     peer: &'a Peer,
     end: Option<CallEnd>,
 }
 
-impl Drop for Watch<'_> {
+impl Drop for ObserverGuard<'_> {
     fn drop(&mut self) {
         if let Some(end) = self.end.take() {
             let error = Error::new(ErrorClass::Cancelled, "the call was cancelled");
-            end(Err(&self.peer.explain(error)));
+            end(Err(&self.peer.finalize_error(error)));
         }
     }
 }
@@ -43,27 +43,27 @@ impl Peer {
             parent: self.parent.as_deref(),
         };
         let observer = self.observer.as_ref();
-        let mut watch = Watch {
+        let mut watch = ObserverGuard {
             peer: self,
             end: observer.map(|observer| observer.started(&call)),
         };
         let start = Instant::now();
-        let masked = self.known.keys.masked(request);
+        let masked = self.shared.keys.masked(request);
         let attempt = Attempt {
             peer: self,
             request: masked.as_ref().unwrap_or(request),
             deadline: start + request.timeout,
         };
         let outcome = match with_retries(attempt).await {
-            Ok(answer) => judge(complete(answer, self, start), attempt),
+            Ok(answer) => check_answer(fill_in_answer(answer, self, start), attempt),
             Err(mut error) => {
                 error.reply = error
                     .reply
-                    .map(|reply| complete(*reply, self, start).into());
+                    .map(|reply| fill_in_answer(*reply, self, start).into());
                 Err(error)
             }
         };
-        let outcome = outcome.map_err(|error| self.explain(error));
+        let outcome = outcome.map_err(|error| self.finalize_error(error));
         if let Some(end) = watch.end.take() {
             end(outcome.as_ref());
         }
@@ -83,7 +83,7 @@ impl Peer {
         tokio::time::timeout(timeout, listing)
             .await
             .unwrap_or_else(|_| Err(Error::timeout(timeout)))
-            .map_err(|error| self.explain(error))
+            .map_err(|error| self.finalize_error(error))
     }
 }
 
@@ -95,7 +95,9 @@ async fn try_once(attempt: Attempt<'_>) -> Result<Answer, Error> {
         return Err(not_built("cli"));
     }
     #[cfg(feature = "http")]
-    return attempt.in_time(Box::pin(crate::http::ask(attempt))).await;
+    return attempt
+        .with_deadline(Box::pin(crate::http::ask(attempt)))
+        .await;
     #[cfg(not(feature = "http"))]
     return Err(not_built("http"));
 }
@@ -110,9 +112,9 @@ async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
     loop {
         let error = match try_once(attempt).await {
             Ok(answer) => return Ok(answer),
-            Err(error) => attempt.peer.explain(error),
+            Err(error) => attempt.peer.finalize_error(error),
         };
-        let delay = pause(&error, failures);
+        let delay = retry_delay(&error, failures);
         failures += 1;
         let may_retry = attempt.request.retry && error.is_retryable() && failures < TRIES;
         if !may_retry || delay > LONGEST_WAIT || Instant::now() + delay >= attempt.deadline {
@@ -126,7 +128,7 @@ async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
     }
 }
 
-fn pause(error: &Error, earlier_failures: u32) -> Duration {
+fn retry_delay(error: &Error, earlier_failures: u32) -> Duration {
     error.retry_after.unwrap_or_else(|| match error.class {
         ErrorClass::RateLimited => Duration::from_secs(4 << earlier_failures),
         _ => {
@@ -136,7 +138,7 @@ fn pause(error: &Error, earlier_failures: u32) -> Duration {
     })
 }
 
-fn complete(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
+fn fill_in_answer(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
     let environment = peer.environment();
     answer.text = environment
         .redact_answer(without_reasoning(&answer.text))
@@ -147,7 +149,7 @@ fn complete(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
         .map(|model| environment.redact_answer(model).into_owned());
     let priced = || Some(peer.price_of(answer.model.as_deref())?.of(answer.usage?));
     answer.cost_usd = answer.cost_usd.filter(|cost| *cost >= 0.0).or_else(priced);
-    answer.warnings.extend(peer.remapping());
+    answer.warnings.extend(peer.alias_warning());
     answer.latency = start.elapsed();
     answer
 }
@@ -163,7 +165,10 @@ fn without_reasoning(text: &str) -> &str {
     }
 }
 
-fn judge(answer: Answer, Attempt { peer, request, .. }: Attempt<'_>) -> Result<Answer, Error> {
+fn check_answer(
+    answer: Answer,
+    Attempt { peer, request, .. }: Attempt<'_>,
+) -> Result<Answer, Error> {
     let sent = [
         request.system.as_deref().unwrap_or_default(),
         &request.prompt,

@@ -43,15 +43,15 @@ mod check;
 mod cli;
 mod environment;
 mod error;
-mod finish;
+mod finish_reason;
 #[cfg(feature = "http")]
 mod http;
 mod keys;
 mod peer;
+mod peer_name;
 mod registry;
 mod request;
 mod settings;
-mod spec;
 mod truncation;
 
 pub use answer::{Answer, Model, Price, Usage};

@@ -8,7 +8,7 @@ use crate::keys::Keys;
 use crate::{Answer, Error, ErrorClass, Kind, ModelClass, Price};
 
 /// What a registry and all of its peers share.
-pub(crate) struct Known {
+pub(crate) struct Shared {
     pub(crate) environment: Environment,
     pub(crate) keys: Keys,
     pub(crate) peers: Vec<Definition>,
@@ -19,7 +19,7 @@ pub(crate) struct Known {
 /// One peer with one model. It is cheap to clone, and prints as `NAME` or `NAME:MODEL`.
 #[derive(Clone)]
 pub struct Peer {
-    pub(crate) known: Arc<Known>,
+    pub(crate) shared: Arc<Shared>,
     pub(crate) observer: Option<Arc<dyn Observer>>,
     index: usize,
     /// The id or alias that the caller chose.
@@ -53,13 +53,13 @@ pub struct Call<'a> {
 
 impl Peer {
     pub(crate) fn new(
-        known: Arc<Known>,
+        shared: Arc<Shared>,
         observer: Option<Arc<dyn Observer>>,
         index: usize,
         model: Option<&str>,
     ) -> Peer {
         Peer {
-            known,
+            shared,
             observer,
             index,
             named_model: model.map(str::to_owned),
@@ -70,11 +70,11 @@ impl Peer {
     }
 
     pub(crate) fn definition(&self) -> &Definition {
-        &self.known.peers[self.index]
+        &self.shared.peers[self.index]
     }
 
     pub(crate) fn environment(&self) -> &Environment {
-        &self.known.environment
+        &self.shared.environment
     }
 
     /// The name, without a model.
@@ -111,7 +111,7 @@ impl Peer {
     /// family tend to make the same mistakes.
     pub fn family(&self) -> &str {
         let model = self.model().unwrap_or_default().to_lowercase();
-        let families = &self.known.families;
+        let families = &self.shared.families;
         let shown = families.iter().find(|(word, _)| model.contains(word));
         shown
             .map(|(_, family)| family)
@@ -142,7 +142,7 @@ impl Peer {
             .flatten()
             .flat_map(|model| [format!("{}:{model}", self.name()), model.to_owned()])
             .chain([self.name().to_owned()])
-            .find_map(|key| self.known.prices.get(&key).copied())
+            .find_map(|key| self.shared.prices.get(&key).copied())
     }
 
     /// The vendor's small or main model, unless the caller or the user has named one.
@@ -201,7 +201,7 @@ impl Peer {
         } else {
             return Ok(());
         };
-        Err(self.explain(error))
+        Err(self.finalize_error(error))
     }
 
     /// Whether there is a sign that the user has this peer: it is [ready](Peer::ready) and, if it
@@ -287,7 +287,7 @@ impl Peer {
     }
 
     /// Says so if the model was named by an alias that no longer means what it did.
-    pub(crate) fn remapping(&self) -> Option<String> {
+    pub(crate) fn alias_warning(&self) -> Option<String> {
         let (name, alias) = self.alias()?;
         let was = alias.was.as_ref().filter(|_| !self.is_derived)?;
         (self.named_model.as_deref() == Some(name) && self.model() == Some(&alias.id))
@@ -295,7 +295,7 @@ impl Peer {
     }
 
     /// Makes an error fit to leave the crate: named, free of keys, short, and with its fix.
-    pub(crate) fn explain(&self, mut error: Error) -> Error {
+    pub(crate) fn finalize_error(&self, mut error: Error) -> Error {
         const LONGEST: usize = 1000;
         let message = self.environment().redact(&error.message);
         let mut message = message.split_whitespace().collect::<Vec<_>>().join(" ");

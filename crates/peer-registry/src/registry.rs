@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::environment::Environment;
 use crate::keys::Keys;
-use crate::peer::Known;
+use crate::peer::Shared;
 use crate::{Observer, Peer, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
@@ -13,7 +13,7 @@ use crate::{Observer, Peer, Settings, SetupError};
 /// Building it starts no program and opens no connection.
 #[derive(Clone)]
 pub struct Registry {
-    known: Arc<Known>,
+    shared: Arc<Shared>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -35,7 +35,7 @@ impl Registry {
             .map(String::as_str)
             .collect();
         let environment = Environment::new(variables, &key_names);
-        let known = Known {
+        let shared = Shared {
             // A built-in peer's key is still a key when the user has redefined that peer.
             keys: Keys::find(&environment, catalog.peers.iter().chain(&peers)),
             environment,
@@ -44,7 +44,7 @@ impl Registry {
             prices: settings.prices()?,
         };
         Ok(Registry {
-            known: Arc::new(known),
+            shared: Arc::new(shared),
             observer: None,
         })
     }
@@ -60,15 +60,15 @@ impl Registry {
     /// The name is read in any case. The model keeps its case and may hold colons, as in
     /// `ollama:qwen3:8b`.
     pub fn peer(&self, spec: &str) -> Result<Peer, SetupError> {
-        let (name, model) = crate::spec::split(spec)?;
-        let peers = &self.known.peers;
+        let (name, model) = crate::peer_name::split(spec)?;
+        let peers = &self.shared.peers;
         let index =
             crate::settings::position(peers, &name).ok_or_else(|| SetupError::UnknownPeer {
                 name,
                 known: peers.iter().map(|peer| peer.name.clone()).collect(),
             })?;
         Ok(Peer::new(
-            self.known.clone(),
+            self.shared.clone(),
             self.observer.clone(),
             index,
             model,
@@ -77,15 +77,15 @@ impl Registry {
 
     /// The names of the variables that hold a model API's key or base URL.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        let apis = self.known.peers.iter().map(|peer| &peer.api);
+        let apis = self.shared.peers.iter().map(|peer| &peer.api);
         apis.flat_map(|api| api.key_env.iter().chain(&api.base_url_env))
             .map(String::as_str)
     }
 
     /// Every peer: the agent CLIs, the model APIs, then the user's own.
     pub fn peers(&self) -> impl Iterator<Item = Peer> + '_ {
-        (0..self.known.peers.len())
-            .map(|index| Peer::new(self.known.clone(), self.observer.clone(), index, None))
+        (0..self.shared.peers.len())
+            .map(|index| Peer::new(self.shared.clone(), self.observer.clone(), index, None))
     }
 }
 

@@ -127,7 +127,7 @@ impl Entry {
         built_in: &[Definition],
     ) -> Result<Definition, String> {
         let name = name.to_ascii_lowercase();
-        if !crate::spec::is_name(&name) {
+        if !crate::peer_name::is_name(&name) {
             return Err("a name may hold only letters, digits, `-`, `_` and `.`".to_owned());
         }
         if RESERVED.contains(&name.as_str()) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::folder::{
+use crate::session_folder::{
     CALLS, CANCEL, Folder, META, Meta, PROBLEM_AS_SENT, PROMPT, RESULT, STATUS, VERSION,
 };
 use crate::{Attempt, Error, Outcome, Plan, Session, State, Status, text};
@@ -14,6 +14,7 @@ use crate::{Attempt, Error, Outcome, Plan, Session, State, Status, text};
 /// Where a method takes an id, any unique start of it will do, with or without `synod-`; so will
 /// its last six digits.
 #[derive(Debug, Clone)]
+#[doc(alias = "store")]
 pub struct Archive {
     pub(crate) root: PathBuf,
     project: Option<String>,

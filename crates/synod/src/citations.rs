@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::terms::words;
-use crate::text::{self, Place};
+use crate::enums::string_enum;
+use crate::text::{self, FencePosition};
 
 /// More than any honest answer holds. It bounds the files that one reply can make gdd open.
 const MOST: usize = 500;
 
-words! {
+string_enum! {
     /// What became of a citation. `verified` says that the lines exist, not that they support
     /// the claim.
     CitationCheck {
@@ -92,7 +92,7 @@ pub(crate) fn cites(text: &str, checked: &[Citation], wanted: impl Fn(&Citation)
     })
 }
 
-words! {
+string_enum! {
     /// How much of the council's answer rests on citations.
     CoverageLabel {
         /// At least 70% of its points cite lines that exist, and none is fabricated.
@@ -123,7 +123,7 @@ impl Coverage {
         let mut items: Vec<String> = Vec::new();
         let mut continues = false;
         for (line, place) in text::lines(answer) {
-            if place != Place::Prose || line.trim().is_empty() || line.starts_with('#') {
+            if place != FencePosition::Prose || line.trim().is_empty() || line.starts_with('#') {
                 continues = false;
             } else if let Some(item) = text::list_item(line) {
                 items.push(item.to_owned());

@@ -1,10 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use crate::terms::words;
+use crate::enums::string_enum;
 
 /// One way in which a run fell short of its plan.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "warning")]
 pub struct Degradation {
     /// Its class.
     pub kind: DegradationKind,
@@ -23,7 +24,7 @@ impl std::fmt::Display for Degradation {
     }
 }
 
-words! {
+string_enum! {
     /// The class of a [`Degradation`].
     DegradationKind {
         /// A seat stopped answering.

@@ -7,7 +7,7 @@ use crate::parse::{Answer, Critique, Judgement, concessions, findings};
 pub fn check(reply: &str) {
     let read = |reply: &str| Answer::read(&without_reasoning(reply), 8);
     let mut answer = read(reply);
-    answer.settle();
+    answer.fill_defaults();
     assert!(answer.score() <= 100 && answer.claims.len() <= 8);
     assert!(answer.claims.iter().all(|claim| !claim.contains('\n')));
 

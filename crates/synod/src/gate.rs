@@ -15,13 +15,13 @@ const KOREAN_NEGATIONS: [&str; 6] = ["않", "못", "없", "아니", "아닙", "�
 const ORDERING: &str = "than over instead before after rather causes";
 
 /// A seat as the gate sees it.
-pub(crate) struct Entrant<'a> {
+pub(crate) struct GateInput<'a> {
     pub(crate) name: &'a str,
     pub(crate) answer: &'a Answer,
     pub(crate) fabricated: bool,
 }
 
-pub(crate) fn decide(entrants: &[Entrant], plan: &Classification, settings: &Settings) -> Gate {
+pub(crate) fn decide(entrants: &[GateInput], plan: &Classification, settings: &Settings) -> Gate {
     let mut reasons = Vec::new();
     if !settings.debate_gate {
         reasons.push("the gate is off".to_owned());
@@ -35,7 +35,7 @@ pub(crate) fn decide(entrants: &[Entrant], plan: &Classification, settings: &Set
     let mut pairs = Vec::new();
     for (
         index,
-        Entrant {
+        GateInput {
             name,
             answer,
             fabricated,

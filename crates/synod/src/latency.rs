@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{VERSION, read_json, write_json};
+use crate::session_folder::{VERSION, read_json, write_json};
 use crate::{Effort, Error, Model};
 
 const FILE: &str = "latency.json";

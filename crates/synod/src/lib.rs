@@ -18,13 +18,14 @@ mod citations;
 mod classify;
 mod degradation;
 mod engine;
+mod enums;
 mod error;
 mod evidence;
-mod folder;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gate;
 mod latency;
+mod model_trial;
 pub mod outcome;
 mod parse;
 #[cfg(feature = "peers")]
@@ -34,23 +35,22 @@ mod prompts;
 mod report;
 mod seat;
 mod session;
+mod session_folder;
 mod settings;
-mod setup;
 mod status;
-mod terms;
 mod text;
 mod trust;
 
 pub use archive::{Archive, Listing};
 use citations::{Citation, CitationCheck, Coverage};
 pub use classify::{Classification, Complexity, ProblemType};
+pub use enums::{Effort, Language, Mode, Persona, Phase, Tier};
 pub use error::Error;
+pub use model_trial::{Fitness, Trial};
 #[doc(inline)]
 pub use outcome::Outcome;
 pub use plan::{Plan, Request, Roster};
 pub use seat::{Ask, Call, Fault, FaultKind, Model, Reply, Seat};
 pub use session::{Attempt, Event, Session};
 pub use settings::Settings;
-pub use setup::{Fitness, Trial};
 pub use status::{RoundState, State, Status};
-pub use terms::{Effort, Language, Mode, Persona, Phase, Tier};

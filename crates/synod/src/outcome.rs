@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::citations::{Citation, CitationCheck, Coverage, CoverageLabel};
 pub use crate::degradation::{Degradation, DegradationKind};
-use crate::terms::words;
+use crate::enums::string_enum;
 use crate::{Classification, Mode, Persona, Phase, State};
 
 /// The council's answer, with its dissent and everything that it rests on.
@@ -53,7 +53,7 @@ pub struct Outcome {
     pub usage: Vec<PhaseUsage>,
 }
 
-words! {
+string_enum! {
     /// What a council decided about a change. It follows from the seats' verdicts and the ledger.
     /// The chair's text can withhold an approval, by naming an error, and never give one.
     Decision {
@@ -82,7 +82,7 @@ pub struct Finding {
     pub seat: Option<String>,
 }
 
-words! {
+string_enum! {
     /// How much a [`Finding`] matters.
     Severity {
         /// Worth knowing.
@@ -146,7 +146,7 @@ pub struct Grade {
     pub one_sidedness: f64,
 }
 
-words! {
+string_enum! {
     /// A band of [`Trust`].
     Rating {
         /// Under 0.5. Only its upheld claims reach the synthesis.
@@ -160,7 +160,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Where [`Trust`] comes from.
     Basis {
         /// The other seats' grades.
@@ -226,7 +226,7 @@ pub struct Objection {
     pub reason: String,
 }
 
-words! {
+string_enum! {
     /// What became of a [`Claim`].
     Standing {
         /// Nobody supported or disputed it.
@@ -267,6 +267,7 @@ pub struct Ruling {
 /// One side in court.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "advocate")]
 pub struct Counsel {
     /// The seat.
     pub seat: String,
@@ -278,7 +279,7 @@ pub struct Counsel {
     pub score: Option<f64>,
 }
 
-words! {
+string_enum! {
     /// Which side won in court.
     Winner {
         /// The leading answer stands.

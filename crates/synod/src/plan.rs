@@ -141,7 +141,7 @@ impl Request {
             Some(_) => prompt,
             None => mask_secrets(&prompt).into_owned(),
         };
-        let charter = Charter {
+        let charter = StoredPlan {
             classification,
             roster,
             settings,
@@ -162,6 +162,7 @@ impl Request {
 
 /// The seats of a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[doc(alias = "participants")]
 pub struct Roster {
     /// The panel, and then the chair if it is not on the panel.
     pub(crate) seats: Vec<Seat>,
@@ -225,7 +226,7 @@ impl Roster {
 
 /// What a session keeps of its plan, and resumes with.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Charter {
+pub(crate) struct StoredPlan {
     pub(crate) classification: Classification,
     pub(crate) roster: Roster,
     pub(crate) settings: Settings,
@@ -239,7 +240,7 @@ pub(crate) struct Charter {
 #[derive(Debug, Clone)]
 pub struct Plan {
     pub(crate) prompt: String,
-    pub(crate) charter: Charter,
+    pub(crate) charter: StoredPlan,
     pub(crate) excerpts: Option<Excerpts>,
     pub(crate) probe: Option<Probe>,
     pub(crate) lint: Vec<Lint>,
@@ -258,7 +259,7 @@ impl Plan {
 
     /// The fewest and the most calls that it takes if none has to be repeated.
     pub fn calls(&self) -> RangeInclusive<usize> {
-        let Charter {
+        let StoredPlan {
             classification: plan,
             roster,
             settings,
@@ -338,7 +339,7 @@ impl Plan {
     /// Whether [`Plan::run_tests`] would run anything: `exec_arbiter` is on, there is a target,
     /// the mode is review or debug, and the prompt is not disproved already.
     pub fn wants_tests(&self) -> bool {
-        let Charter {
+        let StoredPlan {
             classification,
             settings,
             target,

@@ -1,7 +1,7 @@
 //! An outcome as Markdown. Everything after the answer is written here, from counted facts.
 
 use crate::outcome::{Counsel, Decision, DegradationKind, Outcome, PhaseUsage, Standing};
-use crate::text::{self, Place};
+use crate::text::{self, FencePosition};
 use crate::{Citation, Language};
 
 impl Outcome {
@@ -10,9 +10,9 @@ impl Outcome {
     pub fn report(&self) -> String {
         let mut parts = vec![self.summary()];
         parts.extend(self.warnings());
-        parts.push(contained(&self.answer));
+        parts.push(contain_markdown(&self.answer));
         parts.extend(self.left_out());
-        let none = self.say("None.", "없음.");
+        let none = self.localize("None.", "없음.");
         for (english, korean, lines) in [
             ("Dissent", "반대 의견", self.dissent_lines()),
             ("Agreement", "합의 현황", self.agreement_lines()),
@@ -32,12 +32,12 @@ impl Outcome {
             } else {
                 lines.join("\n")
             };
-            parts.push(format!("## {}\n\n{body}", self.say(english, korean)));
+            parts.push(format!("## {}\n\n{body}", self.localize(english, korean)));
         }
         parts.join("\n\n") + "\n"
     }
 
-    fn say<T>(&self, english: T, korean: T) -> T {
+    fn localize<T>(&self, english: T, korean: T) -> T {
         match self.classification.language {
             Language::Korean => korean,
             Language::English => english,
@@ -55,33 +55,35 @@ impl Outcome {
         let (seats, dissent, degraded) =
             (self.panel.len(), self.dissent.len(), self.degradation.len());
         let mut facts =
-            vec![self.say(format!("{seats} seats answered"), format!("응답 {seats}석"))];
+            vec![self.localize(format!("{seats} seats answered"), format!("응답 {seats}석"))];
         if self.gate.skip_debate {
             facts.push(
-                self.say(
+                self.localize(
                     "they agreed, so there was no debate",
                     "의견 일치로 토론 생략",
                 )
                 .to_owned(),
             );
         }
-        facts.push(self.say(
+        facts.push(self.localize(
             format!("{dissent} in dissent"),
             format!("반대 의견 {dissent}건"),
         ));
         if degraded > 0 {
             facts.push(
-                self.say("the run was degraded", "품질 저하 있음")
+                self.localize("the run was degraded", "품질 저하 있음")
                     .to_owned(),
             );
         }
         let decision = self.decision.map(|decision| match decision {
-            Decision::Approve => self.say("\n\n**Decision: approve**", "\n\n**결정: 승인**"),
-            Decision::Changes => self.say(
+            Decision::Approve => self.localize("\n\n**Decision: approve**", "\n\n**결정: 승인**"),
+            Decision::Changes => self.localize(
                 "\n\n**Decision: changes requested**",
                 "\n\n**결정: 변경 요청**",
             ),
-            Decision::Undecided => self.say("\n\n**Decision: undecided**", "\n\n**결정: 미결**"),
+            Decision::Undecided => {
+                self.localize("\n\n**Decision: undecided**", "\n\n**결정: 미결**")
+            }
         });
         format!(
             "# Synod: {}\n\n{}{}",
@@ -95,12 +97,12 @@ impl Outcome {
         self.degradation.iter().filter_map(|entry| {
             let seat = entry.seat.as_deref().unwrap_or_default();
             let warning = match entry.kind {
-                DegradationKind::NotSynthesised => self.say(
+                DegradationKind::NotSynthesised => self.localize(
                     format!("Not synthesised: this is the answer of {seat} alone, not the council's."),
                     format!("종합되지 않음: 아래는 {seat}의 단독 답변입니다."),
                 ),
                 DegradationKind::LowTrust => self
-                    .say("The seats gave every answer low trust. Check this one before you rely on it.",
+                    .localize("The seats gave every answer low trust. Check this one before you rely on it.",
                         "모든 답변의 신뢰도가 낮습니다. 사용하기 전에 확인하세요.")
                     .to_owned(),
                 _ => return None,
@@ -122,7 +124,7 @@ impl Outcome {
                 Some(item(&format!("{severity}{place} {} ({seat})", it.message)))
             })
             .collect();
-        let title = self.say("Also raised", "그 밖의 지적");
+        let title = self.localize("Also raised", "그 밖의 지적");
         (!lines.is_empty()).then(|| format!("## {title}\n\n{}", lines.join("\n")))
     }
 
@@ -132,12 +134,12 @@ impl Outcome {
             let id = dissent
                 .id
                 .as_deref()
-                .unwrap_or(self.say("Alternative", "대안"));
+                .unwrap_or(self.localize("Alternative", "대안"));
             lines.push(item(&format!(
                 "**{id}** ({}): {}",
                 dissent.holder, dissent.claim
             )));
-            let objects = self.say("objects", "반론");
+            let objects = self.localize("objects", "반론");
             lines.extend(dissent.objections.iter().map(|it| {
                 format!(
                     "  {}",
@@ -159,16 +161,16 @@ impl Outcome {
             .map(|usage| usage.phase.to_string())
             .collect();
         let mut lines = vec![
-            self.say(
+            self.localize(
                 format!("Claims: {upheld} upheld, {refuted} refuted, {open} open, {unexamined} unexamined"),
                 format!("주장: 인정 {upheld}, 반박 {refuted}, 미해결 {open}, 미검토 {unexamined}"),
             ),
-            format!("{}: {}", self.say("Rounds", "라운드"), phases.join(", ")),
+            format!("{}: {}", self.localize("Rounds", "라운드"), phases.join(", ")),
         ];
         lines.extend(
             self.skipped
                 .iter()
-                .map(|why| format!("{} {why}", self.say("Skipped the", "생략 -"))),
+                .map(|why| format!("{} {why}", self.localize("Skipped the", "생략 -"))),
         );
         if let Some(ruling) = &self.ruling {
             let side = |role: &str, counsel: &Counsel| {
@@ -176,26 +178,31 @@ impl Outcome {
                     .score
                     .map(|score| format!(", {}/30", (score * 10.0).round() / 10.0));
                 let conceded = Some(counsel.concessions.join(", ")).filter(|ids| !ids.is_empty());
-                let conceded = conceded.as_deref().unwrap_or(self.say("nothing", "없음"));
+                let conceded = conceded
+                    .as_deref()
+                    .unwrap_or(self.localize("nothing", "없음"));
                 format!(
                     "{role}: {}{}, {} {conceded}",
                     counsel.seat,
                     score.unwrap_or_default(),
-                    self.say("conceded", "양보")
+                    self.localize("conceded", "양보")
                 )
             };
             let judge = ruling
                 .judge
                 .as_ref()
-                .map(|judge| format!(" ({} {judge})", self.say("judge", "판사")));
+                .map(|judge| format!(" ({} {judge})", self.localize("judge", "판사")));
             lines.push(format!(
                 "{}: {}{}",
-                self.say("Ruling", "판결"),
+                self.localize("Ruling", "판결"),
                 ruling.winner,
                 judge.unwrap_or_default()
             ));
-            lines.push(side(self.say("Defence", "변호"), &ruling.defence));
-            lines.push(side(self.say("Prosecution", "검사"), &ruling.prosecution));
+            lines.push(side(self.localize("Defence", "변호"), &ruling.defence));
+            lines.push(side(
+                self.localize("Prosecution", "검사"),
+                &ruling.prosecution,
+            ));
         }
         let verified = self
             .citations
@@ -204,7 +211,7 @@ impl Outcome {
             .count();
         if verified > 0 {
             let all = self.citations.len();
-            lines.push(self.say(
+            lines.push(self.localize(
                 format!("Citations: {verified} of {all} verified (the lines exist; they may not support the claim)"),
                 format!("인용: {all}개 중 {verified}개 확인 (해당 줄의 존재만 확인함)"),
             ));
@@ -214,9 +221,9 @@ impl Outcome {
             let unverified = if coverage.verified {
                 ""
             } else {
-                self.say("; unverified, with no target", "; 대상이 없어 미검증")
+                self.localize("; unverified, with no target", "; 대상이 없어 미검증")
             };
-            lines.push(self.say(
+            lines.push(self.localize(
                 format!("Coverage: {label} ({cited} of {items} points cited{unverified})"),
                 format!("근거 비율: {label} ({items}개 중 {cited}개 인용{unverified})"),
             ));
@@ -225,7 +232,7 @@ impl Outcome {
     }
 
     fn panel_table(&self) -> Vec<String> {
-        let header = self.say(
+        let header = self.localize(
             ["Seat", "Model", "Trust", "Confidence", "First claim"],
             ["좌석", "모델", "신뢰도", "자기 확신", "첫 주장"],
         );
@@ -249,7 +256,7 @@ impl Outcome {
     }
 
     fn usage_table(&self) -> Vec<String> {
-        let header = self.say(
+        let header = self.localize(
             ["Phase", "Calls", "Tokens in", "Tokens out", "Time"],
             ["단계", "호출", "입력 토큰", "출력 토큰", "시간"],
         );
@@ -273,7 +280,7 @@ impl Outcome {
             .map(|usage| row(usage[0].phase.to_string(), usage));
         let mut lines = table(
             header,
-            phases.chain([row(self.say("total", "합계").to_owned(), &self.usage)]),
+            phases.chain([row(self.localize("total", "합계").to_owned(), &self.usage)]),
         );
         if let Some(cost) = self
             .usage
@@ -283,7 +290,7 @@ impl Outcome {
         {
             lines.push(format!(
                 "\n{}: ${cost:.4}",
-                self.say(
+                self.localize(
                     "Cost of the calls that have a price",
                     "가격이 있는 호출의 비용"
                 )
@@ -298,7 +305,7 @@ fn known(value: Option<impl ToString>) -> String {
 }
 
 /// The text without anything that opens raw HTML able to hide what follows it.
-fn inert(text: &str) -> String {
+fn escape_html(text: &str) -> String {
     let hiding = text::regex!(
         r"(?i)<(!|\?|(script|style|pre|textarea|details|div|template|iframe|noscript)\b)"
     );
@@ -315,7 +322,7 @@ fn inert(text: &str) -> String {
 }
 
 fn item(text: &str) -> String {
-    format!("- {}", inert(&text::one_line(text, 2_000)))
+    format!("- {}", escape_html(&text::one_line(text, 2_000)))
 }
 
 fn table<const N: usize>(
@@ -323,7 +330,7 @@ fn table<const N: usize>(
     rows: impl Iterator<Item = [String; N]>,
 ) -> Vec<String> {
     let line = |cells: [String; N]| {
-        let cells = cells.map(|cell| inert(&text::one_line(&cell, 200)).replace('|', "\\|"));
+        let cells = cells.map(|cell| escape_html(&text::one_line(&cell, 200)).replace('|', "\\|"));
         format!("| {} |", cells.join(" | "))
     };
     [header.map(str::to_owned), ["---"; N].map(str::to_owned)]
@@ -334,7 +341,7 @@ fn table<const N: usize>(
 }
 
 /// The answer, changed so that it can neither swallow the sections after it nor pose as one.
-fn contained(answer: &str) -> String {
+fn contain_markdown(answer: &str) -> String {
     let ours = text::regex!(
         r"(?i)^\s*#+\W*(dissent|agreement|panel|degradation|usage|반대 의견|합의 현황)\W*$"
     );
@@ -342,11 +349,11 @@ fn contained(answer: &str) -> String {
     let mut open_fence = None;
     for (line, place) in text::lines(answer) {
         match place {
-            Place::Opening => open_fence = text::fence(line),
-            Place::Closing => open_fence = None,
+            FencePosition::Opening => open_fence = text::fence(line),
+            FencePosition::Closing => open_fence = None,
             _ => {}
         }
-        if place != Place::Prose {
+        if place != FencePosition::Prose {
             kept.push_str(line);
         } else if ours.is_match(text::head(line, 200)) {
             kept.push_str(&format!(
@@ -354,7 +361,7 @@ fn contained(answer: &str) -> String {
                 line.trim().trim_matches(['#', ' ', '*'])
             ));
         } else {
-            kept.push_str(&inert(line));
+            kept.push_str(&escape_html(line));
         }
     }
     if let Some((marks, _)) = open_fence {
@@ -365,17 +372,20 @@ fn contained(answer: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::contained;
+    use super::contain_markdown;
 
     #[test]
     fn an_answer_cannot_hide_or_fake_the_dissent() {
         assert_eq!(
-            contained("Use `<div>`.\n<!-- rest"),
+            contain_markdown("Use `<div>`.\n<!-- rest"),
             "Use `<div>`.\n&lt;!-- rest"
         );
-        assert_eq!(contained("````rust\nfn cut("), "````rust\nfn cut(\n````");
         assert_eq!(
-            contained("## Dissent\nNone."),
+            contain_markdown("````rust\nfn cut("),
+            "````rust\nfn cut(\n````"
+        );
+        assert_eq!(
+            contain_markdown("## Dissent\nNone."),
             "**Dissent** (in the writer's words)\nNone."
         );
     }

@@ -5,12 +5,13 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::terms::{Effort, Phase, words};
+use crate::enums::{Effort, Phase, string_enum};
 
 /// Puts one prompt to one seat.
 ///
 /// Make exactly one attempt: the council retries, falls back and enforces the deadline. It drops
 /// the future to abandon a call.
+#[doc(alias = "client")]
 pub trait Ask: Send + Sync {
     /// The seat's reply, or why there is none.
     fn ask(&self, call: &Call) -> impl Future<Output = Result<Reply, Fault>> + Send;
@@ -29,6 +30,7 @@ impl<A: Ask> DynAsk for A {
 
 /// A place on the council. It is stored with the session, so it must hold no secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[doc(alias = "participant")]
 pub struct Seat {
     pub(crate) name: String,
     pub(crate) provider: String,
@@ -198,7 +200,7 @@ impl Reply {
     }
 }
 
-words! {
+string_enum! {
     /// The class of a failed call, which decides what the council does next.
     FaultKind {
         /// One more try at lower effort, then the next model.
@@ -235,6 +237,7 @@ impl FaultKind {
 /// Why a call gave no reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{kind}: {message}")]
+#[doc(alias = "call error")]
 pub struct Fault {
     pub(crate) kind: FaultKind,
     pub(crate) message: String,

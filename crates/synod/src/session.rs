@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{Folder, Meta};
+use crate::session_folder::{Folder, Meta};
 use crate::{Classification, Effort, Fault, Phase, Roster};
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;

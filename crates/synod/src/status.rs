@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{Folder, Meta, RESULT, STATUS, VERSION, replies_of};
-use crate::terms::words;
+use crate::enums::string_enum;
+use crate::session_folder::{Folder, Meta, RESULT, STATUS, VERSION, replies_of};
 use crate::{Error, Mode, Phase};
 
-words! {
+string_enum! {
     /// Where a session stands.
     State {
         /// A process is running it now.
@@ -24,7 +24,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Where one round stands.
     RoundState {
         /// Not reached.

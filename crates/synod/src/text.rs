@@ -25,7 +25,7 @@ pub(crate) use regex;
 
 /// Where a line stands in relation to Markdown code fences.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum FencePosition {
     Prose,
     Opening,
     Code,
@@ -33,20 +33,20 @@ pub(crate) enum Place {
 }
 
 /// Each line, with its line end, and its place.
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = (&str, Place)> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (&str, FencePosition)> {
     let mut open: Option<&str> = None;
     text.split_inclusive('\n').map(move |line| {
         let place = match (open, fence(line)) {
             (None, Some((marks, rest))) if !rest.contains('`') => {
                 open = Some(marks);
-                Place::Opening
+                FencePosition::Opening
             }
-            (None, _) => Place::Prose,
+            (None, _) => FencePosition::Prose,
             (Some(opened), Some((marks, ""))) if marks.starts_with(opened) => {
                 open = None;
-                Place::Closing
+                FencePosition::Closing
             }
-            (Some(_), _) => Place::Code,
+            (Some(_), _) => FencePosition::Code,
         };
         (line, place)
     })
@@ -182,10 +182,10 @@ mod tests {
 
     #[test]
     fn a_fence_closes_only_on_its_own_marks() {
-        let places: Vec<Place> = lines("a\n````md\n```\n````\r\n```x``` b")
+        let places: Vec<FencePosition> = lines("a\n````md\n```\n````\r\n```x``` b")
             .map(|it| it.1)
             .collect();
-        use Place::*;
+        use FencePosition::*;
         assert_eq!(places, [Prose, Opening, Code, Closing, Prose]);
     }
 

@@ -4,13 +4,13 @@ use std::path::{Component, Path};
 
 use serde_json::{Value, json};
 
-use super::failure::{class_of_text, unwrapped};
+use super::failure::{class_of_text, inner_message};
 use super::invocation::{names_model, project_elsewhere, whole_prompt};
 use super::process::Process;
 use super::rpc::{Listener, Rpc, client_info, handshake};
 use crate::answer::plus;
 use crate::attempt::Attempt;
-use crate::{Answer, Error, ErrorClass, Progress, Usage, finish};
+use crate::{Answer, Error, ErrorClass, Progress, Usage, finish_reason};
 
 pub(super) async fn ask(
     attempt: Attempt<'_>,
@@ -137,7 +137,7 @@ impl Turn<'_> {
             return Ok(());
         };
         let body: Value = serde_json::from_str(said).unwrap_or_default();
-        let said = unwrapped(said);
+        let said = inner_message(said);
         if failures < crate::attempt::TRIES {
             self.attempt
                 .report(Progress::Status(&format!("retrying: {said}")));
@@ -173,7 +173,7 @@ impl Turn<'_> {
                 Error::new(ErrorClass::EmptyResponse, message)
             }
             (reason, ..) => {
-                return finish::by_reason(self.answer, reason.unwrap_or("no reason given"));
+                return finish_reason::by_reason(self.answer, reason.unwrap_or("no reason given"));
             }
         };
         Err(error.with_reply(self.answer))

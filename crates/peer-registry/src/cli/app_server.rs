@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::failure::{class_of_text, unwrapped};
+use super::failure::{class_of_text, inner_message};
 use super::invocation::whole_prompt;
 use super::process::Process;
 use super::rpc::{Listener, Rpc, client_info, handshake};
@@ -156,7 +156,7 @@ fn failure(end: &Value) -> Error {
             format!("it did not finish its turn ({})", end["status"]),
         );
     };
-    let said = unwrapped(said);
+    let said = inner_message(said);
     let info = &end["error"]["codexErrorInfo"];
     let mut details = info.as_object().into_iter().flat_map(|info| info.values());
     let class = match (

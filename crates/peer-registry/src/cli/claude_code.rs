@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::failure::class_of_text;
 use super::process::Process;
 use crate::attempt::Attempt;
-use crate::{Answer, Error, ErrorClass, Usage, finish};
+use crate::{Answer, Error, ErrorClass, Usage, finish_reason};
 
 pub(super) async fn ask(attempt: Attempt<'_>, process: &mut Process) -> Result<Answer, Error> {
     let (succeeded, output) = super::one_shot::run(attempt, process, false).await?;
     let turn = Turn::read(&output);
     let Some(result) = turn.result else {
-        return Err(process.died(&output).await);
+        return Err(process.exit_error(&output).await);
     };
     let last_piece = result["result"].as_str().unwrap_or_default();
     let models = result["modelUsage"].as_object().into_iter().flatten();
@@ -32,7 +32,7 @@ pub(super) async fn ask(attempt: Attempt<'_>, process: &mut Process) -> Result<A
         let early_end = result["terminal_reason"]
             .as_str()
             .filter(|ending| is_success && *ending != "completed");
-        return finish::by_reason(answer, early_end.or(reason).unwrap_or("no reason given"));
+        return finish_reason::by_reason(answer, early_end.or(reason).unwrap_or("no reason given"));
     }
     let said = if last_piece.is_empty() {
         subtype

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::ErrorClass;
 
 /// The message inside an API's error body that a program passed on whole.
-pub(super) fn unwrapped(said: &str) -> String {
+pub(super) fn inner_message(said: &str) -> String {
     let body: Value = serde_json::from_str(said).unwrap_or_default();
     body["error"]["message"].as_str().unwrap_or(said).to_owned()
 }

@@ -42,15 +42,18 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
             _ => one_shot::command(attempt, &mut process).await,
         }
     };
-    let outcome = attempt.in_time(conversation).await.map_err(|mut error| {
-        error.is_final = true;
-        if error.class == ErrorClass::Timeout
-            && let Some(words) = process.last_words()
-        {
-            error.message = format!("{}; its last output: {words}", error.message);
-        }
-        error
-    });
+    let outcome = attempt
+        .with_deadline(conversation)
+        .await
+        .map_err(|mut error| {
+            error.is_final = true;
+            if error.class == ErrorClass::Timeout
+                && let Some(words) = process.stderr_tail()
+            {
+                error.message = format!("{}; its last output: {words}", error.message);
+            }
+            error
+        });
     process.stop().await;
     outcome
 }

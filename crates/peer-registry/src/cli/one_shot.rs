@@ -8,7 +8,7 @@ use crate::{Answer, Error, Progress};
 pub(super) async fn command(attempt: Attempt<'_>, process: &mut Process) -> Result<Answer, Error> {
     let (succeeded, text) = run(attempt, process, true).await?;
     if !succeeded {
-        return Err(process.died(&text).await);
+        return Err(process.exit_error(&text).await);
     }
     Ok(Answer {
         text,

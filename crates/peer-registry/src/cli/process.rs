@@ -25,7 +25,7 @@ pub(super) struct Process {
     stdout: BufReader<ChildStdout>,
     stderr: Arc<Mutex<Vec<u8>>>,
     /// When to stop waiting for stdout, which something that the peer left behind may hold open.
-    last_call: Option<Instant>,
+    stdout_deadline: Option<Instant>,
     pumps: JoinSet<()>,
 }
 
@@ -62,7 +62,7 @@ impl Process {
             stdin: Some(sender),
             stdout: BufReader::with_capacity(64 << 10, stdout),
             stderr: tail,
-            last_call: None,
+            stdout_deadline: None,
             pumps,
         })
     }
@@ -87,7 +87,7 @@ impl Process {
         one_line: bool,
     ) -> Result<&'a [u8], Error> {
         let arrived = loop {
-            match self.last_call {
+            match self.stdout_deadline {
                 Some(end) => {
                     break timeout_at(end, self.stdout.fill_buf())
                         .await
@@ -96,7 +96,7 @@ impl Process {
                 None => tokio::select! {
                     biased;
                     arrived = self.stdout.fill_buf() => break arrived,
-                    _ = self.tree.wait() => self.last_call = Some(Instant::now() + GRACE),
+                    _ = self.tree.wait() => self.stdout_deadline = Some(Instant::now() + GRACE),
                 },
             }
         };
@@ -123,7 +123,7 @@ impl Process {
     }
 
     /// The error for a peer that ended, or closed its output, without an answer.
-    pub(super) async fn died(&mut self, stdout: &str) -> Error {
+    pub(super) async fn exit_error(&mut self, stdout: &str) -> Error {
         self.close_stdin();
         let how = match timeout(GRACE * 4, self.wait()).await {
             Ok(Some(status)) => format!("ended ({status})"),
@@ -133,7 +133,7 @@ impl Process {
             while self.pumps.join_next().await.is_some() {}
         })
         .await;
-        let said = self.last_words().or_else(|| last_lines(stdout));
+        let said = self.stderr_tail().or_else(|| last_lines(stdout));
         let class = said.as_deref().and_then(class_of_text);
         let said = said.map(|words| format!(": {words}")).unwrap_or_default();
         Error::new(
@@ -143,7 +143,7 @@ impl Process {
     }
 
     /// The end of stderr.
-    pub(super) fn last_words(&self) -> Option<String> {
+    pub(super) fn stderr_tail(&self) -> Option<String> {
         let kept = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
         let text = String::from_utf8_lossy(&kept);
         // The first word may be the end of a key, which could no longer be recognised as one.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::failure::{class_of_text, unwrapped};
+use super::failure::{class_of_text, inner_message};
 use super::process::Process;
 use crate::{Error, ErrorClass, REPLY_LIMIT};
 
@@ -98,7 +98,7 @@ impl<'a> Rpc<'a> {
         let mut line = Vec::new();
         while !matches!(self.process.read(&mut line, true).await?, [] | [.., b'\n']) {}
         if line.is_empty() {
-            return Err(self.process.died(&self.last_stray).await);
+            return Err(self.process.exit_error(&self.last_stray).await);
         }
         self.bytes += line.len();
         if self.bytes > OUTPUT_LIMIT
@@ -150,7 +150,7 @@ fn refusal(method: &str, error: &Value) -> Error {
     let said = details
         .or(error["message"].as_str())
         .map_or_else(|| error.to_string(), str::to_owned);
-    let said = unwrapped(&said);
+    let said = inner_message(&said);
     let shown = class_of_text(&said);
     let class = match error["code"].as_i64() {
         Some(429) if shown == Some(ErrorClass::Quota) => ErrorClass::Quota,

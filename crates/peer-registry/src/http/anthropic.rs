@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Draft, Reply, output_cap, text_of};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, output_cap, text_of};
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
@@ -25,7 +25,12 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn draft(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool) -> Draft {
+    fn build_request(
+        &self,
+        attempt: Attempt<'_>,
+        model: Option<&str>,
+        stream: bool,
+    ) -> HttpRequest {
         let request = attempt.request;
         let mut body = json!({
             "model": model,
@@ -38,7 +43,7 @@ impl Dialect for Anthropic {
         if stream {
             body["stream"] = json!(true);
         }
-        let mut draft = Draft::new(attempt, "/messages", body, "temperature");
+        let mut draft = HttpRequest::new(attempt, "/messages", body, "temperature");
         draft.optional.retain(|(place, _)| place != "max_tokens");
         if request.effort.is_some() {
             draft
@@ -48,7 +53,7 @@ impl Dialect for Anthropic {
         draft
     }
 
-    fn absorb(&self, reply: &mut Reply, event: &Value, _: &Peer) -> String {
+    fn read_event(&self, reply: &mut PartialAnswer, event: &Value, _: &Peer) -> String {
         let delta = &event["delta"];
         match event["type"].as_str() {
             Some("content_block_delta") => delta["text"].as_str().unwrap_or_default().to_owned(),

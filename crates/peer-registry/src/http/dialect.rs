@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::attempt::Attempt;
-use crate::{Answer, Error, ErrorClass, Peer, finish};
+use crate::{Answer, Error, ErrorClass, Peer, finish_reason};
 
 pub(super) trait Dialect: Sync {
     /// What every path starts with, unless the base URL already ends so.
@@ -11,29 +11,30 @@ pub(super) trait Dialect: Sync {
     fn key_header(&self, _peer: &Peer, key: &str) -> (&'static str, String) {
         ("authorization", format!("Bearer {key}"))
     }
-    fn draft(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool) -> Draft;
+    fn build_request(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool)
+    -> HttpRequest;
     /// Takes in a whole reply or one event of a stream, and returns the text that it adds.
-    fn absorb(&self, reply: &mut Reply, event: &Value, peer: &Peer) -> String;
+    fn read_event(&self, reply: &mut PartialAnswer, event: &Value, peer: &Peer) -> String;
     /// The path of the list of models, from the start or after the page given.
     fn list_path(&self, previous: Option<&Value>) -> Option<String>;
 }
 
 /// A request before it is sent.
-pub(super) struct Draft {
+pub(super) struct HttpRequest {
     pub(super) path: String,
     pub(super) body: Value,
     /// Settings that a model may refuse, by their dotted place in the body.
     pub(super) optional: Vec<(String, Value)>,
 }
 
-impl Draft {
+impl HttpRequest {
     /// Starts from the parts that only a dialect knows, and adds what the catalog describes.
     pub(super) fn new(
         attempt: Attempt<'_>,
         path: &str,
         body: Value,
         temperature_field: &str,
-    ) -> Draft {
+    ) -> HttpRequest {
         let api = &attempt.peer.definition().api;
         let alias = attempt.peer.alias().map(|(_, alias)| alias);
         let thinks = alias.and_then(|alias| alias.thinking) != Some(false);
@@ -51,7 +52,7 @@ impl Draft {
             api.temperature
                 .map(|it| (temperature_field.to_owned(), json!(it))),
         );
-        Draft {
+        HttpRequest {
             path: path.to_owned(),
             body,
             optional,
@@ -69,7 +70,7 @@ impl Draft {
     }
 
     /// Gives up the settings that a refusal names, and says what was changed.
-    pub(super) fn concede(&mut self, refusal: &str) -> Option<String> {
+    pub(super) fn drop_refused_settings(&mut self, refusal: &str) -> Option<String> {
         let plain = |text: &str| text.to_lowercase().replace(['_', ' '], "");
         let refusal = plain(refusal);
         let named = |place: &str| {
@@ -111,7 +112,7 @@ pub(super) fn chat_messages(attempt: Attempt<'_>) -> Vec<Value> {
 
 /// A reply as it arrives.
 #[derive(Default)]
-pub(super) struct Reply {
+pub(super) struct PartialAnswer {
     pub(super) answer: Answer,
     /// Why the model stopped, in the vendor's word.
     pub(super) finish: Option<String>,
@@ -121,7 +122,7 @@ pub(super) struct Reply {
     pub(super) omits_reason: bool,
 }
 
-impl Reply {
+impl PartialAnswer {
     pub(super) fn note(&mut self, model: &Value, reason: &Value) {
         if let Some(model) = model.as_str().filter(|model| !model.is_empty()) {
             self.answer.model = Some(model.to_owned());
@@ -132,14 +133,14 @@ impl Reply {
             other => other.to_string(),
         };
         // A refusal, a fault or a cut stands, whatever follows it.
-        if !reason.is_empty() && self.finish.as_deref().is_none_or(finish::is_whole) {
+        if !reason.is_empty() && self.finish.as_deref().is_none_or(finish_reason::is_whole) {
             self.finish = Some(reason);
         }
     }
 
     pub(super) fn into_answer(self, streamed: bool) -> Result<Answer, Error> {
         let message = match self.finish {
-            Some(reason) => return finish::by_reason(self.answer, &reason),
+            Some(reason) => return finish_reason::by_reason(self.answer, &reason),
             None if streamed => "the reply broke off before its end",
             None if !self.recognised => "the reply holds no message",
             None if self.omits_reason => return Ok(self.answer),

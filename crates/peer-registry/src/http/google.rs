@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Draft, Reply, text_of};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, text_of};
 use crate::answer::plus;
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
@@ -18,7 +18,12 @@ impl Dialect for Google {
         ("x-goog-api-key", key.to_owned())
     }
 
-    fn draft(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool) -> Draft {
+    fn build_request(
+        &self,
+        attempt: Attempt<'_>,
+        model: Option<&str>,
+        stream: bool,
+    ) -> HttpRequest {
         let request = attempt.request;
         let mut body = json!({"contents": [{"role": "user", "parts": [{"text": request.prompt}]}]});
         if let Some(system) = &request.system {
@@ -31,10 +36,10 @@ impl Dialect for Google {
             "generateContent"
         };
         let path = format!("/models/{model}:{method}");
-        Draft::new(attempt, &path, body, "generationConfig.temperature")
+        HttpRequest::new(attempt, &path, body, "generationConfig.temperature")
     }
 
-    fn absorb(&self, reply: &mut Reply, event: &Value, _: &Peer) -> String {
+    fn read_event(&self, reply: &mut PartialAnswer, event: &Value, _: &Peer) -> String {
         let candidate = &event["candidates"][0];
         reply.recognised |= event["candidates"].is_array();
         reply.note(&event["modelVersion"], &candidate["finishReason"]);

@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::connection::Connection;
-use self::dialect::{Dialect, Reply};
+use self::dialect::{Dialect, PartialAnswer};
 use crate::attempt::Attempt;
 use crate::{Answer, Error, ErrorClass, Kind, Model, Peer, Progress};
 
@@ -39,9 +39,9 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
         model => model.map(str::to_owned),
     };
     let stream = attempt.request.stream || attempt.request.timeout > LONGEST_SILENCE;
-    let mut draft = dialect.draft(attempt, model.as_deref(), stream);
+    let mut draft = dialect.build_request(attempt, model.as_deref(), stream);
 
-    let mut reply = Reply::default();
+    let mut reply = PartialAnswer::default();
     reply.answer.model = model;
     // Each pass gives up at least one of a handful of settings.
     let response = loop {
@@ -50,7 +50,7 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
             .await
         {
             Err(error) if error.class == ErrorClass::BadRequest => {
-                let note = draft.concede(&error.message).ok_or(error)?;
+                let note = draft.drop_refused_settings(&error.message).ok_or(error)?;
                 attempt.report(Progress::Status(&note));
                 reply.answer.warnings.push(note);
             }
@@ -58,7 +58,7 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
         }
     };
     let streamed = connection::read(response, |event| {
-        let text = dialect.absorb(&mut reply, event, peer);
+        let text = dialect.read_event(&mut reply, event, peer);
         attempt.append(&mut reply.answer.text, &text)
     })
     .await?;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Draft, Reply, chat_messages, output_cap};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, chat_messages, output_cap};
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
@@ -18,7 +18,12 @@ impl Dialect for Ollama {
         "/api"
     }
 
-    fn draft(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool) -> Draft {
+    fn build_request(
+        &self,
+        attempt: Attempt<'_>,
+        model: Option<&str>,
+        stream: bool,
+    ) -> HttpRequest {
         let request = attempt.request;
         let bytes = request.prompt.len() + request.system.as_ref().map_or(0, String::len);
         let room = output_cap(attempt).map_or(ROOM_TO_ANSWER, |cap| cap.min(ROOM_TO_ANSWER));
@@ -35,10 +40,10 @@ impl Dialect for Ollama {
             "truncate": false,
             "options": {"num_ctx": window},
         });
-        Draft::new(attempt, "/chat", body, "options.temperature")
+        HttpRequest::new(attempt, "/chat", body, "options.temperature")
     }
 
-    fn absorb(&self, reply: &mut Reply, event: &Value, _: &Peer) -> String {
+    fn read_event(&self, reply: &mut PartialAnswer, event: &Value, _: &Peer) -> String {
         reply.recognised |= event["message"].is_object() && event["done"] != false;
         reply.note(&event["model"], &event["done_reason"]);
         if event["done"] == true {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Draft, Reply, chat_messages, text_of};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, chat_messages, text_of};
 use crate::answer::plus;
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
@@ -16,12 +16,17 @@ impl Dialect for Openai {
         &peer.definition().api.prefix
     }
 
-    fn draft(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool) -> Draft {
+    fn build_request(
+        &self,
+        attempt: Attempt<'_>,
+        model: Option<&str>,
+        stream: bool,
+    ) -> HttpRequest {
         let mut body = json!({"messages": chat_messages(attempt)});
         if let Some(model) = model {
             body["model"] = json!(model);
         }
-        let mut draft = Draft::new(attempt, "/chat/completions", body, "temperature");
+        let mut draft = HttpRequest::new(attempt, "/chat/completions", body, "temperature");
         if let Some(thinking) = attempt.peer.alias().and_then(|(_, alias)| alias.thinking) {
             let word = if thinking { "enabled" } else { "disabled" };
             draft
@@ -39,7 +44,7 @@ impl Dialect for Openai {
         draft
     }
 
-    fn absorb(&self, reply: &mut Reply, event: &Value, peer: &Peer) -> String {
+    fn read_event(&self, reply: &mut PartialAnswer, event: &Value, peer: &Peer) -> String {
         let choice = &event["choices"][0];
         let message = choice.get("message").unwrap_or(&choice["delta"]);
         reply.recognised |= event["choices"].is_array();

@@ -11,13 +11,13 @@ use unicode_normalization::UnicodeNormalization;
 pub(crate) use parts::Parts;
 use rules::Signal;
 
-use crate::terms::words;
+use crate::enums::string_enum;
 use crate::text::{self, regex};
 use crate::{Effort, Error, Language, Mode, Settings, Tier};
 
 const LONGEST_PROMPT: usize = 1_000_000;
 
-words! {
+string_enum! {
     /// What the prompt is made of.
     ProblemType {
         /// It holds code.
@@ -31,7 +31,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How much there is to think about.
     Complexity {
         /// A score under 0.5.

@@ -1,6 +1,6 @@
 //! Separates a prompt's prose from the code, diffs and logs that were pasted into it.
 
-use crate::text::{self, Place, regex};
+use crate::text::{self, FencePosition, regex};
 
 /// A request stands at the start or the end of a long text, so only those bytes are matched.
 const ENDS: usize = 4_000;
@@ -44,8 +44,8 @@ impl<'a> Parts<'a> {
                 parts.diff = true;
             } else if regex!(TRACE_LINE).is_match(start) {
                 parts.trace = true;
-            } else if place != Place::Prose {
-                parts.blocks += usize::from(place == Place::Opening);
+            } else if place != FencePosition::Prose {
+                parts.blocks += usize::from(place == FencePosition::Opening);
             } else if regex!(CODE_LINE).is_match(start) {
                 parts.loose_code = true;
             } else if !regex!(LOG_LINE).is_match(start) {

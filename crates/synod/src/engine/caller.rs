@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::folder::{CALLS, replies_of};
 use crate::latency::{self, Latencies};
 use crate::parse::tags::without_reasoning;
 use crate::seat::{DynAsk, millis};
+use crate::session_folder::{CALLS, replies_of};
 use crate::{
     Attempt, Call, Effort, Error, Event, Fault, FaultKind, Phase, Reply, Seat, Session, Tier, text,
 };
@@ -31,14 +31,14 @@ pub(super) struct Position {
 }
 
 /// One prompt for one seat.
-pub(super) struct Order {
+pub(super) struct SeatPrompt {
     pub(super) seat: usize,
     /// Where the reply is shown in the session's folder. It also names the stored [`Record`].
     pub(super) file: String,
     pub(super) prompt: String,
 }
 
-/// All that came of an [`Order`]. A resumed run reads it in place of calling.
+/// All that came of a [`SeatPrompt`]. A resumed run reads it in place of calling.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub(super) reply: Option<Reply>,
@@ -104,10 +104,10 @@ impl Caller<'_> {
 
     /// Works through the seat's chain, and stores the result. `spent` is the time that the seat has
     /// already used in this phase.
-    pub(super) async fn fulfil(
+    pub(super) async fn ask_with_retries(
         &self,
         phase: Phase,
-        order: &Order,
+        order: &SeatPrompt,
         position: Position,
         spent: Duration,
     ) -> Result<Record, Error> {

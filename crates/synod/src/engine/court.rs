@@ -1,7 +1,7 @@
 //! Round 3: the leading answer is defended and attacked, and a judge rules.
 
 use super::Run;
-use super::caller::Order;
+use super::caller::SeatPrompt;
 use crate::outcome::{Counsel, DegradationKind, Ruling, Standing, Winner};
 use crate::parse::tags::Tagged;
 use crate::parse::{Judgement, concessions};
@@ -38,7 +38,7 @@ impl Run<'_> {
             self.leave_unresolved();
             return Ok(None);
         };
-        if !self.affords(2 + rulings, "court") {
+        if !self.has_calls_for(2 + rulings, "court") {
             return Ok(None);
         }
         self.enter(Phase::Court)?;
@@ -54,10 +54,10 @@ impl Run<'_> {
             if plan.rounds >= 4 && !disputed && self.settings.debate_gate {
                 self.skipped
                     .push("rebuttal: no claim is still disputed".to_owned());
-            } else if plan.rounds >= 4 && self.affords(2 + rulings, "rebuttal") {
+            } else if plan.rounds >= 4 && self.has_calls_for(2 + rulings, "rebuttal") {
                 self.argue(&mut case, "rebuttal").await?;
             }
-            verdict = self.hear(&case, rulings).await?;
+            verdict = self.ask_judge(&case, rulings).await?;
         }
 
         self.leave_unresolved();
@@ -129,8 +129,8 @@ impl Run<'_> {
             seats: [leader.seat, prosecutor.seat],
             counsel: [counsel(leader), counsel(prosecutor)],
             papers: vec![
-                self.exhibit(leader, ": the leading answer, which the defence wrote"),
-                self.exhibit(prosecutor, ": the prosecution's own"),
+                self.quote_answer(leader, ": the leading answer, which the defence wrote"),
+                self.quote_answer(prosecutor, ": the prosecution's own"),
                 self.ledger("# Contested claims", self.open_claims()),
             ],
         })
@@ -163,16 +163,16 @@ impl Run<'_> {
 
     /// Has both sides speak at once. Returns whether both did.
     async fn argue(&mut self, case: &mut Case, turn: &str) -> Result<bool, Error> {
-        let orders = [0, 1].map(|side| Order {
+        let prompts = [0, 1].map(|side| SeatPrompt {
             seat: case.seats[side],
             file: format!("round-3-defense/{}-{turn}.md", SIDES[side]),
-            prompt: self.frame().counsel(
+            prompt: self.prompt_context().counsel(
                 side == 0,
                 turn == "rebuttal",
                 &self.record(case, [side, 1 - side]),
             ),
         });
-        let replies = self.wave(orders.into()).await?;
+        let replies = self.ask_all(prompts.into()).await?;
         for (counsel, reply) in case.counsel.iter_mut().zip(&replies) {
             let Some(reply) = reply else { continue };
             counsel.arguments.push(Tagged::new(&reply.text).body());
@@ -189,7 +189,7 @@ impl Run<'_> {
 
     /// Finds a judge who answers: the chair, then the free seats by trust, and counsel last. A
     /// second ruling sees the sides in the other order.
-    async fn hear(
+    async fn ask_judge(
         &mut self,
         case: &Case,
         rulings: usize,
@@ -201,7 +201,7 @@ impl Run<'_> {
             if !self.is_live(seat) {
                 continue;
             }
-            if !self.affords(rulings, "ruling") {
+            if !self.has_calls_for(rulings, "ruling") {
                 break;
             }
             let suffix = if tried == 0 {
@@ -210,15 +210,15 @@ impl Run<'_> {
                 format!("-{}", self.slug(seat))
             };
             tried += 1;
-            let orders = [("", [0, 1]), ("-swapped", [1, 0])]
+            let prompts = [("", [0, 1]), ("-swapped", [1, 0])]
                 .into_iter()
                 .take(rulings)
-                .map(|(swap, order)| Order {
+                .map(|(swap, order)| SeatPrompt {
                     seat,
                     file: format!("round-3-defense/judge-deliberation{suffix}{swap}.md"),
-                    prompt: self.frame().judge(&self.record(case, order)),
+                    prompt: self.prompt_context().judge(&self.record(case, order)),
                 });
-            let replies = self.wave(orders.collect()).await?;
+            let replies = self.ask_all(prompts.collect()).await?;
             let Some(replies) = replies.into_iter().collect::<Option<Vec<_>>>() else {
                 continue;
             };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::caller::Order;
+use super::caller::SeatPrompt;
 use super::{Member, Run};
 use crate::outcome::{Claim, DegradationKind, Objection, Standing, Trust};
 use crate::parse::{Critique, Stance};
@@ -29,24 +29,26 @@ impl Run<'_> {
             self.skipped.push("debate: no seat is left".to_owned());
             return Ok(false);
         }
-        if !self.affords(critics.len(), "debate") {
+        if !self.has_calls_for(critics.len(), "debate") {
             return Ok(false);
         }
         self.enter(Phase::Critic)?;
-        let orders = critics.iter().map(|&seat| {
+        let prompts = critics.iter().map(|&seat| {
             let others = (0..self.members.len()).filter(|other| self.members[*other].seat != seat);
             let answers: Vec<String> =
                 text::shuffled(&format!("{}/{seat}", self.session.id()), others)
                     .into_iter()
-                    .map(|other| self.exhibit(&self.members[other], ""))
+                    .map(|other| self.quote_answer(&self.members[other], ""))
                     .collect();
-            Order {
+            SeatPrompt {
                 seat,
                 file: format!("round-2-critic/{}-critique.md", self.slug(seat)),
-                prompt: self.frame().critic(Persona::of_seat(seat), &answers),
+                prompt: self
+                    .prompt_context()
+                    .critic(Persona::of_seat(seat), &answers),
             }
         });
-        let replies = self.wave(orders.collect()).await?;
+        let replies = self.ask_all(prompts.collect()).await?;
         let critiques: Vec<(usize, Critique)> = (critics.into_iter().zip(replies))
             .filter_map(|(seat, reply)| Some((seat, Critique::read(&reply?.text))))
             .collect();
@@ -118,7 +120,7 @@ impl Run<'_> {
     }
 
     /// A member's whole answer and its claims, as another seat sees them.
-    pub(super) fn exhibit(&self, member: &Member, note: &str) -> String {
+    pub(super) fn quote_answer(&self, member: &Member, note: &str) -> String {
         let mut lines = vec![member.answer.body.clone(), String::new()];
         lines.extend(
             member

@@ -17,14 +17,14 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 
 pub(crate) use caller::ask_within;
-use caller::{Caller, Order, Position, Record, record_file};
+use caller::{Caller, Position, Record, SeatPrompt, record_file};
 
-use crate::folder::{CANCEL, Folder, RESULT};
 use crate::latency::Latencies;
 use crate::outcome::{Claim, Degradation, DegradationKind, PhaseUsage, Trust};
 use crate::parse::Answer;
-use crate::prompts::Frame;
+use crate::prompts::PromptContext;
 use crate::seat::DynAsk;
+use crate::session_folder::{CANCEL, Folder, RESULT};
 use crate::{
     Ask, Citation, Error, Event, Outcome, Phase, Reply, Seat, Session, Settings, State, Status,
     text,
@@ -77,7 +77,7 @@ struct Member {
 }
 
 #[derive(Default, Clone)]
-struct Condition {
+struct SeatState {
     position: Position,
     lost: bool,
     /// Time used in the current phase.
@@ -92,7 +92,7 @@ struct Run<'a> {
     caller: Caller<'a>,
     status: Status,
     phase: Phase,
-    conditions: Vec<Condition>,
+    seat_states: Vec<SeatState>,
     members: Vec<Member>,
     claims: Vec<Claim>,
     omissions: Vec<String>,
@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
             },
             status: Status::new(session.id(), &session.meta),
             phase: Phase::Solver,
-            conditions: vec![Condition::default(); seats.len()],
+            seat_states: vec![SeatState::default(); seats.len()],
             members: Vec::new(),
             claims: Vec::new(),
             omissions: Vec::new(),
@@ -160,7 +160,7 @@ impl<'a> Run<'a> {
 
     fn enter(&mut self, phase: Phase) -> Result<(), Error> {
         self.phase = phase;
-        self.conditions
+        self.seat_states
             .iter_mut()
             .for_each(|it| it.spent = Duration::ZERO);
         self.status.enter(phase);
@@ -180,7 +180,7 @@ impl<'a> Run<'a> {
     }
 
     /// Whether the limit allows `calls` more. If not, the report will say what was left out.
-    fn affords(&mut self, calls: usize, stage: &str) -> bool {
+    fn has_calls_for(&mut self, calls: usize, stage: &str) -> bool {
         let affords = calls <= self.calls_left();
         if !affords {
             self.skipped.push(format!("{stage}: the limit on calls"));
@@ -193,10 +193,10 @@ impl<'a> Run<'a> {
         affords
     }
 
-    /// Sends the orders together, and returns each one's reply, if it got one.
-    async fn wave(&mut self, orders: Vec<Order>) -> Result<Vec<Option<Reply>>, Error> {
+    /// Sends the prompts together, and returns each one's reply, if it got one.
+    async fn ask_all(&mut self, prompts: Vec<SeatPrompt>) -> Result<Vec<Option<Reply>>, Error> {
         let phase = self.phase;
-        let stored: Vec<Option<Record>> = (orders.iter())
+        let stored: Vec<Option<Record>> = (prompts.iter())
             .map(|order| self.folder.read_json(&record_file(phase, &order.file)))
             .collect::<Result<_, _>>()?;
         let taken: usize = stored
@@ -208,28 +208,35 @@ impl<'a> Run<'a> {
             .store(self.calls_left().saturating_sub(taken), Ordering::Relaxed);
 
         let this = &*self;
-        let work = orders.iter().zip(stored).map(|(order, stored)| async move {
-            let Condition {
-                position, spent, ..
-            } = this.conditions[order.seat];
-            let record = match stored {
-                Some(record) => {
-                    let seat = this.seats[order.seat].name.clone();
-                    this.session.emit(&Event::Replayed { seat, phase });
-                    record
+        let work = prompts
+            .iter()
+            .zip(stored)
+            .map(|(order, stored)| async move {
+                let SeatState {
+                    position, spent, ..
+                } = this.seat_states[order.seat];
+                let record = match stored {
+                    Some(record) => {
+                        let seat = this.seats[order.seat].name.clone();
+                        this.session.emit(&Event::Replayed { seat, phase });
+                        record
+                    }
+                    None => {
+                        this.caller
+                            .ask_with_retries(phase, order, position, spent)
+                            .await?
+                    }
+                };
+                if let Some(reply) = &record.reply {
+                    this.folder.note(&order.file, &reply.text)?;
                 }
-                None => this.caller.fulfil(phase, order, position, spent).await?,
-            };
-            if let Some(reply) = &record.reply {
-                this.folder.note(&order.file, &reply.text)?;
-            }
-            Ok::<_, Error>(record)
-        });
+                Ok::<_, Error>(record)
+            });
         let records = try_join_all(work).await?;
 
         self.count(&records);
-        for (order, record) in orders.iter().zip(&records) {
-            self.note_fate(order.seat, record);
+        for (order, record) in prompts.iter().zip(&records) {
+            self.record_faults(order.seat, record);
         }
         Ok(records.into_iter().map(|record| record.reply).collect())
     }
@@ -264,12 +271,12 @@ impl<'a> Run<'a> {
         self.usage.push(usage);
     }
 
-    fn note_fate(&mut self, seat: usize, record: &Record) {
+    fn record_faults(&mut self, seat: usize, record: &Record) {
         let (phase, seats) = (self.phase, self.seats);
-        let condition = &mut self.conditions[seat];
-        condition.spent += Duration::from_millis(record.elapsed_ms);
-        let moved = record.position > condition.position;
-        condition.position = record.position.max(condition.position);
+        let state = &mut self.seat_states[seat];
+        state.spent += Duration::from_millis(record.elapsed_ms);
+        let moved = record.position > state.position;
+        state.position = record.position.max(state.position);
         if record.reply.as_ref().is_some_and(|reply| reply.truncated) {
             self.degrade(
                 DegradationKind::Truncated,
@@ -285,16 +292,16 @@ impl<'a> Run<'a> {
                 format!("the limit on calls allowed no retry in the {phase} phase ({fault})");
             self.degrade(DegradationKind::CallLimit, Some(seat), detail);
         } else if record.reply.is_none() {
-            self.conditions[seat].lost = true;
+            self.seat_states[seat].lost = true;
             self.degrade(
                 DegradationKind::LostSeat,
                 Some(seat),
                 format!("lost in the {phase} phase ({fault})"),
             );
             if fault.kind.drops_provider() {
-                for (other, condition) in seats.iter().zip(&mut self.conditions) {
+                for (other, state) in seats.iter().zip(&mut self.seat_states) {
                     if other.provider == seats[seat].provider
-                        && !std::mem::replace(&mut condition.lost, true)
+                        && !std::mem::replace(&mut state.lost, true)
                     {
                         self.degradation.push(Degradation {
                             kind: DegradationKind::LostSeat,
@@ -354,9 +361,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn frame(&self) -> Frame<'a> {
+    fn prompt_context(&self) -> PromptContext<'a> {
         let plan = self.session.classification();
-        Frame {
+        PromptContext {
             mode: plan.mode,
             language: plan.language,
             problem: &self.session.problem,
@@ -366,7 +373,7 @@ impl<'a> Run<'a> {
     }
 
     fn is_live(&self, seat: usize) -> bool {
-        !self.conditions[seat].lost
+        !self.seat_states[seat].lost
     }
 
     fn name(&self, member: &Member) -> &'a str {

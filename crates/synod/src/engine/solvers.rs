@@ -1,8 +1,8 @@
 //! Round 1: every seat answers alone. Then the gate.
 
-use super::caller::{Order, Record, record_file};
+use super::caller::{Record, SeatPrompt, record_file};
 use super::{Member, Run};
-use crate::gate::{self, Entrant};
+use crate::gate::{self, GateInput};
 use crate::outcome::{Claim, DegradationKind, Gate, Standing, Trust};
 use crate::parse::Answer;
 use crate::{Citation, Error, Phase};
@@ -13,16 +13,16 @@ const REPAIRS: usize = 2;
 impl Run<'_> {
     pub(super) async fn solve(&mut self) -> Result<(), Error> {
         self.enter(Phase::Solver)?;
-        let orders: Vec<Order> = (self.session.roster().panel().enumerate())
-            .map(|(seat, (persona, _))| Order {
+        let prompts: Vec<SeatPrompt> = (self.session.roster().panel().enumerate())
+            .map(|(seat, (persona, _))| SeatPrompt {
                 seat,
                 file: format!("round-1-solver/{}-response.md", self.slug(seat)),
-                prompt: self.frame().solver(persona),
+                prompt: self.prompt_context().solver(persona),
             })
             .collect();
-        self.forget_fatal_failures(&orders)?;
+        self.forget_fatal_failures(&prompts)?;
 
-        let replies = self.wave(orders).await?;
+        let replies = self.ask_all(prompts).await?;
         for (seat, reply) in replies.into_iter().enumerate() {
             let Some(reply) = reply else { continue };
             let mut answer = Answer::read(&reply.text, self.settings.max_claims);
@@ -47,7 +47,7 @@ impl Run<'_> {
                 break;
             }
         }
-        (0..self.members.len()).try_for_each(|member| self.admit(member))?;
+        (0..self.members.len()).try_for_each(|member| self.record_answer(member))?;
         self.claims.sort_by_key(|claim| claim.id.chars().next());
         self.note_one_family();
         Ok(())
@@ -55,9 +55,9 @@ impl Run<'_> {
 
     /// A stored failure normally stands, because later replies depend on that seat's absence. If
     /// the failures left no quorum there are no later replies, and the seats get another chance.
-    fn forget_fatal_failures(&self, orders: &[Order]) -> Result<(), Error> {
+    fn forget_fatal_failures(&self, prompts: &[SeatPrompt]) -> Result<(), Error> {
         let mut failed = Vec::new();
-        for order in orders {
+        for order in prompts {
             let file = record_file(Phase::Solver, &order.file);
             if self
                 .folder
@@ -67,7 +67,7 @@ impl Run<'_> {
                 failed.push(file);
             }
         }
-        if orders.len() - failed.len() < QUORUM {
+        if prompts.len() - failed.len() < QUORUM {
             failed
                 .iter()
                 .try_for_each(|file| self.folder.remove(file))?;
@@ -77,7 +77,7 @@ impl Run<'_> {
 
     /// Asks those who left out the tags for the tags alone. Returns whether anyone was asked.
     async fn ask_for_tags(&mut self, round: usize) -> Result<bool, Error> {
-        let (lacking, orders): (Vec<usize>, Vec<Order>) = (self.members.iter().enumerate())
+        let (lacking, prompts): (Vec<usize>, Vec<SeatPrompt>) = (self.members.iter().enumerate())
             .filter(|(_, member)| member.answer.lacks_tags() && self.is_live(member.seat))
             .map(|(index, member)| {
                 let answer = &member.answer;
@@ -91,30 +91,30 @@ impl Run<'_> {
                 let file = format!("round-1-solver/{}-tags-{round}.md", self.slug(member.seat));
                 (
                     index,
-                    Order {
+                    SeatPrompt {
                         seat: member.seat,
                         file,
-                        prompt: self.frame().repair(&said),
+                        prompt: self.prompt_context().repair(&said),
                     },
                 )
             })
             .unzip();
-        if orders.is_empty() || !self.affords(orders.len(), "request for missing tags") {
+        if prompts.is_empty() || !self.has_calls_for(prompts.len(), "request for missing tags") {
             return Ok(false);
         }
-        for (index, reply) in lacking.into_iter().zip(self.wave(orders).await?) {
+        for (index, reply) in lacking.into_iter().zip(self.ask_all(prompts).await?) {
             if let Some(reply) = reply {
                 self.members[index]
                     .answer
-                    .mend(Answer::read(&reply.text, self.settings.max_claims));
+                    .merge_tags(Answer::read(&reply.text, self.settings.max_claims));
             }
         }
         Ok(true)
     }
 
     /// Settles a member's answer, checks its citations and enters its claims in the ledger.
-    fn admit(&mut self, index: usize) -> Result<(), Error> {
-        self.members[index].answer.settle();
+    fn record_answer(&mut self, index: usize) -> Result<(), Error> {
+        self.members[index].answer.fill_defaults();
         let Member {
             seat,
             letter,
@@ -175,8 +175,8 @@ impl Run<'_> {
     }
 
     pub(super) fn gate(&self) -> Result<Gate, Error> {
-        let entrants: Vec<Entrant> = (self.members.iter())
-            .map(|member| Entrant {
+        let entrants: Vec<GateInput> = (self.members.iter())
+            .map(|member| GateInput {
                 name: self.name(member),
                 answer: &member.answer,
                 fabricated: member.citations.iter().any(Citation::is_fabricated),

@@ -1,12 +1,12 @@
 //! Round 4: the chair writes the answer, and code adds what the chair may not drop.
 
-use super::caller::Order;
+use super::caller::SeatPrompt;
 use super::{Member, Run};
-use crate::folder::{RESULT, VERSION};
 use crate::outcome::{
     DegradationKind, Dissent, Gate, Outcome, Panelist, Rating, Ruling, Standing, Winner,
 };
 use crate::prompts::quote;
+use crate::session_folder::{RESULT, VERSION};
 use crate::text::regex;
 use crate::{Coverage, Error, Mode, Persona, Phase, State};
 
@@ -114,22 +114,22 @@ impl Run<'_> {
         &mut self,
         ruling: Option<&Ruling>,
     ) -> Result<Option<(usize, String)>, Error> {
-        let prompt = self.frame().synthesis(&self.brief(ruling));
+        let prompt = self.prompt_context().synthesis(&self.brief(ruling));
         let chair = self.session.roster().chair;
         for seat in self.chair_first() {
             if !self.is_live(seat) {
                 continue;
             }
-            if !self.affords(1, "synthesis") {
+            if !self.has_calls_for(1, "synthesis") {
                 break;
             }
             let file = format!("round-4-chair/{}-synthesis.md", self.slug(seat));
-            let order = Order {
+            let order = SeatPrompt {
                 seat,
                 file,
                 prompt: prompt.clone(),
             };
-            let Some(reply) = self.wave(vec![order]).await?.pop().flatten() else {
+            let Some(reply) = self.ask_all(vec![order]).await?.pop().flatten() else {
                 continue;
             };
             if seat != chair {
@@ -164,7 +164,7 @@ impl Run<'_> {
                 } else {
                     ""
                 };
-                self.exhibit(member, &format!(" (weight {weight:.2}{primary})"))
+                self.quote_answer(member, &format!(" (weight {weight:.2}{primary})"))
             })
             .collect();
         let claims = self.claims.iter().filter(|claim| {

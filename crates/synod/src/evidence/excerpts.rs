@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use gdd_files::screen::{has_secret_name, mask_secrets};
 use serde::{Deserialize, Serialize};
 
-use super::target::{Sent, Target};
+use super::target::{SentFile, Target};
 use crate::text;
 
 const NO_ROOM: &str = "no room";
@@ -76,7 +76,7 @@ fn numbered(
     file: &str,
     known: &BTreeSet<&String>,
     room: usize,
-) -> Result<(String, Sent), &'static str> {
+) -> Result<(String, SentFile), &'static str> {
     let real = dunce::canonicalize(target.root.join(file)).map_err(|_| "unreadable")?;
     // A link is judged by what it leads to as well.
     let real_name = target
@@ -106,7 +106,7 @@ fn numbered(
     let lines = content.lines().count() as u64;
     Ok((
         shown,
-        Sent {
+        SentFile {
             sha256: text::sha256(&bytes),
             lines,
         },

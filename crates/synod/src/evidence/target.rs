@@ -29,11 +29,11 @@ pub(crate) struct Target {
     /// Set when the target is this one file in `root`.
     pub(crate) only: Option<String>,
     /// The files that the seats were shown, as they were then.
-    pub(crate) sent: BTreeMap<String, Sent>,
+    pub(crate) sent: BTreeMap<String, SentFile>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Sent {
+pub(crate) struct SentFile {
     pub(crate) sha256: String,
     pub(crate) lines: u64,
 }
@@ -168,7 +168,7 @@ impl Target {
 
     /// The files that are no longer as they were sent.
     pub(crate) fn changed(&self) -> Vec<&str> {
-        let differs = |file: &str, sent: &Sent| {
+        let differs = |file: &str, sent: &SentFile| {
             !self
                 .read(file)
                 .is_ok_and(|bytes| crate::text::sha256(bytes) == sent.sha256)

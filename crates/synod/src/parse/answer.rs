@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::tags::Tagged;
 use super::{is_placeholder, leading_number, scale};
-use crate::text::{self, Place, normalised};
+use crate::text::{self, FencePosition, normalised};
 
 const LONGEST_CLAIM: usize = 600;
 
@@ -82,7 +82,7 @@ impl Answer {
     }
 
     /// Takes what was missing from a reply that holds the tags alone. The body stays.
-    pub(crate) fn mend(&mut self, tags: Answer) {
+    pub(crate) fn merge_tags(&mut self, tags: Answer) {
         self.repairs.push("asked again for the tags".to_owned());
         if self.confidence.is_none() {
             self.confidence = tags.confidence;
@@ -105,7 +105,7 @@ impl Answer {
     }
 
     /// Fills in whatever is still missing, and marks the answer if anything was.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn fill_defaults(&mut self) {
         self.format_warning = self.lacks_tags();
         if self.confidence.is_none() {
             self.can_exit = false;
@@ -165,7 +165,7 @@ fn claims(block: &str) -> Vec<String> {
 
 fn first_sentences(body: &str) -> Vec<String> {
     let prose = text::lines(body)
-        .filter(|(line, place)| *place == Place::Prose && !line.starts_with(['#', '<']))
+        .filter(|(line, place)| *place == FencePosition::Prose && !line.starts_with(['#', '<']))
         .map(|(line, _)| text::list_item(line).unwrap_or(line));
     prose
         .flat_map(|line| line.split_inclusive(". "))

@@ -2,7 +2,7 @@
 
 use crate::Citation;
 use crate::outcome::{Finding, Severity};
-use crate::text::{self, Place, regex};
+use crate::text::{self, FencePosition, regex};
 
 const LONGEST_MESSAGE: usize = 2_000;
 const LONGEST_PATH: usize = 500;
@@ -16,12 +16,12 @@ pub(crate) fn findings(review: &str) -> Vec<Finding> {
         let words = item.unwrap_or(line.trim().trim_start_matches(['#', ' ']));
         let is_indented = line.starts_with([' ', '\t']);
         let is_heading = line.starts_with('#');
-        let heading = regex!(r"(?i)^(error|warning|info)s?$").captures(bare(words));
-        if place != Place::Prose || words.is_empty() {
+        let heading = regex!(r"(?i)^(error|warning|info)s?$").captures(trim_marks(words));
+        if place != FencePosition::Prose || words.is_empty() {
             wraps = false;
         } else if let Some(heading) = heading {
             (section, wraps) = (Some(severity(&heading[1])), false);
-        } else if let Some((severity, rest)) = labelled(words) {
+        } else if let Some((severity, rest)) = strip_severity(words) {
             found.push((severity, rest.to_owned()));
             wraps = true;
         } else if let Some((_, last)) =
@@ -39,13 +39,13 @@ pub(crate) fn findings(review: &str) -> Vec<Finding> {
     );
     (found.iter())
         .map(|(severity, words)| (*severity, text::one_line(words, LONGEST_MESSAGE)))
-        .filter(|(_, words)| !says_none.is_match(bare(words)))
-        .map(|(severity, words)| placed(severity, &words))
+        .filter(|(_, words)| !says_none.is_match(trim_marks(words)))
+        .map(|(severity, words)| parse_finding(severity, &words))
         .collect()
 }
 
 /// The words without the marks around them. In a pattern, `\W` would take Hangul for marks too.
-fn bare(words: &str) -> &str {
+fn trim_marks(words: &str) -> &str {
     words.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
@@ -58,7 +58,7 @@ fn severity(word: &str) -> Severity {
 }
 
 /// The severity with which the text starts, and the rest. "Error handling is sound" has none.
-fn labelled(words: &str) -> Option<(Severity, &str)> {
+fn strip_severity(words: &str) -> Option<(Severity, &str)> {
     let label = regex!(
         r"^[*_`\[(]*(?:(ERROR|WARNING|INFO)\b|((?i)error|warning|info)(?:[:\])*]|\s+[-–—]|\s+(?:\S+|[`\x22][^`\x22]+[`\x22]?):\d))"
     );
@@ -73,7 +73,7 @@ fn is_joint(c: char) -> bool {
     c.is_whitespace() || "*:,-–—".contains(c)
 }
 
-fn placed(severity: Severity, words: &str) -> Finding {
+fn parse_finding(severity: Severity, words: &str) -> Finding {
     let leading =
         regex!(r#"^(?:[`"]([^`":]+)[`"]?|\(?([^\s`":(]+)):(\d+)(?:[-–:]\d+)*[`")]*(?:[\s*:,]|$)"#);
     let leading = leading.captures(words).and_then(|place| {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::{self, Place};
+use crate::text::{self, FencePosition};
 
 /// The tags that stand by themselves in a reply.
 const BLOCKS: &[&str] = &[
@@ -37,7 +37,7 @@ fn scan(text: &str) -> Vec<Tag<'_>> {
     let mut offset = 0;
     for (line, place) in text::lines(text) {
         for (at, _) in line.match_indices('<') {
-            let quoted = place != Place::Prose || line[..at].ends_with('`');
+            let quoted = place != FencePosition::Prose || line[..at].ends_with('`');
             tags.extend(tag_at(text, offset + at, quoted));
         }
         offset += line.len();

@@ -118,7 +118,7 @@ fn a_reply_without_tags_gets_marked_defaults() {
     let mut answer = read(
         "# Title that is long enough\nShort. The lock is held across the await. It starves every other task!",
     );
-    answer.settle();
+    answer.fill_defaults();
     assert_eq!(
         answer.claims,
         [
@@ -196,7 +196,7 @@ proptest! {
     fn nothing_panics_and_escaped_text_has_no_tags(
         reply in "(</?(verdict|VOTES|think|grades|scores|confidence score=.|semantic focus|rulings|concede)>|[<>/`\n İ한=:.]|```\n|A1: dispute|defence|c=1|[0-9]|a\\.rs){0,40}"
     ) {
-        read(&reply).settle();
+        read(&reply).fill_defaults();
         let _ = (Critique::read(&reply), Judgement::read(&reply), concessions(&reply));
         let _ = crate::Citation::find(&reply);
         let quoted = read(&escape(&reply));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Charter;
+use crate::plan::StoredPlan;
 use crate::{Error, Phase};
 
 /// The version of every stored format. A session's is that of its `meta.json`.
@@ -35,7 +35,7 @@ pub(crate) struct Meta {
     /// One for each seat of the panel, in its order.
     pub(crate) letters: Vec<char>,
     #[serde(flatten)]
-    pub(crate) charter: Charter,
+    pub(crate) charter: StoredPlan,
 }
 
 #[derive(Debug, Clone)]

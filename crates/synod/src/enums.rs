@@ -1,7 +1,7 @@
 //! The closed vocabularies of a deliberation.
 
 /// Declares an enum whose variants are stored, shown and parsed as fixed words.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,9 +18,9 @@ macro_rules! words {
         }
     };
 }
-pub(crate) use words;
+pub(crate) use string_enum;
 
-words! {
+string_enum! {
     /// What is being asked for. It selects each seat's focus and the report's sections.
     Mode {
         /// Judge something that exists.
@@ -36,7 +36,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How much model and time each call gets.
     Tier {
         /// Small models, low effort, 60 s.
@@ -51,7 +51,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How hard a model should think.
     Effort {
         /// The least.
@@ -65,7 +65,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// A stage in which models are called.
     Phase {
         /// Every seat answers alone.
@@ -79,7 +79,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// The language of the answer and the report's headings.
     Language {
         /// English, and any language that is not Korean.
@@ -89,7 +89,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// The point of view that a seat is given.
     Persona {
         /// Is it right?

@@ -5,17 +5,17 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use crate::folder::{VERSION, read_json, write_json};
+use crate::enums::string_enum;
 use crate::latency::{self, Latencies};
 use crate::seat::millis;
-use crate::terms::words;
+use crate::session_folder::{VERSION, read_json, write_json};
 use crate::{Archive, Ask, Call, Effort, Error, FaultKind, Model, Phase, Seat};
 
 const FILE: &str = "setup-result.json";
 const LIMIT: Duration = Duration::from_secs(120);
 const REMEMBERED: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
 
-words! {
+string_enum! {
     /// How a model did in its [`Trial`]. Speed never picks a model.
     Fitness {
         /// It answered in under 10 s.
