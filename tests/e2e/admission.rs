@@ -346,3 +346,18 @@ fn the_files_of_an_approved_revision_may_land_one_at_a_time_once_the_mended_one_
     desk.repo.git(&["commit", "-qm", "Mend", "sum.py"]);
     desk.repo.gdd(&["gate"]).exits(0);
 }
+
+#[test]
+fn a_change_that_adds_a_peers_key_is_not_approved_whatever_its_shape() {
+    let mut desk = Desk::new(&json!({}));
+    let key = "made-up-and-of-no-known-shape";
+    desk.repo.set("OPENAI_API_KEY", key);
+    desk.repo.write("sum.py", format!("a + b\nkey = '{key}'\n"));
+    let report = desk.agent(&["review", "--json"]).exits(1);
+    let finding = &report.json()["findings"][0];
+    assert_eq!(
+        (&finding["author"], &finding["line"]),
+        (&json!("gdd"), &json!(2))
+    );
+    assert!(!report.stdout.contains(key) && !desk.model.prompts()[0].contains(key));
+}

@@ -8,7 +8,7 @@ use crate::environment::{Environment, MASK, SHORTEST_SURE_SECRET};
 const KEY_ENDING: &str = "_API_KEY";
 
 /// The keys' values, longest first, as one may hold another.
-pub(crate) struct Keys(Vec<String>);
+pub(crate) struct Keys(pub(crate) Vec<String>);
 
 impl Keys {
     pub(crate) fn find<'a>(

@@ -49,6 +49,11 @@ impl Registry {
         })
     }
 
+    /// The values of the peers' keys, which are masked in every prompt.
+    pub fn keys(&self) -> &[String] {
+        &self.shared.keys.0
+    }
+
     /// Tells `observer` of every call by the peers that are handed out from now on.
     pub fn with_observer(mut self, observer: impl Observer + 'static) -> Registry {
         self.observer = Some(Arc::new(observer));

@@ -101,8 +101,8 @@ pub(crate) fn mask_hunks(file: &FileChange, hunks: &mut [Hunk]) {
 }
 
 /// An error for each secret that the change adds. None quotes a value, and each has the same words
-/// whenever the same secret is found again.
-pub fn added(change: &Change) -> Vec<Finding> {
+/// whenever the same secret is found again. `keys` are secrets whatever their shape.
+pub fn added(change: &Change, keys: &[String]) -> Vec<Finding> {
     let files = versions(change);
     let old_texts = || files.iter().map(|(_, [old, _])| &*old.text);
     let mut known: Option<HashSet<[u8; 32]>> = None;
@@ -124,6 +124,16 @@ pub fn added(change: &Change) -> Vec<Finding> {
             !known.contains(&secret.digest()) && seen.insert(secret.digest())
         });
         findings.extend((secrets.iter()).map(|secret| finding(secret.line(), describe(secret))));
+        for key in keys {
+            let holds = |text: &[u8]| memchr::memmem::find(text, key.as_bytes()).is_some();
+            if holds(&new.text)
+                && !old_texts().any(holds)
+                && let Some(index) = lines(&new.text).position(holds)
+                && secrets.iter().all(|secret| secret.line() != index + 1)
+            {
+                findings.push(finding(index + 1, OWN_KEY.to_owned()));
+            }
+        }
 
         if let Some(file) = file.filter(|file| secrets.is_empty() && is_new_secret_file(file)) {
             let old_lines = old_lines.get_or_insert_with(|| {
@@ -141,6 +151,8 @@ pub fn added(change: &Change) -> Vec<Finding> {
     findings
 }
 
+const OWN_KEY: &str = "This adds a secret: the key of one of your peers. Take it out and read it \
+    from the environment.";
 const NEW_FILE: &str = "This adds a file of a kind that holds secrets. Leave it out of the change and \
     list it in .gitignore. If it is meant to be committed, a person can approve the change.";
 

@@ -114,7 +114,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, review))?;
     }
     let history = broker.history(&review.id)?;
-    if history.review.approved && proposed.has_moved_on(broker) {
+    if history.review.approved && !proposed.repeated && proposed.has_moved_on(broker) {
         ui::warn(
             "the files have changed since they were proposed; the approval is for what the reviewer saw",
         );
@@ -230,7 +230,7 @@ fn mention_earlier(proposed: &Proposed, names_review: bool) {
     if review.round > 1 && !names_review && !proposed.repeated {
         let id = short(&review.id);
         ui::status(format!(
-            "Review {id} objects to these files, so this is its next round."
+            "Review {id} is open on these files, so this is its next round."
         ));
     }
     if proposed.repeated {

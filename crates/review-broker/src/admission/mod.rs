@@ -14,6 +14,7 @@ pub(crate) mod transitions;
 use rusqlite::Connection;
 
 use self::objections::{Judges, unknown_base};
+use self::transitions::Transitions;
 use crate::lifecycle::Rules;
 use crate::store::{Result, records, rulings, steps};
 use crate::{Decision, Proposal, Review};
@@ -21,31 +22,43 @@ use crate::{Decision, Proposal, Review};
 /// Why only a person may judge the review's present proposal, if that is so.
 pub(crate) fn barrier(db: &Connection, review: &Review, rules: Rules) -> Result<Option<String>> {
     let proposal = records::proposal(db, review.proposal_id)?;
-    let by_person = |id: &str| {
-        Some(format!(
-            "a person turned down this same change in review {id:.8}"
-        ))
-    };
     if let Some(id) = text_rejected_in(db, &proposal, rules)? {
-        return Ok(by_person(&id));
+        return Ok(Some(turned_down_by_person(&id)));
     }
     let Some(diff) = &proposal.diff else {
         return Ok(None);
     };
     let change = steps::transitions(db, diff.id)?;
-    let standing = |judges| objections::standing(db, &change, judges, rules, &unknown_base);
-    if let Some(objection) = standing(Judges::People)?.first() {
-        return Ok(by_person(&objection.review_id));
+    if let Some(why) = persons_objection(db, &change, rules)? {
+        return Ok(Some(why));
     }
     // A person may ask a second model. An agent may argue only where its reviewer can be heard.
     if review.ledger.bound_by != Judges::People {
-        let mut objections = standing(review.ledger.bound_by)?.into_iter();
+        let judges = review.ledger.bound_by;
+        let mut objections =
+            objections::standing(db, &change, judges, rules, &unknown_base)?.into_iter();
         if let Some(other) = objections.find(|objection| objection.review_id != review.id) {
             let id = other.review_id;
             return Ok(Some(format!("review {id:.8} turned down this same change")));
         }
     }
     Ok(None)
+}
+
+/// Why only a person may judge this change, if a person's rejection stands against it.
+pub(crate) fn persons_objection(
+    db: &Connection,
+    change: &Transitions,
+    rules: Rules,
+) -> Result<Option<String>> {
+    let standing = objections::standing(db, change, Judges::People, rules, &unknown_base)?;
+    Ok(standing
+        .first()
+        .map(|latest| turned_down_by_person(&latest.review_id)))
+}
+
+fn turned_down_by_person(review_id: &str) -> String {
+    format!("a person turned down this same change in review {review_id:.8}")
 }
 
 /// The review in which a person's latest word on this very text was no. It is all that identifies

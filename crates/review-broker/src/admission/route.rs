@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::objections::{self, Judges, Objection, unknown_base};
-use super::transitions::Transitions;
+use super::transitions::{Transition, Transitions};
 use crate::lifecycle::Rules;
 use crate::store::{Result, records, reviews, rulings, steps};
 use crate::{
@@ -20,7 +20,7 @@ pub(crate) enum Route {
     Continue {
         review: Review,
         /// A script has approved it over a rejection, and the code is the same.
-        needs_person: bool,
+        is_script_approved: bool,
     },
     /// This review is its answer, and nothing is stored.
     Answer(Review),
@@ -59,10 +59,11 @@ impl Earlier {
 impl Arrival<'_> {
     /// The route, and an open review of this very change if there is one.
     pub(crate) fn route(&self) -> Result<(Route, Option<Review>)> {
-        let (db, rules, judges) = (self.db, self.rules, self.submission.judges());
-        let objections = objections::standing(db, &self.change, judges, rules, &unknown_base)?;
+        let objections = self.objections(self.submission.judges())?;
+        // A model's approval can lift another model's rejection, but not a person's.
         if objections.is_empty()
             && let Some(review) = self.approved()?
+            && self.objections(Judges::People)?.is_empty()
         {
             return Ok((Route::Answer(review), None));
         }
@@ -77,13 +78,21 @@ impl Arrival<'_> {
         let route = match (self.proposer, rejected_twin) {
             (Proposer::Person, _) => Route::New,
             (_, Some(twin)) => self.unchanged(twin, &objections),
-            (_, None) => match open.iter().find(|open| open.asks_for_changes()) {
+            (_, None) => match open.iter().find(|open| self.continues(open)) {
                 Some(earlier) => continuing(earlier, false),
                 None => self.elsewhere(&objections)?,
             },
         };
         let twin = rejected_twin.or(twins.into_iter().find(|twin| !twin.review.approved));
         Ok((route, twin.map(|twin| twin.review.clone())))
+    }
+
+    /// Whether other work on an open review's files is its next round. An agent's is, too, while a
+    /// person has yet to judge the review, or a stray file would take that work to a model.
+    fn continues(&self, open: &Earlier) -> bool {
+        let review = &open.review;
+        let waits_for_person = review.is_for_person() && !review.status.is_decided();
+        open.asks_for_changes() || (self.proposer == Proposer::Agent && waits_for_person)
     }
 
     /// The route of the very change that an open review turned down.
@@ -102,20 +111,22 @@ impl Arrival<'_> {
     /// The route of a change that no open review objects to. If a model turned it down in a review
     /// that has ended, it will wait for a person; but a model that was named is never swapped for one.
     fn elsewhere(&self, objections: &[Objection]) -> Result<Route> {
-        let (db, rules) = (self.db, self.rules);
         let names_model = self.submission.assigned_to.is_some() && !self.submission.is_for_person();
         if let Some(objection) = objections.first()
             && names_model
             && !self.is_trusted()
-            && objections::standing(db, &self.change, Judges::People, rules, &unknown_base)?
-                .is_empty()
+            && self.objections(Judges::People)?.is_empty()
         {
-            let review = reviews::get(db, &objection.review_id)?;
+            let review = reviews::get(self.db, &objection.review_id)?;
             if review.status == Status::Closed && !review.approved {
                 return Ok(Route::Answer(review));
             }
         }
         Ok(Route::New)
+    }
+
+    fn objections(&self, judges: Judges) -> Result<Vec<Objection>> {
+        objections::standing(self.db, &self.change, judges, self.rules, &unknown_base)
     }
 
     fn is_trusted(&self) -> bool {
@@ -135,11 +146,30 @@ impl Arrival<'_> {
         suits && !review.status.is_decided()
     }
 
-    /// The latest review whose approval holds all of this change, unless another reviewer is named.
+    /// A review that has approved this change, unless another reviewer is named. If several have
+    /// each approved some of its files, it is the one that left most files unread.
     fn approved(&self) -> Result<Option<Review>> {
-        let Some((path, transition)) = self.change.iter().next() else {
-            return Ok(None);
-        };
+        let mut approvals: Vec<Earlier> = Vec::new();
+        for (path, transition) in self.change.iter() {
+            if !approvals
+                .iter()
+                .any(|known| known.change.has(path, transition))
+            {
+                match self.approval_of(path, transition)? {
+                    Some(earlier) => approvals.push(earlier),
+                    None => return Ok(None),
+                }
+            }
+        }
+        let unread = |earlier: &Earlier| earlier.verdicts.last().map(|last| last.skipped.len());
+        Ok(approvals
+            .into_iter()
+            .max_by_key(unread)
+            .map(|earlier| earlier.review))
+    }
+
+    /// The latest review whose approval of this transition stands.
+    fn approval_of(&self, path: &str, transition: &Transition) -> Result<Option<Earlier>> {
         for ruling in rulings::on_version(self.db, path, &transition.after)?
             .iter()
             .rev()
@@ -151,13 +181,13 @@ impl Arrival<'_> {
                 && earlier.review.approved
                 && approval.id == ruling.verdict_id
                 && (self.submission.judges()).include(ruling.origin, self.rules)
-                && self.change.is_part_of(&earlier.change)
+                && earlier.change.has(path, transition)
                 && self.shares_sources(&earlier.diff.files)
                 && self.accepts(approval)
                 && self.is_same_repository(&earlier)
-                && !self.was_rejected_since(approval)?
+                && !self.was_rejected_since(&earlier, approval)?
             {
-                return Ok(Some(earlier.review));
+                return Ok(Some(earlier));
             }
         }
         Ok(None)
@@ -187,18 +217,19 @@ impl Arrival<'_> {
         }
     }
 
-    fn was_rejected_since(&self, approval: &Verdict) -> Result<bool> {
-        let (db, rules) = (self.db, self.rules);
-        let by_people =
-            objections::standing(db, &self.change, Judges::People, rules, &unknown_base);
+    /// Whether a person has turned down one of the files that this change shares with an approved one.
+    fn was_rejected_since(&self, earlier: &Earlier, approval: &Verdict) -> Result<bool> {
         for (path, transition) in self.change.iter() {
-            let version = &transition.after;
-            let rejections = objections::rejections_of(db, path, version, Judges::People, rules)?;
-            if rejections.iter().any(|no| no.verdict_id > approval.id) {
-                return Ok(true);
+            if earlier.change.has(path, transition) {
+                let (after, judges) = (&transition.after, Judges::People);
+                let rejections =
+                    objections::rejections_of(self.db, path, after, judges, self.rules)?;
+                if rejections.iter().any(|no| no.verdict_id > approval.id) {
+                    return Ok(true);
+                }
             }
         }
-        Ok(!by_people?.is_empty())
+        Ok(false)
     }
 
     /// The open reviews that change one of these files from the same version, in the same checkout.
@@ -256,9 +287,9 @@ impl Arrival<'_> {
     }
 }
 
-fn continuing(earlier: &Earlier, needs_person: bool) -> Route {
+fn continuing(earlier: &Earlier, is_script_approved: bool) -> Route {
     Route::Continue {
         review: earlier.review.clone(),
-        needs_person,
+        is_script_approved,
     }
 }

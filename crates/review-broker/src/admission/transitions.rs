@@ -143,12 +143,10 @@ impl Transitions {
         self.0.len() == other.0.len() && self.iter().all(is_shared)
     }
 
-    /// Whether `other` makes each of these transitions, byte for byte.
-    pub(crate) fn is_part_of(&self, other: &Transitions) -> bool {
-        self.iter().all(|(path, own)| {
-            other.get(path).is_some_and(|theirs| {
-                own.before.state == theirs.before.state && own.after.state == theirs.after.state
-            })
+    /// Whether this change makes that transition, byte for byte.
+    pub(crate) fn has(&self, path: &str, transition: &Transition) -> bool {
+        self.get(path).is_some_and(|own| {
+            own.before.state == transition.before.state && own.after.state == transition.after.state
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::admission::objections::{Judges, standing, unknown_base};
+use crate::admission::persons_objection;
 use crate::admission::transitions::Transitions;
 use crate::gate::{Checkout, Gate, Step};
 use crate::store::{self, records, steps};
@@ -40,14 +40,9 @@ impl Broker {
         self.shared.store.write(|db| {
             let change = Transitions::of_steps(bypassed);
             if !self.is_person(by.origin)
-                && let [objection, ..] =
-                    &standing(db, &change, Judges::People, self.rules, &unknown_base)?[..]
+                && let Some(why) = persons_objection(db, &change, self.rules)?
             {
-                let message = format!(
-                    "a person turned this change down in review {:.8}, and only a person may let \
-                     it through",
-                    objection.review_id
-                );
+                let message = format!("{why}, and only a person may let it through");
                 return Err(Error::new(Code::NeedsPerson, message).into());
             }
             let event = records::add_event(db, &event)?;

@@ -33,6 +33,7 @@ pub use submit::Receipt;
 pub struct Broker {
     shared: Arc<Shared>,
     rules: Rules,
+    keys: Arc<[String]>,
 }
 
 struct Shared {
@@ -96,6 +97,7 @@ impl Broker {
         Broker {
             shared: Arc::new(shared),
             rules: Rules::default(),
+            keys: Arc::default(),
         }
     }
 
@@ -108,6 +110,13 @@ impl Broker {
     /// Lets [`Origin::Script`](crate::Origin::Script) do what otherwise only a person may.
     pub fn with_trusted_scripts(mut self, trusted: bool) -> Broker {
         self.rules.trust_scripts = trusted;
+        self
+    }
+
+    /// Treats these values as secrets, whatever their shape, so that no model approves a change
+    /// that adds one.
+    pub fn with_keys(mut self, keys: &[String]) -> Broker {
+        self.keys = keys.into();
         self
     }
 

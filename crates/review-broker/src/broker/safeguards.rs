@@ -82,7 +82,9 @@ impl Broker {
         proposal: &Proposal,
         change: &Change,
     ) -> Result<Option<Objection>, Error> {
-        let remarks = secrets::added(change).into_iter().map(Remark::from);
+        let remarks = secrets::added(change, &self.keys)
+            .into_iter()
+            .map(Remark::from);
         let remarks: Vec<Remark> = remarks.collect();
         if remarks.is_empty() {
             return Ok(None);

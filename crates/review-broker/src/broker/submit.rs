@@ -5,8 +5,10 @@ use serde_json::json;
 
 use super::edit::Edit;
 use crate::admission::objections::Judges;
+use crate::admission::persons_objection;
 use crate::admission::route::{Arrival, Route};
-use crate::diff::sha256;
+use crate::admission::transitions::Transitions;
+use crate::diff::{Basis, Change, sha256};
 use crate::lifecycle::{self, Move};
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
@@ -34,7 +36,7 @@ type Key<'a> = Option<(&'a str, &'a str)>;
 enum Action {
     Start,
     Revise {
-        needs_person: bool,
+        is_script_approved: bool,
     },
     /// Nothing. The review answers with this proposal.
     Answer(Box<Proposal>),
@@ -75,6 +77,8 @@ impl Broker {
             .map(|diff| self.check_diff(diff, project.as_deref(), &submission))
             .transpose()?;
 
+        let hidden = diff.as_ref().and_then(|diff| self.read_unchecked(diff));
+
         let mut twin = None;
         let start = |db: &Connection| {
             let (review, action);
@@ -84,10 +88,15 @@ impl Broker {
         };
         let (review, (proposal, repeated)) = self.transact(start, |edit, action| match action {
             Action::Answer(proposal) => Ok((*proposal, true)),
-            _ => Ok((
-                store_round(edit, &submission, diff.as_ref(), key, &action)?,
-                false,
-            )),
+            _ => {
+                let proposal = store_round(edit, &submission, diff.as_ref(), key, &action)?;
+                if let Some(change) = &hidden
+                    && let Some(why) = persons_objection(edit.db, change, self.rules)?
+                {
+                    edit.divert(&why)?;
+                }
+                Ok((proposal, false))
+            }
         })?;
         Ok(Receipt {
             review,
@@ -95,6 +104,15 @@ impl Broker {
             repeated,
             twin,
         })
+    }
+
+    /// What an unchecked diff does, if it happens to fit the tree. Leaving a diff unchecked must
+    /// not hide that a person has turned it down.
+    fn read_unchecked(&self, diff: &Hashed) -> Option<Transitions> {
+        let stored = Some(&diff.summary).filter(|stored| stored.basis == Basis::Unchecked)?;
+        let tree = self.shared.workspace.tree(stored.checkout.as_deref());
+        let change = Change::check(diff.text(), &*tree).ok()?;
+        Some(Hashed::new(change, None).transitions.into_iter().collect())
     }
 
     fn check_diff(
@@ -128,11 +146,11 @@ impl Broker {
         }
         let (route, twin) = match (&submission.revises, submission.proposer, diff) {
             (Some(id), ..) => {
-                let (review, needs_person) = (reviews::get(db, id)?, false);
+                let (review, is_script_approved) = (reviews::get(db, id)?, false);
                 (
                     Route::Continue {
                         review,
-                        needs_person,
+                        is_script_approved,
                     },
                     None,
                 )
@@ -153,8 +171,8 @@ impl Broker {
             Route::New => (new_review(submission), Action::Start),
             Route::Continue {
                 review,
-                needs_person,
-            } => (review, Action::Revise { needs_person }),
+                is_script_approved,
+            } => (review, Action::Revise { is_script_approved }),
             Route::Answer(review) => {
                 let proposal = records::proposal(db, review.proposal_id)?;
                 (review, Action::Answer(proposal.into()))
@@ -273,7 +291,12 @@ fn store_round(
 
     if !edit.review.is_assigned_to_person() {
         edit.divert_if_barred()?;
-        if matches!(action, Action::Revise { needs_person: true }) {
+        if matches!(
+            action,
+            Action::Revise {
+                is_script_approved: true
+            }
+        ) {
             edit.divert(
                 "its reviewer turned down this same change, and a script cannot undo that",
             )?;

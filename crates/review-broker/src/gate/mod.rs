@@ -381,8 +381,8 @@ impl<'a> Gate<'a> {
             };
             found.push((rank, link.id, reason, review));
         }
-        // Withdrawing a review does not withdraw a person's rejection, so that is the better reason.
-        if found.iter().any(|near| near.2 == Reason::TurnedDown) {
+        // A rejection says more than another review's withdrawal, whichever came last.
+        if (found.iter()).any(|near| matches!(near.2, Reason::TurnedDown | Reason::Rejected)) {
             found.retain(|near| near.2 != Reason::Withdrawn);
         }
         let best = found.into_iter().max_by_key(|it| (it.0, it.1));

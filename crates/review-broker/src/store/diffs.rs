@@ -41,6 +41,10 @@ impl Hashed {
         Ok(self)
     }
 
+    pub(crate) fn text(&self) -> &[u8] {
+        &self.change.text
+    }
+
     /// The text, if it is short enough for the diff's own row.
     fn short_text(&self) -> Option<&[u8]> {
         Some(&self.change.text[..]).filter(|text| text.len() <= contents::PIECE)

@@ -305,3 +305,37 @@ fn the_approval_of_a_rename_is_no_answer_to_the_same_file_as_a_new_one() {
     assert!(broker.submit(submission).unwrap().repeated);
     assert!(!send(&broker, &[("c", "", "a0")]).repeated);
 }
+
+#[test]
+fn files_that_were_approved_apart_are_answered_together() {
+    let broker = broker();
+    judged(&broker, &[A], &model(), approval());
+    assert!(!send(&broker, &[A, B]).repeated);
+    judged(&broker, &[B], &person(), approval());
+    assert!(send(&broker, &[A, B]).review.approved);
+}
+
+#[test]
+fn leaving_a_diff_unchecked_does_not_hide_that_a_person_turned_it_down() {
+    for (line, reaches) in [("two", false), ("three", true)] {
+        let broker = broker();
+        judged(&broker, &[("f", "one", "two")], &person(), rejection());
+        let mut submission = from_agent(&[]);
+        submission.diff = Some(Diff::Unchecked(diff(line).into()));
+        assert_eq!(reaches_a_model(&broker, submission), reaches);
+    }
+}
+
+#[test]
+fn an_agents_work_on_the_files_that_a_person_is_reading_waits_for_that_person() {
+    for (edits, is_theirs) in [(&[A, B, STRAY][..], true), (&[B], true), (&[STRAY], false)] {
+        let broker = broker();
+        let mut for_person = from_agent(&[A, B]);
+        for_person.assigned_to = Some("human".to_owned());
+        broker.submit(for_person).unwrap();
+        let mut for_model = from_agent(edits);
+        for_model.assigned_to = Some("model".to_owned());
+        assert_eq!(broker.submit(for_model).is_err(), is_theirs);
+        assert_eq!(send(&broker, edits).review.is_for_person(), is_theirs);
+    }
+}

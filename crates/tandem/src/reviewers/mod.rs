@@ -213,7 +213,8 @@ impl Bench {
         // A setting that names the wrong file is an error at once, and not at each review.
         self.notes()?;
         let learner = Learner::warning(self.project.clone(), broker.clone(), self.warn.clone());
-        let mut runner = Runner::new(broker.clone()).with_exclusions(self.settings.exclude.clone());
+        let broker = broker.clone().with_keys(self.peers.registry().keys());
+        let mut runner = Runner::new(broker).with_exclusions(self.settings.exclude.clone());
         if lineup.is_auto {
             let chooser = Chooser::new(learner.clone(), self.peers.clone(), self.seed);
             runner = runner.with_chooser(move |history, names| chooser.choose(history, names));
