@@ -3,8 +3,6 @@
 //! A refusal is an ordinary result that holds `error` and `code`. Only a call that does not fit a
 //! tool's schema is flagged `isError`.
 
-#[cfg(feature = "server")]
-pub(crate) mod http;
 mod moves;
 pub(crate) mod pool;
 mod reads;
@@ -12,8 +10,10 @@ mod shapes;
 mod stdio;
 mod tool;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -27,7 +27,7 @@ use crate::reviewer::Pool;
 use crate::{Broker, Code, Error, Role};
 
 pub use tool::Tool;
-use tool::{Answer, Work};
+use tool::{Answer, Call};
 
 /// The most bytes in a request, on either transport.
 pub(crate) const REQUEST_LIMIT: usize = 64 << 20;
@@ -158,18 +158,23 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let call = async {
             match self.start(&request.name, request.arguments.unwrap_or_default()) {
-                Ok(work) => result_of(work.finish().await),
+                Ok(call) => result_of(call.await),
                 Err(why) => malformed(why),
             }
         };
-        let result = context.ct.run_until_cancelled(call).await;
-        Ok((result.unwrap_or_else(|| malformed("the call was cancelled"))).into())
+        // rmcp would leave the client of a tool that panics waiting for ever.
+        let call = AssertUnwindSafe(call).catch_unwind();
+        match context.ct.run_until_cancelled(call).await {
+            Some(Ok(result)) => Ok(result.into()),
+            Some(Err(_)) => Err(ErrorData::internal_error("the tool panicked", None)),
+            None => Ok(malformed("the call was cancelled").into()),
+        }
     }
 }
 
 impl Handler {
     /// The work that a call asks for, or what is wrong with the call.
-    fn start(&self, name: &str, arguments: Map<String, Value>) -> Result<Work, String> {
+    fn start(&self, name: &str, arguments: Map<String, Value>) -> Result<Call, String> {
         if name == stdio::OVERSIZED {
             return Err(PAST_REQUEST_LIMIT.to_owned());
         }

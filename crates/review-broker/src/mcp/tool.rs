@@ -15,21 +15,7 @@ use crate::{Broker, Error, Role};
 pub(super) type Answer = Result<Value, Error>;
 
 /// A call whose arguments have been read.
-pub(super) enum Work {
-    Blocking(Box<dyn FnOnce() -> Answer + Send>),
-    Async(BoxFuture<'static, Answer>),
-}
-
-impl Work {
-    pub(super) async fn finish(self) -> Answer {
-        match self {
-            Work::Blocking(work) => tokio::task::spawn_blocking(work)
-                .await
-                .map_err(Error::storage)?,
-            Work::Async(work) => work.await,
-        }
-    }
-}
+pub(super) type Call = BoxFuture<'static, Answer>;
 
 /// An MCP tool.
 #[derive(Clone)]
@@ -38,7 +24,7 @@ pub struct Tool {
     only_for: Option<Role>,
     /// An argument that names the caller's role, and so must agree with the server's.
     role_argument: Option<&'static str>,
-    start: Arc<dyn Fn(Value) -> Result<Work, serde_json::Error> + Send + Sync>,
+    start: Arc<dyn Fn(Value) -> Result<Call, serde_json::Error> + Send + Sync>,
 }
 
 impl std::fmt::Debug for Tool {
@@ -61,7 +47,7 @@ impl Tool {
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<Value, Error>> + Send + 'static,
     {
-        Tool::of(name, description, move |it| Work::Async(run(it).boxed()))
+        Tool::of(name, description, move |arguments| run(arguments).boxed())
     }
 
     /// A tool that waits for nothing but the disk.
@@ -74,14 +60,15 @@ impl Tool {
         let broker = broker.clone();
         Tool::of(name, description, move |arguments| {
             let broker = broker.clone();
-            Work::Blocking(Box::new(move || run(&broker, arguments)))
+            let answer = tokio::task::spawn_blocking(move || run(&broker, arguments));
+            async { answer.await.map_err(Error::storage)? }.boxed()
         })
     }
 
     fn of<A: DeserializeOwned + JsonSchema>(
         name: &str,
         description: &str,
-        start: impl Fn(A) -> Work + Send + Sync + 'static,
+        start: impl Fn(A) -> Call + Send + Sync + 'static,
     ) -> Tool {
         let settings = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
         let mut schema = Map::new();
@@ -127,16 +114,13 @@ impl Tool {
     where
         F: Future<Output = Result<Value, Error>> + Send + 'static,
     {
-        let start = Arc::new(move |arguments| Ok(Work::Async(run(arguments).boxed())));
+        let start = Arc::new(move |arguments| Ok(run(arguments).boxed()));
         Tool { start, ..self }
     }
 
     /// Calls the tool's handler, as a host's tool may to build on its answer.
     pub async fn run(&self, arguments: Value) -> Result<Value, Error> {
-        (self.start)(arguments)
-            .map_err(Error::invalid)?
-            .finish()
-            .await
+        (self.start)(arguments).map_err(Error::invalid)?.await
     }
 
     pub(super) fn with_role_argument(self, name: &'static str) -> Tool {
@@ -173,7 +157,7 @@ impl Tool {
         &self,
         arguments: Map<String, Value>,
         role: Option<Role>,
-    ) -> Result<Work, String> {
+    ) -> Result<Call, String> {
         let mut arguments = Value::Object(arguments);
         conform(&mut arguments, &self.listing.input_schema, "arguments")?;
         if let (Some(role), Some(name)) = (role, self.role_argument)
@@ -184,7 +168,7 @@ impl Tool {
             let refusal = Error::invalid(format!(
                 "this server speaks for the {role}, so {name} must be `{role}`"
             ));
-            return Ok(Work::Async(std::future::ready(Err(refusal)).boxed()));
+            return Ok(std::future::ready(Err(refusal)).boxed());
         }
         (self.start)(arguments).map_err(|error| error.to_string())
     }

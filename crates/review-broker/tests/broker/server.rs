@@ -58,25 +58,6 @@ fn assert_takes_a_plan(port: u16) {
 }
 
 #[test]
-fn a_tool_that_blocks_the_hosts_thread_holds_up_no_write() {
-    let turns = Arc::new(std::sync::Barrier::new(2));
-    let theirs = turns.clone();
-    let (port, _serving) = serve(move || {
-        let turns = theirs.clone();
-        async move {
-            turns.wait();
-            turns.wait();
-            Ok(json!({"slow": true}))
-        }
-    });
-    let slow = call(port, "own", &json!({}));
-    turns.wait();
-    assert_takes_a_plan(port);
-    turns.wait();
-    assert!(response(slow).contains(r#""slow":true"#));
-}
-
-#[test]
 fn a_call_ends_when_its_client_leaves() {
     let (started, calls) = mpsc::channel();
     let (port, _serving) = serve(move || {
@@ -99,7 +80,7 @@ fn a_call_ends_when_its_client_leaves() {
 fn a_tool_that_panics_fails_only_its_own_call() {
     let (port, _serving) = serve(|| async { panic!("a fault in the host") });
     let answer = response(call(port, "own", &json!({})));
-    assert!(answer.starts_with("HTTP/1.0 500"), "{answer}");
+    assert!(answer.contains(r#""error":{"code":-32603"#), "{answer}");
     assert_takes_a_plan(port);
 }
 

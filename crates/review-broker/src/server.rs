@@ -4,8 +4,6 @@
 //! is not a loopback name, or whose `Origin` is not that very host, so no web page can reach the
 //! broker through the user's browser. Any port is accepted, as a port forward changes it.
 
-pub(crate) mod front;
-
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
@@ -18,9 +16,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
-use crate::mcp::{self, PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
+use crate::mcp::{Handler, PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
 use crate::page::{self, Panel};
 
 /// How long requests in flight get to finish when the server stops.
@@ -89,8 +89,6 @@ impl Server {
     }
 
     /// Serves until `stop` ends. Open waits are then answered with the state as it is.
-    ///
-    /// The connections get a thread of their own. Tools and panels run on the caller's runtime.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
         let Server {
             listener,
@@ -131,13 +129,8 @@ impl Server {
             stopping: stopping.clone(),
         });
 
-        let host = tokio::runtime::Handle::current();
-        let page = page.layer(middleware::from_fn_with_state(
-            host.clone(),
-            front::hand_over,
-        ));
         let app = Router::new()
-            .route("/mcp", mcp::http::route(tools.into_handler(), host))
+            .route_service("/mcp", mcp_service(tools))
             .route("/mcp/", any(async || Redirect::temporary("/mcp")))
             .route("/", get(async || Redirect::temporary("/dashboard")))
             .route("/health", get(health))
@@ -145,16 +138,14 @@ impl Server {
             .layer(DefaultBodyLimit::max(REQUEST_LIMIT))
             .layer(middleware::from_fn(guard));
 
-        let stopped = stopping.clone().cancelled_owned();
-        let serving = front::run(async move {
-            let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
-                // Without it a reply can wait 40 ms for an acknowledgement. It is only slower if this fails.
-                let _ = stream.set_nodelay(true);
-            });
-            axum::serve(listener, app)
-                .with_graceful_shutdown(stopped)
-                .await
+        // Dropping this future closes the connections, as `stop` does.
+        let _stop_on_drop = stopping.clone().drop_guard();
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+            // Without it a reply can wait 40 ms for an acknowledgement. It is only slower if this fails.
+            let _ = stream.set_nodelay(true);
         });
+        let serving =
+            axum::serve(listener, app).with_graceful_shutdown(stopping.clone().cancelled_owned());
         let deadline = async {
             stop.await;
             stopping.cancel();
@@ -165,6 +156,17 @@ impl Server {
             () = deadline => Ok(()),
         }
     }
+}
+
+/// The tools, with no sessions. `Host` and `Origin` are left to [`guard`], which covers every route.
+fn mcp_service(tools: Tools) -> StreamableHttpService<Handler, NeverSessionManager> {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(REQUEST_LIMIT)
+        .disable_allowed_hosts();
+    let handler = tools.into_handler();
+    StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config)
 }
 
 async fn guard(request: Request, next: Next) -> Response {
