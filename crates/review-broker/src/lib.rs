@@ -40,6 +40,7 @@
 
 mod admission;
 mod broker;
+mod enums;
 mod error;
 mod exclude;
 pub mod gate;
@@ -55,10 +56,11 @@ pub mod reviewer;
 pub mod server;
 mod stats;
 mod store;
-mod words;
+mod transitions;
 mod workspace;
 
 pub use broker::{Bookmark, Broker, Claim, Receipt};
+pub use enums::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
 pub use error::{Code, Error};
 pub use exclude::Exclusions;
 pub use gdd_diff::{self as diff, Diff, FileSummary, Pin};
@@ -69,5 +71,4 @@ pub use model::{
 };
 pub use request::{Actor, Comment, Filter, Judgement, Proposer, Remark, Submission, Ticket};
 pub use stats::Stats;
-pub use words::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
 pub use workspace::Workspace;

@@ -9,14 +9,13 @@
 
 pub(crate) mod objections;
 pub(crate) mod route;
-pub(crate) mod transitions;
 
 use rusqlite::Connection;
 
 use self::objections::{Judges, unknown_base};
 use self::transitions::Transitions;
 use crate::lifecycle::Rules;
-use crate::store::{Result, records, rulings, steps};
+use crate::store::{Result, file_transitions, past_verdicts, records};
 use crate::{Decision, Proposal, Review};
 
 /// Why only a person may judge the review's present proposal, if that is so.
@@ -28,7 +27,7 @@ pub(crate) fn barrier(db: &Connection, review: &Review, rules: Rules) -> Result<
     let Some(diff) = &proposal.diff else {
         return Ok(None);
     };
-    let change = steps::transitions(db, diff.id)?;
+    let change = file_transitions::transitions(db, diff.id)?;
     if let Some(why) = persons_objection(db, &change, rules)? {
         return Ok(Some(why));
     }
@@ -64,7 +63,7 @@ fn turned_down_by_person(review_id: &str) -> String {
 /// The review in which a person's latest word on this very text was no. It is all that identifies
 /// a plan, or a diff that was never checked.
 fn text_rejected_in(db: &Connection, proposal: &Proposal, rules: Rules) -> Result<Option<String>> {
-    let mut rulings = rulings::on_text(db, proposal)?.into_iter();
+    let mut rulings = past_verdicts::on_text(db, proposal)?.into_iter();
     let latest = rulings.rfind(|ruling| rules.is_person(ruling.origin));
     let rejection = latest.filter(|ruling| ruling.decision == Decision::ChangesRequested);
     Ok(rejection.map(|ruling| ruling.review_id))

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::transitions::{Transitions, Version};
 use crate::lifecycle::Rules;
-use crate::store::rulings::{self, Ruling};
-use crate::store::{Result, steps};
+use crate::store::past_verdicts::{self, PastVerdict};
+use crate::store::{Result, file_transitions};
+use crate::transitions::{Transitions, Version};
 use crate::{Decision, Origin};
 
 /// Whose verdicts are heeded. A script that is not trusted never is, so its approval lifts nothing.
@@ -52,8 +52,8 @@ pub(crate) fn rejections_of(
     version: &Version,
     judges: Judges,
     rules: Rules,
-) -> Result<Vec<Ruling>> {
-    let mut rulings = rulings::on_version(db, path, version)?;
+) -> Result<Vec<PastVerdict>> {
+    let mut rulings = past_verdicts::on_version(db, path, version)?;
     rulings.retain(|ruling| judges.include(ruling.origin, rules));
     let approval = (rulings.iter()).rposition(|ruling| ruling.decision == Decision::Approved);
     Ok(rulings.split_off(approval.map_or(0, |index| index + 1)))
@@ -69,7 +69,7 @@ pub(crate) fn standing(
     rules: Rules,
     in_base: &dyn Fn(&str) -> Result<Option<Version>>,
 ) -> Result<Vec<Objection>> {
-    let mut by_verdict = BTreeMap::<i64, (Ruling, Vec<String>)>::new();
+    let mut by_verdict = BTreeMap::<i64, (PastVerdict, Vec<String>)>::new();
     for (path, transition) in change.iter() {
         for ruling in rejections_of(db, path, &transition.after, judges, rules)? {
             let entry = by_verdict.entry(ruling.verdict_id);
@@ -78,7 +78,11 @@ pub(crate) fn standing(
     }
     let mut objections = Vec::new();
     for (ruling, paths) in by_verdict.into_values().rev() {
-        if !has_changed(&steps::transitions(db, ruling.diff_id)?, change, in_base)? {
+        if !has_changed(
+            &file_transitions::transitions(db, ruling.diff_id)?,
+            change,
+            in_base,
+        )? {
             let review_id = ruling.review_id;
             objections.push(Objection { review_id, paths });
         }

@@ -3,9 +3,9 @@
 use rusqlite::Connection;
 
 use super::objections::{self, Judges, Objection, unknown_base};
-use super::transitions::{Transition, Transitions};
 use crate::lifecycle::Rules;
-use crate::store::{Result, records, reviews, rulings, steps};
+use crate::store::{Result, file_transitions, past_verdicts, records, reviews};
+use crate::transitions::{Transition, Transitions};
 use crate::{
     Decision, FileSummary, Origin, Proposer, Review, Status, StoredDiff, Submission, Verdict,
     Workspace,
@@ -170,7 +170,7 @@ impl Arrival<'_> {
 
     /// The latest review whose approval of this transition stands.
     fn approval_of(&self, path: &str, transition: &Transition) -> Result<Option<Earlier>> {
-        for ruling in rulings::on_version(self.db, path, &transition.after)?
+        for ruling in past_verdicts::on_version(self.db, path, &transition.after)?
             .iter()
             .rev()
         {
@@ -237,7 +237,11 @@ impl Arrival<'_> {
     fn open_reviews(&self) -> Result<Vec<Earlier>> {
         let mut ids = std::collections::BTreeSet::new();
         for (path, transition) in self.change.iter() {
-            ids.extend(steps::open_reviews_from(self.db, path, &transition.before)?);
+            ids.extend(file_transitions::open_reviews_from(
+                self.db,
+                path,
+                &transition.before,
+            )?);
         }
         let mut open = Vec::new();
         for id in ids {
@@ -261,7 +265,7 @@ impl Arrival<'_> {
             decision => decision == Decision::ChangesRequested,
         });
         Ok(Some(Earlier {
-            change: steps::transitions(self.db, diff.id)?,
+            change: file_transitions::transitions(self.db, diff.id)?,
             review,
             diff,
             verdicts,

@@ -20,7 +20,7 @@ impl Broker {
     pub fn bookmark(&self, follower: &str) -> Result<Bookmark, Error> {
         // The nameless row, which a migration writes, sorts before every other.
         let sql = "SELECT event, note FROM bookmarks WHERE name IN (?1, '') ORDER BY name DESC";
-        self.glance(|db| {
+        self.read_small(|db| {
             let found = db.prepare_cached(sql)?.query_row([follower], |row| {
                 Ok(Bookmark {
                     event: row.get(0)?,

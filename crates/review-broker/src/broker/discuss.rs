@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::places;
+use super::finding_locations;
 use crate::lifecycle::Move;
 use crate::store::records;
 use crate::{Actor, Broker, Code, Comment, Dismissal, Error, Finding, Message, Role, request};
@@ -26,10 +26,10 @@ impl Broker {
         if !findings.is_empty() {
             let proposal = self.proposal_if(id, &[step])?;
             about = Some(seen.unwrap_or(proposal.id));
-            placed = self.place(&proposal, findings)?;
+            placed = self.locate_findings(&proposal, findings)?;
         }
         let body = if body.trim().is_empty() {
-            places::as_text(&placed)
+            finding_locations::as_text(&placed)
         } else {
             body
         };
@@ -40,10 +40,10 @@ impl Broker {
                 .transpose()?;
             edit.step(step)?;
             if role == Role::Reviewer && edit.review.ledger.claim_origin == Some(origin) {
-                edit.hear_holder();
+                edit.renew_claim();
             }
             let sender = Actor::new(author.as_deref().unwrap_or(role.as_str()), origin);
-            let finding_ids = places::store(edit, placed, &sender, None)?;
+            let finding_ids = finding_locations::store(edit, placed, &sender, None)?;
             let message = Message {
                 id: uuid::Uuid::new_v4().to_string(),
                 round: edit.review.round,

@@ -76,7 +76,7 @@ impl Broker {
             Ok((edit.review, edit.first_event, value))
         })?;
         if let Some(first) = first_event {
-            self.shared.bell.ring(first, &review);
+            self.shared.notifier.notify(first, &review);
         }
         Ok((review, value))
     }
@@ -162,7 +162,7 @@ impl Edit<'_> {
     }
 
     /// The holder has done something, so their claim's time starts again.
-    pub(super) fn hear_holder(&mut self) {
+    pub(super) fn renew_claim(&mut self) {
         self.review.ledger.heard_at = Some(self.now.as_millisecond());
     }
 

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::admission::persons_objection;
-use crate::admission::transitions::Transitions;
 use crate::gate::{Checkout, Gate, Step};
-use crate::store::{self, records, steps};
+use crate::store::{self, file_transitions, records};
+use crate::transitions::Transitions;
 use crate::{Actor, Broker, Code, Error, Event, request};
 
 impl Broker {
@@ -48,7 +48,7 @@ impl Broker {
             let event = records::add_event(db, &event)?;
             bypassed
                 .iter()
-                .try_for_each(|step| steps::add_override(db, event, step))
+                .try_for_each(|step| file_transitions::add_override(db, event, step))
         })
     }
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::claim_guard::no_verdict;
 use super::edit::Edit;
-use super::held::no_verdict;
-use super::places::{self, Placed};
+use super::finding_locations::{self, Located};
 use super::safeguards::Objection;
 use crate::diff::{Basis, Blob, Change, Tree};
 use crate::lifecycle::{self, Move, VALIDATOR};
@@ -35,7 +35,7 @@ pub struct Claim {
 pub(super) struct Checked {
     judgement: Judgement,
     proposal_id: i64,
-    findings: Vec<Placed>,
+    findings: Vec<Located>,
     patch: Option<Hashed>,
     objection: Option<Objection>,
 }
@@ -96,7 +96,7 @@ impl Broker {
     ) -> Result<Review, Error> {
         let checked = self.check_verdict(id, ticket, judgement)?;
         Ok(self
-            .edit(id, |edit| pronounce(edit, ticket, checked, None))?
+            .edit(id, |edit| record_verdict(edit, ticket, checked, None))?
             .0)
     }
 
@@ -115,7 +115,7 @@ impl Broker {
                     && ![it.decision, Decision::Comment].contains(&checked.judgement.decision)
             });
             let ticket = take(edit, Move::TakeOver(by), by)?;
-            pronounce(edit, &ticket, checked, overruled.map(|it| it.id))
+            record_verdict(edit, &ticket, checked, overruled.map(|it| it.id))
         });
         Ok(edited?.0)
     }
@@ -123,7 +123,7 @@ impl Broker {
     /// Puts a claimed review back in the queue.
     pub fn release(&self, id: &str, ticket: &Ticket) -> Result<Review, Error> {
         Ok(self
-            .edit(id, |edit| let_go(edit, Some(ticket), "released"))?
+            .edit(id, |edit| release_claim(edit, Some(ticket), "released"))?
             .0)
     }
 
@@ -154,7 +154,7 @@ impl Broker {
                 }
                 expired.push(review.id.clone());
                 if review.ledger.life_sign.is_none() {
-                    return let_go(edit, None, "claim_timeout");
+                    return release_claim(edit, None, "claim_timeout");
                 }
                 let attempt =
                     Attempt::new(&review, review.claimed_by.as_deref().unwrap_or_default());
@@ -166,7 +166,7 @@ impl Broker {
                         "the gdd process that ran the reviewer died",
                     ),
                 )?;
-                let_go(edit, None, "reviewer_process_exit")
+                release_claim(edit, None, "reviewer_process_exit")
             })?;
         }
         Ok(expired)
@@ -175,7 +175,7 @@ impl Broker {
     /// The proposal under review, provided that these moves are allowed as things stand. Asking
     /// first spares a doomed move the work of checking diffs, and gives the more useful refusal.
     pub(super) fn proposal_if(&self, id: &str, steps: &[Move<'_>]) -> Result<Proposal, Error> {
-        self.shared.store.glance(|db| {
+        self.shared.store.read_small(|db| {
             let review = reviews::get(db, id)?;
             for step in steps {
                 lifecycle::next(&review, *step, self.rules)?;
@@ -240,11 +240,10 @@ impl Broker {
             _ => Origin::Peer,
         };
         let objection = self.safeguard(id, &proposal, origin, &mut judgement)?;
-        let findings = self.place(&proposal, std::mem::take(&mut judgement.findings))?;
-        let patch = judgement
-            .counter_patch
-            .take()
-            .map(|patch| (self.check_patch(id, &proposal, patch)?).ready_for(&self.shared.store));
+        let findings = self.locate_findings(&proposal, std::mem::take(&mut judgement.findings))?;
+        let patch = judgement.counter_patch.take().map(|patch| {
+            (self.check_patch(id, &proposal, patch)?).store_contents(&self.shared.store)
+        });
         Ok(Checked {
             patch: patch.transpose()?,
             judgement,
@@ -328,7 +327,7 @@ fn take(edit: &mut Edit<'_>, step: Move<'_>, by: &Actor) -> Result<Ticket> {
         .clone()
         .filter(|_| edit.review.status != Status::Pending);
     edit.step(step)?;
-    edit.hear_holder();
+    edit.renew_claim();
     let generation = edit.review.claim_generation;
     let mut metadata = json!({"claim_generation": generation, "origin": by.origin});
     if let Some(from) = from {
@@ -342,7 +341,11 @@ fn take(edit: &mut Edit<'_>, step: Move<'_>, by: &Actor) -> Result<Ticket> {
     })
 }
 
-pub(super) fn let_go(edit: &mut Edit<'_>, ticket: Option<&Ticket>, reason: &str) -> Result<()> {
+pub(super) fn release_claim(
+    edit: &mut Edit<'_>,
+    ticket: Option<&Ticket>,
+    reason: &str,
+) -> Result<()> {
     let holder = edit.review.claimed_by.clone().unwrap_or_default();
     edit.step(Move::Release(ticket))?;
     let generation = edit.review.claim_generation;
@@ -375,7 +378,7 @@ pub(super) fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>)
 }
 
 /// Stores a verdict, and returns its id.
-pub(super) fn pronounce(
+pub(super) fn record_verdict(
     edit: &mut Edit<'_>,
     ticket: &Ticket,
     checked: Checked,
@@ -393,7 +396,7 @@ pub(super) fn pronounce(
     let given = request::trimmed(judgement.reason.as_deref());
     // Clients of the Python broker read only the reason, so findings that come alone become it.
     let listed = (given.is_none() && !findings.is_empty()).then(|| {
-        let mut text = places::as_text(&findings);
+        let mut text = finding_locations::as_text(&findings);
         text.extend((objection.iter()).map(|objection| format!("\n{}", objection.summary())));
         text
     });
@@ -404,7 +407,7 @@ pub(super) fn pronounce(
         reason,
         has_patch: patch.is_some(),
     })?;
-    edit.hear_holder();
+    edit.renew_claim();
 
     let verdict = Verdict {
         skipped: judgement.skipped,
@@ -413,7 +416,7 @@ pub(super) fn pronounce(
     };
     let verdict_id = records::add_verdict(edit.db, &id, &verdict)?;
     let author = Actor::new(&verdict.reviewer, ticket.origin);
-    let mut finding_ids = places::store(edit, findings, &author, Some(verdict_id))?;
+    let mut finding_ids = finding_locations::store(edit, findings, &author, Some(verdict_id))?;
     let is_overturned = (objection.as_ref()).is_some_and(|objection| objection.overturns);
     if let Some(objection) = objection {
         finding_ids.extend(objection.store(edit, verdict_id)?);

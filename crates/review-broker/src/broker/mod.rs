@@ -1,12 +1,12 @@
 //! The broker: each move is checked outside the write lock, then stored in one transaction.
 
 mod bookmarks;
+mod claim_guard;
 mod discuss;
 mod edit;
+mod finding_locations;
 mod gate;
-mod held;
 mod judge;
-mod places;
 mod propose;
 mod read;
 mod safeguards;
@@ -21,7 +21,7 @@ use crate::store::Store;
 use crate::{Error, Workspace};
 
 pub use bookmarks::Bookmark;
-pub(crate) use held::Held;
+pub(crate) use claim_guard::ClaimGuard;
 pub use judge::Claim;
 pub use submit::Receipt;
 
@@ -39,7 +39,7 @@ pub struct Broker {
 struct Shared {
     store: Store,
     workspace: Box<dyn Workspace>,
-    bell: wait::Bell,
+    notifier: wait::Notifier,
     backup: Option<PathBuf>,
 }
 
@@ -91,7 +91,7 @@ impl Broker {
         let shared = Shared {
             store,
             workspace: Box::new(workspace),
-            bell: wait::Bell::new(),
+            notifier: wait::Notifier::new(),
             backup,
         };
         Broker {

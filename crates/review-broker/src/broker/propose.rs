@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::submit::put_forward;
+use super::submit::store_proposal;
 use crate::lifecycle::{self, Move};
 use crate::store::{records, reviews};
 use crate::{Actor, Broker, Code, Error, PatchStatus, Proposal, Review, request};
@@ -30,7 +30,7 @@ impl Broker {
                 created_at: edit.now,
                 ..records::proposal(edit.db, edit.review.proposal_id)?
             };
-            put_forward(edit, proposal, None)?;
+            store_proposal(edit, proposal, None)?;
             edit.note(
                 "counter_patch_accepted",
                 "proposer",

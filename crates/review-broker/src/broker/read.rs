@@ -9,17 +9,17 @@ impl Broker {
     pub fn resolve(&self, prefix: &str) -> Result<String, Error> {
         self.shared
             .store
-            .glance(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
+            .read_small(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
     }
 
     /// A review as it stands.
     pub fn review(&self, id: &str) -> Result<Review, Error> {
-        self.shared.store.glance(|db| reviews::get(db, id))
+        self.shared.store.read_small(|db| reviews::get(db, id))
     }
 
     /// A review with all of its rounds, verdicts, messages and findings.
     pub fn history(&self, id: &str) -> Result<History, Error> {
-        self.shared.store.glance(|db| records::history(db, id))
+        self.shared.store.read_small(|db| records::history(db, id))
     }
 
     /// A diff's text, with each file's content before and after.
@@ -70,7 +70,7 @@ impl Broker {
 
     /// The id of the latest event, or 0.
     pub fn cursor(&self) -> Result<i64, Error> {
-        self.shared.store.glance(records::cursor)
+        self.shared.store.read_small(records::cursor)
     }
 
     /// Runs several reads on one snapshot.
@@ -82,11 +82,11 @@ impl Broker {
     }
 
     /// As [`Broker::read`], for a few rows.
-    pub(crate) fn glance<T>(
+    pub(crate) fn read_small<T>(
         &self,
         work: impl FnOnce(&rusqlite::Connection) -> crate::store::Result<T>,
     ) -> Result<T, Error> {
-        self.shared.store.glance(work)
+        self.shared.store.read_small(work)
     }
 
     pub(crate) fn with_aliases(&self, filter: &Filter) -> Filter {

@@ -5,8 +5,8 @@ use gdd_reviewer::skip::cannot_vouch;
 use serde_json::json;
 
 use super::edit::Edit;
+use super::finding_locations::{self, Located};
 use super::judge::verdict;
-use super::places::{self, Placed};
 use crate::diff::Change;
 use crate::lifecycle::Move;
 use crate::store::{Result, records};
@@ -25,7 +25,7 @@ pub(super) struct Objection {
     /// What is wrong and where, in a sentence.
     summary: String,
     /// The findings that are not open on this proposal already.
-    findings: Vec<Placed>,
+    findings: Vec<Located>,
     /// Whether it turned an approval into a request for changes.
     pub(super) overturns: bool,
 }
@@ -69,7 +69,7 @@ impl Broker {
 
     /// gdd's objection to a proposal that no reviewer is asked about.
     pub(super) fn objection_to(&self, id: &str, proposal: i64) -> Result<Option<Objection>, Error> {
-        let proposal = self.glance(|db| records::proposal(db, proposal))?;
+        let proposal = self.read_small(|db| records::proposal(db, proposal))?;
         match &proposal.diff {
             Some(diff) => self.objection(id, &proposal, &self.change(diff)?),
             None => Ok(None),
@@ -89,7 +89,7 @@ impl Broker {
         if remarks.is_empty() {
             return Ok(None);
         }
-        let mut earlier = self.glance(|db| records::findings(db, id))?;
+        let mut earlier = self.read_small(|db| records::findings(db, id))?;
         earlier.retain(|finding| finding.author == AUTHOR && finding.origin == Origin::Peer);
         let was_raised = |remark: &Remark, how: &dyn Fn(&Finding) -> bool| {
             let mut findings = earlier.iter();
@@ -110,7 +110,7 @@ impl Broker {
         remarks.retain(|remark| !was_raised(remark, &is_open));
         Ok(Some(Objection {
             summary,
-            findings: self.place(proposal, remarks)?,
+            findings: self.locate_findings(proposal, remarks)?,
             overturns: false,
         }))
     }
@@ -168,7 +168,7 @@ impl Objection {
     /// Stores the findings with a verdict, under gdd's name, and returns their ids.
     pub(super) fn store(self, edit: &Edit<'_>, verdict_id: i64) -> Result<Vec<i64>> {
         let author = Actor::new(AUTHOR, Origin::Peer);
-        places::store(edit, self.findings, &author, Some(verdict_id))
+        finding_locations::store(edit, self.findings, &author, Some(verdict_id))
     }
 
     /// Sends a pending review back to its proposer, with a verdict of gdd's own.

@@ -7,11 +7,11 @@ use super::edit::Edit;
 use crate::admission::objections::Judges;
 use crate::admission::persons_objection;
 use crate::admission::route::{Arrival, Route};
-use crate::admission::transitions::Transitions;
 use crate::diff::{Basis, Change, sha256};
 use crate::lifecycle::{self, Move};
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
+use crate::transitions::Transitions;
 use crate::{Broker, Code, Diff, Error, Proposal, Proposer, Review, Status, Submission};
 
 /// The broker's answer to a [`Submission`].
@@ -60,7 +60,7 @@ impl Broker {
         // A retry is answered before its diff is checked, because the tree may have moved on.
         let mut project = submission.project.clone();
         if key.is_some() || submission.revises.is_some() {
-            let earlier = self.shared.store.glance(|db| {
+            let earlier = self.shared.store.read_small(|db| {
                 let earlier = repeat(db, key)?;
                 if let (None, Some(id)) = (&earlier, &submission.revises) {
                     let review = lifecycle::next(&reviews::get(db, id)?, Move::Revise, self.rules)?;
@@ -126,7 +126,7 @@ impl Broker {
             .locate(project, from.worktree.as_deref())
             .map_err(Error::invalid)?;
         let change = diff.into_change(&*workspace.tree(checkout.as_deref()))?;
-        Hashed::new(change, checkout).ready_for(&self.shared.store)
+        Hashed::new(change, checkout).store_contents(&self.shared.store)
     }
 
     /// The review that a submission belongs to, what to do to it, and the submission's twin.
@@ -267,7 +267,7 @@ fn store_round(
         from_counter_patch: None,
         created_at: edit.now,
     };
-    let proposal = put_forward(edit, proposal, key)?;
+    let proposal = store_proposal(edit, proposal, key)?;
 
     let Review {
         intent,
@@ -306,7 +306,7 @@ fn store_round(
 }
 
 /// Stores a proposal as the one under review.
-pub(super) fn put_forward(
+pub(super) fn store_proposal(
     edit: &mut Edit<'_>,
     proposal: Proposal,
     key: Key<'_>,

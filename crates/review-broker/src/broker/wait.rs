@@ -1,7 +1,7 @@
 //! Waiting for a change, whichever process makes it.
 //!
 //! A waiter listens first and reads second, so it cannot miss a write. A write in this process
-//! rings at once. For the others, one thread watches the audit log while anybody is listening.
+//! wakes it at once. For the others, one thread watches the audit log while anybody is listening.
 
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::{Broker, Error, Review};
 
 const POLL: Duration = Duration::from_millis(20);
 
-pub(super) struct Bell {
+pub(super) struct Notifier {
     news: watch::Sender<News>,
     watched: Mutex<bool>,
 }
@@ -28,16 +28,16 @@ struct News {
     review: Option<Arc<Review>>,
 }
 
-impl Bell {
-    pub(super) fn new() -> Bell {
-        Bell {
+impl Notifier {
+    pub(super) fn new() -> Notifier {
+        Notifier {
             news: watch::Sender::default(),
             watched: Mutex::new(false),
         }
     }
 
     /// Announces one review's events, from `first` to its latest.
-    pub(super) fn ring(&self, first: i64, review: &Review) {
+    pub(super) fn notify(&self, first: i64, review: &Review) {
         let is_heard = self.news.receiver_count() > 0;
         self.announce(News {
             after: first - 1,
@@ -112,9 +112,9 @@ impl Broker {
     }
 
     fn listen(&self) -> Result<watch::Receiver<News>, Error> {
-        let bell = &self.shared.bell;
-        let mut watched = lock(&bell.watched);
-        let receiver = bell.news.subscribe();
+        let notifier = &self.shared.notifier;
+        let mut watched = lock(&notifier.watched);
+        let receiver = notifier.news.subscribe();
         if !*watched && self.path().is_some() {
             let shared = Arc::downgrade(&self.shared);
             let thread = std::thread::Builder::new().name("review-watch".to_owned());
@@ -133,22 +133,22 @@ fn watch_others(shared: &Weak<Shared>) {
         let Some(shared) = shared.upgrade() else {
             return;
         };
-        let bell = &shared.bell;
+        let notifier = &shared.notifier;
         {
-            let mut watched = lock(&bell.watched);
-            if bell.news.receiver_count() == 0 {
+            let mut watched = lock(&notifier.watched);
+            if notifier.news.receiver_count() == 0 {
                 *watched = false;
                 return;
             }
         }
         match shared.store.read(records::cursor) {
-            Ok(latest) => bell.announce(News {
+            Ok(latest) => notifier.announce(News {
                 after: 0,
                 latest,
                 review: None,
             }),
             // The waiters read for themselves, and so report the failure.
-            Err(_) => bell.news.send_modify(|news| news.review = None),
+            Err(_) => notifier.news.send_modify(|news| news.review = None),
         }
     }
 }

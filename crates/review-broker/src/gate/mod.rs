@@ -45,7 +45,7 @@ use serde::Serialize;
 use crate::diff::{Blob, FileChange};
 use crate::lifecycle::Rules;
 use crate::store::diffs;
-use crate::store::steps::{self, Among, Link, State};
+use crate::store::file_transitions::{self, Among, Link, State};
 use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
 
 /// How many of a file's latest steps are converted, or searched for an explanation.
@@ -75,7 +75,7 @@ impl Step {
     }
 
     pub(crate) fn ends(&self) -> [State; 2] {
-        [&self.before, &self.after].map(|pin| steps::state(pin.as_ref()))
+        [&self.before, &self.after].map(|pin| file_transitions::state(pin.as_ref()))
     }
 }
 
@@ -259,7 +259,7 @@ impl<'a> Gate<'a> {
 
     fn latest(&self, path: &str, among: Among<'_>) -> Result<Vec<Link>, Error> {
         self.broker
-            .glance(|db| steps::links(db, path, among, i64::MAX, RECENT))
+            .read_small(|db| file_transitions::links(db, path, among, i64::MAX, RECENT))
     }
 
     fn forms(&mut self, path: &str, link: &Link) -> Result<Vec<Link>, Error> {
@@ -336,7 +336,10 @@ impl<'a> Gate<'a> {
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
         let files = diff.iter().flat_map(|diff| &diff.files);
         let sources = files.filter_map(|file| {
-            let source = (file.old_path.clone()?, steps::state(file.before.as_ref()));
+            let source = (
+                file.old_path.clone()?,
+                file_transitions::state(file.before.as_ref()),
+            );
             Some((file.path.clone(), source))
         });
         let sources: HashMap<String, (String, State)> = sources.collect();

@@ -3,8 +3,8 @@
 use super::{Gate, Step};
 use crate::Error;
 use crate::admission::objections::{self, Judges};
-use crate::admission::transitions::{Transitions, Version};
-use crate::store::steps::{self, Link};
+use crate::store::file_transitions::{self, Link};
+use crate::transitions::{Transitions, Version};
 
 impl Gate<'_> {
     /// Tells the gate all the steps of the change, before any is [checked](Gate::check).
@@ -15,11 +15,11 @@ impl Gate<'_> {
         let change = Transitions::of_steps(change);
         let in_base = |path: &str| {
             let pin = self.checkout.base_version(path).map_err(Error::storage)?;
-            Ok(pin.map(|pin| Version::exact(steps::state(Some(&pin)))))
+            Ok(pin.map(|pin| Version::exact(file_transitions::state(Some(&pin)))))
         };
-        let objections = self
-            .broker
-            .glance(|db| objections::standing(db, &change, Judges::People, self.rules, &in_base))?;
+        let objections = self.broker.read_small(|db| {
+            objections::standing(db, &change, Judges::People, self.rules, &in_base)
+        })?;
         for objection in objections {
             for path in objection.paths {
                 if let Some(transition) = change.get(&path) {
@@ -45,7 +45,7 @@ impl Gate<'_> {
             .get(proposal)
             .and_then(|known| known.approval);
         let version = Version::exact(after.clone());
-        let mut rejections = self.broker.glance(|db| {
+        let mut rejections = self.broker.read_small(|db| {
             objections::rejections_of(db, path, &version, Judges::People, self.rules)
         })?;
         let later = rejections.pop_if(|rejection| Some(rejection.verdict_id) > approval);

@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::{Coverage, Gate};
 use crate::Error;
-use crate::store::steps::{self, Among, Link, State};
+use crate::store::file_transitions::{self, Among, Link, State};
 
 const PAGE: u16 = 16;
 
@@ -54,7 +54,7 @@ impl Gate<'_> {
             let among = [Among::From(&state), Among::To(&state)][near];
             let page = self
                 .broker
-                .glance(|db| steps::links(db, path, among, below, PAGE))?;
+                .read_small(|db| file_transitions::links(db, path, among, below, PAGE))?;
             if let Some(last) = page.get(usize::from(PAGE) - 1) {
                 walks[near].waiting.push_back((state.clone(), last.id));
             }

@@ -106,7 +106,7 @@ struct List {
 
 impl Waiter {
     /// `None` if the time ran out or the server is stopping.
-    async fn patiently<T>(
+    async fn until_timeout<T>(
         &self,
         wait: impl Future<Output = Result<T, Error>>,
     ) -> Result<Option<T>, Error> {
@@ -129,7 +129,7 @@ impl Waiter {
                 }
             };
             timed_out = Some(
-                self.patiently(self.broker.wait(&it.review_id, has_news))
+                self.until_timeout(self.broker.wait(&it.review_id, has_news))
                     .await?
                     .is_none(),
             );
@@ -164,7 +164,7 @@ impl Waiter {
         };
         let (mut cursor, mut listing) = read().await?;
         if it.wait {
-            self.patiently(async {
+            self.until_timeout(async {
                 while listing.total == 0 {
                     self.broker.changed(cursor).await?;
                     (cursor, listing) = read().await?;
@@ -218,7 +218,7 @@ fn details(review: &Review) -> Value {
 }
 
 fn status(broker: &Broker, id: &str) -> Answer {
-    broker.glance(|db| {
+    broker.read_small(|db| {
         let review = reviews::get(db, id)?;
         let mut findings = records::findings(db, id)?;
         findings.retain(|it| it.round == review.round && it.dismissal.is_none());

@@ -38,7 +38,7 @@ async fn relay(mut server: DuplexStream) -> io::Result<()> {
             REQUEST_LIMIT if !line.ends_with(b"\n") => loop {
                 line.drain(EDGE..line.len() - EDGE);
                 if line.ends_with(b"\n") || read(&mut line, BLOCK).await? == 0 {
-                    break line = stand_in(&line).unwrap_or_default().into();
+                    break line = oversized_call(&line).unwrap_or_default().into();
                 }
             },
             _ => {}
@@ -48,7 +48,7 @@ async fn relay(mut server: DuplexStream) -> io::Result<()> {
 }
 
 /// The call that stands in for a request of which only the two ends are left.
-fn stand_in(ends: &[u8]) -> Option<String> {
+fn oversized_call(ends: &[u8]) -> Option<String> {
     // Cut at a comma of the outermost object, either end is an object once its brace is added.
     let id = memchr::memchr_iter(b',', ends)
         .flat_map(|at| {
@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn only_the_requests_own_id_is_answered() {
         let id = |ends: &str| {
-            let call: Value = serde_json::from_str(&stand_in(ends.as_bytes())?).unwrap();
+            let call: Value = serde_json::from_str(&oversized_call(ends.as_bytes())?).unwrap();
             Some(call["id"].clone())
         };
         let params = r#""params": {"id": 1, "a": "x,\"id\":2,", "b": …, "id": 3}"#;

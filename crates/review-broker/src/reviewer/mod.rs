@@ -4,7 +4,7 @@
 //! [`Pool`] does that for the whole queue. Whatever is not a clear verdict is "no verdict": the
 //! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
 
-mod case;
+mod claimed_review;
 mod convert;
 mod pool;
 mod runner;

@@ -1,6 +1,6 @@
 //! Works through the queue with a bounded number of reviewers at once.
 //!
-//! A worker is a seat for one reviewer. Nothing runs while it is idle.
+//! A worker runs one reviewer on one review at a time. Nothing runs while it is idle.
 #![cfg_attr(
     not(feature = "mcp"),
     allow(dead_code, reason = "the pool's tools use the rest")
@@ -109,14 +109,14 @@ struct Inner {
     reviewers: Vec<Arc<dyn Reviewer>>,
     limits: PoolLimits,
     token: String,
-    crew: Mutex<Crew>,
+    state: Mutex<Workers>,
     nudge: Notify,
 }
 
 #[derive(Default)]
-struct Crew {
+struct Workers {
     workers: Vec<Worker>,
-    hired: usize,
+    started: usize,
     last_spawn: Option<Timestamp>,
     /// Rows for the audit log, written when the lock has been let go.
     events: Vec<(&'static str, serde_json::Value)>,
@@ -139,20 +139,20 @@ impl Pool {
             .chars()
             .take(8)
             .collect();
-        let (crew, nudge) = (Mutex::default(), Notify::new());
+        let (state, nudge) = (Mutex::default(), Notify::new());
         Pool(Arc::new(Inner {
             runner,
             reviewers,
             limits,
             token,
-            crew,
+            state,
             nudge,
         }))
     }
 
     /// The workers, oldest first.
     pub fn workers(&self) -> Vec<Worker> {
-        lock(&self.0.crew).workers.clone()
+        lock(&self.0.state).workers.clone()
     }
 
     /// The names of its reviewers.
@@ -173,55 +173,56 @@ impl Pool {
     /// Adds a worker ahead of demand, for one project or for all.
     pub(crate) fn spawn(&self, project: Option<String>) -> Result<Worker, Error> {
         let refuse = |why: String| Err(Error::new(Code::NoPool, why));
-        let mut crew = lock(&self.0.crew);
-        if crew.live().count() >= self.0.limits.max_size {
+        let mut state = lock(&self.0.state);
+        if state.live().count() >= self.0.limits.max_size {
             return refuse(format!(
                 "the pool is at its limit of {} reviewers",
                 self.0.limits.max_size
             ));
         }
-        let left = self.cooldown(&crew);
+        let left = self.cooldown(&state);
         if !left.is_zero() {
             return refuse(format!(
                 "a reviewer was just started; try again in {:.0} s",
                 left.as_secs_f64().ceil()
             ));
         }
-        let seats = |name: &&str| {
-            crew.live()
+        let workers = |name: &&str| {
+            state
+                .live()
                 .filter(|worker| worker.reviewer == *name)
                 .count()
         };
-        let Some(reviewer) = self.reviewers().min_by_key(seats) else {
+        let Some(reviewer) = self.reviewers().min_by_key(workers) else {
             return refuse("the pool has no reviewers".to_owned());
         };
-        crew.last_spawn = Some(store::now());
-        let worker = crew.hire(reviewer, &self.0.token, project);
+        state.last_spawn = Some(store::now());
+        let worker = state.add_worker(reviewer, &self.0.token, project);
         self.0.nudge.notify_one();
         Ok(worker)
     }
 
     /// How long [`Pool::spawn`] will go on refusing because of its cooldown.
     pub(crate) fn cooldown_left(&self) -> Duration {
-        self.cooldown(&lock(&self.0.crew))
+        self.cooldown(&lock(&self.0.state))
     }
 
-    fn cooldown(&self, crew: &Crew) -> Duration {
-        crew.last_spawn.map_or(Duration::ZERO, |at| {
+    fn cooldown(&self, state: &Workers) -> Duration {
+        state.last_spawn.map_or(Duration::ZERO, |at| {
             self.0.limits.spawn_cooldown.saturating_sub(age(at))
         })
     }
 
     /// Ends a worker: at once if it is idle, else after its present review.
     pub(crate) fn drain(&self, worker_id: &str) -> Result<Worker, Error> {
-        let mut crew = lock(&self.0.crew);
-        if !crew.live().any(|worker| worker.id == worker_id) {
+        let mut state = lock(&self.0.state);
+        if !state.live().any(|worker| worker.id == worker_id) {
             return Err(Error::new(
                 Code::NotFound,
                 format!("the pool has no running reviewer {worker_id:.80}"),
             ));
         }
-        let worker = crew.retire(worker_id, "manual");
+        let worker = state.retire(worker_id, "manual");
         self.0.nudge.notify_one();
         worker.ok_or_else(|| Error::new(Code::NotFound, "the reviewer has ended"))
     }
@@ -232,11 +233,11 @@ impl Pool {
     pub async fn run(&self, on_error: impl Fn(&Error)) -> Infallible {
         let broker = &self.0.runner.broker;
         let mut turns = JoinSet::new();
-        let mut seats: HashMap<tokio::task::Id, String> = HashMap::new();
+        let mut workers: HashMap<tokio::task::Id, String> = HashMap::new();
         loop {
-            let dealt = async {
+            let assigned = async {
                 let cursor = broker.unblock(Broker::cursor).await?;
-                for (worker, review, reviewer) in self.deal().await? {
+                for (worker, review, reviewer) in self.assign_reviews().await? {
                     let runner = self.0.runner.clone();
                     let turn = turns.spawn(async move {
                         let attempt = runner.turn(&review, &*reviewer).await?;
@@ -249,9 +250,9 @@ impl Pool {
                         });
                         Ok::<_, Error>((verdict.map(|it| it.decision), attempt))
                     });
-                    seats.insert(turn.id(), worker);
+                    workers.insert(turn.id(), worker);
                 }
-                let events = std::mem::take(&mut lock(&self.0.crew).events);
+                let events = std::mem::take(&mut lock(&self.0.state).events);
                 if !events.is_empty() {
                     broker
                         .unblock(move |broker| broker.log_pool(events))
@@ -259,7 +260,7 @@ impl Pool {
                 }
                 Ok(cursor)
             };
-            let outcome = match dealt.await {
+            let outcome = match assigned.await {
                 Err(error) => Err(error),
                 Ok(cursor) => tokio::select! {
                     changed = broker.changed(cursor) => changed.map(drop),
@@ -267,8 +268,8 @@ impl Pool {
                     () = tokio::time::sleep(self.0.limits.check_interval) => Ok(()),
                     Some(ended) = turns.join_next_with_id() => {
                         let (task, result) = ended.unwrap_or_else(|error| (error.id(), Err(Error::storage(error))));
-                        let worker = seats.remove(&task).unwrap_or_default();
-                        lock(&self.0.crew).finish(&worker, result.as_ref().ok());
+                        let worker = workers.remove(&task).unwrap_or_default();
+                        lock(&self.0.state).finish(&worker, result.as_ref().ok());
                         result.map(drop)
                     }
                 },
@@ -282,7 +283,7 @@ impl Pool {
     }
 
     /// Gives waiting reviews to workers: for each, the worker's id, the review's and the reviewer.
-    async fn deal(&self) -> Result<Vec<(String, String, Arc<dyn Reviewer>)>, Error> {
+    async fn assign_reviews(&self) -> Result<Vec<(String, String, Arc<dyn Reviewer>)>, Error> {
         let Inner {
             runner,
             reviewers,
@@ -306,9 +307,9 @@ impl Pool {
                 .is_none_or(|wanted| wanted == name)
         };
         let mut free = {
-            let mut crew = lock(&self.0.crew);
-            crew.retire_stale(limits);
-            let busy: HashSet<&str> = crew
+            let mut state = lock(&self.0.state);
+            state.retire_stale(limits);
+            let busy: HashSet<&str> = state
                 .workers
                 .iter()
                 .filter_map(|it| it.review_id.as_deref())
@@ -319,7 +320,7 @@ impl Pool {
             });
             let wanted = (waiting.len() + busy.len()).div_ceil(limits.scaling_ratio.max(1));
             wanted
-                .max(crew.live().count())
+                .max(state.live().count())
                 .min(limits.max_size)
                 .saturating_sub(busy.len())
         };
@@ -347,30 +348,30 @@ impl Pool {
                 }
             }
         }
-        let mut crew = lock(&self.0.crew);
-        let seated = chosen.into_iter().filter_map(|(review, reviewer)| {
+        let mut state = lock(&self.0.state);
+        let assignments = chosen.into_iter().filter_map(|(review, reviewer)| {
             Some((
-                crew.seat(&review, reviewer.name(), &self.0)?,
+                state.assign(&review, reviewer.name(), &self.0)?,
                 review.id,
                 reviewer,
             ))
         });
-        Ok(seated.collect())
+        Ok(assignments.collect())
     }
 }
 
-impl Crew {
+impl Workers {
     fn live(&self) -> impl Iterator<Item = &Worker> {
         self.workers
             .iter()
             .filter(|worker| worker.state != WorkerState::Terminated)
     }
 
-    fn hire(&mut self, reviewer: &str, token: &str, project: Option<String>) -> Worker {
-        self.hired += 1;
+    fn add_worker(&mut self, reviewer: &str, token: &str, project: Option<String>) -> Worker {
+        self.started += 1;
         let now = store::now();
         let worker = Worker {
-            id: format!("{reviewer}-r{}-{token}", self.hired),
+            id: format!("{reviewer}-r{}-{token}", self.started),
             reviewer: reviewer.to_owned(),
             state: WorkerState::Active,
             review_id: None,
@@ -395,8 +396,8 @@ impl Crew {
         worker
     }
 
-    /// Seats a review with an idle worker that suits it, else with a new one.
-    fn seat(&mut self, review: &Review, reviewer: &str, pool: &Inner) -> Option<String> {
+    /// Gives a review to an idle worker that suits it, else to a new one.
+    fn assign(&mut self, review: &Review, reviewer: &str, pool: &Inner) -> Option<String> {
         let idle = || self.live().filter(|worker| worker.review_id.is_none());
         let suits = |it: &&Worker| {
             it.reviewer == reviewer && (it.project.is_none() || it.project == review.project)
@@ -409,7 +410,7 @@ impl Crew {
                 if self.live().count() >= pool.limits.max_size {
                     self.retire(&spare?, "replaced");
                 }
-                self.hire(reviewer, &pool.token, None).id
+                self.add_worker(reviewer, &pool.token, None).id
             }
         };
         let worker = self.workers.iter_mut().find(|worker| worker.id == id)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gdd_reviewer::LEAST_ROOM;
 
-use super::case::Case;
+use super::claimed_review::ClaimedReview;
 use super::turn::Turn;
 use super::{Failure, Reviewer};
 use crate::diff::Change;
@@ -290,14 +290,14 @@ impl Runner {
         let review = review.clone();
         let open = move |broker: &Broker| {
             let guidance = || format!("{}\n\n{particular}", standing()).trim().to_owned();
-            Case::open(broker, &review, &actor, exclusions, &guidance, room)
+            ClaimedReview::open(broker, &review, &actor, exclusions, &guidance, room)
         };
-        let Some(case) = self.broker.unblock(open).await? else {
+        let Some(claimed) = self.broker.unblock(open).await? else {
             return Ok(None);
         };
-        let review = &case.history.review;
+        let review = &claimed.history.review;
         let report = |progress: Progress<'_>| (self.listener)(review, progress);
-        let mut turn = Turn::new(&case, reviewer, &report);
+        let mut turn = Turn::new(&claimed, reviewer, &report);
         let lost = |now: &Review| {
             !now.status.is_claimed() || now.claim_generation != review.claim_generation
         };
@@ -312,7 +312,7 @@ impl Runner {
         let (attempt, review) = (turn.attempt(), review.clone());
         let attempt = self
             .broker
-            .unblock(move |_| case.record(outcome, attempt))
+            .unblock(move |_| claimed.record(outcome, attempt))
             .await?;
         (self.listener)(&review, Progress::Finished(&attempt));
         Ok(Some(attempt))

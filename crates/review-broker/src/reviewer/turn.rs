@@ -6,7 +6,7 @@ use gdd_reviewer::{
     KEPT_BYTES, LEAST_ROOM, MOST_PARTS, Opinion, Prompt, Unclear, clip, read_reply,
 };
 
-use super::case::{Case, drop_patch};
+use super::claimed_review::{ClaimedReview, drop_patch};
 use super::{Content, Failure, Progress, Reviewer, Usage, convert};
 use crate::Attempt;
 
@@ -15,7 +15,7 @@ const LONGEST_REPLY: usize = 4 << 20;
 
 /// One reviewer's turn, with what it has cost so far.
 pub(super) struct Turn<'a> {
-    case: &'a Case,
+    claimed: &'a ClaimedReview,
     reviewer: &'a dyn Reviewer,
     report: &'a (dyn Fn(Progress<'_>) + Sync),
     started: Instant,
@@ -27,12 +27,12 @@ pub(super) struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub(super) fn new(
-        case: &'a Case,
+        claimed: &'a ClaimedReview,
         reviewer: &'a dyn Reviewer,
         report: &'a (dyn Fn(Progress<'_>) + Sync),
     ) -> Turn<'a> {
         Turn {
-            case,
+            claimed,
             reviewer,
             report,
             started: Instant::now(),
@@ -50,13 +50,13 @@ impl<'a> Turn<'a> {
             calls: self.calls,
             usage: self.usage.unwrap_or_default(),
             seconds: self.started.elapsed().as_secs_f64(),
-            ..Attempt::new(&self.case.history.review, self.reviewer.name())
+            ..Attempt::new(&self.claimed.history.review, self.reviewer.name())
         }
     }
 
     /// Shows the change, in as many parts as it takes. Every part must be approved.
     pub(super) async fn verdict(&mut self, mut room: usize) -> Result<Opinion, Failure> {
-        let mut unread = self.case.parts(room);
+        let mut unread = self.claimed.parts(room);
         let mut opinions: Vec<Opinion> = Vec::new();
         while !unread.is_empty() {
             let part = opinions.len() + 1;
@@ -87,7 +87,7 @@ impl<'a> Turn<'a> {
                     Err(failure) if failure.class == Failure::TOO_LONG && sent > LEAST_ROOM => {
                         room = LEAST_ROOM.max(sent / 3);
                         if opinions.is_empty() {
-                            unread = self.case.parts(room);
+                            unread = self.claimed.parts(room);
                         }
                         continue;
                     }
@@ -149,7 +149,10 @@ impl<'a> Turn<'a> {
         self.calls += 1;
         // Until the call ends, what it costs is unknown.
         let spent = self.usage.take();
-        let answer = self.reviewer.read(&self.case.brief(prompt.clone())).await;
+        let answer = self
+            .reviewer
+            .read(&self.claimed.brief(prompt.clone()))
+            .await;
         self.usage = Some(spent.map_or(answer.usage, |usage| usage.plus(answer.usage)));
         self.model = answer.model.or(self.model.take());
         for note in answer.notes {
@@ -172,7 +175,7 @@ impl<'a> Turn<'a> {
                 return Err(failure);
             }
             Content::Text(text) => {
-                let untrusted = self.case.untrusted();
+                let untrusted = self.claimed.untrusted();
                 let untrusted = untrusted.iter().map(AsRef::as_ref);
                 let untrusted: Vec<&str> = untrusted.chain([prompt.material()]).collect();
                 let read = read_reply(&text, &untrusted);
@@ -180,7 +183,7 @@ impl<'a> Turn<'a> {
                 read
             }
         };
-        let dismissal = |finding: &_| self.case.dismissed_by_person(finding);
+        let dismissal = |finding: &_| self.claimed.dismissed_by_person(finding);
         let read = read.and_then(convert::within_limits);
         Ok(read.and_then(|opinion| opinion.without_dismissed(dismissal)))
     }

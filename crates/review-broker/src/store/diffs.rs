@@ -3,9 +3,9 @@
 use rusqlite::{Connection, params};
 
 use super::contents::{self, Piece};
-use super::{Fault, Result, Store, insert, select, steps, to_json};
-use crate::admission::transitions::{self, Transition};
+use super::{Fault, Result, Store, file_transitions, insert, select, to_json};
 use crate::diff::{Blob, Change, FileChange, Mode, sha256};
+use crate::transitions::{self, Transition};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
 
 /// A change with its hashes worked out, so that the write lock is held only to store it.
@@ -36,7 +36,7 @@ impl Hashed {
     }
 
     /// Stores the bulk of a large change now, which leaves little for [`Hashed::insert`].
-    pub(crate) fn ready_for(mut self, store: &Store) -> Result<Hashed, Error> {
+    pub(crate) fn store_contents(mut self, store: &Store) -> Result<Hashed, Error> {
         self.has_stored_contents = contents::add_ahead(store, &self.pieces())?;
         Ok(self)
     }
@@ -85,7 +85,7 @@ impl Hashed {
             ],
         )?;
         let stored = StoredDiff { id, ..diff.clone() };
-        steps::add_diff(db, id, &self.transitions)?;
+        file_transitions::add_diff(db, id, &self.transitions)?;
         Ok(stored)
     }
 }

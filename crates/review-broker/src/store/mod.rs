@@ -2,14 +2,14 @@
 
 mod contents;
 pub(crate) mod diffs;
+pub(crate) mod file_transitions;
 pub(crate) mod format;
 mod migrate;
 mod open;
+pub(crate) mod past_verdicts;
 mod presence;
 pub(crate) mod records;
 pub(crate) mod reviews;
-pub(crate) mod rulings;
-pub(crate) mod steps;
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -177,7 +177,7 @@ impl Store {
 
     /// As [`Store::read`], for work that is soon done. It borrows the writer if that is idle,
     /// because each write empties the cache of every other connection.
-    pub(crate) fn glance<T>(
+    pub(crate) fn read_small<T>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T, Error> {

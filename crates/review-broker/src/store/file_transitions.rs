@@ -4,9 +4,9 @@ use rusqlite::{Connection, params};
 
 use super::{Result, insert, select};
 use crate::Pin;
-use crate::admission::transitions::{Transition, Transitions, Version};
 use crate::diff::{Blob, Mode};
 use crate::gate::Step;
+use crate::transitions::{Transition, Transitions, Version};
 
 /// One version of a file: its mode and hash, or nothing where there is no file.
 pub(crate) type State = String;

@@ -5,23 +5,23 @@ use std::borrow::Cow;
 use gdd_reviewer::{KEPT_BYTES, Opinion, Parts, Prompt, Subject, clip};
 
 use super::{Brief, Failure, convert, thread};
-use crate::broker::Held;
+use crate::broker::ClaimGuard;
 use crate::diff::Change;
 use crate::{
     Actor, Attempt, Broker, Code, Comment, Error, Exclusions, History, Origin, Review, Role,
 };
 
 /// A claimed review, ready to be shown.
-pub(super) struct Case {
+pub(super) struct ClaimedReview {
     pub(super) history: History,
     broker: Broker,
-    held: Held,
+    claim: ClaimGuard,
     change: Option<Change>,
     exclusions: Exclusions,
     guidance: String,
 }
 
-impl Case {
+impl ClaimedReview {
     /// Claims a review. `None` if someone else was quicker, it has had another proposal since
     /// `seen`, the diff no longer fits, or only a person may judge it.
     pub(super) fn open(
@@ -31,36 +31,36 @@ impl Case {
         exclusions: Exclusions,
         guidance: &dyn Fn() -> String,
         room: usize,
-    ) -> Result<Option<Case>, Error> {
+    ) -> Result<Option<ClaimedReview>, Error> {
         let id = &seen.id;
         let not_ours = [Code::WrongState, Code::StaleRound, Code::NeedsPerson];
-        let held = match broker.hold(id, reviewer) {
+        let claim = match broker.hold(id, reviewer) {
             Err(error) if not_ours.contains(&error.code()) => None,
-            held => held?,
+            claim => claim?,
         };
-        let held = held.filter(|held| held.review.proposal_id == seen.proposal_id);
-        let Some(held) = held else { return Ok(None) };
+        let claim = claim.filter(|claim| claim.review.proposal_id == seen.proposal_id);
+        let Some(claim) = claim else { return Ok(None) };
         let mut history = broker.history(id)?;
-        if history.review.proposal_id != held.review.proposal_id {
+        if history.review.proposal_id != claim.review.proposal_id {
             return Ok(None);
         }
-        history.review = held.review.clone();
+        history.review = claim.review.clone();
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
-        let case = Case {
+        let claimed = ClaimedReview {
             change: diff.map(|diff| broker.change(diff)).transpose()?,
             broker: broker.clone(),
-            held,
+            claim,
             history,
             exclusions,
             guidance: guidance(),
         };
-        let parts = case.parts(room);
+        let parts = claimed.parts(room);
         if parts.is_empty() {
             let why = "a model may be shown none of its files";
-            case.held.pass_on(why, parts.skipped())?;
+            claimed.claim.leave_unreviewed(why, parts.skipped())?;
             return Ok(None);
         }
-        Ok(Some(case))
+        Ok(Some(claimed))
     }
 
     /// All that there is to show, laid out for a reviewer with this much room.
@@ -133,14 +133,14 @@ impl Case {
     ) -> Result<Attempt, Error> {
         let mut opinion = match outcome {
             Ok(opinion) => opinion,
-            Err(failure) => return self.held.fail(attempt, failure),
+            Err(failure) => return self.claim.fail(attempt, failure),
         };
         self.answer_proposer(&attempt.reviewer, &opinion);
 
         let record = |opinion: &Opinion| {
             let mut judgement = convert::judgement(opinion.clone());
             judgement.seen = Some(self.history.review.proposal_id);
-            self.held.pronounce(attempt.clone(), judgement)
+            self.claim.record_verdict(attempt.clone(), judgement)
         };
         let mut given = record(&opinion);
         if let Err(error) = &given
@@ -159,7 +159,7 @@ impl Case {
             let message = format!("the verdict could not be recorded: {error}");
             let mut failure = Failure::new(class, message);
             failure.reply = opinion.summary;
-            self.held.fail(attempt, failure)
+            self.claim.fail(attempt, failure)
         })
     }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::{Code, Error};
 
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$doc:meta])* $name:ident as $noun:literal {
         $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+
     }) => {
@@ -59,7 +59,7 @@ macro_rules! words {
     };
 }
 
-words! {
+string_enum! {
     /// Where a review stands.
     Status as "status" {
         /// In the queue.
@@ -92,7 +92,7 @@ impl Status {
     }
 }
 
-words! {
+string_enum! {
     /// A review's place in the queue.
     Priority as "priority" {
         /// Plans, because other work waits for them.
@@ -104,7 +104,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What a reviewer says.
     Decision as "verdict" {
         /// The change may land.
@@ -116,7 +116,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// The door through which a move came.
     Origin as "origin" {
         /// A reviewer that gdd ran.
@@ -139,7 +139,7 @@ impl Origin {
     }
 }
 
-words! {
+string_enum! {
     /// A side of the discussion.
     Role as "role" {
         /// Whoever made the change.
@@ -149,7 +149,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How much a finding matters.
     Severity as "severity" {
         /// It must be fixed.
@@ -161,7 +161,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Which version of a file a line number counts in.
     Side as "side" {
         /// Before the change.
@@ -171,7 +171,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What became of a counter-patch.
     PatchStatus as "counter-patch status" {
         /// The proposer has not answered.

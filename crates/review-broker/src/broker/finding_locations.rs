@@ -8,17 +8,17 @@ use crate::store::{Result, records};
 use crate::{Actor, Broker, Error, Finding, Proposal, Remark, Side};
 
 /// A remark with its path as the change spells it, and whether its place exists.
-pub(super) struct Placed {
+pub(super) struct Located {
     remark: Remark,
     verified: bool,
 }
 
 impl Broker {
-    pub(super) fn place(
+    pub(super) fn locate_findings(
         &self,
         proposal: &Proposal,
         remarks: Vec<Remark>,
-    ) -> Result<Vec<Placed>, Error> {
+    ) -> Result<Vec<Located>, Error> {
         let diff = proposal.diff.as_ref().filter(|_| !remarks.is_empty());
         let change = diff.map(|diff| self.change(diff)).transpose()?;
         let files = change.as_ref().map(last_lines).unwrap_or_default();
@@ -47,7 +47,7 @@ impl Broker {
                     .line
                     .is_none_or(|line| (1..=last).contains(&(line as usize)))
             };
-            Placed {
+            Located {
                 verified: last_line.is_some_and(exists),
                 remark,
             }
@@ -89,8 +89,8 @@ fn last_lines(change: &Change) -> HashMap<&str, (&FileChange, [usize; 2])> {
 }
 
 /// The findings as lines of text, for clients that know nothing of findings.
-pub(super) fn as_text(findings: &[Placed]) -> String {
-    let line = |Placed { remark, .. }: &Placed| match (&remark.path, remark.line) {
+pub(super) fn as_text(findings: &[Located]) -> String {
+    let line = |Located { remark, .. }: &Located| match (&remark.path, remark.line) {
         (Some(path), Some(line)) => format!("{path}:{line}: {}", remark.message),
         (Some(path), None) => format!("{path}: {}", remark.message),
         (None, Some(line)) => format!("line {line}: {}", remark.message),
@@ -101,11 +101,11 @@ pub(super) fn as_text(findings: &[Placed]) -> String {
 
 pub(super) fn store(
     edit: &Edit<'_>,
-    findings: Vec<Placed>,
+    findings: Vec<Located>,
     author: &Actor,
     verdict_id: Option<i64>,
 ) -> Result<Vec<i64>> {
-    let add = |Placed { remark, verified }| {
+    let add = |Located { remark, verified }| {
         let finding = Finding {
             id: 0,
             round: edit.review.round,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::diff::{Basis, Blob, Change, Operation};
 use crate::gate::Step;
-use crate::store::steps::{State, state};
+use crate::store::file_transitions::{State, state};
 use crate::{FileSummary, Pin};
 
 /// One version of a file, or its absence.

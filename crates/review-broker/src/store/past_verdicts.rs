@@ -3,12 +3,12 @@
 use rusqlite::{Connection, params};
 
 use super::{Result, select};
-use crate::admission::transitions::Version;
+use crate::transitions::Version;
 use crate::{Decision, Origin, Proposal};
 
 /// A rejection, or an approval that has not been withdrawn.
 #[derive(Debug, Clone)]
-pub(crate) struct Ruling {
+pub(crate) struct PastVerdict {
     pub(crate) verdict_id: i64,
     pub(crate) review_id: String,
     /// 0 for a plan.
@@ -22,14 +22,18 @@ const HAS_VERSION: &str = "p.diff_id IN (
     UNION ALL SELECT diff_id FROM steps WHERE path = ?1 AND after_lf IN (?2, ?3))";
 
 /// The rulings on proposals that leave a file in this version, oldest first.
-pub(crate) fn on_version(db: &Connection, path: &str, version: &Version) -> Result<Vec<Ruling>> {
+pub(crate) fn on_version(
+    db: &Connection,
+    path: &str,
+    version: &Version,
+) -> Result<Vec<PastVerdict>> {
     let [exact, with_lf] = version.names();
     rulings(db, HAS_VERSION, params![path, exact, with_lf])
 }
 
 /// The rulings on plans with this one's text, or on diffs with this one's text if either of the two
 /// is unchecked. Oldest first.
-pub(crate) fn on_text(db: &Connection, proposal: &Proposal) -> Result<Vec<Ruling>> {
+pub(crate) fn on_text(db: &Connection, proposal: &Proposal) -> Result<Vec<PastVerdict>> {
     let Some(diff) = &proposal.diff else {
         let same_plan = "p.diff_id IS NULL AND coalesce(p.description, p.intent) = ?1";
         let text = proposal.description.as_ref().unwrap_or(&proposal.intent);
@@ -60,9 +64,13 @@ fn query(proposals: &str) -> String {
     )
 }
 
-fn rulings(db: &Connection, proposals: &str, values: impl rusqlite::Params) -> Result<Vec<Ruling>> {
+fn rulings(
+    db: &Connection,
+    proposals: &str,
+    values: impl rusqlite::Params,
+) -> Result<Vec<PastVerdict>> {
     let mut rulings = select(db, &query(proposals), values, |row| {
-        Ok(Ruling {
+        Ok(PastVerdict {
             verdict_id: row.get()?,
             review_id: row.get()?,
             diff_id: row.get()?,

@@ -9,27 +9,27 @@ use gdd_files::Lock;
 use serde_json::json;
 
 use super::edit::Edit;
-use super::judge::{let_go, pronounce};
+use super::judge::{record_verdict, release_claim};
 use crate::lifecycle::Move;
 use crate::reviewer::Failure;
 use crate::store::{Result, records};
 use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
 
 /// A running reviewer's claim. Dropping it while it lasts puts the review back in the queue.
-pub(crate) struct Held {
+pub(crate) struct ClaimGuard {
     broker: Broker,
     ticket: Ticket,
     /// The review as the claim left it.
     pub(crate) review: Review,
-    _sign: Option<LifeSign>,
+    _lock: Option<LivenessLock>,
 }
 
-struct LifeSign {
+struct LivenessLock {
     path: PathBuf,
     lock: Option<Lock>,
 }
 
-impl Drop for LifeSign {
+impl Drop for LivenessLock {
     fn drop(&mut self) {
         drop(self.lock.take());
         // No name is used twice, so one that stays behind does no harm.
@@ -39,16 +39,16 @@ impl Drop for LifeSign {
 
 impl Broker {
     /// Claims a review for a reviewer that this process runs. `None` if the diff no longer fits.
-    pub(crate) fn hold(&self, id: &str, reviewer: &Actor) -> Result<Option<Held>, Error> {
+    pub(crate) fn hold(&self, id: &str, reviewer: &Actor) -> Result<Option<ClaimGuard>, Error> {
         let name = uuid::Uuid::new_v4().simple().to_string();
-        let sign = self.life_sign(&name).transpose()?.flatten();
+        let sign = self.liveness_lock(&name).transpose()?.flatten();
         let claim = self.claim_with(id, reviewer, sign.is_some().then_some(name))?;
         let review = claim.review;
-        Ok(claim.ticket.map(|ticket| Held {
+        Ok(claim.ticket.map(|ticket| ClaimGuard {
             broker: self.clone(),
             ticket,
             review,
-            _sign: sign,
+            _lock: sign,
         }))
     }
 
@@ -59,11 +59,11 @@ impl Broker {
 
     /// Whether the process behind a claim has ended.
     pub(super) fn has_died(&self, name: &str) -> bool {
-        matches!(self.life_sign(name), Some(Ok(Some(_))))
+        matches!(self.liveness_lock(name), Some(Ok(Some(_))))
     }
 
     /// Takes the lock of this name if it is free. A broker in memory has no files.
-    fn life_sign(&self, name: &str) -> Option<Result<Option<LifeSign>, Error>> {
+    fn liveness_lock(&self, name: &str) -> Option<Result<Option<LivenessLock>, Error>> {
         let mut path = self.path()?.as_os_str().to_owned();
         path.push(format!(
             ".{}.lock",
@@ -73,7 +73,7 @@ impl Broker {
         let lock = Lock::try_acquire(&path)
             .map_err(|error| Error::storage(format!("{}: {error}", path.display())));
         Some(lock.map(|lock| {
-            lock.map(|lock| LifeSign {
+            lock.map(|lock| LivenessLock {
                 path,
                 lock: Some(lock),
             })
@@ -97,9 +97,9 @@ impl Broker {
     }
 }
 
-impl Held {
+impl ClaimGuard {
     /// Records the verdict and the attempt together.
-    pub(crate) fn pronounce(
+    pub(crate) fn record_verdict(
         &self,
         attempt: Attempt,
         judgement: Judgement,
@@ -107,7 +107,7 @@ impl Held {
         let id = &self.review.id;
         let checked = self.broker.check_verdict(id, &self.ticket, judgement)?;
         let edited = self.broker.edit(id, |edit| {
-            let verdict_id = Some(pronounce(edit, &self.ticket, checked, None)?);
+            let verdict_id = Some(record_verdict(edit, &self.ticket, checked, None)?);
             let attempt = Attempt {
                 verdict_id,
                 created_at: edit.now,
@@ -125,7 +125,7 @@ impl Held {
     pub(crate) fn fail(&self, attempt: Attempt, failure: Failure) -> Result<Attempt, Error> {
         let edited = self.broker.edit(&self.review.id, |edit| {
             let attempt = no_verdict(edit, attempt, failure)?;
-            self.let_go(edit, "no_verdict")?;
+            self.release_claim(edit, "no_verdict")?;
             Ok(attempt)
         });
         Ok(edited?.1)
@@ -133,15 +133,17 @@ impl Held {
 
     /// Lets go of a review that only a person can judge. If that is because its files are
     /// `skipped`, and they add a secret, it goes back to the proposer instead.
-    pub(crate) fn pass_on(&self, why: &str, skipped: &[Skipped]) -> Result<(), Error> {
+    pub(crate) fn leave_unreviewed(&self, why: &str, skipped: &[Skipped]) -> Result<(), Error> {
         let id = &self.review.id;
         let objection = match skipped {
             [] => None,
             _ => self.broker.objection_to(id, self.review.proposal_id)?,
         };
         let edited = self.broker.edit(id, |edit| match objection {
-            Some(objection) if self.let_go(edit, "released")? => objection.send_back(edit, skipped),
-            None if self.let_go(edit, "needs_person")? => hand_over(edit, why, skipped),
+            Some(objection) if self.release_claim(edit, "released")? => {
+                objection.send_back(edit, skipped)
+            }
+            None if self.release_claim(edit, "needs_person")? => hand_over(edit, why, skipped),
             _ => Ok(()),
         });
         edited.map(drop)
@@ -151,16 +153,16 @@ impl Held {
         now.status.is_claimed() && now.claim_generation == self.review.claim_generation
     }
 
-    fn let_go(&self, edit: &mut Edit<'_>, reason: &str) -> Result<bool> {
+    fn release_claim(&self, edit: &mut Edit<'_>, reason: &str) -> Result<bool> {
         let lasts = self.lasts(&edit.review);
         if lasts {
-            let_go(edit, Some(&self.ticket), reason)?;
+            release_claim(edit, Some(&self.ticket), reason)?;
         }
         Ok(lasts)
     }
 }
 
-impl Drop for Held {
+impl Drop for ClaimGuard {
     fn drop(&mut self) {
         if self
             .broker
