@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::MAX_BYTES;
 use super::error::{DiffError, refuse};
-use super::parse::Input;
+use super::input::Input;
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";

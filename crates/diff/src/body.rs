@@ -2,7 +2,7 @@
 
 use super::error::{DiffError, excerpt, refuse};
 use super::hunk::{Hunk, LineKind, lines};
-use super::parse::Input;
+use super::input::Input;
 
 /// A hunk as the text has it. In each pair the old side comes first.
 #[derive(Debug, Clone, Default)]

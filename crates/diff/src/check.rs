@@ -7,9 +7,10 @@ use std::rc::Rc;
 use super::binary::has_id;
 use super::error::{DiffError, printable, refuse};
 use super::file::SUBMODULE_LINE;
-use super::parse::{Binary, Section};
 use super::place::{self, Direction, Effort};
-use super::{Basis, Blob, FileChange, Mode, Operation, Repairs, Tree, check_path};
+use super::repairs::Repairs;
+use super::section::{Binary, Section};
+use super::{Basis, Blob, FileChange, Mode, Operation, Tree, check_path};
 use crate::{FileSummary, Pin};
 
 const PARTLY_MISSING: &str =
@@ -420,7 +421,7 @@ impl Run<'_, '_> {
         if files.is_empty() {
             return refuse("the diff changes nothing");
         }
-        super::within_limits(&files)?;
+        within_limits(&files)?;
         let applied = self.direction == Direction::Undo || all_in_tree;
         Ok(Found {
             files,
@@ -453,4 +454,12 @@ fn blob(mode: Mode, shown: Vec<u8>) -> Result<Blob, DiffError> {
         }
         _ => Ok(Blob::new(mode, shown)),
     }
+}
+
+pub(crate) fn within_limits(files: &[FileChange]) -> Result<(), DiffError> {
+    DiffError::past_file_limit(files.iter().map(|file| file.path.as_str()))?;
+    let size = |blob: &Option<Blob>| blob.as_ref().map_or(0, |blob| blob.bytes.len());
+    let before: usize = files.iter().map(|file| size(&file.before)).sum();
+    let after: usize = files.iter().map(|file| size(&file.after)).sum();
+    DiffError::past_limits(files.len(), before.max(after))
 }

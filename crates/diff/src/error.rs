@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{MAX_BYTES, MAX_FILES};
+use super::limits::{MAX_BYTES, MAX_FILES};
 
 /// Why a diff was refused: the file, the hunk and the cause.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,8 +3,6 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::hunk::{Comparison, Differ, Hunk};
-
 /// The kind of a tree's entry, as git records it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -232,15 +230,5 @@ impl FileChange {
             .iter()
             .chain(&self.after)
             .any(Blob::is_hash_only)
-    }
-
-    /// The difference between the contents, with `context` unchanged lines on each side.
-    /// A binary file has no hunks.
-    pub fn hunks(&self, context: usize) -> Vec<Hunk> {
-        Differ::new().compare(self).hunks(context)
-    }
-
-    pub(super) fn count(&mut self, comparison: &Comparison) {
-        (self.added, self.removed) = comparison.counts();
     }
 }

@@ -2,9 +2,11 @@
 
 use super::body::ranges;
 use super::error::{DiffError, excerpt, printable, refuse};
-use super::parse::{Binary, Input, Section};
+use super::input::Input;
 use super::path::{MAX_PATH_BYTES, unquote};
-use super::{Mode, Operation, Repairs};
+use super::repairs::Repairs;
+use super::section::{Binary, Section};
+use super::{Mode, Operation};
 
 /// The first words of the lines that may follow `diff --git`.
 const FIELDS: [&str; 11] = [

@@ -8,6 +8,21 @@ use similar::{Algorithm, DiffOp};
 
 use super::{Blob, FileChange};
 
+/// Unchanged lines on each side of a change, as git shows by default.
+pub(crate) const CONTEXT: usize = 3;
+
+impl FileChange {
+    /// The difference between the contents, with `context` unchanged lines on each side.
+    /// A binary file has no hunks.
+    pub fn hunks(&self, context: usize) -> Vec<Hunk> {
+        Differ::new().compare(self).hunks(context)
+    }
+
+    pub(super) fn count(&mut self, comparison: &Comparison) {
+        (self.added, self.removed) = comparison.counts();
+    }
+}
+
 /// A run of changed lines with their context.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

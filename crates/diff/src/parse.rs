@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use super::binary::Data;
-use super::body::{self, Stated};
+use super::body;
 use super::error::{DiffError, excerpt, printable, refuse};
 use super::header::{self, Prefixes};
-use super::hunk::lines;
-use super::{FileChange, MAX_BYTES, Mode, Operation, Repairs};
+use super::input::Input;
+use super::repairs::Repairs;
+use super::section::{Binary, Section};
+use super::{MAX_BYTES, Operation};
 
 /// More than the largest real diff has room for. A hunk takes far more memory than its text.
 const MAX_HUNKS: usize = 500_000;
@@ -20,139 +22,6 @@ pub(super) struct Patch {
     /// The first reason to refuse it.
     pub(super) fault: Option<DiffError>,
     hunks: usize,
-}
-
-/// What a diff says about one file.
-#[derive(Debug)]
-pub(super) struct Section {
-    pub(super) path: String,
-    pub(super) old_path: Option<String>,
-    pub(super) operation: Operation,
-    /// The old mode and the new, where they are stated.
-    pub(super) modes: [Option<Mode>; 2],
-    /// The old object id and the new, where they are stated.
-    pub(super) ids: [Option<String>; 2],
-    pub(super) hunks: Vec<Stated>,
-    pub(super) binary: Option<Binary>,
-    /// Which commit of a series it belongs to.
-    pub(super) commit: usize,
-}
-
-#[derive(Debug)]
-pub(super) enum Binary {
-    /// Only "Binary files differ".
-    Omitted,
-    Included {
-        forward: Data,
-        reverse: Option<Data>,
-    },
-}
-
-impl Section {
-    pub(super) fn modifying(path: String) -> Section {
-        Section {
-            path,
-            old_path: None,
-            operation: Operation::Modify,
-            modes: [None; 2],
-            ids: [None, None],
-            hunks: Vec::new(),
-            binary: None,
-            commit: 0,
-        }
-    }
-
-    /// The path that the old content comes from.
-    pub(super) fn source(&self) -> &str {
-        self.old_path.as_ref().unwrap_or(&self.path)
-    }
-
-    /// The file as the text alone describes it.
-    pub(super) fn listing(&self) -> FileChange {
-        FileChange {
-            old_path: self.old_path.clone(),
-            operation: self.operation,
-            added: self.hunks.iter().map(|hunk| hunk.changed[1]).sum(),
-            removed: self.hunks.iter().map(|hunk| hunk.changed[0]).sum(),
-            binary: self.binary.is_some(),
-            ..FileChange::new(&self.path, None, None)
-        }
-    }
-}
-
-/// A place in a diff's text. Copy it to look ahead.
-#[derive(Clone, Copy)]
-pub(super) struct Input<'a> {
-    line: &'a [u8],
-    rest: &'a [u8],
-    pub(super) number: usize,
-    /// Whether a mail's subject has come above.
-    in_mail: bool,
-}
-
-impl<'a> Input<'a> {
-    pub(super) fn new(rest: &'a [u8]) -> Input<'a> {
-        let start = Input {
-            line: &[],
-            rest,
-            number: 0,
-            in_mail: false,
-        };
-        start.ahead()
-    }
-
-    /// The current line with its line end; empty at the end of the text.
-    pub(super) fn line(&self) -> &'a [u8] {
-        self.line
-    }
-
-    /// The current line without its line end.
-    pub(super) fn header(&self) -> &'a [u8] {
-        let line = self.line.strip_suffix(b"\n").unwrap_or(self.line);
-        line.strip_suffix(b"\r").unwrap_or(line)
-    }
-
-    pub(super) fn at(&self, start: &str) -> bool {
-        self.line.starts_with(start.as_bytes())
-    }
-
-    pub(super) fn is_done(&self) -> bool {
-        self.line.is_empty()
-    }
-
-    pub(super) fn advance(&mut self) {
-        self.line = lines(self.rest).next().unwrap_or_default();
-        self.rest = &self.rest[self.line.len()..];
-        self.number += 1;
-        self.in_mail |= self.at("Subject: ");
-    }
-
-    pub(super) fn ahead(mut self) -> Input<'a> {
-        self.advance();
-        self
-    }
-
-    /// Whether a `---` line, a `+++` line and a hunk come next.
-    pub(super) fn at_labels(&self) -> bool {
-        self.at("--- ") && self.ahead().at("+++ ") && self.ahead().ahead().at("@@")
-    }
-
-    /// Whether this is the `-- ` above a mail's signature, rather than a removed `- `.
-    ///
-    /// Mail programs and editors trim its space. What is left counts only in a mail, or above
-    /// the version number with which git signs.
-    pub(super) fn at_signature(&self) -> bool {
-        if !self.at("--") {
-            return false;
-        }
-        let below = self.ahead();
-        let Some(first) = below.header().first() else {
-            return false;
-        };
-        let is_trimmed = self.header() == b"--" && (self.in_mail || first.is_ascii_digit());
-        let starts_prose = !b" +-@\\".contains(first) && !below.at("diff ");
-        (self.header() == b"-- " || is_trimmed) && starts_prose
-    }
 }
 
 pub(super) fn parse(text: &[u8]) -> Patch {

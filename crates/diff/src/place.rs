@@ -8,7 +8,7 @@ use super::binary::has_id;
 use super::body::{Stated, is_all_crlf, with_line_ends};
 use super::error::{DiffError, excerpt, refuse};
 use super::hunk::{count_lines, lines};
-use super::{MAX_BYTES, parse::Section};
+use super::{MAX_BYTES, section::Section};
 
 /// Which way a diff is run over the tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -40,6 +40,7 @@ pub struct FileSummary {
 /// Names a file's exact content and mode.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias("hash", "FileVersion"))]
 pub struct Pin {
     /// The mode as git writes it, such as `100644`.
     pub mode: String,

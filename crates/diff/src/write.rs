@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::hunk::{Comparison, Differ, LineKind};
+use super::hunk::{CONTEXT, Comparison, Differ, LineKind};
 use super::path::quote;
-use super::{Blob, CONTEXT, DiffError, FileChange, MAX_BYTES, Mode, Operation, binary};
+use super::{Blob, DiffError, FileChange, MAX_BYTES, Mode, Operation, binary};
 use crate::Pin;
 
 /// A binary file's old content makes the patch reversible, which is not worth more room than this.

@@ -117,7 +117,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// The door through which a move came.
+    /// Where a move came from.
     Origin as "origin" {
         /// A reviewer that gdd ran.
         Peer = "peer",

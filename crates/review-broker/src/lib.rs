@@ -40,10 +40,12 @@
 
 mod admission;
 mod broker;
+mod call;
 mod enums;
 mod error;
 mod exclude;
 pub mod gate;
+mod ledger;
 mod lifecycle;
 #[cfg(feature = "mcp")]
 pub mod mcp;
@@ -52,6 +54,7 @@ mod model;
 pub mod page;
 mod request;
 pub mod reviewer;
+mod rules;
 #[cfg(feature = "server")]
 pub mod server;
 mod stats;

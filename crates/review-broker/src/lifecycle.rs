@@ -2,9 +2,8 @@
 //!
 //! Nothing here reads a clock, a file or the database.
 
-use serde::{Deserialize, Serialize};
-
-use crate::admission::objections::Judges;
+use crate::ledger::Diversion;
+use crate::rules::Rules;
 use crate::{
     Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Skipped,
     Status, Submission, Ticket,
@@ -12,65 +11,6 @@ use crate::{
 
 /// The name under which the broker sends back a diff that no longer fits.
 pub(crate) const VALIDATOR: &str = "broker-validator";
-
-/// What the rules must remember beyond a review's public fields.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Ledger {
-    /// Everyone who has claimed the review, once for each claim, the latest last.
-    pub(crate) claimants: Vec<String>,
-    /// The door of the latest claim.
-    pub(crate) claim_origin: Option<Origin>,
-    /// Names the lock that the holder's process has while it lives.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) life_sign: Option<String>,
-    /// The files that made the review wait for a person, because no model may see them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) unshown: Vec<Skipped>,
-    /// When the holder last did something, in milliseconds. Claims expire from then.
-    pub(crate) heard_at: Option<i64>,
-    /// The side that wrote the last message since the last verdict or revision.
-    pub(crate) last_speaker: Option<Role>,
-    /// How often a reply has sent this round back to the queue.
-    pub(crate) requeues: u32,
-    /// The claim under which the latest counter-patch was offered.
-    pub(crate) patch_generation: i64,
-    /// Nobody but a person may claim. Without it, `needs_person` only keeps a pool away.
-    pub(crate) capped: bool,
-    /// Whose rejections, in other reviews, bind whoever proposed this round.
-    pub(crate) bound_by: Judges,
-    /// Set while this round is kept for a person because of an earlier rejection.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) diversion: Option<Diversion>,
-}
-
-/// What a diversion to a person replaced, which the next round gets back.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Diversion {
-    pub(crate) assigned_to: Option<String>,
-}
-
-/// The settings that the rules depend on.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Rules {
-    pub(crate) max_rounds: u32,
-    pub(crate) trust_scripts: bool,
-}
-
-impl Default for Rules {
-    fn default() -> Rules {
-        Rules {
-            max_rounds: 5,
-            trust_scripts: false,
-        }
-    }
-}
-
-impl Rules {
-    pub(crate) fn is_person(self, origin: Origin) -> bool {
-        origin.is_person() || (self.trust_scripts && origin == Origin::Script)
-    }
-}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Move<'a> {
@@ -98,7 +38,7 @@ pub(crate) enum Move<'a> {
     SettlePatch {
         accept: bool,
     },
-    /// Waves away a finding that came through the door `raised`.
+    /// Waves away a finding whose origin is `raised`.
     Dismiss {
         raised: Origin,
         by: Origin,
@@ -348,14 +288,14 @@ fn fence(review: &Review, ticket: &Ticket) -> Result<(), Error> {
     {
         return stale(format!("{holder} holds the review now"));
     }
-    // A claim belongs to its door, or a client could answer in the name of a person or a peer.
-    if let Some(door) = review
+    // A claim belongs to its origin, or a client could answer in the name of a person or a peer.
+    if let Some(origin) = review
         .ledger
         .claim_origin
-        .filter(|door| *door != ticket.origin)
+        .filter(|origin| *origin != ticket.origin)
     {
         return stale(format!(
-            "{holder} holds the review now, through another door ({door})"
+            "{holder} holds the review now, through another door ({origin})"
         ));
     }
     let earlier = review

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::call::{Failure, Usage};
 use crate::diff::{Basis, FileSummary};
-use crate::lifecycle::Ledger;
-use crate::reviewer::{Failure, Usage};
+use crate::ledger::Ledger;
 use crate::stats::Tally;
 use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Skipped, Status};
 
@@ -271,7 +271,7 @@ pub struct Finding {
     pub verified: bool,
     /// Who raised it.
     pub author: String,
-    /// Through which door.
+    /// Where it came from.
     pub origin: Origin,
     /// Set once someone has waved it away.
     pub dismissal: Option<Dismissal>,
@@ -285,7 +285,7 @@ pub struct Finding {
 pub struct Dismissal {
     /// Who.
     pub by: String,
-    /// Through which door.
+    /// Where it came from.
     pub origin: Origin,
     /// Why.
     pub reason: Option<String>,

@@ -1,8 +1,7 @@
 //! What callers hand to the broker. Start from `new` or `default`, then set the fields you need.
 
-use crate::admission::objections::Judges;
 use crate::diff::Diff;
-use crate::lifecycle::Rules;
+use crate::rules::{Judges, Rules};
 use crate::{Code, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status};
 
 /// The most bytes in an intent, a description, a reason or a message.
@@ -12,13 +11,13 @@ const LABEL_LIMIT: usize = 4096;
 /// The most findings in one verdict or comment.
 const FINDINGS_LIMIT: usize = 10_000;
 
-/// Who makes a move, and through which door.
+/// Who makes a move, and from where.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Actor {
     /// Their name.
     pub name: String,
-    /// Their door.
+    /// Where they act from.
     pub origin: Origin,
 }
 
@@ -163,6 +162,7 @@ impl Submission {
 /// A finding on its way in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("finding", "NewFinding"))]
 pub struct Remark {
     /// The file. `None` for the description, or the change as a whole.
     pub path: Option<String>,
@@ -201,6 +201,7 @@ impl Remark {
 /// A verdict on its way in.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
+#[doc(alias("verdict", "NewVerdict"))]
 pub struct Judgement {
     /// What the reviewer says.
     pub decision: Decision,
@@ -262,12 +263,13 @@ impl Judgement {
 /// claimant and they held no earlier claim on it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("claim_token"))]
 pub struct Ticket {
     /// The name that the claim was made under.
     pub reviewer: Option<String>,
     /// The [`Review::claim_generation`](crate::Review::claim_generation) that the claim returned.
     pub generation: Option<i64>,
-    /// The caller's door.
+    /// The caller's origin.
     pub origin: Origin,
 }
 
@@ -288,7 +290,7 @@ impl Ticket {
 pub struct Comment {
     /// The side that it speaks for.
     pub role: Role,
-    /// The sender's door. Messages from MCP clients and peers take turns; others do not.
+    /// The sender's origin. Messages from MCP clients and peers take turns; others do not.
     pub origin: Origin,
     /// The sender's name.
     pub author: Option<String>,

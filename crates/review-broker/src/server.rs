@@ -20,7 +20,8 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
-use crate::mcp::{Handler, PAST_REQUEST_LIMIT, REQUEST_LIMIT, Tools};
+use crate::mcp::limit::{PAST_REQUEST_LIMIT, REQUEST_LIMIT};
+use crate::mcp::{Handler, Tools};
 use crate::page::{self, Panel};
 
 /// How long requests in flight get to finish when the server stops.

@@ -3,10 +3,50 @@
 
 use std::collections::BTreeMap;
 
-use crate::diff::{Basis, Blob, Change, Operation};
-use crate::gate::Step;
-use crate::store::file_transitions::{State, state};
+use crate::diff::{Basis, Blob, Change, Mode, Operation};
 use crate::{FileSummary, Pin};
+
+/// One version of a file: its mode and hash, or nothing where there is no file.
+pub(crate) type State = String;
+
+pub(crate) fn state(pin: Option<&Pin>) -> State {
+    pin.map_or_else(State::new, |pin| format!("{} {}", pin.mode, pin.sha256))
+}
+
+/// The inverse of [`state`].
+pub(crate) fn pin(state: &str) -> Option<Pin> {
+    let (mode, hash) = state.split_once(' ')?;
+    Some(Pin::of(&Blob::hash_only(Mode::parse(mode)?, 0, hash)))
+}
+
+/// One file's way from one version to another. `None` is no file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+#[doc(alias("FileTransition"))]
+pub struct Step {
+    /// The path from the top of the work tree.
+    pub path: String,
+    /// The old version.
+    pub before: Option<Pin>,
+    /// The new version.
+    pub after: Option<Pin>,
+}
+
+impl Step {
+    /// A step. Give a rename as a deletion and a creation.
+    pub fn new(path: impl Into<String>, before: Option<Pin>, after: Option<Pin>) -> Step {
+        let path = path.into();
+        Step {
+            path,
+            before,
+            after,
+        }
+    }
+
+    pub(crate) fn ends(&self) -> [State; 2] {
+        [&self.before, &self.after].map(|pin| state(pin.as_ref()))
+    }
+}
 
 /// One version of a file, or its absence.
 #[derive(Debug, Clone, Default, PartialEq)]

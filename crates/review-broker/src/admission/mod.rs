@@ -2,7 +2,7 @@
 //!
 //! | Question | Asked by | Answered in |
 //! |---|---|---|
-//! | Is this the same change? | All of the below | [`transitions`] |
+//! | Is this the same change? | All of the below | [`crate::transitions`] |
 //! | Does a rejection stand against it? | The two below, and the gate | [`objections`] |
 //! | Which review does it belong to? | Each submission | [`route`] |
 //! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
@@ -12,10 +12,10 @@ pub(crate) mod route;
 
 use rusqlite::Connection;
 
-use self::objections::{Judges, unknown_base};
-use self::transitions::Transitions;
-use crate::lifecycle::Rules;
+use self::objections::unknown_base;
+use crate::rules::{Judges, Rules};
 use crate::store::{Result, file_transitions, past_verdicts, records};
+use crate::transitions::Transitions;
 use crate::{Decision, Proposal, Review};
 
 /// Why only a person may judge the review's present proposal, if that is so.

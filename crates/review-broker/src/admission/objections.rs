@@ -7,35 +7,12 @@
 use std::collections::BTreeMap;
 
 use rusqlite::Connection;
-use serde::{Deserialize, Serialize};
 
-use crate::lifecycle::Rules;
+use crate::Decision;
+use crate::rules::{Judges, Rules};
 use crate::store::past_verdicts::{self, PastVerdict};
 use crate::store::{Result, file_transitions};
 use crate::transitions::{Transitions, Version};
-use crate::{Decision, Origin};
-
-/// Whose verdicts are heeded. A script that is not trusted never is, so its approval lifts nothing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Judges {
-    #[default]
-    People,
-    /// Also the reviewers that gdd runs.
-    PeopleAndPeers,
-    /// Also those, and MCP clients.
-    PeopleAndModels,
-}
-
-impl Judges {
-    pub(crate) fn include(self, origin: Origin, rules: Rules) -> bool {
-        match origin {
-            Origin::Peer => self != Judges::People,
-            Origin::Mcp => self == Judges::PeopleAndModels,
-            _ => rules.is_person(origin),
-        }
-    }
-}
 
 /// A rejection that stands.
 #[derive(Debug, Clone)]

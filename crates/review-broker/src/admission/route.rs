@@ -2,8 +2,8 @@
 
 use rusqlite::Connection;
 
-use super::objections::{self, Judges, Objection, unknown_base};
-use crate::lifecycle::Rules;
+use super::objections::{self, Objection, unknown_base};
+use crate::rules::{Judges, Rules};
 use crate::store::{Result, file_transitions, past_verdicts, records, reviews};
 use crate::transitions::{Transition, Transitions};
 use crate::{

@@ -8,6 +8,7 @@ use crate::{Broker, Error};
 /// How far a follower of the audit log has got.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("cursor"))]
 pub struct Bookmark {
     /// The last [`Event::id`](crate::Event::id) that it has dealt with.
     pub event: i64,

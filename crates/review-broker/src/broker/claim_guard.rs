@@ -9,9 +9,9 @@ use gdd_files::Lock;
 use serde_json::json;
 
 use super::edit::Edit;
-use super::judge::{record_verdict, release_claim};
+use super::judge::{no_verdict, record_verdict, release_claim};
+use crate::call::Failure;
 use crate::lifecycle::Move;
-use crate::reviewer::Failure;
 use crate::store::{Result, records};
 use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
 
@@ -52,7 +52,7 @@ impl Broker {
         }))
     }
 
-    /// Whether what comes through this door counts as a person's word, as a trusted script's does.
+    /// Whether what comes from this origin counts as a person's word, as a trusted script's does.
     pub fn is_person(&self, origin: Origin) -> bool {
         self.rules.is_person(origin)
     }
@@ -183,23 +183,6 @@ impl Drop for ClaimGuard {
             );
         }
     }
-}
-
-pub(super) fn no_verdict(
-    edit: &mut Edit<'_>,
-    attempt: Attempt,
-    failure: Failure,
-) -> Result<Attempt> {
-    let mut metadata = json!({"class": failure.class, "reason": failure.message});
-    let mut attempt = Attempt {
-        failure: Some(failure),
-        created_at: edit.now,
-        ..attempt
-    };
-    attempt.id = records::add_attempt(edit.db, &edit.review.id, &attempt)?;
-    metadata["attempt_id"] = attempt.id.into();
-    edit.note("no_verdict", &attempt.reviewer, metadata)?;
-    Ok(attempt)
 }
 
 fn hand_over(edit: &mut Edit<'_>, why: &str, skipped: &[Skipped]) -> Result<()> {

@@ -4,9 +4,12 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::lifecycle::{self, Move, Rules};
+use crate::lifecycle::{self, Move};
+use crate::rules::Rules;
 use crate::store::{self, Result, records, reviews};
-use crate::{Broker, Code, Decision, Error, Event, PatchStatus, Review, Status, admission};
+use crate::{
+    Broker, Code, Decision, Error, Event, PatchStatus, Review, Status, Verdict, admission,
+};
 
 pub(crate) struct Edit<'a> {
     pub(crate) db: &'a Connection,
@@ -198,5 +201,21 @@ impl Edit<'_> {
         self.review.updated_at = self.now;
         self.first_event.get_or_insert(self.review.cursor);
         Ok(())
+    }
+}
+
+/// A verdict by whoever holds the review, yet to be stored.
+pub(super) fn new_verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict {
+    Verdict {
+        id: 0,
+        round: edit.review.round,
+        proposal_id: Some(edit.review.proposal_id),
+        decision,
+        reason: reason.map(str::to_owned),
+        reviewer: edit.review.claimed_by.clone().unwrap_or_default(),
+        origin: edit.review.verdict_origin,
+        skipped: Vec::new(),
+        overrules: None,
+        created_at: edit.now,
     }
 }

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::claim_guard::no_verdict;
-use super::edit::Edit;
+use super::edit::{Edit, new_verdict};
 use super::finding_locations::{self, Located};
 use super::safeguards::Objection;
+use crate::call::Failure;
 use crate::diff::{Basis, Blob, Change, Tree};
 use crate::lifecycle::{self, Move, VALIDATOR};
-use crate::reviewer::Failure;
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
@@ -63,7 +62,7 @@ impl Broker {
             edit.require_proposal(proposal.id)?;
             if let Some(cause) = misfit.map(|error| error.to_string()) {
                 edit.step(Move::SendBack { cause: &cause })?;
-                let verdict = verdict(edit, Decision::ChangesRequested, Some(&cause));
+                let verdict = new_verdict(edit, Decision::ChangesRequested, Some(&cause));
                 records::add_verdict(edit.db, id, &verdict)?;
                 edit.log("review_auto_rejected", VALIDATOR, json!({"reason": cause}))?;
                 return Ok(None);
@@ -242,7 +241,9 @@ impl Broker {
         let objection = self.safeguard(id, &proposal, origin, &mut judgement)?;
         let findings = self.locate_findings(&proposal, std::mem::take(&mut judgement.findings))?;
         let patch = judgement.counter_patch.take().map(|patch| {
-            (self.check_patch(id, &proposal, patch)?).store_contents(&self.shared.store)
+            self.shared
+                .store
+                .store_contents(self.check_patch(id, &proposal, patch)?)
         });
         Ok(Checked {
             patch: patch.transpose()?,
@@ -362,21 +363,6 @@ pub(super) fn release_claim(
     )
 }
 
-pub(super) fn verdict(edit: &Edit<'_>, decision: Decision, reason: Option<&str>) -> Verdict {
-    Verdict {
-        id: 0,
-        round: edit.review.round,
-        proposal_id: Some(edit.review.proposal_id),
-        decision,
-        reason: reason.map(str::to_owned),
-        reviewer: edit.review.claimed_by.clone().unwrap_or_default(),
-        origin: edit.review.verdict_origin,
-        skipped: Vec::new(),
-        overrules: None,
-        created_at: edit.now,
-    }
-}
-
 /// Stores a verdict, and returns its id.
 pub(super) fn record_verdict(
     edit: &mut Edit<'_>,
@@ -412,7 +398,7 @@ pub(super) fn record_verdict(
     let verdict = Verdict {
         skipped: judgement.skipped,
         overrules,
-        ..verdict(edit, decision, given)
+        ..new_verdict(edit, decision, given)
     };
     let verdict_id = records::add_verdict(edit.db, &id, &verdict)?;
     let author = Actor::new(&verdict.reviewer, ticket.origin);
@@ -454,4 +440,21 @@ pub(super) fn record_verdict(
     };
     edit.log(event, "reviewer", metadata)?;
     Ok(verdict_id)
+}
+
+pub(super) fn no_verdict(
+    edit: &mut Edit<'_>,
+    attempt: Attempt,
+    failure: Failure,
+) -> Result<Attempt> {
+    let mut metadata = json!({"class": failure.class, "reason": failure.message});
+    let mut attempt = Attempt {
+        failure: Some(failure),
+        created_at: edit.now,
+        ..attempt
+    };
+    attempt.id = records::add_attempt(edit.db, &edit.review.id, &attempt)?;
+    metadata["attempt_id"] = attempt.id.into();
+    edit.note("no_verdict", &attempt.reviewer, metadata)?;
+    Ok(attempt)
 }

@@ -16,7 +16,7 @@ mod wait;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::lifecycle::Rules;
+use crate::rules::Rules;
 use crate::store::Store;
 use crate::{Error, Workspace};
 

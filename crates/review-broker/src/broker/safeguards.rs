@@ -4,9 +4,8 @@ use gdd_reviewer::secrets;
 use gdd_reviewer::skip::cannot_vouch;
 use serde_json::json;
 
-use super::edit::Edit;
+use super::edit::{Edit, new_verdict};
 use super::finding_locations::{self, Located};
-use super::judge::verdict;
 use crate::diff::Change;
 use crate::lifecycle::Move;
 use crate::store::{Result, records};
@@ -178,7 +177,7 @@ impl Objection {
         edit.review.claimed_by = Some(AUTHOR.to_owned());
         let verdict = Verdict {
             skipped: skipped.to_vec(),
-            ..verdict(edit, Decision::ChangesRequested, Some(&cause))
+            ..new_verdict(edit, Decision::ChangesRequested, Some(&cause))
         };
         let verdict_id = records::add_verdict(edit.db, &edit.review.id, &verdict)?;
         self.store(edit, verdict_id)?;

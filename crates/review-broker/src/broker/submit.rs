@@ -4,11 +4,11 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::edit::Edit;
-use crate::admission::objections::Judges;
 use crate::admission::persons_objection;
 use crate::admission::route::{Arrival, Route};
 use crate::diff::{Basis, Change, sha256};
 use crate::lifecycle::{self, Move};
+use crate::rules::Judges;
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::transitions::Transitions;
@@ -126,7 +126,9 @@ impl Broker {
             .locate(project, from.worktree.as_deref())
             .map_err(Error::invalid)?;
         let change = diff.into_change(&*workspace.tree(checkout.as_deref()))?;
-        Hashed::new(change, checkout).store_contents(&self.shared.store)
+        self.shared
+            .store
+            .store_contents(Hashed::new(change, checkout))
     }
 
     /// The review that a submission belongs to, what to do to it, and the submission's twin.

@@ -43,41 +43,16 @@ use std::{fmt, io};
 use serde::Serialize;
 
 use crate::diff::{Blob, FileChange};
-use crate::lifecycle::Rules;
+use crate::rules::Rules;
 use crate::store::diffs;
-use crate::store::file_transitions::{self, Among, Link, State};
+use crate::store::file_transitions::{self, Among, Link};
+use crate::transitions::{self, State};
 use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
+
+pub use crate::transitions::Step;
 
 /// How many of a file's latest steps are converted, or searched for an explanation.
 const RECENT: u16 = 64;
-
-/// One file's way from one version to another. `None` is no file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Step {
-    /// The path from the top of the work tree.
-    pub path: String,
-    /// The old version.
-    pub before: Option<Pin>,
-    /// The new version.
-    pub after: Option<Pin>,
-}
-
-impl Step {
-    /// A step. Give a rename as a deletion and a creation.
-    pub fn new(path: impl Into<String>, before: Option<Pin>, after: Option<Pin>) -> Step {
-        let path = path.into();
-        Step {
-            path,
-            before,
-            after,
-        }
-    }
-
-    pub(crate) fn ends(&self) -> [State; 2] {
-        [&self.before, &self.after].map(|pin| file_transitions::state(pin.as_ref()))
-    }
-}
 
 /// What the host knows about the repository that is gated. The defaults suit one repository that
 /// stores files exactly as they are on disk.
@@ -338,7 +313,7 @@ impl<'a> Gate<'a> {
         let sources = files.filter_map(|file| {
             let source = (
                 file.old_path.clone()?,
-                file_transitions::state(file.before.as_ref()),
+                transitions::state(file.before.as_ref()),
             );
             Some((file.path.clone(), source))
         });

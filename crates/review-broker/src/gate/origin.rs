@@ -5,7 +5,8 @@
 
 use super::Gate;
 use crate::diff::FileChange;
-use crate::store::file_transitions::{self, Among, State};
+use crate::store::file_transitions::Among;
+use crate::transitions::{self, State};
 use crate::{Error, Pin};
 
 /// A source that lies more approvals back than this is not found.
@@ -14,7 +15,7 @@ const DEEPEST: usize = 100;
 impl Gate<'_> {
     /// Whether this version of a file has landed, or approvals lead to it from one that has.
     pub(super) fn is_sound(&mut self, path: &str, state: &State) -> Result<bool, Error> {
-        let Some(version) = file_transitions::pin(state) else {
+        let Some(version) = transitions::pin(state) else {
             return Ok(state.is_empty());
         };
         if self.depth == 0 {
@@ -46,7 +47,7 @@ impl Gate<'_> {
         let forms = self.checkout.stored_forms(&on_disk);
         for step in forms.map_err(Error::storage)? {
             if step.before.is_some()
-                && self.is_sound(path, &file_transitions::state(step.before.as_ref()))?
+                && self.is_sound(path, &transitions::state(step.before.as_ref()))?
             {
                 return Ok(true);
             }

@@ -2,9 +2,10 @@
 
 use super::{Gate, Step};
 use crate::Error;
-use crate::admission::objections::{self, Judges};
-use crate::store::file_transitions::{self, Link};
-use crate::transitions::{Transitions, Version};
+use crate::admission::objections;
+use crate::rules::Judges;
+use crate::store::file_transitions::Link;
+use crate::transitions::{self, Transitions, Version};
 
 impl Gate<'_> {
     /// Tells the gate all the steps of the change, before any is [checked](Gate::check).
@@ -15,7 +16,7 @@ impl Gate<'_> {
         let change = Transitions::of_steps(change);
         let in_base = |path: &str| {
             let pin = self.checkout.base_version(path).map_err(Error::storage)?;
-            Ok(pin.map(|pin| Version::exact(file_transitions::state(Some(&pin)))))
+            Ok(pin.map(|pin| Version::exact(transitions::state(Some(&pin)))))
         };
         let objections = self.broker.read_small(|db| {
             objections::standing(db, &change, Judges::People, self.rules, &in_base)

@@ -7,7 +7,8 @@ use std::collections::{HashMap, VecDeque};
 
 use super::{Coverage, Gate};
 use crate::Error;
-use crate::store::file_transitions::{self, Among, Link, State};
+use crate::store::file_transitions::{self, Among, Link};
+use crate::transitions::State;
 
 const PAGE: u16 = 16;
 

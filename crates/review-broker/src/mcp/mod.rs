@@ -3,6 +3,7 @@
 //! A refusal is an ordinary result that holds `error` and `code`. Only a call that does not fit a
 //! tool's schema is flagged `isError`.
 
+pub(crate) mod limit;
 mod moves;
 pub(crate) mod pool;
 mod reads;
@@ -26,12 +27,9 @@ use tokio_util::sync::CancellationToken;
 use crate::reviewer::Pool;
 use crate::{Broker, Code, Error, Role};
 
+use limit::PAST_REQUEST_LIMIT;
 pub use tool::Tool;
 use tool::{Answer, Call};
-
-/// The most bytes in a request, on either transport.
-pub(crate) const REQUEST_LIMIT: usize = 64 << 20;
-pub(crate) const PAST_REQUEST_LIMIT: &str = "the request is over the limit of 64 MiB";
 
 /// The tools of one broker, ready to be served.
 #[derive(Debug, Clone)]

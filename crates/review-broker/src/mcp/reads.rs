@@ -227,7 +227,7 @@ fn status(broker: &Broker, id: &str) -> Answer {
         comments.retain(|it| {
             let by_hand = it
                 .origin
-                .is_some_and(|door| door.is_person() || door == Origin::Script);
+                .is_some_and(|origin| origin.is_person() || origin == Origin::Script);
             by_hand && it.role == Role::Reviewer && it.round == review.round
         });
         let approval = if review.approved {

@@ -11,7 +11,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
 
-use super::REQUEST_LIMIT;
+use super::limit::REQUEST_LIMIT;
 
 /// The tool that the stand-in calls. No real tool's name has a space.
 pub(super) const OVERSIZED: &str = "an oversized request";

@@ -11,52 +11,26 @@ mod moves;
 mod overview;
 mod panel;
 mod reads;
+mod site;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderValue, header};
+use axum::response::Response;
 use axum::routing::{get, post};
-use axum::{Json, Router, middleware};
-use serde::Serialize;
-use serde_json::json;
-use tokio_util::sync::CancellationToken;
+use axum::{Router, middleware};
 
 pub use panel::{Block, Panel, PanelError, Tone};
-
-use crate::{Broker, Code, Error};
+pub(crate) use site::Host;
+use site::Site;
 
 /// Only the page's own files load, no string can be parsed as HTML, and no other page can frame it.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
-
-/// What the page needs from the server that it is part of.
-pub(crate) struct Host {
-    pub(crate) broker: Broker,
-    /// The project's name, as the page shows it.
-    pub(crate) project: String,
-    /// The name on the moves that are made on the page.
-    pub(crate) person: String,
-    pub(crate) panels: Vec<Arc<dyn Panel>>,
-    pub(crate) pool: Option<crate::reviewer::Pool>,
-    /// Ends the requests that wait for news.
-    pub(crate) stopping: CancellationToken,
-}
-
-struct Site {
-    host: Host,
-    /// Tells this run of the server from the one before it.
-    run: String,
-    /// What a move must carry. Another site's script cannot read it.
-    token: String,
-    started: Instant,
-}
-
-type Shared = axum::extract::State<Arc<Site>>;
 
 /// The page and everything that it asks for, all under `/dashboard`.
 pub(crate) fn routes(host: Host) -> Router {
@@ -119,37 +93,4 @@ async fn harden(mut response: Response) -> Response {
             .or_insert(HeaderValue::from_static(value));
     }
     response
-}
-
-impl Site {
-    /// Answers with what `work` returns. It and the writing of its JSON may both take a while.
-    async fn answer<T: Serialize>(
-        &self,
-        work: impl FnOnce(&Broker) -> Result<T, Error> + Send + 'static,
-    ) -> Response {
-        let answered = self
-            .host
-            .broker
-            .unblock(|broker| Ok(Json(work(broker)?).into_response()));
-        answered.await.unwrap_or_else(refusal)
-    }
-}
-
-fn refusal(error: Error) -> Response {
-    let status = match error.code() {
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::InvalidArgument | Code::InvalidDiff => StatusCode::BAD_REQUEST,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::Storage | Code::NewerFormat => StatusCode::INTERNAL_SERVER_ERROR,
-        _ => StatusCode::CONFLICT,
-    };
-    (
-        status,
-        Json(json!({"code": error.code(), "error": error.to_string()})),
-    )
-        .into_response()
-}
-
-fn missing(what: &str) -> Error {
-    Error::new(Code::NotFound, format!("there is no such {what}"))
 }

@@ -10,7 +10,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Shared, Site, counter_patch, missing, reads};
+use super::site::{Shared, Site, missing};
+use super::{counter_patch, reads};
 use crate::lifecycle::Move;
 use crate::{
     Actor, Broker, Comment, Decision, Diff, Error, Judgement, Origin, Remark, Role, Severity, Side,

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Shared, Site, refusal};
+use super::site::{Shared, Site, refusal};
 use crate::Error;
 
 const UPDATE_EVERY: Duration = Duration::from_secs(15);

@@ -10,10 +10,11 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Block;
 use super::files::{self, Round};
 use super::markdown::{self, Node};
 use super::panel::shapes;
-use super::{Block, Shared, missing, refusal};
+use super::site::{Shared, missing, refusal};
 use crate::diff::{Basis, Change};
 use crate::{Broker, Code, Error, Event, Filter, History, Side, Skipped, Status};
 

@@ -7,6 +7,7 @@
 mod claimed_review;
 mod convert;
 mod pool;
+mod progress;
 mod runner;
 mod thread;
 mod turn;
@@ -14,12 +15,13 @@ mod turn;
 use std::pin::Pin;
 
 use gdd_reviewer::Prompt;
-use serde::{Deserialize, Serialize};
 
 use crate::{Judgement, Review};
 
+pub use crate::call::{Failure, Usage};
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
-pub use runner::{Progress, Runner, Terms};
+pub use progress::Progress;
+pub use runner::{Runner, Terms};
 
 /// What [`Reviewer::read`] returns.
 pub type Reading<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
@@ -30,6 +32,7 @@ pub trait Reviewer: Send + Sync {
     fn name(&self) -> &str;
 
     /// How many bytes of prompt they can read. A larger change is shown in parts.
+    #[doc(alias = "max_prompt_bytes")]
     fn room(&self) -> usize {
         72_000
     }
@@ -40,6 +43,7 @@ pub trait Reviewer: Send + Sync {
 
 /// One request for a verdict, on a whole change or on a part of it.
 #[derive(Debug, Clone)]
+#[doc(alias("prompt"))]
 pub struct Brief {
     review: Review,
     checkout: Option<String>,
@@ -71,6 +75,7 @@ impl Brief {
 
 /// A reviewer's answer to one brief.
 #[derive(Debug, Clone)]
+#[doc(alias("ReviewerReply"))]
 pub struct Reply {
     content: Content,
     usage: Usage,
@@ -84,63 +89,6 @@ enum Content {
     Text(String),
     Judgement(Judgement),
     Failed(Failure),
-}
-
-/// Why there is no verdict.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Failure {
-    /// A word for programs, such as `timeout`, `quota` or `unclear_reply`.
-    pub class: String,
-    /// The cause and the next step, for people.
-    pub message: String,
-    /// What the reviewer said, if anything.
-    pub reply: Option<String>,
-}
-
-impl Failure {
-    /// The class that makes the runner try again with smaller parts.
-    pub const TOO_LONG: &str = "context_overflow";
-    /// The class of a run that was stopped from outside, which says nothing about the reviewer.
-    pub const INTERRUPTED: &str = "interrupted";
-    const UNCLEAR: &str = "unclear_reply";
-
-    /// A failure with no reply.
-    pub fn new(class: impl Into<String>, message: impl Into<String>) -> Failure {
-        Failure {
-            class: class.into(),
-            message: message.into(),
-            reply: None,
-        }
-    }
-}
-
-/// What reading cost. A figure that any call left out is unknown, not zero.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Tokens read.
-    pub input_tokens: Option<u64>,
-    /// Tokens written.
-    pub output_tokens: Option<u64>,
-    /// In US dollars.
-    pub cost_usd: Option<f64>,
-}
-
-impl Usage {
-    fn plus(self, other: Usage) -> Usage {
-        Usage {
-            input_tokens: self
-                .input_tokens
-                .zip(other.input_tokens)
-                .map(|(a, b)| a.saturating_add(b)),
-            output_tokens: self
-                .output_tokens
-                .zip(other.output_tokens)
-                .map(|(a, b)| a.saturating_add(b)),
-            cost_usd: self.cost_usd.zip(other.cost_usd).map(|(a, b)| a + b),
-        }
-    }
 }
 
 impl Reply {

@@ -6,47 +6,14 @@ use gdd_reviewer::LEAST_ROOM;
 
 use super::claimed_review::ClaimedReview;
 use super::turn::Turn;
-use super::{Failure, Reviewer};
+use super::{Failure, Progress, Reviewer};
 use crate::diff::Change;
 use crate::{Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status};
-
-/// What a [`Runner`] is doing.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Progress<'a> {
-    /// A brief has gone to a reviewer.
-    #[non_exhaustive]
-    Asking {
-        /// Who is asked.
-        reviewer: &'a str,
-        /// Which part of the change this is, from 1.
-        part: usize,
-        /// How many parts there are, unless they have to be made smaller.
-        parts: usize,
-    },
-    /// An answer could not be used, and the reviewer is asked once more.
-    #[non_exhaustive]
-    AskingAgain {
-        /// Who is asked.
-        reviewer: &'a str,
-        /// What was wrong with the answer.
-        problem: &'a str,
-    },
-    /// Something about a call that the user may want to know, such as a setting that was dropped.
-    #[non_exhaustive]
-    Note {
-        /// Who was asked.
-        reviewer: &'a str,
-        /// What there is to say.
-        text: &'a str,
-    },
-    /// A reviewer's turn is over.
-    Finished(&'a Attempt),
-}
 
 /// What holds for one review, where that depends on its change. See [`Runner::with_terms`].
 #[derive(Clone, Default)]
 #[non_exhaustive]
+#[doc(alias("settings"))]
 pub struct Terms {
     /// The files to keep out of its briefs, in place of the runner's exclusions.
     pub exclusions: Option<Exclusions>,

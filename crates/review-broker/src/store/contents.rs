@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, params};
 
-use super::{Result, Store, select};
+use super::sql::{Result, select};
 use crate::Error;
 
 /// The most bytes in a row, and about the most in a transaction.
@@ -45,7 +45,10 @@ pub(super) fn add(db: &Connection, pieces: &[Piece<'_>]) -> Result<()> {
 /// Stores the pieces a few at a time, and returns true; or none, if they are few altogether.
 ///
 /// If no diff comes to name them, they wait for the next one that does.
-pub(super) fn add_ahead(store: &Store, pieces: &[Piece<'_>]) -> Result<bool, Error> {
+pub(super) fn add_ahead(
+    pieces: &[Piece<'_>],
+    write: impl Fn(&[Piece<'_>]) -> Result<(), Error>,
+) -> Result<bool, Error> {
     let mut load = 0;
     let batches = pieces.split_inclusive(|piece| {
         load += piece.bytes.len();
@@ -58,7 +61,7 @@ pub(super) fn add_ahead(store: &Store, pieces: &[Piece<'_>]) -> Result<bool, Err
         return Ok(false);
     }
     for batch in batches {
-        store.write(|db| add(db, batch))?;
+        write(batch)?;
         std::thread::sleep(TURN_FOR_OTHERS);
     }
     Ok(true)
@@ -86,6 +89,7 @@ pub(super) fn get(db: &Connection, sha256: &str) -> Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::Store;
     use gdd_diff::sha256;
 
     fn content(length: usize) -> (String, Vec<u8>) {
@@ -99,7 +103,10 @@ mod tests {
         for length in [0, 1, PIECE, PIECE + 1, 3 * PIECE] {
             let (hash, bytes) = content(length);
             let pieces = pieces(&hash, &bytes);
-            assert_eq!(add_ahead(&store, &pieces).unwrap(), length > PIECE);
+            assert_eq!(
+                add_ahead(&pieces, |batch| store.write(|db| add(db, batch))).unwrap(),
+                length > PIECE
+            );
             if length <= PIECE {
                 store.write(|db| add(db, &pieces)).unwrap();
             }
@@ -112,10 +119,10 @@ mod tests {
         let store = Store::in_memory().unwrap();
         let (hash, bytes) = content(3 * PIECE);
         let pieces = pieces(&hash, &bytes);
-        add_ahead(&store, &pieces[..2]).unwrap();
+        add_ahead(&pieces[..2], |batch| store.write(|db| add(db, batch))).unwrap();
         let refusal = store.read(|db| get(db, &hash)).map(drop).unwrap_err();
         assert!(refusal.to_string().contains("is damaged"), "{refusal}");
-        add_ahead(&store, &pieces).unwrap();
+        add_ahead(&pieces, |batch| store.write(|db| add(db, batch))).unwrap();
         assert!(store.read(|db| get(db, &hash)).unwrap() == bytes);
     }
 }

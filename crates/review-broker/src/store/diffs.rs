@@ -3,7 +3,8 @@
 use rusqlite::{Connection, params};
 
 use super::contents::{self, Piece};
-use super::{Fault, Result, Store, file_transitions, insert, select, to_json};
+use super::file_transitions;
+use super::sql::{Fault, Result, insert, select, to_json};
 use crate::diff::{Blob, Change, FileChange, Mode, sha256};
 use crate::transitions::{self, Transition};
 use crate::{Code, Error, FileSummary, Pin, StoredDiff};
@@ -14,7 +15,7 @@ pub(crate) struct Hashed {
     change: Change,
     pub(crate) summary: StoredDiff,
     pub(crate) transitions: Vec<(String, Option<Transition>)>,
-    has_stored_contents: bool,
+    pub(super) has_stored_contents: bool,
 }
 
 impl Hashed {
@@ -35,12 +36,6 @@ impl Hashed {
         }
     }
 
-    /// Stores the bulk of a large change now, which leaves little for [`Hashed::insert`].
-    pub(crate) fn store_contents(mut self, store: &Store) -> Result<Hashed, Error> {
-        self.has_stored_contents = contents::add_ahead(store, &self.pieces())?;
-        Ok(self)
-    }
-
     pub(crate) fn text(&self) -> &[u8] {
         &self.change.text
     }
@@ -50,7 +45,7 @@ impl Hashed {
         Some(&self.change.text[..]).filter(|text| text.len() <= contents::PIECE)
     }
 
-    fn pieces(&self) -> Vec<Piece<'_>> {
+    pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = match self.short_text() {
             Some(_) => Vec::new(),
             None => contents::pieces(&self.summary.sha256, &self.change.text),

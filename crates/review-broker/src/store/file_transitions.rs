@@ -2,24 +2,8 @@
 
 use rusqlite::{Connection, params};
 
-use super::{Result, insert, select};
-use crate::Pin;
-use crate::diff::{Blob, Mode};
-use crate::gate::Step;
-use crate::transitions::{Transition, Transitions, Version};
-
-/// One version of a file: its mode and hash, or nothing where there is no file.
-pub(crate) type State = String;
-
-pub(crate) fn state(pin: Option<&Pin>) -> State {
-    pin.map_or_else(State::new, |pin| format!("{} {}", pin.mode, pin.sha256))
-}
-
-/// The inverse of [`state`].
-pub(crate) fn pin(state: &str) -> Option<Pin> {
-    let (mode, hash) = state.split_once(' ')?;
-    Some(Pin::of(&Blob::hash_only(Mode::parse(mode)?, 0, hash)))
-}
+use super::sql::{Result, insert, select};
+use crate::transitions::{State, Step, Transition, Transitions, Version};
 
 /// A step of a review's current proposal, or of an override.
 #[derive(Debug, Clone)]

@@ -5,7 +5,7 @@
 
 use rusqlite::Connection;
 
-use super::{Result, transaction};
+use super::sql::Result;
 use crate::{Code, Error};
 
 /// The SQL that makes format 1 from nothing, then format 2 from format 1, and so on.
@@ -69,6 +69,31 @@ fn upgrade_through<T>(
         })?;
     }
     Ok(backup)
+}
+
+/// Runs `work` in one transaction, unless the database is of a newer format.
+pub(super) fn transaction<T>(
+    db: &Connection,
+    begin: &str,
+    work: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    struct UndoUnlessCommitted<'a>(&'a Connection);
+    impl Drop for UndoUnlessCommitted<'_> {
+        fn drop(&mut self) {
+            if !self.0.is_autocommit() {
+                // If this fails too, the next BEGIN reports it.
+                let _ = self.0.execute_batch("ROLLBACK");
+            }
+        }
+    }
+
+    db.prepare_cached(begin)?.execute([])?;
+    let _guard = UndoUnlessCommitted(db);
+    // A newer gdd may have upgraded the file since it was opened.
+    read(db)?;
+    let value = work(db)?;
+    db.prepare_cached("COMMIT")?.execute([])?;
+    Ok(value)
 }
 
 #[cfg(test)]

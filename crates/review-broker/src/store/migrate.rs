@@ -8,9 +8,11 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 
 use super::diffs::Hashed;
-use super::{Result, format, insert, instant, records, reviews};
+use super::sql::{Result, insert, instant};
+use super::{format, records, reviews};
 use crate::diff::{Basis, Change};
-use crate::lifecycle::{Ledger, VALIDATOR};
+use crate::ledger::Ledger;
+use crate::lifecycle::VALIDATOR;
 use crate::stats::Tally;
 use crate::{
     CounterPatch, Decision, Event, Identity, Message, PatchStatus, Priority, Proposal, Review,

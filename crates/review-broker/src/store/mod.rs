@@ -10,17 +10,17 @@ pub(crate) mod past_verdicts;
 mod presence;
 pub(crate) mod records;
 pub(crate) mod reviews;
+mod sql;
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use jiff::Timestamp;
-use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, Row};
-use serde::de::DeserializeOwned;
+use rusqlite::Connection;
 
+use self::diffs::Hashed;
+use self::format::transaction;
 use self::presence::Presence;
+pub(crate) use self::sql::{Result, now};
 use crate::Error;
 
 /// Idle read connections beyond this many are closed.
@@ -44,53 +44,6 @@ struct Preparation(Box<dyn Fn() + Send>);
 impl std::fmt::Debug for Preparation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Preparation")
-    }
-}
-
-/// A refusal or a failure of SQLite. It keeps SQLite's types out of the public [`Error`].
-#[derive(Debug)]
-pub(crate) enum Fault {
-    Refused(Error),
-    Sql(rusqlite::Error),
-}
-
-pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Fault {
-        Fault::Refused(error)
-    }
-}
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Fault {
-        Fault::Sql(error)
-    }
-}
-
-impl Fault {
-    fn at(self, path: Option<&Path>) -> Error {
-        let error = match self {
-            Fault::Refused(error) => return error,
-            Fault::Sql(error) => error,
-        };
-        let advice = match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => "; free some space and try again",
-            // This is all that SQLite says when it is the log's index that has no room.
-            Some(ErrorCode::SystemIoFailure) => "; check whether the disk is full",
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                "; check that the file and its folder can be written"
-            }
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                "; another program has kept it locked, so close that and try again"
-            }
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                "; restore it from a copy, or move it away to start afresh"
-            }
-            _ => "",
-        };
-        let name = path.map_or("the database".into(), Path::to_string_lossy);
-        Error::storage(format!("{name}: {error}{advice}"))
     }
 }
 
@@ -188,6 +141,14 @@ impl Store {
         }
     }
 
+    /// Stores the bulk of a large change now, which leaves little for [`Hashed::insert`].
+    pub(crate) fn store_contents(&self, mut change: Hashed) -> Result<Hashed, Error> {
+        change.has_stored_contents = contents::add_ahead(&change.pieces(), |batch| {
+            self.write(|db| contents::add(db, batch))
+        })?;
+        Ok(change)
+    }
+
     /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
         self.settle(true)?;
@@ -198,113 +159,7 @@ impl Store {
     }
 }
 
-fn transaction<T>(
-    db: &Connection,
-    begin: &str,
-    work: impl FnOnce(&Connection) -> Result<T>,
-) -> Result<T> {
-    struct UndoUnlessCommitted<'a>(&'a Connection);
-    impl Drop for UndoUnlessCommitted<'_> {
-        fn drop(&mut self) {
-            if !self.0.is_autocommit() {
-                // If this fails too, the next BEGIN reports it.
-                let _ = self.0.execute_batch("ROLLBACK");
-            }
-        }
-    }
-
-    db.prepare_cached(begin)?.execute([])?;
-    let _guard = UndoUnlessCommitted(db);
-    // A newer gdd may have upgraded the file since it was opened.
-    format::read(db)?;
-    let value = work(db)?;
-    db.prepare_cached("COMMIT")?.execute([])?;
-    Ok(value)
-}
-
 /// Locks a mutex. A panic elsewhere cannot leave the broker's guarded values half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The present, as precisely as it is stored.
-pub(crate) fn now() -> Timestamp {
-    instant(Timestamp::now().as_millisecond())
-}
-
-fn instant(milliseconds: i64) -> Timestamp {
-    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
-}
-
-pub(crate) fn to_json(value: &impl serde::Serialize) -> Result<String> {
-    Ok(serde_json::to_string(value).map_err(Error::storage)?)
-}
-
-/// Inserts a row and returns its rowid.
-fn insert(db: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<i64> {
-    db.prepare_cached(sql)?.execute(values)?;
-    Ok(db.last_insert_rowid())
-}
-
-fn select<T>(
-    db: &Connection,
-    sql: &str,
-    values: impl rusqlite::Params,
-    mut read: impl FnMut(&mut Columns<'_>) -> Result<T>,
-) -> Result<Vec<T>> {
-    let mut statement = db.prepare_cached(sql)?;
-    let mut rows = statement.query(values)?;
-    let mut found = Vec::new();
-    while let Some(row) = rows.next()? {
-        found.push(read(&mut Columns { row, next: 0 })?);
-    }
-    Ok(found)
-}
-
-/// Reads a row's columns from left to right.
-struct Columns<'a> {
-    row: &'a Row<'a>,
-    next: usize,
-}
-
-impl<'a> Columns<'a> {
-    fn get<T: rusqlite::types::FromSql>(&mut self) -> Result<T> {
-        self.next += 1;
-        Ok(self.row.get(self.next - 1)?)
-    }
-
-    fn text(&mut self) -> Result<Option<&'a str>> {
-        self.next += 1;
-        self.row
-            .get_ref(self.next - 1)?
-            .as_str_or_null()
-            .map_err(|error| self.damaged(error))
-    }
-
-    fn time(&mut self) -> Result<Timestamp> {
-        self.get().map(instant)
-    }
-
-    fn word<T: FromStr<Err = Error>>(&mut self) -> Result<T> {
-        self.text()?
-            .unwrap_or_default()
-            .parse()
-            .map_err(|error| self.damaged(error))
-    }
-
-    fn optional_word<T: FromStr<Err = Error>>(&mut self) -> Result<Option<T>> {
-        self.text()?
-            .map(str::parse)
-            .transpose()
-            .map_err(|error| self.damaged(error))
-    }
-
-    /// A null reads as JSON's null.
-    fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        serde_json::from_str(self.text()?.unwrap_or("null")).map_err(|error| self.damaged(error))
-    }
-
-    fn damaged(&self, error: impl std::error::Error + Send + Sync + 'static) -> Fault {
-        rusqlite::Error::FromSqlConversionFailure(self.next - 1, Type::Text, Box::new(error)).into()
-    }
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Result, format, migrate, transaction};
+use super::format::transaction;
+use super::sql::Result;
+use super::{format, migrate};
 use crate::Error;
 
 /// A locked database is tried this often, a millisecond apart, before a write fails.

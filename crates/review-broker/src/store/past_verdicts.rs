@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, params};
 
-use super::{Result, select};
+use super::sql::{Result, select};
 use crate::transitions::Version;
 use crate::{Decision, Origin, Proposal};
 

@@ -3,8 +3,9 @@
 use rusqlite::{Connection, params};
 use serde_json::Value;
 
-use super::{Columns, Result, diffs, format, insert, reviews, select, to_json};
-use crate::reviewer::{Failure, Usage};
+use super::sql::{Columns, Result, insert, select, to_json};
+use super::{diffs, format, reviews};
+use crate::call::{Failure, Usage};
 use crate::{
     Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
     Proposal, ReviewerTotals, Verdict,

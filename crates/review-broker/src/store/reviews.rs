@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, named_params, params};
 
-use super::{Columns, Result, select, to_json};
+use super::sql::{Columns, Result, select, to_json};
 use crate::stats::{Tally, Totals};
 use crate::{Code, Error, Filter, Identity, Listing, Origin, PatchStatus, Review, Stats, Status};
 
