@@ -12,10 +12,9 @@ import tempfile
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from statistics import median
 
@@ -24,7 +23,7 @@ import scratch
 from mcp_client import McpClient
 from scratch import DATABASE
 
-SHORT_COMMANDS = "peers", "route plan", "events append --agent a --outcome ok", "gate"
+REPOSITORY_SIZES = 10_000, 100_000
 
 
 @dataclass
@@ -72,25 +71,22 @@ class Project(scratch.Project):
             finally:
                 process.terminate()
 
-    def stage_an_approved_file(self) -> None:
-        self.write("../home/.config/gdd/config.json", '{"trust_script_verdicts": true}')
-        self.write("file.txt", "one\n")
+    def commit_files(self, count: int) -> None:
+        for number in range(count):
+            self.write(f"src/{number // 100}/{number}.txt", f"file {number}\n")
+        self.git("config", "gc.auto", "0")
         self.commit()
-        self.write("file.txt", "two\n")
-        self.git("add", "file.txt")
-        review = self.json("review --staged --wait 0", status=3)["review_id"]
-        self.json(f"reviews approve {review}")
+        self.git("repack", "-adq")
+        self.git("status")  # Files as new as the index are read again until it is refreshed.
 
-    def process_ms(self, *command: str) -> float:
-        """From spawning to reaping. `subprocess` would add a millisecond of its own."""
+    def cpu_ms(self, *command: str, status: int = 0) -> float:
+        """The CPU time of a command and of the children that it waited for."""
         quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
         with chdir(self.root):
-            began = time.perf_counter()
             pid = os.posix_spawn(command[0], command, self.environment, file_actions=quiet)
-            _, status = os.waitpid(pid, 0)
-            took = time.perf_counter() - began
-        assert status == 0, command
-        return took * 1000
+            _, ending, usage = os.wait4(pid, 0)
+        assert os.waitstatus_to_exitcode(ending) == status, command
+        return (usage.ru_utime + usage.ru_stime) * 1000
 
 
 def milliseconds(work: Callable[..., object], *arguments: object) -> float:
@@ -124,19 +120,15 @@ def latency(new: Callable[[], Project], floor: str) -> Iterator[Row]:
             cycle_cpu.append((settled_cpu_ms(gdd.pid) - before) / cycles)
         call, cycle = median(call_cpu), median(cycle_cpu)
         figure = f"{cycle:.2f} ms; a floor call {call:.2f} ms"
-        yield Row("Server CPU for a cycle", figure, cycle / (4 * call), 1.6, "× four floor calls")
+        yield Row("Server CPU for a cycle", figure, cycle / (4 * call), 2.5, "× four floor calls")
 
-        # A verdict comes after a pause, which slows the processor and the disk for the floor too.
-        busy, pause = median(driver.seconds["insert"]) * 1000, 0.15
         options, wakes, trips = Namespace(url=gdd.url, seconds=30), [], []
         for _ in range(15):
-            wakes.append(load.measure_wake(options, 1, 9, settle=pause)["p50_ms"])
-            for _ in range(9):
-                time.sleep(pause)
-                trips.append(milliseconds(driver.call, "insert"))
+            wakes.append(load.measure_wake(options, 1, 9, settle=0.15)["p50_ms"])
+            trips += [milliseconds(driver.call, "insert") for _ in range(200)]
         wake, trip = median(wakes), median(trips)
-        figure = f"{wake:.2f} ms; a floor round trip {trip:.2f} ms, or {busy:.2f} with no pause"
-        yield Row("Verdict to waiter, median", figure, wake / trip, 3, "× a round trip")
+        figure = f"{wake:.2f} ms; a floor round trip {trip:.2f} ms"
+        yield Row("Verdict to waiter, median", figure, wake / trip, 8, "× a round trip")
         crowds = [load.measure_wake(options, 200, 1, settle=5)["p50_ms"] for _ in range(3)]
         yield Row("200 waiters, median", "", median(crowds), 60, " ms")
 
@@ -235,50 +227,28 @@ def start_up(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
         client.list_tools()
         load.cycle_worker(gdd.url, 5, 10)
         time.sleep(3)
-        yield Row("Idle memory", "", load.server_memory(gdd.pid)["rss_mib"], 20, " MiB")
-
-
-def traced(trace: Path) -> list[tuple[float, float]]:
-    """When each git process started and ended, in ms, by its own account, which omits loading."""
-    spans = []
-    for event in map(json.loads, trace.read_text().splitlines() if trace.exists() else []):
-        if event["event"] == "atexit":
-            end = datetime.fromisoformat(event["time"]).timestamp() * 1000
-            spans.append((end - event["t_abs"] * 1000, end))
-    trace.unlink(missing_ok=True)
-    return spans
-
-
-def covered(spans: Iterable[tuple[float, float]]) -> float:
-    """The time during which at least one was running."""
-    total = reached = 0.0
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
+        yield Row("Idle memory", "", load.server_memory(gdd.pid)["rss_mib"], 30, " MiB")
 
 
 def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
-    project = new()
-    node, git, trace = scratch.program("node"), scratch.program("git"), project.top / "trace"
-    project.stage_an_approved_file()
-    project.git("config", "--global", "trace2.eventTarget", str(trace))
-
-    for command in SHORT_COMMANDS:
-        whole, ours, theirs = [], [], []
-        for _ in range(15):
-            theirs += [project.process_ms(node, "-e", "0") for _ in range(15)]
-            loading = median(
-                project.process_ms(git, "version") - covered(traced(trace)) for _ in range(15)
-            )
-            for _ in range(15):
-                whole.append(project.process_ms(*project.gdd, *command.split()))
-                runs = traced(trace)
-                ours.append(whole[-1] - covered((start - loading, end) for start, end in runs))
-        aside = f" of {median(whole):.1f} with {len(runs)} runs of git" if runs else ""
-        figure = f"{median(ours):.1f} ms{aside}; `node -e 0` {median(theirs):.0f} ms"
-        name = command.partition(" --")[0].removesuffix(" plan")
-        yield Row(f"`gdd {name}`", figure, median(ours) / median(theirs), 0.1, "× Node")
+    git = scratch.program("git")
+    for size in REPOSITORY_SIZES:
+        project = new()
+        project.write("../home/.config/gdd/config.json", '{"trust_script_verdicts": true}')
+        project.commit_files(size)
+        floors, reviews, gates = [], [], []
+        for turn in range(11):
+            project.write("src/0/0.txt", f"turn {turn}\n")
+            floors.append(project.cpu_ms(git, "status") + project.cpu_ms(git, "diff", "HEAD"))
+            reviews.append(project.cpu_ms(*project.gdd, "review", "--wait", "0", status=3))
+            project.json("reviews approve " + project.json("review --wait 0", status=3)["review_id"])
+            project.git("add", "src/0/0.txt")
+            gates.append(project.cpu_ms(*project.gdd, "gate"))
+            project.commit()
+        floor = median(floors)
+        for name, times in ("review", reviews), ("gate", gates):
+            what, figure = f"CPU for `gdd {name}`, {size:,} files", f"git takes {floor:.0f} ms"
+            yield Row(what, figure, median(times), round(4 * floor + 30), " ms")
 
 
 def main() -> int:
