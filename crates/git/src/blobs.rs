@@ -2,102 +2,111 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use gdd_review_broker::Pin;
-use gdd_review_broker::diff::{Blob, MAX_BYTES, Mode};
+use gdd_diff::{Blob, MAX_BYTES, Mode, Pin, sha256};
 
-use super::Git;
-use crate::Error;
+use crate::{Error, Git, Object};
 
-/// Most changes are smaller than this, and are read without asking for their sizes first.
-const SMALL: usize = 4 << 20;
-
-const READ: [&str; 2] = ["cat-file", "--batch"];
+/// The size in bytes of each blob, by its id.
+pub(crate) type Sizes = HashMap<String, u64>;
 
 impl Git {
-    /// Starts the git that the next [`Git::read_blobs`] will use, so that it loads meanwhile.
-    pub(crate) fn expect_blobs(&self) {
-        let started = self.start(&READ).ok();
-        if let Ok(mut reader) = self.reader.lock() {
-            *reader = started;
-        }
+    /// The content of one blob.
+    pub fn blob(&self, id: &str) -> Result<Vec<u8>, Error> {
+        self.read_object("blob", id)
     }
 
-    /// Gives each blob to `each`, a batch at a time. One that no review could hold is left out.
-    pub(crate) fn read_blobs(
+    /// The pin of each of these versions. Asking for many at once is far quicker than one by one.
+    pub fn pins<'a>(
         &self,
-        ids: &BTreeSet<&str>,
-        mut each: impl FnMut(&str, &[u8]),
-    ) -> Result<(), Error> {
-        let ids: Vec<&str> = ids.iter().copied().collect();
-        if ids.is_empty() {
-            return Ok(());
-        }
-        let wary = Git {
-            most_output: SMALL,
-            ..self.clone()
-        };
-        if let Ok(output) = wary.cat(&ids) {
-            return split(&output, &ids, &mut each);
-        }
-        for batch in self.batches(&ids)? {
-            split(&self.cat(&batch)?, &batch, &mut each)?;
-        }
-        Ok(())
+        objects: impl IntoIterator<Item = &'a Object>,
+    ) -> Result<HashMap<Object, Pin>, Error> {
+        let objects: Vec<&Object> = objects.into_iter().collect();
+        let blobs = objects.iter().filter(|(mode, _)| *mode != Mode::Submodule);
+        let hashes = self.hashes(&self.sizes(blobs.map(|(_, id)| id.as_str()))?)?;
+        let pins = objects.into_iter().map(|(mode, id)| {
+            let blob = match mode {
+                // A submodule's content is its id.
+                Mode::Submodule => Blob::new(*mode, id.as_str()),
+                _ => Blob::hash_only(*mode, 0, &hashes[id]),
+            };
+            ((*mode, id.clone()), Pin::of(&blob))
+        });
+        Ok(pins.collect())
     }
 
-    /// The hash by which reviews and the gate name each blob: its SHA-256, or for one that is too
-    /// large to read, [its id](unread_hash).
-    pub(crate) fn hashes(&self, ids: &BTreeSet<&str>) -> Result<HashMap<String, String>, Error> {
-        let unread = ids.iter().map(|id| ((*id).to_owned(), unread_hash(id)));
+    /// The SHA-256 of each blob, or for one that is too large to read, [its id](unread_hash).
+    pub(crate) fn hashes(&self, blobs: &Sizes) -> Result<HashMap<String, String>, Error> {
+        let unread = blobs.keys().map(|id| (id.clone(), unread_hash(id)));
         let mut hashes: HashMap<String, String> = unread.collect();
-        self.read_blobs(ids, |id, bytes| {
-            hashes.insert(id.to_owned(), Pin::of(&Blob::new(Mode::File, bytes)).sha256);
+        self.read_blobs(blobs, |id, bytes| {
+            hashes.insert(id.to_owned(), sha256(bytes));
         })?;
         Ok(hashes)
     }
 
-    /// The size in bytes of each blob.
-    pub(super) fn sizes(&self, ids: &BTreeSet<&str>) -> Result<HashMap<String, u64>, Error> {
-        let ids: Vec<&str> = ids.iter().copied().collect();
+    pub(crate) fn sizes<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> Result<Sizes, Error> {
+        let ids = Vec::from_iter(BTreeSet::from_iter(ids));
+        if ids.is_empty() {
+            return Ok(Sizes::new());
+        }
         let headers = self.run(&["cat-file", "--batch-check"], &lines(&ids))?;
         let mut rest = headers.as_slice();
         let size_of = |id: &str| {
-            let size = take_header(&mut rest).ok_or_else(|| missing(id))?;
+            let size = take_header(&mut rest, "blob").ok_or_else(|| missing(id))?;
             Ok((id.to_owned(), size))
         };
         ids.into_iter().map(size_of).collect()
     }
 
-    fn batches<'a>(&self, ids: &[&'a str]) -> Result<Vec<Vec<&'a str>>, Error> {
-        let sizes = self.sizes(&ids.iter().copied().collect())?;
-        let (mut batches, mut room) = (Vec::<Vec<&str>>::new(), 0);
-        for id in ids {
-            let size = usize::try_from(sizes[*id]).unwrap_or(usize::MAX);
+    /// Gives each blob to `each`, a batch at a time. One of more than [`MAX_BYTES`] is left out.
+    pub(crate) fn read_blobs(
+        &self,
+        blobs: &Sizes,
+        mut each: impl FnMut(&str, &[u8]),
+    ) -> Result<(), Error> {
+        let mut batches: Vec<Vec<&str>> = Vec::new();
+        let mut room = 0;
+        for (id, &size) in blobs {
             match batches.last_mut() {
-                _ if size > MAX_BYTES => continue,
+                _ if size > MAX_BYTES as u64 => continue,
                 Some(batch) if size <= room => batch.push(id),
                 _ => {
                     batches.push(vec![id]);
-                    room = MAX_BYTES;
+                    room = MAX_BYTES as u64;
                 }
             }
             room -= size;
         }
-        Ok(batches)
+        for batch in batches {
+            self.read_batch("blob", &batch, &mut each)?;
+        }
+        Ok(())
     }
 
-    fn cat(&self, ids: &[&str]) -> Result<Vec<u8>, Error> {
-        let waiting = self.reader.lock().ok().and_then(|mut it| it.take());
-        let reader = waiting.map_or_else(|| self.start(&READ), Ok)?;
-        let is_whole = |output: &[u8]| holds(output, ids.len());
-        let finished = self.hear_out(reader, &READ, &lines(ids), &is_whole)?;
-        finished.output(&READ)
+    pub(crate) fn read_object(&self, kind: &str, id: &str) -> Result<Vec<u8>, Error> {
+        let mut content = Vec::new();
+        self.read_batch(kind, &[id], |_, bytes| content = bytes.to_vec())?;
+        Ok(content)
+    }
+
+    fn read_batch(
+        &self,
+        kind: &str,
+        ids: &[&str],
+        mut each: impl FnMut(&str, &[u8]),
+    ) -> Result<(), Error> {
+        let output = self.run(&["cat-file", "--batch"], &lines(ids))?;
+        let mut rest = output.as_slice();
+        for id in ids {
+            each(id, take_object(&mut rest, kind).ok_or_else(|| missing(id))?);
+        }
+        Ok(())
     }
 }
 
 /// The hash of a blob of more than [`MAX_BYTES`]. Git has hashed it already, and reading it again
 /// at every commit could take longer than a hook may. Stored overrides rely on this form.
-pub(super) fn unread_hash(id: &str) -> String {
+pub(crate) fn unread_hash(id: &str) -> String {
     format!("git:{id}")
 }
 
@@ -105,28 +114,18 @@ fn lines(ids: &[&str]) -> Vec<u8> {
     (ids.join("\n") + "\n").into_bytes()
 }
 
-fn split(mut rest: &[u8], ids: &[&str], each: &mut impl FnMut(&str, &[u8])) -> Result<(), Error> {
-    for id in ids {
-        each(id, take_blob(&mut rest).ok_or_else(|| missing(id))?);
-    }
-    Ok(())
-}
-
-fn holds(mut rest: &[u8], blobs: usize) -> bool {
-    (0..blobs).all(|_| take_blob(&mut rest).is_some())
-}
-
-/// Git ends a blob with a line feed only once it has read all of it without fault.
-fn take_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let size = usize::try_from(take_header(rest)?).ok()?;
+/// Git ends an object with a line feed only once it has read all of it without fault.
+fn take_object<'a>(rest: &mut &'a [u8], kind: &str) -> Option<&'a [u8]> {
+    let size = usize::try_from(take_header(rest, kind)?).ok()?;
     rest.split_off(..=size)?.strip_suffix(b"\n")
 }
 
-/// Takes the line `ID blob SIZE`, and returns the size.
-fn take_header(rest: &mut &[u8]) -> Option<u64> {
+/// Takes the line `ID KIND SIZE`, and returns the size.
+fn take_header(rest: &mut &[u8], kind: &str) -> Option<u64> {
     let end = rest.iter().position(|byte| *byte == b'\n')?;
     let header = std::str::from_utf8(rest.split_off(..=end)?).ok()?;
-    header.split_once(" blob ")?.1.trim_end().parse().ok()
+    let (_, size) = header.split_once(&format!(" {kind} "))?;
+    size.trim_end().parse().ok()
 }
 
 fn missing(id: &str) -> Error {
@@ -139,6 +138,8 @@ mod tests {
 
     #[test]
     fn output_that_is_cut_short_anywhere_is_not_whole() {
+        let holds =
+            |mut rest: &[u8], blobs| (0..blobs).all(|_| take_object(&mut rest, "blob").is_some());
         let output = b"a blob 0\n\nb blob 10\nc blob 1\n\n\n";
         assert!(holds(output, 2));
         for end in 0..output.len() {
@@ -155,40 +156,21 @@ mod tests {
         let store = |bytes: &[u8]| git.line(&["hash-object", "-w", "--stdin"], bytes).unwrap();
         let read = |ids: &[&str]| {
             let mut found = BTreeSet::new();
-            let ids = ids.iter().copied().collect();
-            git.read_blobs(&ids, |id, bytes| {
+            git.read_blobs(&git.sizes(ids.iter().copied())?, |id, bytes| {
                 found.insert((id.to_owned(), bytes.to_vec()));
             })
             .map(|()| found)
         };
-        for size in [1, SMALL] {
+        for size in [1, MAX_BYTES] {
             let blobs = [Vec::new(), b"a blob 1\n\n".to_vec(), vec![b'\n'; size]];
             let stored = BTreeSet::from(blobs.map(|bytes| (store(&bytes), bytes)));
             let mut ids: Vec<&str> = stored.iter().map(|it| it.0.as_str()).collect();
             assert!(read(&ids).unwrap() == stored);
-            git.expect_blobs();
-            assert!(read(&ids).unwrap() == stored);
-            assert!(git.reader.lock().unwrap().is_none());
 
             let lost = "f".repeat(ids[0].len());
             ids.push(&lost);
             let error = read(&ids).map(drop).unwrap_err();
             assert_eq!(error.to_string(), missing(&lost).to_string());
-        }
-    }
-
-    #[test]
-    fn a_reader_that_was_started_early_sees_later_blobs_and_serves_no_other_store() {
-        let folder = tempfile::tempdir().unwrap();
-        let git = Git::at(folder.path());
-        git.run(&["init", "-q", "--template="], b"").unwrap();
-        git.expect_blobs();
-        let objects = tempfile::tempdir().unwrap();
-        let other = git.clone().with("GIT_OBJECT_DIRECTORY", objects.path());
-        for (git, bytes) in [(other, b"ebb"), (git, b"low")] {
-            let id = git.line(&["hash-object", "-w", "--stdin"], bytes).unwrap();
-            let output = git.cat(&[&id]).unwrap();
-            assert_eq!(take_blob(&mut output.as_slice()), Some(&bytes[..]));
         }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use gdd_review_broker::diff::{Change, MAX_BYTES};
+use gdd_diff::{Change, MAX_BYTES};
 
-use super::raw::{RAW, entries};
-use super::{Entry, Git, Merge, Scratch, Span};
-use crate::{Error, Project};
+use crate::raw::{RAW, entries};
+use crate::{Entry, Error, Git, Merge, Scratch, Span};
 
 const DROPS: &str = "This merge drops changes that one of its sides made. To show them, these \
     files are compared with a version that keeps those changes:";
@@ -42,41 +41,34 @@ pub struct GitChange {
     pub warnings: Vec<String>,
 }
 
-impl Project {
-    /// Takes a change from the project's repository, or `None` if nothing differs.
-    ///
-    /// It covers the whole work tree, less gdd's own state, and alters nothing in the repository.
+impl Git {
+    /// Takes a change from the whole work tree, or `None` if nothing differs.
     pub fn change(&self, source: &Source) -> Result<Option<GitChange>, Error> {
-        let git = self.git()?;
         match source {
-            Source::Staged => git.staged(),
+            Source::Staged => self.require_merged().and_then(|()| self.staged()),
             Source::Uncommitted => {
-                let (scratch, warnings) = git.stage_everything()?;
+                let (scratch, warnings) = self.stage_everything()?;
                 let found = scratch.git.staged()?;
                 Ok(found.map(|found| GitChange { warnings, ..found }))
             }
-            Source::Revision(revision) => git.committed(revision),
+            Source::Revision(revision) => self.committed(revision),
         }
     }
 
-    /// The [`warnings`](GitChange::warnings) alone. They may explain why
-    /// [`change`](Project::change) found nothing.
+    /// The [`warnings`](GitChange::warnings) alone, which may explain why there is no change.
     pub fn left_out(&self, source: &Source) -> Result<Vec<String>, Error> {
         match source {
-            Source::Uncommitted => Ok(self.git()?.stage_everything()?.1),
+            Source::Uncommitted => Ok(self.stage_everything()?.1),
             Source::Staged | Source::Revision(_) => Ok(Vec::new()),
         }
     }
-}
 
-impl Git {
-    /// The index against `HEAD`.
+    /// The index against `HEAD`. It must have no conflicts.
     fn staged(&self) -> Result<Option<GitChange>, Error> {
-        self.require_merged()?;
         let head = self.head()?;
         let merge = self.merge_in_progress(&head, &[])?;
         let diff = ["diff-index", "--cached", "--ita-invisible-in-index", &head];
-        self.take(&diff, merge)
+        self.change_of(&diff, merge)
     }
 
     fn committed(&self, revision: &str) -> Result<Option<GitChange>, Error> {
@@ -100,7 +92,7 @@ impl Git {
         };
         let (subject, body) = self.message(&span)?;
         let merge = self.merge_of(&span)?;
-        let found = self.take(&["diff-tree", "-r", &span.old, &span.new], merge)?;
+        let found = self.change_of(&["diff-tree", "-r", &span.old, &span.new], merge)?;
         Ok(found.map(|found| GitChange {
             subject,
             body: [body, found.body]
@@ -113,8 +105,8 @@ impl Git {
     }
 
     /// The change that a diff command lists, together with what `merge` drops.
-    fn take(&self, diff: &[&str], merge: Option<Merge>) -> Result<Option<GitChange>, Error> {
-        let mut files = self.list(diff)?;
+    fn change_of(&self, diff: &[&str], merge: Option<Merge>) -> Result<Option<GitChange>, Error> {
+        let mut files = self.list_files(diff)?;
         let mut body = None;
         let scratch = merge.as_ref().map(|_| Scratch::over(self)).transpose()?;
         if let (Some(merge), Some(scratch)) = (&merge, &scratch) {
@@ -139,7 +131,7 @@ impl Git {
 
     /// The files that differ. Git reads two files whole to see whether they are alike, so where
     /// a large one comes or goes, only unchanged files count as renamed.
-    fn list(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
+    fn list_files(&self, diff: &[&str]) -> Result<Vec<Entry>, Error> {
         let list = |renames: &[&str]| entries(&self.run_on_tree(&[diff, &RAW, renames].concat())?);
         let files = list(&["-M100%"])?;
         let lacking = |side: usize| files.iter().filter(move |file| file.sides[side].is_none());
@@ -147,7 +139,7 @@ impl Git {
             return Ok(files);
         }
         let unpaired = lacking(0).chain(lacking(1)).flat_map(Entry::blob_ids);
-        let sizes = self.sizes(&unpaired.collect())?;
+        let sizes = self.sizes(unpaired)?;
         if sizes.values().any(|size| *size > MAX_BYTES as u64) {
             return Ok(files);
         }

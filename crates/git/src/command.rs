@@ -1,34 +1,13 @@
 //! Runs git so that the user's settings, environment and current folder do not change the answer.
 
-mod blobs;
-mod change;
-mod contents;
-mod dropped;
-mod merge;
-mod raw;
-mod revisions;
-mod scratch;
-mod snapshot;
-mod watch;
-mod work_tree;
-
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::process::{Command, Output};
 use std::time::Duration;
 
-use gdd_review_broker::diff::MAX_BYTES;
+use gdd_diff::MAX_BYTES;
 
-pub use change::{GitChange, Source};
-pub(crate) use merge::Merge;
-pub(crate) use raw::Entry;
-pub(crate) use revisions::Span;
-pub(crate) use scratch::Scratch;
-pub(crate) use snapshot::{Commit, Version};
-use watch::{Finished, Leaving, watch};
-
-use crate::{Error, Project};
+use crate::Error;
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -84,53 +63,54 @@ const SETTINGS: &[&str] = &[
 
 /// Git, at the top of one work tree. Use its plumbing: porcelain obeys far more settings.
 #[derive(Debug, Clone)]
-pub(crate) struct Git {
-    work_tree: PathBuf,
+pub struct Git {
+    pub(crate) work_tree: PathBuf,
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
-    most_output: usize,
-    /// Whether a run that succeeds has its stderr read too.
-    keeps_warnings: bool,
-    /// The latest run, which its caller need not have waited out.
-    latest: Arc<Mutex<Option<Leaving>>>,
-    /// What [`Git::expect_blobs`] started, in this folder and with this environment.
-    reader: Arc<Mutex<Option<Leaving>>>,
-}
-
-impl Project {
-    pub(crate) fn git(&self) -> Result<Git, Error> {
-        match self.repository() {
-            Some(repository) => Ok(Git::at(&repository.work_tree)),
-            None => Err(Error::git(format!(
-                "{} is not in a git repository; run `git init`, or give a diff",
-                self.root().display()
-            ))),
-        }
-    }
+    pub(crate) excluded: &'static [&'static str],
+    pub(crate) is_excluded: fn(&str) -> bool,
 }
 
 impl Git {
-    pub(crate) fn at(work_tree: &Path) -> Git {
+    /// Git in this folder. Nothing is run or checked yet.
+    pub fn at(work_tree: &Path) -> Git {
         Git {
             work_tree: work_tree.to_owned(),
             environment: Vec::new(),
             deadline: DEADLINE,
-            most_output: MAX_OUTPUT,
-            keeps_warnings: false,
-            latest: Arc::default(),
-            reader: Arc::default(),
+            excluded: &[],
+            is_excluded: |_| false,
         }
     }
 
-    /// Sets a variable on purpose, such as the index that a commit hook was given.
-    pub(crate) fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
-        self.environment.push((name, value.into()));
-        self.reader = Arc::default();
+    /// Leaves the paths that fit these globs out of [changes](Git::change) and of what a merge
+    /// drops. A glob that ends in `/` is a folder. `matches` says whether a path fits one of them.
+    pub fn excluding(mut self, globs: &'static [&'static str], matches: fn(&str) -> bool) -> Git {
+        self.excluded = globs;
+        self.is_excluded = matches;
         self
     }
 
+    /// Uses another index, such as the one that a commit hook was given.
+    pub fn with_index(self, index: &Path) -> Git {
+        self.with_variable("GIT_INDEX_FILE", index)
+    }
+
+    pub(crate) fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
+        self.environment.push((name, value.into()));
+        self
+    }
+
+    /// The same git in another folder, from which it reads pathspecs.
+    pub fn inside(&self, folder: &Path) -> Git {
+        Git {
+            work_tree: folder.to_owned(),
+            ..self.clone()
+        }
+    }
+
     /// The same git, with time to read this many bytes from disk.
-    fn with_time_for(&self, bytes: u64) -> Git {
+    pub(crate) fn with_time_for(&self, bytes: u64) -> Git {
         Git {
             deadline: self.deadline + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND),
             ..self.clone()
@@ -138,26 +118,26 @@ impl Git {
     }
 
     /// The output of a command that must succeed.
-    pub(crate) fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
-        self.finish(arguments, input)?.output(arguments)
+    pub fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Error> {
+        stdout_of(self.output(arguments, input)?, arguments)
     }
 
     /// The same for a command that prints one line.
-    pub(crate) fn line(&self, arguments: &[&str], input: &[u8]) -> Result<String, Error> {
+    pub fn line(&self, arguments: &[&str], input: &[u8]) -> Result<String, Error> {
         self.run(arguments, input).map(|output| trimmed(&output))
     }
 
     /// The line printed by a command whose status 1 means "there is none".
-    pub(crate) fn answer(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
-        let finished = self.finish(arguments, b"")?;
-        if finished.status.code() == Some(1) {
+    pub fn optional_line(&self, arguments: &[&str]) -> Result<Option<String>, Error> {
+        let output = self.output(arguments, b"")?;
+        if output.status.code() == Some(1) {
             return Ok(None);
         }
-        Ok(Some(trimmed(&finished.output(arguments)?)))
+        Ok(Some(trimmed(&stdout_of(output, arguments)?)))
     }
 
     /// Where a file such as `index` is, for this worktree.
-    pub(crate) fn path(&self, name: &str) -> Result<PathBuf, Error> {
+    pub fn path(&self, name: &str) -> Result<PathBuf, Error> {
         let output = self.run(&["rev-parse", "--git-path", name], b"")?;
         let path = output.strip_suffix(b"\n").unwrap_or(&output);
         #[cfg(unix)]
@@ -167,14 +147,8 @@ impl Git {
         Ok(self.work_tree.join::<&OsStr>(path.as_ref()))
     }
 
-    fn finish(&self, arguments: &[&str], input: &[u8]) -> Result<Finished, Error> {
-        self.hear_out(self.start(arguments)?, arguments, input, &|_| false)
-    }
-
-    fn start(&self, arguments: &[&str]) -> Result<Leaving, Error> {
-        // On macOS a child can inherit the pipes that another thread is making, and keep them open.
-        static STARTING: Mutex<()> = Mutex::new(());
-
+    /// Runs a command, whatever its status turns out to be.
+    pub(crate) fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output, Error> {
         let mut command = Command::new("git");
         for name in REDIRECTIONS {
             command.env_remove(name);
@@ -186,60 +160,35 @@ impl Git {
             .env("GIT_NO_REPLACE_OBJECTS", "1")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
-            .envs(self.environment.iter().cloned())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let _alone = cfg!(target_os = "macos").then(|| STARTING.lock());
-        command.spawn().map(Leaving).map_err(|cause| {
-            Error::git(format!(
-                "git could not be started ({cause}); install it and put it on PATH"
-            ))
+            .envs(self.environment.iter().cloned());
+        gdd_process::run(command, input, self.deadline, MAX_OUTPUT).map_err(|error| {
+            let stopped = format!("`git {}` was stopped: {error}", name(arguments));
+            Error::Git(match error {
+                gdd_process::Error::Start(_) if !self.work_tree.exists() => format!(
+                    "{} was moved or deleted while gdd was running; restart gdd",
+                    self.work_tree.display()
+                ),
+                gdd_process::Error::Start(cause) => {
+                    format!("git could not be started ({cause}); install it and put it on PATH")
+                }
+                gdd_process::Error::TooMuchOutput => format!("{stopped}; split the change"),
+                _ => stopped,
+            })
         })
-    }
-
-    /// Git takes a fifth of a short run to end, so output that shows itself whole can be used at once.
-    fn hear_out(
-        &self,
-        mut leaving: Leaving,
-        arguments: &[&str],
-        input: &[u8],
-        is_whole: &dyn Fn(&[u8]) -> bool,
-    ) -> Result<Finished, Error> {
-        let child = &mut leaving.0;
-        let watched = watch(
-            child,
-            input,
-            self.deadline,
-            self.most_output,
-            self.keeps_warnings,
-            is_whole,
-        );
-        let finished = watched.map_err(|cause| {
-            watch::end(child);
-            Error::git(format!("`git {}` was stopped: {cause}", name(arguments)))
-        })?;
-        if let Ok(mut latest) = self.latest.lock() {
-            *latest = Some(leaving);
-        }
-        Ok(finished)
     }
 }
 
-impl Finished {
-    fn output(self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        if self.status.success() {
-            return Ok(self.stdout);
-        }
-        let mut said = trimmed(&self.stderr[self.stderr.len().saturating_sub(2000)..]);
-        if said.is_empty() {
-            said = self.status.to_string();
-        }
-        Err(Error::git(format!(
-            "`git {}` failed: {said}",
-            name(arguments)
-        )))
+/// What a command printed if it succeeded, and otherwise its complaint.
+pub(crate) fn stdout_of(output: Output, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    if output.status.success() {
+        return Ok(output.stdout);
     }
+    let mut said = trimmed(&output.stderr[output.stderr.len().saturating_sub(2000)..]);
+    if said.is_empty() {
+        said = output.status.to_string();
+    }
+    let name = name(arguments);
+    Err(Error::git(format!("`git {name}` failed: {said}")))
 }
 
 fn name<'a>(arguments: &[&'a str]) -> &'a str {
@@ -250,10 +199,23 @@ fn trimmed(output: &[u8]) -> String {
     String::from_utf8_lossy(output).trim().to_owned()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_work_tree_that_has_gone_is_not_taken_for_a_missing_git() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = Git::at(folder.path());
+        let name = folder.path().display().to_string();
+        folder.close().unwrap();
+        assert_eq!(
+            git.head().unwrap_err().to_string(),
+            format!("{name} was moved or deleted while gdd was running; restart gdd")
+        );
+    }
+
+    #[cfg(unix)]
     #[test]
     fn a_git_that_never_ends_is_stopped() {
         let folder = tempfile::tempdir().unwrap();

@@ -1,24 +1,22 @@
-//! Loads the contents of a change, and pins by hash the files that do not fit in a review.
+//! Loads the contents of a change, and pins by hash the files that do not fit in it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use gdd_review_broker::diff::{Blob, Change, DiffError, FileChange, MAX_BYTES, Mode};
+use gdd_diff::{Blob, Change, DiffError, FileChange, MAX_BYTES, Mode};
 
-use super::raw::blob_id;
-use super::{Entry, Git, Version};
-use crate::Error;
+use crate::blobs::Sizes;
+use crate::raw::blob_id;
+use crate::{Entry, Error, Git, Version};
 
 /// A diff's text is at most four times the size of one side, plus its headers.
 const LEAST_ROOM: u64 = MAX_BYTES as u64 / 8;
 
-type Sizes = HashMap<String, u64>;
-
 impl Git {
     /// The change that these files make.
-    pub(super) fn load(&self, files: &[Entry]) -> Result<Change, Error> {
+    pub(crate) fn load(&self, files: &[Entry]) -> Result<Change, Error> {
         DiffError::past_file_limit(files.iter().map(|file| file.path.as_str()))?;
-        let sizes = self.sizes(&files.iter().flat_map(Entry::blob_ids).collect())?;
+        let sizes = self.sizes(files.iter().flat_map(Entry::blob_ids))?;
         let mut room = MAX_BYTES as u64;
         loop {
             match Change::pinned(self.read_files(files, &sizes, room)?) {
@@ -40,14 +38,14 @@ impl Git {
         let is_omitted = |file: &Entry, mode: Mode| {
             mode.same_kind(Mode::File) && too_large.contains(file.path.as_str())
         };
-        let mut to_read = BTreeSet::new();
-        let mut to_hash = BTreeSet::new();
+        let mut to_read = Sizes::new();
+        let mut to_hash = Sizes::new();
         for file in files {
             for (mode, id) in file.sides.iter().flatten() {
                 if is_omitted(file, *mode) {
-                    to_hash.insert(id.as_str());
+                    to_hash.insert(id.clone(), sizes[id]);
                 } else if *mode != Mode::Submodule {
-                    to_read.insert(id.as_str());
+                    to_read.insert(id.clone(), sizes[id]);
                 }
             }
         }

@@ -1,33 +1,24 @@
 //! Finds the changes that a merge leaves out.
 //!
 //! A diff against our side cannot show a change of theirs that the merge drops: those lines are
-//! as they were. So such a file is compared with a version that has the change, and both the
-//! review and the gate take that step in place of the usual one.
+//! as they were. So such a file is compared with a version that has the change, and that step
+//! takes the place of the usual one.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use gdd_review_broker::diff::{Blob, FileChange, Hunk, LineKind, Mode};
+use gdd_diff::{Blob, FileChange, Hunk, LineKind, Mode};
 
-use super::merge::Side;
-use super::raw::{RAW, entries};
-use super::{Entry, Git, Merge, Scratch, Version};
-use crate::Error;
-use crate::project::{Repository, is_own_state};
-
-/// A file's mode and object id.
-type Object = (Mode, String);
+use crate::merge::Side;
+use crate::raw::{RAW, entries};
+use crate::{Entry, Error, Git, Merge, Object, Repository, Scratch, Version};
 
 impl Merge {
     /// The files in which the merge drops a change, each as a step from a version that has the
     /// change to the merge's result. Those versions are stored in `scratch`.
     ///
     /// `changed` has the files in which the result differs from our side, without renames.
-    pub(crate) fn dropped(
-        &self,
-        scratch: &Scratch,
-        changed: &[Entry],
-    ) -> Result<Vec<Entry>, Error> {
+    pub fn dropped(&self, scratch: &Scratch, changed: &[Entry]) -> Result<Vec<Entry>, Error> {
         let mut dropped = BTreeMap::new();
         for side in &self.sides {
             for file in self.dropped_from(side, scratch, changed)? {
@@ -40,7 +31,7 @@ impl Merge {
         }
         let mut dropped: Vec<Entry> = dropped.into_values().collect();
         dropped.dedup_by(|later, first| later.path == first.path);
-        dropped.retain(|file| !is_own_state(&file.path));
+        dropped.retain(|file| !(scratch.git.is_excluded)(&file.path));
         Ok(dropped)
     }
 
@@ -101,7 +92,8 @@ impl Git {
     fn submodule_contains(&self, path: &str, newer: &str, older: &str) -> bool {
         let folder = self.work_tree.join(path);
         let ask = ["merge-base", "--is-ancestor", older, newer];
-        Repository::at(&folder).is_some() && matches!(Git::at(&folder).answer(&ask), Ok(Some(_)))
+        Repository::at(&folder).is_some()
+            && matches!(Git::at(&folder).optional_line(&ask), Ok(Some(_)))
     }
 }
 

@@ -3,30 +3,33 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Commit, Git, Span};
-use crate::Error;
+use crate::{Commit, Error, Git, Span};
 
 /// A merge or a cherry-pick, whether it has been committed or not.
-#[derive(Clone)]
-pub(crate) struct Merge {
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Merge {
     /// The commit that it goes on top of.
-    pub(crate) ours: String,
-    pub(crate) sides: Vec<Side>,
+    pub ours: String,
+    /// The commits that it brings in.
+    pub sides: Vec<Side>,
     /// Whether a side is missing from `sides`, because this shallow clone lacks its base.
-    pub(crate) lacks_history: bool,
+    pub lacks_history: bool,
 }
 
 /// A commit whose changes are brought in.
-#[derive(Clone)]
-pub(crate) struct Side {
-    pub(crate) theirs: String,
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Side {
+    /// Its id.
+    pub theirs: String,
     /// Where those changes start. Histories that cross have several, and unrelated ones none.
-    pub(crate) bases: Vec<String>,
+    pub bases: Vec<String>,
 }
 
 impl Merge {
     /// The same merge as each of the other sides sees it.
-    pub(crate) fn reversed(&self) -> impl Iterator<Item = Merge> {
+    pub fn reversed(&self) -> impl Iterator<Item = Merge> {
         self.sides.iter().map(|side| Merge {
             ours: side.theirs.clone(),
             sides: vec![Side {
@@ -40,9 +43,9 @@ impl Merge {
 
 impl Git {
     /// The merge of `theirs` into `ours`.
-    pub(crate) fn merge(&self, ours: &str, theirs: &[String]) -> Result<Merge, Error> {
+    pub fn merge(&self, ours: &str, theirs: &[String]) -> Result<Merge, Error> {
         let side = |theirs: &String| {
-            let bases = self.answer(&["merge-base", "--all", ours, theirs])?;
+            let bases = self.optional_line(&["merge-base", "--all", ours, theirs])?;
             let bases = bases.iter().flat_map(|bases| bases.lines());
             Ok(Side {
                 theirs: theirs.clone(),
@@ -62,7 +65,7 @@ impl Git {
 
     /// The merge or cherry-pick that the next commit concludes. `announced` has the commits that
     /// `git merge` has told a hook about, and not yet written to `MERGE_HEAD`.
-    pub(crate) fn merge_in_progress(
+    pub fn merge_in_progress(
         &self,
         head: &str,
         announced: &[String],
@@ -91,13 +94,13 @@ impl Git {
     }
 
     /// The parents of a commit that this clone has.
-    pub(crate) fn parents(&self, commit: &str) -> Result<Vec<String>, Error> {
+    pub fn parents(&self, commit: &str) -> Result<Vec<String>, Error> {
         let mut found = self.list_commits(&["--max-count=1", commit])?;
         Ok(found.pop().map(|commit| commit.parents).unwrap_or_default())
     }
 
     /// The merge that a span consists of, if it leads to a merge commit from its first parent.
-    pub(crate) fn merge_of(&self, span: &Span) -> Result<Option<Merge>, Error> {
+    pub fn merge_of(&self, span: &Span) -> Result<Option<Merge>, Error> {
         match self.parents(&span.new)?.as_slice() {
             [ours, theirs @ ..] if *ours == span.old && !theirs.is_empty() => {
                 self.merge(ours, theirs).map(Some)
@@ -107,7 +110,7 @@ impl Git {
     }
 
     /// The latest `most` merge commits of a span, on every line of its history, oldest first.
-    pub(crate) fn merge_commits(&self, span: &Span, most: usize) -> Result<Vec<Commit>, Error> {
+    pub fn merge_commits(&self, span: &Span, most: usize) -> Result<Vec<Commit>, Error> {
         // A root commit is compared with the empty tree, which no range can start from.
         if !span.is_range && self.parents(&span.new)?.len() < 2 {
             return Ok(Vec::new());
@@ -118,7 +121,7 @@ impl Git {
 
     /// Whether git merges three blobs, given as ours, the base and theirs, to the fourth with no
     /// conflict.
-    pub(crate) fn merges_to(&self, ids: [&str; 4]) -> Result<bool, Error> {
+    pub fn merges_to(&self, ids: [&str; 4]) -> Result<bool, Error> {
         let Some([ours, base, theirs, result]) = self.read_each(ids)? else {
             return Ok(false);
         };
@@ -126,12 +129,12 @@ impl Git {
     }
 
     /// The content of each blob, or `None` if one of them is too large to read.
-    pub(super) fn read_each<const N: usize>(
+    pub(crate) fn read_each<const N: usize>(
         &self,
         ids: [&str; N],
     ) -> Result<Option<[Vec<u8>; N]>, Error> {
         let mut blobs = HashMap::new();
-        self.read_blobs(&ids.into(), |id, bytes| {
+        self.read_blobs(&self.sizes(ids)?, |id, bytes| {
             blobs.insert(id.to_owned(), bytes.to_vec());
         })?;
         let found: Vec<Vec<u8>> = ids
@@ -142,7 +145,7 @@ impl Git {
     }
 
     /// Git's merge of ours, the base and theirs, or `None` if they conflict or are not text.
-    pub(super) fn merge_text(
+    pub(crate) fn merge_text(
         &self,
         texts: [&[u8]; 3],
         options: &[&str],
@@ -154,7 +157,7 @@ impl Git {
             std::fs::write(&path, bytes).map_err(Error::io(&path))?;
         }
         let merge = [&["merge-file", "-p"], options, &NAMES].concat();
-        let merged = self.inside(folder.path()).finish(&merge, b"")?;
+        let merged = self.inside(folder.path()).output(&merge, b"")?;
         Ok(merged.status.success().then_some(merged.stdout))
     }
 }

@@ -1,22 +1,30 @@
 //! Lists the files that differ, from git's raw diff format.
 
-use gdd_review_broker::diff::Mode;
+use std::process::Output;
 
-use super::{Finished, Git, Version};
-use crate::Error;
-use crate::project::STATE_PATTERNS;
+use gdd_diff::Mode;
 
-/// One line of a raw diff.
+use crate::command::stdout_of;
+use crate::{Error, Git};
+
+/// A file's mode and object id.
+pub type Object = (Mode, String);
+
+/// What is at a path, or `None` where there is no file.
+pub type Version = Option<Object>;
+
+/// A file that differs.
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
-    pub(crate) path: String,
-    pub(super) old_path: Option<String>,
+pub struct Entry {
+    /// Its path from the top of the work tree.
+    pub path: String,
+    pub(crate) old_path: Option<String>,
     /// The mode and object id before and after, where the file exists.
-    pub(crate) sides: [Version; 2],
+    pub sides: [Version; 2],
 }
 
 impl Entry {
-    pub(super) fn new(path: &str, before: Version, after: Version) -> Entry {
+    pub(crate) fn new(path: &str, before: Version, after: Version) -> Entry {
         Entry {
             path: path.to_owned(),
             old_path: None,
@@ -25,26 +33,26 @@ impl Entry {
     }
 
     /// Where the old version was.
-    pub(super) fn source(&self) -> &str {
+    pub(crate) fn source(&self) -> &str {
         self.old_path.as_ref().unwrap_or(&self.path)
     }
 
     /// The ids of its versions that are blobs. A submodule's names a commit of another repository.
-    pub(super) fn blob_ids(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn blob_ids(&self) -> impl Iterator<Item = &str> {
         self.sides.iter().filter_map(blob_id)
     }
 }
 
-pub(super) fn blob_id(version: &Version) -> Option<&str> {
+pub(crate) fn blob_id(version: &Version) -> Option<&str> {
     let (mode, id) = version.as_ref()?;
     (*mode != Mode::Submodule).then_some(id)
 }
 
 /// The options that make a diff print what [`entries`] reads.
-pub(super) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--ignore-submodules=none"];
+pub(crate) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--ignore-submodules=none"];
 
 impl Git {
-    pub(super) fn require_merged(&self) -> Result<(), Error> {
+    pub(crate) fn require_merged(&self) -> Result<(), Error> {
         let output = self.run(&["ls-files", "-z", "--unmerged"], b"")?;
         let first = records(&output).next().map(String::from_utf8_lossy);
         match first.as_deref().and_then(|line| line.split_once('\t')) {
@@ -56,36 +64,36 @@ impl Git {
         }
     }
 
-    /// Runs a command on the whole tree, less gdd's own state.
-    pub(super) fn run_on_tree(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
-        self.finish_on_tree(arguments)?.output(arguments)
+    /// Runs a command on the whole tree, less the excluded paths.
+    pub(crate) fn run_on_tree(&self, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+        stdout_of(self.output_on_tree(arguments)?, arguments)
     }
 
-    pub(super) fn finish_on_tree(&self, arguments: &[&str]) -> Result<Finished, Error> {
-        let pathspecs = whole_tree();
+    pub(crate) fn output_on_tree(&self, arguments: &[&str]) -> Result<Output, Error> {
+        let pathspecs = self.whole_tree();
         let mut arguments = [arguments, &["--"]].concat();
         arguments.extend(pathspecs.iter().map(String::as_str));
-        self.finish(&arguments, b"")
+        self.output(&arguments, b"")
+    }
+
+    /// The pathspecs for the whole tree, less the excluded paths.
+    pub(crate) fn whole_tree(&self) -> Vec<String> {
+        let mut pathspecs = vec![".".to_owned()];
+        for pattern in self.excluded {
+            let below = if pattern.ends_with('/') { "**" } else { "" };
+            pathspecs.push(format!(":(exclude,glob){pattern}{below}"));
+        }
+        pathspecs
     }
 }
 
-/// The pathspecs for the whole tree, less gdd's own state.
-pub(super) fn whole_tree() -> Vec<String> {
-    let mut pathspecs = vec![".".to_owned()];
-    for pattern in STATE_PATTERNS {
-        let below = if pattern.ends_with('/') { "**" } else { "" };
-        pathspecs.push(format!(":(exclude,glob){pattern}{below}"));
-    }
-    pathspecs
-}
-
-pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output
         .split(|byte| *byte == 0)
         .filter(|record| !record.is_empty())
 }
 
-pub(super) fn utf8(path: &[u8]) -> Result<String, Error> {
+pub(crate) fn utf8(path: &[u8]) -> Result<String, Error> {
     String::from_utf8(path.to_vec()).map_err(|_| {
         let name = path.escape_ascii();
         Error::git(format!(
@@ -95,7 +103,7 @@ pub(super) fn utf8(path: &[u8]) -> Result<String, Error> {
 }
 
 /// Reads records of the form `:MODE MODE ID ID STATUS`, each followed by one path or two.
-pub(super) fn entries(output: &[u8]) -> Result<Vec<Entry>, Error> {
+pub(crate) fn entries(output: &[u8]) -> Result<Vec<Entry>, Error> {
     let mut records = records(output);
     let mut entries = Vec::new();
     while let Some(record) = records.next() {

@@ -1,22 +1,38 @@
-//! Resolves the names of commits and ranges, and reads their messages.
+//! Resolves the names of commits and ranges, and reads their history and messages.
 
-use super::Git;
-use crate::Error;
+use crate::{Error, Git};
 
 /// Two commits, or the empty tree and a root commit.
-pub(crate) struct Span {
-    pub(crate) old: String,
-    pub(crate) new: String,
-    pub(super) is_range: bool,
+#[derive(Debug, Clone)]
+pub struct Span {
+    /// The id of the start.
+    pub old: String,
+    /// The id of the end.
+    pub new: String,
+    pub(crate) is_range: bool,
+}
+
+/// One commit of a history.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Commit {
+    /// Its id.
+    pub id: String,
+    /// The ids of the parents that this clone has.
+    pub parents: Vec<String>,
+    /// The first line of its message.
+    pub subject: String,
 }
 
 impl Git {
     /// The commit that is checked out, or the empty tree before the first one.
-    pub(crate) fn head(&self) -> Result<String, Error> {
+    pub fn head(&self) -> Result<String, Error> {
         Ok(match self.object("HEAD^{commit}")? {
             Some(head) => head,
             // Only a branch that has no commits yet may be compared with nothing.
-            None if self.answer(&["symbolic-ref", "-q", "HEAD"])?.is_some()
+            None if self
+                .optional_line(&["symbolic-ref", "-q", "HEAD"])?
+                .is_some()
                 && self.object("HEAD")?.is_none() =>
             {
                 self.empty_tree()?
@@ -26,7 +42,7 @@ impl Git {
     }
 
     /// What `REV`, `A..B` or `A...B` compares.
-    pub(crate) fn span(&self, revision: &str) -> Result<Span, Error> {
+    pub fn span(&self, revision: &str) -> Result<Span, Error> {
         let required = |name: &str| {
             self.commit(name)?.ok_or_else(|| {
                 Error::git(format!(
@@ -44,25 +60,28 @@ impl Git {
         let end = |name: &str| required(if name.is_empty() { "HEAD" } else { name });
         let (mut old, new) = (end(left)?, end(from_fork.unwrap_or(right))?);
         if from_fork.is_some() {
-            old = self.answer(&["merge-base", &old, &new])?.ok_or_else(|| {
-                Error::git(format!(
-                    "the ends of `{revision}` share no commit; in a shallow clone, run \
+            old = self
+                .optional_line(&["merge-base", &old, &new])?
+                .ok_or_else(|| {
+                    Error::git(format!(
+                        "the ends of `{revision}` share no commit; in a shallow clone, run \
                      `git fetch --unshallow`"
-                ))
-            })?;
+                    ))
+                })?;
         }
         let is_range = true;
         Ok(Span { old, new, is_range })
     }
 
-    pub(super) fn object(&self, name: &str) -> Result<Option<String>, Error> {
+    fn object(&self, name: &str) -> Result<Option<String>, Error> {
         if name.starts_with(['-', '^']) || name.contains('\0') {
             return Ok(None);
         }
-        self.answer(&["rev-parse", "--quiet", "--verify", name])
+        self.optional_line(&["rev-parse", "--quiet", "--verify", name])
     }
 
-    pub(crate) fn commit(&self, name: &str) -> Result<Option<String>, Error> {
+    /// The id of the commit with this name, if there is one.
+    pub fn commit(&self, name: &str) -> Result<Option<String>, Error> {
         // In two steps, because some kinds of name would take the suffix as their own.
         match self.object(name)? {
             Some(id) => self.object(&format!("{id}^{{commit}}")),
@@ -70,7 +89,7 @@ impl Git {
         }
     }
 
-    pub(super) fn lone_commit(&self, revision: &str) -> Result<Option<String>, Error> {
+    pub(crate) fn lone_commit(&self, revision: &str) -> Result<Option<String>, Error> {
         match revision.contains("..") {
             true => Ok(None),
             false => self.commit(revision),
@@ -78,9 +97,9 @@ impl Git {
     }
 
     /// Whether the name is a branch's, and that branch is not the one checked out.
-    pub(super) fn is_other_branch(&self, name: &str) -> Result<bool, Error> {
+    pub(crate) fn is_other_branch(&self, name: &str) -> Result<bool, Error> {
         let full = |name| {
-            self.answer(&[
+            self.optional_line(&[
                 "rev-parse",
                 "--quiet",
                 "--verify",
@@ -97,11 +116,12 @@ impl Git {
         Ok(is_branch && full("HEAD")? != Some(branch))
     }
 
-    pub(super) fn empty_tree(&self) -> Result<String, Error> {
+    pub(crate) fn empty_tree(&self) -> Result<String, Error> {
         self.line(&["hash-object", "-t", "tree", "--stdin"], b"")
     }
 
-    pub(crate) fn first_parent(&self, commit: &str) -> Result<String, Error> {
+    /// The id of the first parent, or of the empty tree for a root commit.
+    pub fn first_parent(&self, commit: &str) -> Result<String, Error> {
         self.known_parent(commit)?.ok_or_else(|| {
             Error::git(format!(
                 "the parent of commit {commit:.12} is not in this clone; run `git fetch --deepen=1`"
@@ -110,9 +130,9 @@ impl Git {
     }
 
     /// Reads the commit itself: a shallow clone's history makes its oldest commit look like a root.
-    pub(super) fn known_parent(&self, commit: &str) -> Result<Option<String>, Error> {
-        let text = self.line(&["cat-file", "commit", commit], b"")?;
-        match text
+    pub(crate) fn known_parent(&self, commit: &str) -> Result<Option<String>, Error> {
+        let text = self.read_object("commit", commit)?;
+        match String::from_utf8_lossy(&text)
             .lines()
             .nth(1)
             .and_then(|it| it.strip_prefix("parent "))
@@ -122,7 +142,51 @@ impl Git {
         }
     }
 
-    pub(super) fn message(&self, span: &Span) -> Result<(Option<String>, Option<String>), Error> {
+    /// The latest `most` commits of a span's first-parent line, oldest first.
+    pub fn commits(&self, span: &Span, most: usize) -> Result<Vec<Commit>, Error> {
+        let (most, commits) = match span.is_range {
+            true => (
+                format!("--max-count={most}"),
+                format!("{}..{}", span.old, span.new),
+            ),
+            false => ("--max-count=1".to_owned(), span.new.clone()),
+        };
+        self.list_commits(&["--first-parent", &most, &commits])
+    }
+
+    /// The commits that `git rev-list` selects with these arguments, oldest first.
+    pub(crate) fn list_commits(&self, selection: &[&str]) -> Result<Vec<Commit>, Error> {
+        let format = "--format=%x00%H%x00%P%x00%s%x00";
+        let list = ["rev-list", "--reverse", "--encoding=UTF-8", format];
+        let output = self.line(&[&list, selection, &["--"]].concat(), b"")?;
+        let fields: Vec<&str> = output.split('\0').collect();
+        let commits = fields
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[_, id, parents, subject]| Commit {
+                id: (*id).to_owned(),
+                parents: parents.split_whitespace().map(str::to_owned).collect(),
+                subject: (*subject).to_owned(),
+            });
+        Ok(commits.collect())
+    }
+
+    /// Whether a commit is on a remote's default branch, or on the remote branch that this one
+    /// follows, and did not get there by way of `merge`.
+    pub fn is_published(&self, commit: &str, merge: Option<&str>) -> Result<bool, Error> {
+        let upstream = match self.optional_line(&["symbolic-ref", "-q", "HEAD"])? {
+            Some(branch) => self.line(&["for-each-ref", "--format=%(upstream)", &branch], b"")?,
+            None => String::new(),
+        };
+        let mut list = vec!["for-each-ref", "--count=1", "--contains", commit];
+        list.extend(merge.into_iter().flat_map(|merge| ["--no-contains", merge]));
+        list.push("refs/remotes/*/HEAD");
+        list.extend(Some(upstream.as_str()).filter(|it| it.starts_with("refs/remotes/")));
+        Ok(!self.run(&list, b"")?.is_empty())
+    }
+
+    pub(crate) fn message(&self, span: &Span) -> Result<(Option<String>, Option<String>), Error> {
         const LISTED: usize = 100;
         let (most, commits) = match span.is_range {
             true => (LISTED + 1, format!("{}..{}", span.old, span.new)),

@@ -1,21 +1,20 @@
-//! A private index and object store over a repository, which stays as it was.
-
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::Git;
-use super::blobs::unread_hash;
-use crate::Error;
+use crate::blobs::unread_hash;
+use crate::{Error, Git};
 
-pub(crate) struct Scratch {
-    /// Reads the repository's objects, and writes only to the scratch folder.
+/// A private index and object store over a repository, which stays as it was.
+#[derive(Debug)]
+pub struct Scratch {
     pub(crate) git: Git,
     _folder: tempfile::TempDir,
 }
 
 impl Scratch {
-    pub(crate) fn over(git: &Git) -> Result<Scratch, Error> {
+    /// Starts from a copy of the index that `git` uses.
+    pub fn over(git: &Git) -> Result<Scratch, Error> {
         let folder = tempfile::Builder::new().prefix("gdd-git-").tempdir();
         let folder = folder.map_err(Error::io(Path::new("the temporary folder")))?;
         // Git runs elsewhere, so a relative TMPDIR would lead it astray.
@@ -31,48 +30,43 @@ impl Scratch {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {}
             outcome => outcome.map_err(Error::io(&real_index))?,
         }
-        let git = git.clone().with("GIT_OBJECT_DIRECTORY", objects);
+        let git = git.clone().with_variable("GIT_OBJECT_DIRECTORY", objects);
         Ok(Scratch {
-            git: git.with("GIT_INDEX_FILE", index),
+            git: git.with_index(&index),
             _folder: folder,
         })
     }
 
+    /// A git that reads the repository's objects, and writes only to the scratch folder.
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
     /// Whether git would store `on_disk` at `path` as `stored`.
-    pub(crate) fn stores_as(
-        &self,
-        path: &str,
-        on_disk: &[u8],
-        stored: &[u8],
-    ) -> Result<bool, Error> {
+    pub fn stores_as(&self, path: &str, on_disk: &[u8], stored: &[u8]) -> Result<bool, Error> {
         let cleaned = ["hash-object", "--stdin", &format!("--path={path}")];
         Ok(self.git.line(&cleaned, on_disk)? == self.store(stored)?)
     }
 
     /// What a checkout would write at `path` for `stored`.
-    pub(crate) fn checked_out(&self, path: &str, stored: &[u8]) -> Result<Vec<u8>, Error> {
+    pub fn checked_out(&self, path: &str, stored: &[u8]) -> Result<Vec<u8>, Error> {
         let (path, id) = (format!("--path={path}"), self.store(stored)?);
         self.git.run(&["cat-file", "--filters", &path, &id], b"")
     }
 
     /// Whether git would store the regular file at `path`, of `size` bytes, with this
-    /// [hash](Git::hashes). The file may be of any size.
-    pub(crate) fn stores_with_hash(
-        &self,
-        path: &str,
-        size: u64,
-        hash: &str,
-    ) -> Result<bool, Error> {
+    /// [hash](gdd_diff::Pin::sha256). The file may be of any size.
+    pub fn stores_with_hash(&self, path: &str, size: u64, hash: &str) -> Result<bool, Error> {
         let git = self.git.with_time_for(size);
         if hash.starts_with(&unread_hash("")) {
             let id = git.line(&["hash-object", "--", path], b"")?;
             return Ok(hash == unread_hash(&id));
         }
         let id = git.line(&["hash-object", "-w", "--", path], b"")?;
-        Ok(git.hashes(&[id.as_str()].into())?[&id] == hash)
+        Ok(git.hashes(&git.sizes([id.as_str()])?)?[&id] == hash)
     }
 
-    pub(super) fn store(&self, bytes: &[u8]) -> Result<String, Error> {
+    pub(crate) fn store(&self, bytes: &[u8]) -> Result<String, Error> {
         self.git
             .line(&["hash-object", "-w", "--stdin", "--no-filters"], bytes)
     }

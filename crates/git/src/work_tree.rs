@@ -5,11 +5,11 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use gdd_review_broker::diff::{DiffError, Mode};
+use gdd_diff::{DiffError, Mode};
 
-use super::raw::{RAW, entries, records, utf8, whole_tree};
-use super::{Git, Scratch};
-use crate::Error;
+use crate::command::stdout_of;
+use crate::raw::{RAW, entries, records, utf8};
+use crate::{Error, Git, Scratch};
 
 /// Past this many warnings, the rest are only counted.
 const MOST_WARNINGS: usize = 10;
@@ -27,7 +27,7 @@ struct Survey {
 
 impl Git {
     /// A scratch index that holds the working tree, and a warning for each thing that it lacks.
-    pub(super) fn stage_everything(&self) -> Result<(Scratch, Vec<String>), Error> {
+    pub(crate) fn stage_everything(&self) -> Result<(Scratch, Vec<String>), Error> {
         self.require_merged()?;
         let scratch = Scratch::over(self)?;
         let survey = scratch.git.survey()?;
@@ -50,8 +50,7 @@ impl Git {
 
     fn survey(&self) -> Result<Survey, Error> {
         // Git tells of a folder that it cannot open only in a warning, which must be in English.
-        let mut git = self.clone().with("LC_ALL", "C");
-        git.keeps_warnings = true;
+        let git = self.clone().with_variable("LC_ALL", "C");
         let list = [
             "ls-files",
             "-z",
@@ -60,9 +59,9 @@ impl Git {
             "--modified",
             "--exclude-standard",
         ];
-        let finished = git.finish_on_tree(&list)?;
+        let finished = git.output_on_tree(&list)?;
         let complaints = String::from_utf8_lossy(&finished.stderr).into_owned();
-        let output = finished.output(&list)?;
+        let output = stdout_of(finished, &list)?;
 
         let mut survey = Survey::default();
         for (folder, cause) in complaints.lines().filter_map(unopened_folder) {
@@ -109,7 +108,7 @@ impl Git {
         if self.path("info/sparse-checkout")?.exists() {
             add.push("--sparse");
         }
-        let mut pathspecs = whole_tree();
+        let mut pathspecs = self.whole_tree();
         pathspecs.extend(
             skipped
                 .iter()

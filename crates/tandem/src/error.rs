@@ -104,6 +104,16 @@ impl From<crate::CouncilError> for Error {
     }
 }
 
+impl From<gdd_git::Error> for Error {
+    fn from(error: gdd_git::Error) -> Error {
+        match error {
+            gdd_git::Error::Io(path, cause) => Error::Io { path, cause },
+            gdd_git::Error::Diff(error) => Error::Diff(error),
+            error => Error::git(error.to_string()),
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn git(problem: impl Into<String>) -> Error {
         let problem = problem.into();

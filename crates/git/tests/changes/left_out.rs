@@ -4,9 +4,9 @@ use super::*;
 
 /// The paths of the uncommitted change, and its warnings up to their first comma.
 fn taken(repo: &Repo) -> (Vec<String>, Vec<String>) {
-    let warnings = repo.project().left_out(&Source::Uncommitted).unwrap();
+    let warnings = repo.library().left_out(&Source::Uncommitted).unwrap();
     let mut paths = Vec::new();
-    if let Some(found) = repo.project().change(&Source::Uncommitted).unwrap() {
+    if let Some(found) = repo.library().change(&Source::Uncommitted).unwrap() {
         assert_eq!(found.warnings, warnings);
         paths.extend(found.change.files.into_iter().map(|file| file.path));
     }
@@ -25,7 +25,7 @@ fn too_many_files_are_traced_to_their_folder() {
         );
     }
     let refuses = |source| {
-        let error = repo.project().change(&source).unwrap_err().to_string();
+        let error = repo.library().change(&source).unwrap_err().to_string();
         let cause = "10000 of them are in web/node_modules/; add that folder to .gitignore";
         assert!(error.contains(cause), "{error}");
     };
@@ -103,7 +103,7 @@ fn unreadable_untracked_files_and_folders_are_passed_over() {
     // A change to a tracked file is never passed over.
     repo.write("tracked", "22");
     permit("tracked", 0);
-    let error = repo.project().change(&Source::Uncommitted).unwrap_err();
+    let error = repo.library().change(&Source::Uncommitted).unwrap_err();
     assert!(error.to_string().contains("tracked"), "{error}");
 }
 
@@ -111,6 +111,8 @@ fn unreadable_untracked_files_and_folders_are_passed_over() {
 #[cfg(unix)]
 fn rerun_unprivileged(test: &str) {
     use std::os::unix::process::CommandExt;
+    use std::path::PathBuf;
+    use std::process::Command;
 
     // On Linux, this name reaches the program even below a folder that only root may enter.
     let program = match cfg!(target_os = "linux") {

@@ -1,10 +1,10 @@
 //! Checks the files whose content a change does not hold, and which it therefore cannot write.
 
+use gdd_git::Scratch;
 use gdd_review_broker::Pin;
 use gdd_review_broker::diff::{Blob, Mode, Tree};
 
 use super::cannot_apply;
-use crate::git::Scratch;
 use crate::project::disk_tree::{kind_at, mode_of};
 use crate::{Error, Project};
 

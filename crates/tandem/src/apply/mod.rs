@@ -6,10 +6,9 @@ mod transaction;
 use std::collections::BTreeMap;
 
 use gdd_files::Lock;
+use gdd_git::{Git, Repository, Scratch};
 use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Operation, Tree, check_path};
 
-use crate::git::{Git, Scratch};
-use crate::project::Repository;
 use crate::{Error, Project};
 use transaction::{Content, Step};
 

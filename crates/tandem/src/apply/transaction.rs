@@ -59,10 +59,12 @@ pub(super) fn run(root: &Path, steps: &[Step], kept: &[&str]) -> Result<(), Erro
     };
     match transaction.roll_back() {
         Ok(()) => Err(fault),
-        Err(cause) => Err(super::cannot_apply(format!(
-            "{fault}; the tree could not be put back ({cause}), and its old files are in {}",
-            stage.keep().display()
-        ))),
+        Err(cause) => Err(Error::CannotApply {
+            problem: format!(
+                "{fault}; the tree could not be put back ({cause}), and its old files are in {}",
+                stage.keep().display()
+            ),
+        }),
     }
 }
 

@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::io;
 
+use gdd_git::{Git, Scratch};
 use gdd_review_broker::diff::{Blob, FileChange, Mode};
 use gdd_review_broker::gate::{Checkout, Step};
 use gdd_review_broker::{History, Pin, Workspace};
 
-use crate::git::{Git, Scratch};
 use crate::{Error, Project};
 
 /// The attributes under which git stores other bytes than those on disk.
@@ -29,7 +29,7 @@ pub(super) struct GitCheckout<'a> {
     /// Paths, each with the hash of a content that it has had up to `base`.
     landed: RefCell<HashSet<(String, String)>>,
     /// The paths whose history has been added to `landed`.
-    recalled: RefCell<HashSet<String>>,
+    paths_with_history: RefCell<HashSet<String>>,
     /// Most changes are covered without it, so it is made on demand.
     cleaner: OnceCell<Cleaner>,
 }
@@ -49,7 +49,7 @@ impl<'a> GitCheckout<'a> {
             git,
             base,
             landed: RefCell::default(),
-            recalled: RefCell::default(),
+            paths_with_history: RefCell::default(),
             cleaner: OnceCell::new(),
         }
     }
@@ -60,12 +60,10 @@ impl<'a> GitCheckout<'a> {
         landed.insert((path.to_owned(), version.sha256));
     }
 
-    fn recall(&self, path: &str) -> Result<(), Error> {
-        let ids = self.git.past_blobs(self.base, path)?;
-        let ids = ids.iter().map(String::as_str).collect();
-        let hashes = self.git.hashes(&ids)?.into_values();
+    fn load_history(&self, path: &str) -> Result<(), Error> {
+        let pins = self.git.pins(&self.git.past_versions(self.base, path)?)?;
         let mut landed = self.landed.borrow_mut();
-        landed.extend(hashes.map(|hash| (path.to_owned(), hash)));
+        landed.extend(pins.into_values().map(|pin| (path.to_owned(), pin.sha256)));
         Ok(())
     }
 
@@ -106,24 +104,21 @@ impl Checkout for GitCheckout<'_> {
     }
 
     fn base_version(&self, path: &str) -> io::Result<Option<Pin>> {
-        let version = self.git.version_in(self.base, path);
-        let Some((mode, id)) = version.map_err(io::Error::other)? else {
-            return Ok(None);
-        };
-        // A submodule's content is its id.
-        let mut pin = Pin::of(&Blob::new(mode, id.as_str()));
-        if mode != Mode::Submodule {
-            let hashes = self.git.hashes(&[id.as_str()].into());
-            pin.sha256 = hashes.map_err(io::Error::other)?.into_values().collect();
-        }
-        Ok(Some(pin))
+        let listed = self.git.list_paths(self.base, &[path.to_owned()]);
+        // The folders above the path come first, and have no version.
+        let version = listed
+            .map_err(io::Error::other)?
+            .pop()
+            .and_then(|(_, version)| version);
+        let pins = self.git.pins(&version).map_err(io::Error::other)?;
+        Ok(pins.into_values().next())
     }
 
     fn has_landed(&self, path: &str, version: &Pin) -> io::Result<bool> {
         let key = (path.to_owned(), version.sha256.clone());
         let is_known = || self.landed.borrow().contains(&key);
-        if !is_known() && self.recalled.borrow_mut().insert(path.to_owned()) {
-            self.recall(path).map_err(io::Error::other)?;
+        if !is_known() && self.paths_with_history.borrow_mut().insert(path.to_owned()) {
+            self.load_history(path).map_err(io::Error::other)?;
         }
         Ok(is_known())
     }
@@ -132,7 +127,7 @@ impl Checkout for GitCheckout<'_> {
 impl Cleaner {
     fn new(git: &Git) -> Result<Cleaner, Error> {
         let is_off = |key: &str| {
-            let value = git.answer(&["config", "--type=bool", "--get", key])?;
+            let value = git.optional_line(&["config", "--type=bool", "--get", key])?;
             Ok::<_, Error>(value.as_deref() == Some("false"))
         };
         let mut hidden_modes = Vec::new();
@@ -142,7 +137,7 @@ impl Cleaner {
         ] {
             hidden_modes.extend(is_off(key)?.then_some(mode));
         }
-        let autocrlf = git.answer(&["config", "--get", "core.autocrlf"])?;
+        let autocrlf = git.optional_line(&["config", "--get", "core.autocrlf"])?;
         Ok(Cleaner {
             scratch: Scratch::over(git)?,
             autocrlf: autocrlf.is_some_and(|value| value != "false"),
@@ -196,18 +191,15 @@ impl Cleaner {
 
     fn has_conversion(&self, path: &str) -> Result<bool, Error> {
         let ask = [&["check-attr", "-z"], &CONVERSIONS[..], &["--", path]].concat();
-        let answer = self.scratch.git.run(&ask, b"")?;
+        let answer = self.scratch.git().run(&ask, b"")?;
         let mut values = answer.split(|byte| *byte == 0).skip(2).step_by(3);
         Ok(values.any(|value| value != b"unspecified" && value != b"unset"))
     }
 
     fn clean(&self, path: &str, blob: &Blob) -> Result<Blob, Error> {
-        let (git, path) = (&self.scratch.git, format!("--path={path}"));
+        let (git, path) = (self.scratch.git(), format!("--path={path}"));
         let id = git.line(&["hash-object", "-w", "--stdin", &path], &blob.bytes)?;
-        Ok(Blob::new(
-            blob.mode,
-            git.run(&["cat-file", "blob", &id], b"")?,
-        ))
+        Ok(Blob::new(blob.mode, git.blob(&id)?))
     }
 }
 

@@ -3,6 +3,8 @@
 use gdd_review_broker::gate::{Reason, Step};
 use serde::Serialize;
 
+use crate::settings::gate::Waiver;
+
 /// Whether a change may land, and if not, what stands in its way.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -26,21 +28,6 @@ pub struct Decision {
     pub redo: Vec<String>,
     /// What else the user should know, as sentences.
     pub warnings: Vec<String>,
-}
-
-/// A setting that opens the gate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Waiver {
-    /// `review.enabled` is false.
-    Disabled,
-    /// `review_granularity` is `per_plan`.
-    PerPlan,
-    /// `execution_mode` is `optimistic`.
-    Optimistic,
-    /// `review.fail_mode` is `open`.
-    FailOpen,
 }
 
 /// A file that no approval covers.

@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
+use gdd_git::{Entry, Merge, Scratch, Span};
 use gdd_review_broker::gate::Reason;
 
+use super::Uncovered;
+use super::gated_change::GatedChange;
 use super::inspect::Inspection;
-use super::range::MOST_COMMITS;
-use super::{Case, Uncovered};
 use crate::Error;
-use crate::git::{Entry, Merge, Scratch, Span};
+
+/// A longer range is judged only as one change.
+pub(super) const MOST_COMMITS: usize = 1000;
 
 pub(super) const SHALLOW: &str = "this shallow clone lacks the base of a merge, so gdd cannot tell whether \
     that merge drops a change; `git fetch --unshallow` brings it";
@@ -33,15 +36,19 @@ pub(super) struct Dropped {
 
 impl Drops {
     /// What the next commit drops by concluding `merge`.
-    pub(super) fn staged(case: &Case, merge: Option<&Merge>) -> Result<Drops, Error> {
+    pub(super) fn staged(
+        change: &GatedChange,
+        merge: Option<&Merge>,
+        differing: &[Entry],
+    ) -> Result<Drops, Error> {
         let Some(merge) = merge else {
             return Ok(Drops::default());
         };
-        let scratch = Scratch::over(&case.git)?;
-        let files = merge.dropped(&scratch, &case.git.index_against(&case.base)?)?;
+        let scratch = Scratch::over(&change.git)?;
+        let files = merge.dropped(&scratch, differing)?;
         let files = files
             .into_iter()
-            .filter(|file| case.settings.requires(&file.path));
+            .filter(|file| change.settings.requires(&file.path));
         let files = files.map(|file| Dropped {
             file,
             commit: None,
@@ -55,8 +62,8 @@ impl Drops {
     }
 
     /// What the merge commits of a range drop, and its later commits do not restore.
-    pub(super) fn in_range(case: &Case, span: &Span) -> Result<Drops, Error> {
-        let git = &case.git;
+    pub(super) fn in_range(change: &GatedChange, span: &Span) -> Result<Drops, Error> {
+        let git = &change.git;
         let merges = git.merge_commits(span, MOST_COMMITS)?;
         if merges.is_empty() {
             return Ok(Drops::default());
@@ -83,7 +90,7 @@ impl Drops {
                     dropped.push(file);
                 }
             }
-            dropped.retain(|file| case.settings.requires(&file.path));
+            dropped.retain(|file| change.settings.requires(&file.path));
             files.extend(dropped.into_iter().map(|file| Dropped {
                 file,
                 commit: Some(commit.id.clone()),
@@ -115,15 +122,13 @@ fn lasting_drops(
     commit: &str,
     span: &Span,
 ) -> Result<Vec<Entry>, Error> {
-    let git = &scratch.git;
+    let git = scratch.git();
     let mut dropped = merge.dropped(scratch, &git.tree_against(&merge.ours, commit)?)?;
     if dropped.is_empty() || commit == span.new {
         return Ok(dropped);
     }
-    let again = Merge {
-        ours: span.new.clone(),
-        ..merge.clone()
-    };
+    let mut again = merge.clone();
+    again.ours.clone_from(&span.new);
     let lacking = paths(&again.dropped(scratch, &[])?);
     let mut edited = git.tree_against(commit, &span.new)?;
     // A file that is gone may have been renamed, and lack the change under its new name.
@@ -151,8 +156,8 @@ fn own_drops(
     if lost.is_empty() {
         return Ok(Vec::new());
     }
-    let in_range = paths(&scratch.git.tree_against(&span.old, &merge.ours)?);
-    let mut steps = scratch.git.tree_against(&merge.ours, commit)?;
+    let in_range = paths(&scratch.git().tree_against(&span.old, &merge.ours)?);
+    let mut steps = scratch.git().tree_against(&merge.ours, commit)?;
     steps.retain(|file| lost.contains(&file.path) && in_range.contains(&file.path));
     Ok(steps)
 }
@@ -165,12 +170,12 @@ impl Inspection<'_> {
     ) -> Result<Vec<(&'d Dropped, Uncovered)>, Error> {
         if let Some(scratch) = &drops.scratch {
             let versions = drops.files.iter().flat_map(|dropped| &dropped.file.sides);
-            self.prepare_from(&scratch.git, versions)?;
+            self.load_pins(scratch.git(), versions)?;
         }
         let mut lacking = Vec::new();
         for dropped in &drops.files {
             let file = &dropped.file;
-            let Some(mut uncovered) = self.lack(&file.path, file.sides.each_ref())? else {
+            let Some(mut uncovered) = self.check_step(&file.path, file.sides.each_ref())? else {
                 continue;
             };
             // These reasons would name a review of some other step, which says nothing of this.

@@ -1,15 +1,15 @@
 //! Puts git's objects to the broker's gate, and follows a file through a merge.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
+use gdd_git::{Entry, Git, Merge, Object, Version};
 use gdd_review_broker::Pin;
-use gdd_review_broker::diff::{Blob, Mode};
+use gdd_review_broker::diff::Mode;
 use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
 
 use super::checkout::GitCheckout;
 use super::{Decision, Uncovered};
 use crate::Error;
-use crate::git::{Entry, Git, Merge, Version};
 use crate::project::is_own_state;
 
 /// One decision in the making.
@@ -18,8 +18,7 @@ pub(super) struct Inspection<'a> {
     pub(super) decision: Decision,
     gate: Gate<'a>,
     checkout: &'a GitCheckout<'a>,
-    /// The hash of each object, by its id.
-    hashes: HashMap<String, String>,
+    pins: HashMap<Object, Pin>,
 }
 
 /// The changes that a merge or a cherry-pick brings in.
@@ -56,53 +55,37 @@ impl<'a> Inspection<'a> {
         gate: Gate<'a>,
         checkout: &'a GitCheckout<'a>,
     ) -> Inspection<'a> {
-        let (decision, hashes) = Default::default();
         Inspection {
             git,
-            decision,
+            decision: Decision::default(),
             gate,
             checkout,
-            hashes,
+            pins: HashMap::new(),
         }
     }
 
-    /// Hashes these versions in one go, which is far quicker than one by one.
-    pub(super) fn prepare<'v>(
-        &mut self,
-        versions: impl Iterator<Item = &'v Version>,
-    ) -> Result<(), Error> {
-        self.prepare_from(self.git, versions)
-    }
-
-    /// The same for versions that only another object store holds.
-    pub(super) fn prepare_from<'v>(
+    /// Pins these versions in one go, from the object store that `git` reads.
+    pub(super) fn load_pins<'v>(
         &mut self,
         git: &Git,
         versions: impl Iterator<Item = &'v Version>,
     ) -> Result<(), Error> {
-        let blobs = versions.flatten().filter(|it| it.0 != Mode::Submodule);
-        let ids = blobs.map(|it| it.1.as_str());
-        let ids: BTreeSet<&str> = ids.filter(|id| !self.hashes.contains_key(*id)).collect();
-        self.hashes.extend(git.hashes(&ids)?);
+        let unknown = versions
+            .flatten()
+            .filter(|object| !self.pins.contains_key(*object));
+        self.pins.extend(git.pins(unknown)?);
         Ok(())
     }
 
     fn step(&mut self, path: &str, sides: [&Version; 2]) -> Result<Step, Error> {
-        self.prepare(sides.into_iter())?;
-        let [before, after] = sides.map(|side| {
-            let (mode, id) = side.as_ref()?;
-            // A submodule's content is its id.
-            let mut pin = Pin::of(&Blob::new(*mode, id.as_str()));
-            if *mode != Mode::Submodule {
-                pin.sha256.clone_from(&self.hashes[id]);
-            }
-            Some(pin)
-        });
+        self.load_pins(self.git, sides.into_iter())?;
+        let [before, after] =
+            sides.map(|side| side.as_ref().map(|object| self.pins[object].clone()));
         Ok(Step::new(path, before, after))
     }
 
     /// What is lacking for a file to go from one version to the other.
-    pub(super) fn lack(
+    pub(super) fn check_step(
         &mut self,
         path: &str,
         sides: [&Version; 2],
@@ -147,7 +130,7 @@ impl<'a> Inspection<'a> {
 
     /// Notes the files that are not covered as they are, and returns them in the same order.
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
-        self.prepare(files.iter().flat_map(|file| &file.sides))?;
+        self.load_pins(self.git, files.iter().flat_map(|file| &file.sides))?;
         let mut steps = Vec::new();
         for file in &files {
             let step = self.step(&file.path, file.sides.each_ref())?;
@@ -159,7 +142,7 @@ impl<'a> Inspection<'a> {
         self.gate.consider(&steps)?;
         let mut lacking = Vec::new();
         for file in files {
-            if let Some(uncovered) = self.lack(&file.path, file.sides.each_ref())? {
+            if let Some(uncovered) = self.check_step(&file.path, file.sides.each_ref())? {
                 self.decision.uncovered.push(uncovered);
                 lacking.push(file);
             }
@@ -185,7 +168,9 @@ impl<'a> Inspection<'a> {
                 }
                 _ => false,
             };
-            if is_clean && (side.is_published || self.lack(&file.path, [base, theirs])?.is_none()) {
+            if is_clean
+                && (side.is_published || self.check_step(&file.path, [base, theirs])?.is_none())
+            {
                 return Ok(true);
             }
         }

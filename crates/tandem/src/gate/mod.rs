@@ -18,29 +18,30 @@ mod claude_hook;
 mod database;
 mod decision;
 mod drops;
+mod gated_change;
 mod inspect;
 mod range;
-mod settings;
 mod staged;
 mod ungated;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::thread;
 
+use gdd_git::Git;
 use gdd_review_broker::gate::Reason;
-use gdd_review_broker::{Actor, Identity, Origin, Review};
+use gdd_review_broker::{Actor, Broker, Identity, Origin, Review};
 
-pub use decision::{Decision, RangeCommit, Uncovered, Waiver};
+pub use crate::settings::gate::Waiver;
+pub use decision::{Decision, RangeCommit, Uncovered};
 
-use crate::git::{Entry, Git, Span};
-use crate::project::{is_own_state, real_path};
+use crate::project::real_path;
+use crate::settings::gate::GateSettings;
 use crate::{Draft, Error, Project, ReviewSettings, Source};
 use checkout::GitCheckout;
 use database::Database;
 use drops::Drops;
+use gated_change::GatedChange;
 use inspect::Inspection;
-use settings::GateSettings;
 use staged::NextCommit;
 
 /// What the gate is asked about.
@@ -64,19 +65,6 @@ pub struct Gate {
     index: Option<PathBuf>,
     git_dir: Option<PathBuf>,
     merging: Vec<String>,
-}
-
-/// A change, with the settings that it is judged by.
-struct Case {
-    git: Git,
-    base: String,
-    /// `None` for the index.
-    span: Option<Span>,
-    amends: bool,
-    /// The commit takes no other paths from the index.
-    only: Option<HashSet<String>>,
-    settings: GateSettings,
-    warnings: Vec<String>,
 }
 
 impl Gate {
@@ -121,18 +109,8 @@ impl Gate {
 
     /// Decides. An error means that the gate is shut.
     pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
-        let git = self.git()?;
-        // Every commit waits for this, so the next steps are made ready while git lists the change.
-        thread::scope(|threads| {
-            let look = || self.look_at_database(&git).inspect(|_| git.expect_blobs());
-            let ahead = thread::Builder::new().spawn_scoped(threads, look);
-            let looked = || match ahead.map(|thread| thread.join()) {
-                Ok(Ok(found)) => found,
-                _ => look(),
-            };
-            let case = self.case(git.clone(), scope)?;
-            case.conclude(|| self.inspect_with(&case, looked))
-        })
+        let change = self.gated_change(self.git()?, scope)?;
+        change.decide(|| self.inspect(&change))
     }
 
     /// Lets the files that are not covered through, as they are now, and records why. It is
@@ -143,8 +121,8 @@ impl Gate {
         by: &Actor,
         reason: &str,
     ) -> Result<Decision, Error> {
-        let case = self.case(self.git()?, scope)?;
-        if !case.settings.allow_override {
+        let change = self.gated_change(self.git()?, scope)?;
+        if !change.settings.allow_override {
             return Err(Error::Config {
                 path: self.project.settings_path().into(),
                 problem: "the gate can be overridden only once `review.allow_override` is true, \
@@ -152,27 +130,27 @@ impl Gate {
                     .to_owned(),
             });
         }
-        case.conclude(|| {
-            let lacking = self.inspect(&case)?.uncovered;
+        change.decide(|| {
+            let lacking = self.inspect(&change)?.uncovered;
             let steps: Vec<_> = lacking.into_iter().map(|file| file.step).collect();
-            if !steps.is_empty() && !self.is_tracked(&case.git)? {
+            if !steps.is_empty() && !self.database().is_tracked(&change.git)? {
                 self.broker_to_write()?
                     .record_override(&steps, by, reason)?;
             }
-            self.inspect(&case)
+            self.inspect(&change)
         })
     }
 
     /// In the optimistic mode, proposes the commit that was just made, unless it is covered or
     /// has a review already.
     pub fn submit_head(&self, identity: Identity) -> Result<Option<Review>, Error> {
-        let case = self.case(self.git()?, &Scope::Range("HEAD".to_owned()))?;
-        let (Some(span), Some(Waiver::Optimistic)) = (&case.span, case.settings.waiver(false))
+        let change = self.gated_change(self.git()?, &Scope::Range("HEAD".to_owned()))?;
+        let (Some(span), Some(Waiver::Optimistic)) = (&change.span, change.settings.waiver(false))
         else {
             return Ok(None);
         };
         let has_review = |it: &Uncovered| matches!(it.reason, Reason::Pending | Reason::Rejected);
-        if self.inspect(&case)?.uncovered.iter().all(has_review) {
+        if self.inspect(&change)?.uncovered.iter().all(has_review) {
             return Ok(None);
         }
         let Some(draft) = Draft::from_git(&self.project, &Source::Revision(span.new.clone()))?
@@ -186,6 +164,20 @@ impl Gate {
             .with_max_rounds(settings.max_rounds)
             .submit(submission)?;
         Ok((!receipt.repeated).then_some(receipt.review))
+    }
+
+    fn database(&self) -> Database<'_> {
+        Database {
+            project: &self.project,
+            path: &self.database,
+        }
+    }
+
+    fn broker_to_write(&self) -> Result<Broker, Error> {
+        self.project.hide_state_from_git()?;
+        let broker = Broker::open(&self.database, self.project.clone())?;
+        self.project.hide_database_from_git(&self.database)?;
+        Ok(broker.with_trusted_scripts(self.trust_scripts))
     }
 
     /// Git, with the index that is being committed.
@@ -204,92 +196,86 @@ impl Gate {
             }
         }
         Ok(match &self.index {
-            Some(index) => git.with("GIT_INDEX_FILE", index),
+            Some(index) => git.with_index(index),
             None => git,
         })
     }
 
-    fn case(&self, git: Git, scope: &Scope) -> Result<Case, Error> {
+    fn gated_change(&self, git: Git, scope: &Scope) -> Result<GatedChange, Error> {
         let span = match scope {
             Scope::Range(range) => Some(git.span(range)?),
             _ => None,
         };
-        let old = span.as_ref().map(|span| span.old.as_str());
-        let (base, file) = git.find_file(old, &self.project.settings_path())?;
-        let (settings, fault) = match GateSettings::at(&self.project, &git, &base, file) {
+        let base = match &span {
+            Some(span) => span.old.clone(),
+            None => git.head()?,
+        };
+        let (settings, fault) = match GateSettings::at(&self.project, &git, &base) {
             Ok(settings) => (settings, None),
             Err(fault) => (GateSettings::strictest(&self.project)?, Some(fault)),
         };
-        let (amends, only, warnings) = (*scope == Scope::Amend, None, Vec::new());
-        let mut case = Case {
+        let mut change = GatedChange {
             git,
             base,
             span,
-            amends,
-            only,
+            amends: *scope == Scope::Amend,
+            only: None,
             settings,
-            warnings,
+            warnings: Vec::new(),
         };
         if let Some(fault) = fault {
-            // Or settings that were committed broken could never be mended.
+            // Broken settings are ignored for a change to their file, so that it can repair them.
             let path = self.project.settings_path();
-            if !case.files()?.iter().any(|file| file.path == path) {
+            let files = change.needing_approval(&change.differing()?);
+            if !files.iter().any(|file| file.path == path) {
                 return Err(fault);
             }
-            case.warnings.push(format!(
+            change.warnings.push(format!(
                 "{fault}; the default settings apply to this change"
             ));
         }
-        Ok(case)
+        Ok(change)
     }
 
-    fn inspect(&self, case: &Case) -> Result<Decision, Error> {
-        self.inspect_with(case, || self.look_at_database(&case.git))
-    }
-
-    fn inspect_with(
-        &self,
-        case: &Case,
-        look: impl FnOnce() -> Result<Database, Error>,
-    ) -> Result<Decision, Error> {
-        let mut files = case.files()?;
+    fn inspect(&self, change: &GatedChange) -> Result<Decision, Error> {
+        let differing = change.differing()?;
+        let mut files = change.needing_approval(&differing);
         // While git tracks the database, nothing could approve its removal.
         let database = real_path(&self.database).ok();
         let is_database = |path| Some(self.project.work_tree().join(path)) == database;
         files.retain(|file| file.sides[1].is_some() || !is_database(file.path.clone()));
-        let merge = match &case.span {
+        let merge = match &change.span {
             Some(_) => None,
-            None => case.git.merge_in_progress(&case.base, &self.merging)?,
+            None => change.git.merge_in_progress(&change.base, &self.merging)?,
         };
-        let drops = match &case.span {
-            Some(span) => Drops::in_range(case, span)?,
-            None => Drops::staged(case, merge.as_ref())?,
+        let drops = match &change.span {
+            Some(span) => Drops::in_range(change, span)?,
+            None => Drops::staged(change, merge.as_ref(), &differing)?,
         };
         let dropped = drops.files.iter().map(|dropped| &dropped.file);
         let paths: HashSet<&String> = files.iter().chain(dropped).map(|file| &file.path).collect();
         let file_count = paths.len();
-        let found = match file_count == 0 {
-            true => Database::Missing,
-            false => look()?,
+        let (broker, warnings) = match file_count {
+            0 => (Broker::in_memory(self.project.clone())?, Vec::new()),
+            _ => self.database().open_to_read(&change.git)?,
         };
-        let (broker, warnings) = self.broker_to_read(found)?;
         let broker = broker.with_trusted_scripts(self.trust_scripts);
-        let checkout = GitCheckout::new(&self.project, &case.git, &case.base);
+        let checkout = GitCheckout::new(&self.project, &change.git, &change.base);
         let gate = (broker.gate(&checkout))
-            .with_exclusions(case.settings.exclusions.clone())
-            .with_overrides(case.settings.allow_override);
-        let mut inspection = Inspection::new(&case.git, gate, &checkout);
+            .with_exclusions(change.settings.exclusions.clone())
+            .with_overrides(change.settings.allow_override);
+        let mut inspection = Inspection::new(&change.git, gate, &checkout);
         inspection.decision.warnings = warnings;
         if drops.lacks_history {
             inspection.decision.warnings.push(drops::SHALLOW.to_owned());
         }
         inspection.decision.file_count = file_count;
-        match &case.span {
+        match &change.span {
             Some(span) => inspection.range(files, &drops, span)?,
             None => {
                 let commit = NextCommit {
-                    head: &case.base,
-                    amends: case.amends,
+                    head: &change.base,
+                    amends: change.amends,
                     merge: merge.as_ref(),
                     own_index: &self.project.git()?,
                 };
@@ -297,50 +283,5 @@ impl Gate {
             }
         }
         Ok(inspection.finish())
-    }
-}
-
-impl Case {
-    /// The files that need an approval.
-    fn files(&self) -> Result<Vec<Entry>, Error> {
-        let mut files = match &self.span {
-            Some(span) => self.git.tree_against(&span.old, &span.new)?,
-            None => self.git.index_against(&self.base)?,
-        };
-        let is_taken = |path: &String| self.only.as_ref().is_none_or(|only| only.contains(path));
-        // Reviews leave gdd's own logs out. One that git tracks already may go on; a new one may not.
-        let is_tracked_log = |file: &Entry| {
-            let [before, after] = &file.sides;
-            let keeps_mode = before
-                .as_ref()
-                .is_some_and(|old| after.iter().all(|new| new.0 == old.0));
-            keeps_mode && is_own_state(&file.path)
-        };
-        files.retain(|file| {
-            self.settings.requires(&file.path) && is_taken(&file.path) && !is_tracked_log(file)
-        });
-        Ok(files)
-    }
-
-    /// Applies the settings that open the gate whatever `inspect` would find.
-    fn conclude(
-        &self,
-        inspect: impl FnOnce() -> Result<Decision, Error>,
-    ) -> Result<Decision, Error> {
-        if let Some(waiver) = self.settings.waiver(self.span.is_some()) {
-            return Ok(Decision::waived(waiver));
-        }
-        let mut decision = match inspect() {
-            Err(fault) if self.settings.fail_open => Decision {
-                warnings: vec![fault.to_string()],
-                ..Decision::default()
-            },
-            outcome => outcome?,
-        };
-        if self.settings.fail_open && !decision.open {
-            (decision.open, decision.waived) = (true, Some(Waiver::FailOpen));
-        }
-        decision.warnings.extend_from_slice(&self.warnings);
-        Ok(decision)
     }
 }

@@ -2,19 +2,16 @@
 
 use std::collections::HashMap;
 
+use gdd_git::{Commit, Entry, Span, Version};
 use gdd_review_broker::gate::Reason;
 
-use super::drops::Drops;
+use super::drops::{Drops, MOST_COMMITS};
 use super::inspect::{Incoming, Inspection};
 use super::{RangeCommit, Uncovered};
 use crate::Error;
-use crate::git::{Commit, Entry, Span, Version};
-
-/// A longer range is judged only as one change.
-pub(super) const MOST_COMMITS: usize = 1000;
 
 /// One file's way through the range.
-struct Trail {
+struct FileHistory {
     /// Where the first commit that changes it starts from.
     start: Version,
     /// The last version that is covered all the way from there.
@@ -26,7 +23,7 @@ struct Trail {
 struct Gap {
     commit: usize,
     before: Version,
-    lack: Uncovered,
+    uncovered: Uncovered,
 }
 
 /// The reason to give when there are several: the one that asks most of the proposer.
@@ -60,9 +57,9 @@ impl Inspection<'_> {
         if commits.len() > MOST_COMMITS {
             commits.clear();
         }
-        let mut trails = lacking.iter().map(|it| (it.path.as_str(), None)).collect();
+        let mut histories = lacking.iter().map(|it| (it.path.as_str(), None)).collect();
         for (number, commit) in commits.iter().enumerate() {
-            self.follow(number, commit, drops, &mut trails)?;
+            self.follow(number, commit, drops, &mut histories)?;
         }
 
         let mut worst: Vec<Option<&Uncovered>> = vec![None; commits.len()];
@@ -70,26 +67,26 @@ impl Inspection<'_> {
             .iter()
             .zip(std::mem::take(&mut self.decision.uncovered))
         {
-            let trail = trails[file.path.as_str()].as_ref();
-            let gaps = trail.map_or(&[][..], |trail| &trail.gaps);
+            let history = histories[file.path.as_str()].as_ref();
+            let gaps = history.map_or(&[][..], |history| &history.gaps);
             // In `A..B`, the commits need not start from A.
-            let trail = trail.filter(|trail| trail.start == file.sides[0]);
-            if trail.is_some_and(|trail| gaps.is_empty() && trail.settled == file.sides[1]) {
+            let history = history.filter(|history| history.start == file.sides[0]);
+            if history.is_some_and(|history| gaps.is_empty() && history.settled == file.sides[1]) {
                 continue;
             }
             for gap in gaps {
                 let known = &mut worst[gap.commit];
-                if known.is_none_or(|known| urgency(known.reason) < urgency(gap.lack.reason)) {
-                    *known = Some(&gap.lack);
+                if known.is_none_or(|known| urgency(known.reason) < urgency(gap.uncovered.reason)) {
+                    *known = Some(&gap.uncovered);
                 }
             }
             let part = gaps
                 .iter()
                 .rev()
-                .map(|gap| &gap.lack)
+                .map(|gap| &gap.uncovered)
                 .max_by_key(|it| urgency(it.reason));
-            let part =
-                part.filter(|it| trail.is_some() && is_exact(it.reason) && !is_exact(whole.reason));
+            let part = part
+                .filter(|it| history.is_some() && is_exact(it.reason) && !is_exact(whole.reason));
             let Uncovered {
                 reason, review_id, ..
             } = part.unwrap_or(&whole).clone();
@@ -110,23 +107,23 @@ impl Inspection<'_> {
             self.decision.uncovered.push(uncovered.clone());
         }
         if !self.decision.uncovered.is_empty() {
-            self.list(commits, &worst);
+            self.list_commits(commits, &worst);
         }
         Ok(())
     }
 
-    /// Takes each trail through one commit.
+    /// Takes each history through one commit.
     fn follow(
         &mut self,
         number: usize,
         commit: &Commit,
         drops: &Drops,
-        trails: &mut HashMap<&str, Option<Trail>>,
+        histories: &mut HashMap<&str, Option<FileHistory>>,
     ) -> Result<(), Error> {
         let parent = self.git.first_parent(&commit.id)?;
         let mut files = self.git.tree_against(&parent, &commit.id)?;
-        files.retain(|file| trails.contains_key(file.path.as_str()));
-        self.prepare(files.iter().flat_map(|file| &file.sides))?;
+        files.retain(|file| histories.contains_key(file.path.as_str()));
+        self.load_pins(self.git, files.iter().flat_map(|file| &file.sides))?;
         let merged = commit.parents.get(1..).unwrap_or_default();
         let incoming = Incoming::of(
             self.git,
@@ -136,62 +133,62 @@ impl Inspection<'_> {
 
         for file in files {
             let [before, after] = &file.sides;
-            let Some(trail) = trails.get_mut(file.path.as_str()) else {
+            let Some(history) = histories.get_mut(file.path.as_str()) else {
                 continue;
             };
-            let trail = trail.get_or_insert_with(|| Trail {
+            let history = history.get_or_insert_with(|| FileHistory {
                 start: before.clone(),
                 settled: before.clone(),
                 gaps: Vec::new(),
             });
-            let since_settled = self.lack(&file.path, [&trail.settled, after])?;
+            let since_settled = self.check_step(&file.path, [&history.settled, after])?;
             match (
                 since_settled,
-                trail.gaps.iter().position(|gap| gap.before == *after),
+                history.gaps.iter().position(|gap| gap.before == *after),
             ) {
-                (None, _) => trail.gaps.clear(),
+                (None, _) => history.gaps.clear(),
                 // It undoes those commits.
-                (Some(_), Some(first)) => trail.gaps.truncate(first),
+                (Some(_), Some(first)) => history.gaps.truncate(first),
                 (Some(stretch), None) => {
                     // Where a merge drops something, the step that shows it is judged instead.
                     if !drops.has(Some(&commit.id), &file.path)
-                        && let Some(lack) = self.lack(&file.path, [before, after])?
+                        && let Some(uncovered) = self.check_step(&file.path, [before, after])?
                         && !self.is_merged(&file, &incoming)?
                     {
                         let (commit, before) = (number, before.clone());
-                        trail.gaps.push(Gap {
+                        history.gaps.push(Gap {
                             commit,
                             before,
-                            lack,
+                            uncovered,
                         });
                     }
                     // One review may hold several commits.
-                    let unexplained = trail
+                    let unexplained = history
                         .gaps
                         .iter_mut()
-                        .filter(|gap| !is_exact(gap.lack.reason));
+                        .filter(|gap| !is_exact(gap.uncovered.reason));
                     for gap in unexplained.filter(|_| is_exact(stretch.reason)) {
-                        gap.lack = stretch.clone();
+                        gap.uncovered = stretch.clone();
                     }
                 }
             }
-            if trail.gaps.is_empty() {
-                trail.settled.clone_from(after);
+            if history.gaps.is_empty() {
+                history.settled.clone_from(after);
             }
         }
         Ok(())
     }
 
-    fn list(&mut self, commits: Vec<Commit>, lacks: &[Option<&Uncovered>]) {
+    fn list_commits(&mut self, commits: Vec<Commit>, worst: &[Option<&Uncovered>]) {
         let decision = &mut self.decision;
         let commits = commits
             .into_iter()
-            .zip(lacks)
-            .map(|(commit, lack)| RangeCommit {
+            .zip(worst)
+            .map(|(commit, uncovered)| RangeCommit {
                 commit: commit.id,
                 subject: commit.subject,
-                reason: lack.map(|it| it.reason),
-                review_id: lack.and_then(|it| it.review_id.clone()),
+                reason: uncovered.map(|it| it.reason),
+                review_id: uncovered.and_then(|it| it.review_id.clone()),
             });
         decision.commits = commits.collect();
         let redo = (decision.commits.iter()).skip_while(|it| it.reason != Some(Reason::Rejected));

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use gdd_git::{Entry, Git, Merge, Version};
+
 use super::drops::Drops;
 use super::inspect::{Incoming, Inspection};
 use crate::Error;
-use crate::git::{Entry, Git, Merge, Version};
 
 /// What there is to know about that commit, beyond its files.
 pub(super) struct NextCommit<'a> {
@@ -43,13 +44,17 @@ impl Inspection<'_> {
             ),
             false => HashMap::new(),
         };
-        // It only shapes the advice, and fails in the middle of a conflict.
-        let in_index = versions(
-            commit
-                .own_index
-                .index_against(commit.head)
-                .unwrap_or_default(),
-        );
+        let in_index = if commit.own_index.path("index")? == self.git.path("index")? {
+            in_commit.clone()
+        } else {
+            // This only shapes the advice, and fails in the middle of a conflict.
+            versions(
+                commit
+                    .own_index
+                    .index_against(commit.head)
+                    .unwrap_or_default(),
+            )
+        };
 
         for (file, mut uncovered) in lacking
             .iter()
@@ -59,7 +64,7 @@ impl Inspection<'_> {
             let is_covered = match in_parent.get(&file.path) {
                 // In a merge, going back to the first parent's version drops the other side's.
                 Some(before) if amends_merge && before == after => false,
-                Some(before) => self.lack(&file.path, [before, after])?.is_none(),
+                Some(before) => self.check_step(&file.path, [before, after])?.is_none(),
                 None => false,
             };
             if !is_covered && !self.is_merged(file, &incoming)? {

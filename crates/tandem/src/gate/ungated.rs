@@ -13,11 +13,11 @@ impl Gate {
                 return Ok(Vec::new());
             }
         }
-        let case = self.case(git.clone(), &Scope::Range("HEAD".to_owned()))?;
-        if case.settings.waiver(false).is_some() || case.settings.fail_open {
+        let change = self.gated_change(git.clone(), &Scope::Range("HEAD".to_owned()))?;
+        if change.settings.waiver(false).is_some() || change.settings.fail_open {
             return Ok(Vec::new());
         }
-        let mut files = self.inspect(&case)?.uncovered;
+        let mut files = self.inspect(&change)?.uncovered;
         if files.is_empty() {
             return Ok(files);
         }

@@ -8,12 +8,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use gdd_git::{Git, Repository};
 use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::git::Git;
-use crate::project::{Repository, real_path};
+use crate::project::real_path;
 use crate::settings::base::{BaseFile, Version};
 use crate::settings::ignored_edits::WorkingCopy;
 use crate::{ConfigFile, Error, Project};

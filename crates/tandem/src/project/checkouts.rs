@@ -3,11 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gdd_git::Repository;
 use gdd_review_broker::diff::Tree;
 use gdd_review_broker::{Broker, Exclusions, History, Workspace};
 
 use crate::project::disk_tree::DiskTree;
-use crate::project::{Repository, real_path};
+use crate::project::real_path;
 use crate::{Applied, Error, Project};
 
 /// A proposal belongs to the worktree that it names; else to the repository that its project

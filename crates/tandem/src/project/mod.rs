@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use gdd_git::{Git, GitChange, Repository, Source};
 use gdd_review_broker::Exclusions;
 use gdd_review_broker::diff::Change;
 
@@ -16,7 +17,7 @@ use crate::{ConfigFile, Error};
 const MARKERS: [&str; 2] = [".design", ".planning"];
 
 /// The databases, locks and logs that gdd writes, as git ignore patterns.
-pub(crate) const STATE_PATTERNS: &[&str] = &[
+const STATE_PATTERNS: &[&str] = &[
     "**/.planning/codex_review_broker.sqlite3*",
     "**/.gdd-apply-*/",
     "**/.design/skill-records.jsonl",
@@ -55,15 +56,6 @@ pub struct Project {
     reviewed_change: Option<Arc<Change>>,
 }
 
-/// One checkout of a git repository.
-#[derive(Debug, Clone)]
-pub(crate) struct Repository {
-    pub(crate) work_tree: PathBuf,
-    /// The git folder that all of the repository's worktrees share.
-    pub(crate) common_dir: PathBuf,
-    pub(crate) main_work_tree: PathBuf,
-}
-
 impl Project {
     /// The project around `folder`: the nearest folder upward with `.design/` or `.planning/`
     /// inside the git work tree, else the top of the work tree, else `folder` itself.
@@ -74,7 +66,7 @@ impl Project {
             folder
                 .ancestors()
                 .take_while(|above| above.starts_with(&repository.work_tree))
-                .find(|above| is_marked(above) || is_marked(&repository.in_main(above)))
+                .find(|above| is_marked(above) || is_marked(&in_main(repository, above)))
                 .unwrap_or(&repository.work_tree)
         });
         Ok(Project::new(root.to_owned(), repository))
@@ -91,7 +83,7 @@ impl Project {
     fn new(root: PathBuf, repository: Option<Repository>) -> Project {
         let state_root = repository
             .as_ref()
-            .map_or_else(|| root.clone(), |it| it.in_main(&root));
+            .map_or_else(|| root.clone(), |repository| in_main(repository, &root));
         Project {
             root,
             state_root,
@@ -145,6 +137,33 @@ impl Project {
 
     pub(crate) fn repository(&self) -> Option<&Repository> {
         self.repository.as_ref()
+    }
+
+    /// Git at the top of the work tree, which leaves gdd's own state out of every change.
+    pub(crate) fn git(&self) -> Result<Git, Error> {
+        if self.repository.is_none() {
+            return Err(Error::git(format!(
+                "{} is not in a git repository; run `git init`, or give a diff",
+                self.root.display()
+            )));
+        }
+        Ok(Git::at(self.work_tree()).excluding(STATE_PATTERNS, is_own_state))
+    }
+
+    /// Takes a change from the project's repository, or `None` if nothing differs.
+    ///
+    /// It covers the whole work tree, less gdd's own state, and alters nothing in the repository.
+    pub fn change(&self, source: &Source) -> Result<Option<GitChange>, Error> {
+        Ok(self.git()?.change(source)?)
+    }
+
+    /// The [`warnings`](GitChange::warnings) alone. They may explain why
+    /// [`change`](Project::change) found nothing.
+    pub fn left_out(&self, source: &Source) -> Result<Vec<String>, Error> {
+        match source {
+            Source::Uncommitted => Ok(self.git()?.left_out(source)?),
+            _ => Ok(Vec::new()),
+        }
     }
 
     /// The place of a state or settings file, given as `.design/config.json` is.
@@ -240,49 +259,11 @@ impl Project {
     }
 }
 
-impl Repository {
-    pub(crate) fn around(folder: &Path) -> Option<Repository> {
-        folder.ancestors().find_map(Repository::at)
-    }
-
-    /// The checkout whose top is `work_tree`, which must be a real path.
-    pub(crate) fn at(work_tree: &Path) -> Option<Repository> {
-        let dot_git = work_tree.join(".git");
-        let git_dir = match fs::read_to_string(&dot_git) {
-            Ok(pointer) => work_tree.join(pointer.strip_prefix("gitdir:")?.trim()),
-            Err(_) => dot_git,
-        };
-        if !git_dir.join("HEAD").exists() {
-            return None;
-        }
-        let shared = fs::read_to_string(git_dir.join("commondir")).ok();
-        let common_dir = real_path(&git_dir.join(shared.as_deref().unwrap_or(".").trim())).ok()?;
-        let main_work_tree = match (shared, common_dir.parent()) {
-            (Some(_), Some(main)) if common_dir.ends_with(".git") => main,
-            // A bare repository has no main worktree, so its worktrees meet in the git folder.
-            (Some(_), _) => &common_dir,
-            (None, _) => work_tree,
-        }
-        .to_owned();
-        Some(Repository {
-            work_tree: work_tree.to_owned(),
-            common_dir,
-            main_work_tree,
-        })
-    }
-
-    /// A real path in this checkout, as git names it.
-    pub(crate) fn name_of(&self, file: &Path) -> String {
-        let path = file.strip_prefix(&self.work_tree).unwrap_or(file);
-        let parts: Vec<_> = path.iter().map(|it| it.to_string_lossy()).collect();
-        parts.join("/")
-    }
-
-    fn in_main(&self, folder: &Path) -> PathBuf {
-        let mut path = self.main_work_tree.clone();
-        path.extend(folder.strip_prefix(&self.work_tree).unwrap_or(folder));
-        path
-    }
+/// The same folder in the repository's main worktree.
+fn in_main(repository: &Repository, folder: &Path) -> PathBuf {
+    let mut path = repository.main_work_tree.clone();
+    path.extend(folder.strip_prefix(&repository.work_tree).unwrap_or(folder));
+    path
 }
 
 fn is_marked(folder: &Path) -> bool {

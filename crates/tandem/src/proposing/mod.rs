@@ -69,6 +69,7 @@ impl Draft {
             Source::Uncommitted => "Changes in the working tree".to_owned(),
             Source::Staged => "Changes in the index".to_owned(),
             Source::Revision(revision) => format!("Changes in {revision}"),
+            _ => "Changes".to_owned(),
         });
         Ok(Some(Draft {
             source: Some(source.clone()),

@@ -6,10 +6,9 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
+use gdd_git::{Git, Repository};
 use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Operation};
 
-use crate::git::Git;
-use crate::project::Repository;
 use crate::{ConfigFile, Error, Project};
 
 /// A longer chain of links is taken for a loop.
@@ -46,13 +45,6 @@ pub(crate) struct BaseFile {
     pub(crate) name: Option<String>,
     /// What errors call it.
     label: PathBuf,
-}
-
-/// What a commit has at a path.
-#[derive(Clone)]
-enum Entry {
-    Folder,
-    Blob(Mode, String),
 }
 
 /// What the base has at a path.
@@ -169,8 +161,8 @@ struct Walk<'a> {
     repository: &'a Repository,
     git: &'a Git,
     commit: &'a str,
-    /// What the commit has at the paths that git has been asked about.
-    entries: HashMap<String, Option<Entry>>,
+    /// What the commit has at the paths that git has been asked about, if anything.
+    entries: HashMap<String, Option<gdd_git::Version>>,
 }
 
 impl Walk<'_> {
@@ -215,7 +207,7 @@ impl Walk<'_> {
                 path = place;
                 continue 'links;
             }
-            return self.conclude(place, last, is_redirected);
+            return self.base_file(place, last, is_redirected);
         }
         Err(Error::Config {
             path: start.to_owned(),
@@ -223,7 +215,7 @@ impl Walk<'_> {
         })
     }
 
-    fn conclude(
+    fn base_file(
         &self,
         place: PathBuf,
         found: Found,
@@ -257,7 +249,7 @@ impl Walk<'_> {
     }
 
     fn tracks(&self, name: Option<&str>) -> Result<bool, Error> {
-        name.map_or(Ok(false), |name| self.git.tracks(&[name.to_owned()]))
+        Ok(name.map_or(Ok(false), |name| self.git.tracks(&[name.to_owned()]))?)
     }
 
     /// What the base has at `name`. `rest` is what will be asked about next.
@@ -278,11 +270,8 @@ impl Walk<'_> {
         }
         Ok(match entry {
             None => Found::Nothing,
-            Some(Entry::Folder | Entry::Blob(Mode::Submodule, _)) => Found::Folder,
-            Some(Entry::Blob(mode, id)) => Found::Blob(Blob::new(
-                mode,
-                self.git.run(&["cat-file", "blob", &id], b"")?,
-            )),
+            Some(None | Some((Mode::Submodule, _))) => Found::Folder,
+            Some(Some((mode, id))) => Found::Blob(Blob::new(mode, self.git.blob(&id)?)),
         })
     }
 
@@ -305,9 +294,12 @@ impl Walk<'_> {
             return Ok(true);
         }
         // A diff that came as text can claim any earlier content, so git must remember it.
-        let past = self.git.past_blobs(self.commit, name)?;
+        let past = self.git.past_versions(self.commit, name)?;
         Ok(match before {
-            Some(blob) => past.contains(&self.git.line(&["hash-object", "--stdin"], &blob.bytes)?),
+            Some(blob) => {
+                let claimed = self.git.line(&["hash-object", "--stdin"], &blob.bytes)?;
+                past.iter().any(|(_, id)| *id == claimed)
+            }
             None => past.len() == 1,
         })
     }
@@ -320,15 +312,7 @@ impl Walk<'_> {
             deeper = format!("{deeper}/{}", part.to_string_lossy());
             names.push(deeper.clone());
         }
-        let patterns: Vec<_> = names
-            .iter()
-            .map(|name| format!(":(literal){name}"))
-            .collect();
-        let list = |commit: &str| {
-            let mut arguments = vec!["ls-tree", "-z", "-t", commit, "--"];
-            arguments.extend(patterns.iter().map(String::as_str));
-            self.git.run(&arguments, b"")
-        };
+        let list = |commit: &str| self.git.list_paths(commit, &names);
         // The first try fails on a branch that has no commit yet.
         let listing = list(self.commit).or_else(|error| match self.commit {
             "HEAD" => list(&self.git.head()?),
@@ -336,15 +320,11 @@ impl Walk<'_> {
         })?;
         self.entries
             .extend(names.into_iter().map(|name| (name, None)));
-        for record in String::from_utf8_lossy(&listing).split_terminator('\0') {
-            if let Some((about, name)) = record.split_once('\t')
-                && let [mode, _, id] = about.split(' ').collect::<Vec<_>>()[..]
-            {
-                let blob = Mode::parse(mode).map(|mode| Entry::Blob(mode, id.to_owned()));
-                let entry = blob.unwrap_or(Entry::Folder);
-                self.entries.insert(name.to_owned(), Some(entry));
-            }
-        }
+        self.entries.extend(
+            listing
+                .into_iter()
+                .map(|(name, version)| (name, Some(version))),
+        );
         Ok(())
     }
 }

@@ -2,31 +2,44 @@
 
 use std::path::Path;
 
+use gdd_git::Git;
 use gdd_review_broker::Exclusions;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::Waiver;
-use crate::git::Git;
 use crate::settings::base::Version;
+use crate::settings::planning::{FILE, exclusions};
 use crate::{ConfigFile, Error, Project};
 
-const FILE: &str = ".planning/config.json";
+/// A setting that opens the gate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Waiver {
+    /// `review.enabled` is false.
+    Disabled,
+    /// `review_granularity` is `per_plan`.
+    PerPlan,
+    /// `execution_mode` is `optimistic`.
+    Optimistic,
+    /// `review.fail_mode` is `open`.
+    FailOpen,
+}
 
 /// What `.planning/config.json` asks of the gate.
 #[derive(Debug, Clone)]
-pub(super) struct GateSettings {
+pub(crate) struct GateSettings {
     /// `review.enabled`.
     enabled: bool,
     /// `review.fail_mode` is `open`: the gate only warns.
-    pub(super) fail_open: bool,
+    pub(crate) fail_open: bool,
     /// `review.allow_override`.
-    pub(super) allow_override: bool,
+    pub(crate) allow_override: bool,
     /// `review_granularity` is `per_plan`: ranges are gated, and commits are not.
     per_plan: bool,
     /// `execution_mode` is `optimistic`, and `per_plan` does not overrule it: each commit is
     /// reviewed after it is made.
     optimistic: bool,
-    pub(super) exclusions: Exclusions,
+    pub(crate) exclusions: Exclusions,
     /// The keys of `review.required_gates` that are off.
     not_required: Vec<&'static str>,
     /// The project's `.planning/`, from the top of the work tree.
@@ -58,37 +71,22 @@ impl Project {
     /// The setting, if any, that lets the next commit through without an approval.
     pub(crate) fn gate_waiver(&self) -> Result<Option<Waiver>, Error> {
         let git = self.git()?;
-        let (head, file) = git.find_file(None, &self.settings_path())?;
-        let settings = GateSettings::at(self, &git, &head, file)?;
+        let settings = GateSettings::at(self, &git, &git.head()?)?;
         let fail_open = settings.fail_open.then_some(Waiver::FailOpen);
         Ok(settings.waiver(false).or(fail_open))
-    }
-
-    /// The settings file, from the top of the work tree.
-    pub(super) fn settings_path(&self) -> String {
-        let below = self.root().strip_prefix(self.work_tree());
-        let folders = below.into_iter().flatten();
-        let folders: String = folders.map(|it| it.to_string_lossy() + "/").collect();
-        folders + FILE
     }
 }
 
 impl GateSettings {
-    /// The settings in `base`; else those on disk, unless git tracks them. `id` is that of the
-    /// object at [`Project::settings_path`] in `base`.
-    pub(super) fn at(
-        project: &Project,
-        git: &Git,
-        base: &str,
-        id: Option<String>,
-    ) -> Result<GateSettings, Error> {
+    /// The settings in `base`; else those on disk, unless git tracks them.
+    pub(crate) fn at(project: &Project, git: &Git, base: &str) -> Result<GateSettings, Error> {
         let file = project.base().at(git, base).file(FILE)?;
         // What another branch has committed does not open this one's gate.
         if matches!(file.version, Version::InMainWorktree(_)) {
             return GateSettings::strictest(project);
         }
         let settings = (file.config()).and_then(|config| GateSettings::read(project, &config));
-        let is_behind_link = id.is_none() || file.name != Some(project.settings_path());
+        let is_behind_link = file.name != Some(project.settings_path());
         if settings.is_err() && is_behind_link && file.version != Version::Untracked {
             // The change that mends such settings holds the link's target, and not the usual path.
             let staged = git.index_against(base)?;
@@ -103,7 +101,7 @@ impl GateSettings {
     }
 
     /// The defaults.
-    pub(super) fn strictest(project: &Project) -> Result<GateSettings, Error> {
+    pub(crate) fn strictest(project: &Project) -> Result<GateSettings, Error> {
         GateSettings::read(project, &ConfigFile::parse(Path::new(FILE), "")?)
     }
 
@@ -123,18 +121,14 @@ impl GateSettings {
             allow_override: config.get("review.allow_override")?.unwrap_or(false),
             per_plan,
             optimistic: config.get("execution_mode")? == Some(Execution::Optimistic) && !per_plan,
-            exclusions: match config.get::<Vec<String>>("review.exclude")? {
-                Some(patterns) => Exclusions::new(patterns)
-                    .map_err(|error| config.fault(format!("`review.exclude`: {error}")))?,
-                None => Exclusions::default(),
-            },
+            exclusions: exclusions(config)?,
             not_required,
             planning: (project.settings_path().trim_end_matches("config.json")).to_owned(),
         })
     }
 
     /// Why a commit, or a range, is not checked at all.
-    pub(super) fn waiver(&self, is_range: bool) -> Option<Waiver> {
+    pub(crate) fn waiver(&self, is_range: bool) -> Option<Waiver> {
         match is_range {
             _ if !self.enabled => Some(Waiver::Disabled),
             false if self.per_plan => Some(Waiver::PerPlan),
@@ -144,7 +138,7 @@ impl GateSettings {
     }
 
     /// Whether the gate that this file belongs to is required.
-    pub(super) fn requires(&self, path: &str) -> bool {
+    pub(crate) fn requires(&self, path: &str) -> bool {
         let gate = match path.strip_prefix(&self.planning) {
             Some(it) if it.ends_with("CONTEXT.md") => "discuss",
             Some(it) if it.ends_with("PLAN.md") => "plan",

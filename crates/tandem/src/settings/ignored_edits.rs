@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use gdd_git::Git;
 use gdd_peer_cards::Target;
 
 use crate::settings::base::{BaseFile, Version, read_plain_file};
@@ -69,7 +70,7 @@ impl Project {
 
     fn is_outside_sparse_checkout(&self, name: &str) -> bool {
         let pattern = format!(":(literal){name}");
-        let listed = (self.git()).and_then(|git| git.run(&["ls-files", "-t", "--", &pattern], b""));
+        let listed = Git::at(self.work_tree()).run(&["ls-files", "-t", "--", &pattern], b"");
         listed.is_ok_and(|line| line.starts_with(b"S "))
     }
 

@@ -2,5 +2,7 @@
 
 pub(crate) mod base;
 pub(crate) mod config_file;
+pub(crate) mod gate;
 pub(crate) mod ignored_edits;
+pub(crate) mod planning;
 pub(crate) mod review;

@@ -8,9 +8,8 @@ use gdd_review_broker::reviewer::PoolLimits;
 
 use crate::settings::base::BaseFile;
 use crate::settings::ignored_edits::WorkingCopy;
+use crate::settings::planning::{FILE, exclusions};
 use crate::{ConfigFile, Error, Project};
-
-const FILE: &str = ".planning/config.json";
 
 /// A project's files come with a clone, so they cannot start more reviewers at once than this.
 const LARGEST_POOL: usize = 10;
@@ -87,19 +86,13 @@ impl ReviewSettings {
     fn read(path: &Path, config: &ConfigFile) -> Result<ReviewSettings, Error> {
         let claim_timeout =
             seconds(config, "claim_timeout_seconds")?.unwrap_or(Duration::from_secs(1200));
-        let exclude = config
-            .get::<Vec<String>>("review.exclude")?
-            .map(Exclusions::new)
-            .transpose();
         let has_pool = config
             .get::<serde::de::IgnoredAny>("reviewer_pool")?
             .is_some();
         Ok(ReviewSettings {
             by: config.get("review.by")?,
             max_rounds: config.get("review.max_rounds")?.map_or(5, NonZeroU32::get),
-            exclude: exclude
-                .map_err(|error| config.fault(format!("`review.exclude`: {error}")))?
-                .unwrap_or_default(),
+            exclude: exclusions(config)?,
             claim_timeout: Some(claim_timeout).filter(|timeout| !timeout.is_zero()),
             pool: has_pool
                 .then(|| PoolSettings::from_config(config))

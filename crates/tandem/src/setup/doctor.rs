@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
+use gdd_git::Git;
 use gdd_peer_cards::{Cards, Target};
 use gdd_review_broker::{Broker, Filter};
 use serde::Serialize;
 
 use super::{Client, Part, Setup, hook};
 use crate::gate::Waiver;
-use crate::git::Git;
 use crate::{ConfigFile, Error, Peers, ReviewSettings};
 
 const MEND: &str = "mend that file; gdd never overwrites one that it cannot read";

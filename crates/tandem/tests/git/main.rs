@@ -3,90 +3,21 @@
 
 mod apply;
 mod change;
-mod left_out;
 mod propose;
+#[path = "../../../git/tests/changes/repo.rs"]
+mod repo;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use gdd_review_broker::Workspace;
-use gdd_review_broker::diff::{Blob, Change, Tree};
+use gdd_review_broker::diff::{Blob, Change, FileChange, Tree};
 use gdd_tandem::{Project, Source};
 
-struct Repo {
-    scratch: tempfile::TempDir,
-    top: PathBuf,
-}
+use repo::{Repo, listing, rev};
 
 impl Repo {
-    fn new() -> Repo {
-        Repo::init(&[])
-    }
-
-    fn init(options: &[&str]) -> Repo {
-        let scratch = tempfile::tempdir().unwrap();
-        let top = scratch.path().join("repo");
-        fs::create_dir(&top).unwrap();
-        let repo = Repo { scratch, top };
-        repo.git(&[&["init", "-q", "-b", "main", "--template="], options].concat());
-        // The library's git reads the settings of whoever runs the tests.
-        repo.git(&["config", "core.autocrlf", "false"]);
-        repo.git(&["config", "core.excludesFile", "none"]);
-        repo
-    }
-
-    fn with(files: &[(&str, &str)]) -> Repo {
-        let repo = Repo::new();
-        repo.commit("Start", files);
-        repo
-    }
-
-    fn try_git(&self, arguments: &[&str]) -> std::process::Output {
-        let mut git = Command::new("git");
-        for (name, _) in std::env::vars_os() {
-            if name.to_string_lossy().starts_with("GIT_") {
-                git.env_remove(name);
-            }
-        }
-        git.args([
-            "-c",
-            "user.name=Test",
-            "-c",
-            "user.email=test@example.invalid",
-        ])
-        .args(arguments)
-        .env("GIT_CONFIG_GLOBAL", self.scratch.path().join("none"))
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .current_dir(&self.top)
-        .output()
-        .unwrap()
-    }
-
-    #[track_caller]
-    fn git(&self, arguments: &[&str]) -> String {
-        let output = self.try_git(arguments);
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
-    }
-
-    fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.top.join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
-
-    fn remove(&self, path: &str) {
-        fs::remove_file(self.top.join(path)).unwrap();
-    }
-
-    fn commit(&self, message: &str, files: &[(&str, &str)]) {
-        files.iter().for_each(|(path, text)| self.write(path, text));
-        self.git(&["add", "-A"]);
-        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
-    }
-
     fn project(&self) -> Project {
         Project::at(&self.top).unwrap()
     }
@@ -95,10 +26,6 @@ impl Repo {
     fn change(&self, source: &Source) -> Change {
         self.project().change(source).unwrap().unwrap().change
     }
-}
-
-fn rev(name: &str) -> Source {
-    Source::Revision(name.to_owned())
 }
 
 /// The files below `top`, as the broker reads them.

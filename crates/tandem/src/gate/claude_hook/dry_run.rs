@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::git_commands::{self, Act, Kind};
+use gdd_git::{Git, Repository, Scratch};
+
+use super::git_commands::{self, GitCommand, Kind};
 use crate::gate::{Decision, Gate, Scope};
-use crate::git::{Git, Scratch};
-use crate::project::{Repository, real_path};
+use crate::project::real_path;
 use crate::{Error, Project};
 
 impl Gate {
@@ -17,16 +18,16 @@ impl Gate {
     pub fn check_command(&self, line: &str, folder: &Path) -> Result<Option<Decision>, Error> {
         let alias = |name: &str| {
             let lookup = ["config", "--get", &format!("alias.{name}")];
-            Git::at(folder).answer(&lookup).ok()?
+            Git::at(folder).optional_line(&lookup).ok()?
         };
-        let acts = git_commands::acts(line, folder, &alias);
+        let commands = git_commands::parse(line, folder, &alias);
         let mut decision = None;
-        for (done, act) in acts.iter().enumerate() {
-            if matches!(act.kind, Kind::Add(_)) {
+        for (done, command) in commands.iter().enumerate() {
+            if matches!(command.kind, Kind::Add(_)) {
                 continue;
             }
-            if let Some(gate) = self.moved_to(act)? {
-                let found = gate.rehearse(&acts[..=done])?;
+            if let Some(gate) = self.in_worktree_of(command)? {
+                let found = gate.dry_run(&commands[..=done])?;
                 if !found.open {
                     return Ok(Some(found));
                 }
@@ -36,13 +37,13 @@ impl Gate {
         Ok(decision)
     }
 
-    /// This gate in the worktree where `act` happens; `None` if that is another repository's.
-    fn moved_to(&self, act: &Act) -> Result<Option<Gate>, Error> {
+    /// This gate in the worktree where `command` happens; `None` if that is another repository's.
+    fn in_worktree_of(&self, command: &GitCommand) -> Result<Option<Gate>, Error> {
         let Some(own) = self.project.repository() else {
             return Ok(None);
         };
         // A folder that is not there yet belongs to the repository above it.
-        let above = act.folder.iter().flat_map(|it| it.ancestors());
+        let above = command.folder.iter().flat_map(|it| it.ancestors());
         let Some(folder) = above.filter_map(|it| real_path(it).ok()).next() else {
             return Ok(Some(self.clone()));
         };
@@ -58,20 +59,21 @@ impl Gate {
         }))
     }
 
-    /// Decides on the last of `acts`. What earlier commits take is judged with it.
-    fn rehearse(&self, acts: &[Act]) -> Result<Decision, Error> {
+    /// Decides on the last of `commands`. What earlier commits take is judged with it.
+    fn dry_run(&self, commands: &[GitCommand]) -> Result<Decision, Error> {
         let git = self.project.git()?;
         let scratch = Scratch::over(&git)?;
-        let staged = self.stage(&scratch.git, acts);
-        let amends = matches!(acts.last(), Some(Act { kind: Kind::Commit(it), .. }) if it.amend);
+        let staged = self.stage(scratch.git(), commands);
+        let amends =
+            matches!(commands.last(), Some(GitCommand { kind: Kind::Commit(it), .. }) if it.amend);
         let scope = if amends { Scope::Amend } else { Scope::Staged };
-        let mut case = self.case(scratch.git.clone(), &scope)?;
-        let staged = staged.map(|only| case.only = only);
-        case.conclude(|| staged.and_then(|()| self.inspect(&case)))
+        let mut change = self.gated_change(scratch.git().clone(), &scope)?;
+        let staged = staged.map(|only| change.only = only);
+        change.decide(|| staged.and_then(|()| self.inspect(&change)))
     }
 
-    /// Does to the index what `acts` would. Returns the paths that the last is limited to.
-    fn stage(&self, git: &Git, acts: &[Act]) -> Result<Option<HashSet<String>>, Error> {
+    /// Does to the index what `commands` would. Returns the paths that the last is limited to.
+    fn stage(&self, git: &Git, commands: &[GitCommand]) -> Result<Option<HashSet<String>>, Error> {
         let unclear = |why: &str| {
             Error::git(format!(
                 "gdd cannot tell what this command would commit, because {why}; stage the files \
@@ -79,15 +81,15 @@ impl Gate {
             ))
         };
         let mut only = None;
-        for act in acts {
-            let here = self.moved_to(act)?;
+        for command in commands {
+            let here = self.in_worktree_of(command)?;
             if here.is_none_or(|it| it.project.work_tree() != self.project.work_tree()) {
                 continue;
             }
-            let folder: Option<&PathBuf> = act.folder.as_ref().filter(|it| it.is_dir());
+            let folder: Option<&PathBuf> = command.folder.as_ref().filter(|it| it.is_dir());
             let folder =
                 folder.ok_or_else(|| unclear("the folder that it runs in is not known"))?;
-            match &act.kind {
+            match &command.kind {
                 Kind::Unclear(why) => return Err(unclear(why)),
                 Kind::Add(given) => {
                     let add = std::iter::once("add").chain(given.iter().map(String::as_str));

@@ -29,7 +29,7 @@ fn is_in(list: &str, word: &str) -> bool {
 
 /// Something that a command line does to git, in some folder.
 #[derive(Debug, PartialEq)]
-pub(super) struct Act {
+pub(super) struct GitCommand {
     /// `None` if only the shell could tell.
     pub(super) folder: Option<PathBuf>,
     pub(super) kind: Kind,
@@ -61,25 +61,29 @@ pub(in crate::gate) fn is_amend(command: &[String]) -> bool {
     };
     let mut reader = Reader::new(Path::new("."), &|_| None);
     reader.command(&command.iter().map(word).collect::<Vec<_>>());
-    matches!(&reader.acts[..], [Act { kind: Kind::Commit(commit), .. }] if commit.amend)
+    matches!(&reader.commands[..], [GitCommand { kind: Kind::Commit(commit), .. }] if commit.amend)
 }
 
 /// What `line` would do if run in `folder`, up to its last commit. `alias` looks up git's aliases.
-pub(super) fn acts(line: &str, folder: &Path, alias: &dyn Fn(&str) -> Option<String>) -> Vec<Act> {
+pub(super) fn parse(
+    line: &str,
+    folder: &Path,
+    alias: &dyn Fn(&str) -> Option<String>,
+) -> Vec<GitCommand> {
     let mut reader = Reader::new(folder, alias);
     reader.line(line);
     while reader
-        .acts
-        .pop_if(|act| matches!(act.kind, Kind::Add(_)))
+        .commands
+        .pop_if(|command| matches!(command.kind, Kind::Add(_)))
         .is_some()
     {}
-    reader.acts
+    reader.commands
 }
 
 struct Reader<'a> {
     alias: &'a dyn Fn(&str) -> Option<String>,
     folder: Option<PathBuf>,
-    acts: Vec<Act>,
+    commands: Vec<GitCommand>,
     /// Something that has run may have changed the working tree.
     tree_changed_by: Option<String>,
     /// Something that has run leaves the index in doubt.
@@ -90,11 +94,11 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(folder: &Path, alias: &'a dyn Fn(&str) -> Option<String>) -> Reader<'a> {
-        let (folder, acts) = (Some(folder.to_owned()), Vec::new());
+        let (folder, commands) = (Some(folder.to_owned()), Vec::new());
         Reader {
             alias,
             folder,
-            acts,
+            commands,
             tree_changed_by: None,
             doubt: None,
             fuel: 32,
@@ -103,7 +107,7 @@ impl<'a> Reader<'a> {
 
     fn unclear(&mut self, why: impl Into<String>) {
         let (folder, kind) = (self.folder.clone(), Kind::Unclear(why.into()));
-        self.acts.push(Act { folder, kind });
+        self.commands.push(GitCommand { folder, kind });
     }
 
     fn line(&mut self, line: &str) {
@@ -119,7 +123,12 @@ impl<'a> Reader<'a> {
             match part {
                 Part::Enter => outer.push(self.folder.clone()),
                 Part::Leave => self.folder = outer.pop().flatten(),
-                Part::Fork if self.acts.iter().any(|act| matches!(act.kind, Kind::Add(_))) => {
+                Part::Fork
+                    if self
+                        .commands
+                        .iter()
+                        .any(|command| matches!(command.kind, Kind::Add(_))) =>
+                {
                     self.doubt = Some("it may run without the `git add` before it".to_owned());
                 }
                 Part::Fork => self.tree_changed_by = Some("`||` or `&`".to_owned()),
@@ -224,7 +233,7 @@ impl<'a> Reader<'a> {
             _ if is_in(GIT_READS, name) => return,
             _ => return self.other_git(name, arguments, folder),
         };
-        self.acts.push(Act { folder, kind });
+        self.commands.push(GitCommand { folder, kind });
     }
 
     fn other_git(&mut self, name: &str, arguments: &[Word], folder: Option<PathBuf>) {
@@ -317,7 +326,7 @@ mod tests {
             "again" => Some("again".to_owned()),
             _ => None,
         };
-        let show = |Act { folder, kind }| {
+        let show = |GitCommand { folder, kind }| {
             let folder = folder.map_or("?".to_owned(), |it| it.display().to_string());
             let what = match kind {
                 Kind::Add(arguments) => format!("add {}", arguments.join(",")),
@@ -331,8 +340,8 @@ mod tests {
             };
             format!("{folder} {what}").trim().to_owned()
         };
-        let acts = acts(line, Path::new(""), &alias).into_iter().map(show);
-        acts.collect::<Vec<_>>().join("; ")
+        let commands = parse(line, Path::new(""), &alias).into_iter().map(show);
+        commands.collect::<Vec<_>>().join("; ")
     }
 
     #[test]

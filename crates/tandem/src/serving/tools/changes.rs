@@ -148,7 +148,7 @@ fn draft(checkout: &Project, call: &mut Changes) -> Result<Draft, Error> {
             match source {
                 Source::Uncommitted => "there is no uncommitted change",
                 Source::Staged => "nothing is staged",
-                Source::Revision(_) => "that revision changes nothing",
+                _ => "that revision changes nothing",
             },
             checkout.work_tree().display(),
             (checkout.left_out(&source).into_iter().flatten())
