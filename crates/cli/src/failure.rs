@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use crate::ui;
+/// What every command returns.
+pub(crate) type Outcome = Result<Exit, Failure>;
 
 /// The exit statuses that every command shares.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,8 +28,8 @@ impl From<Exit> for ExitCode {
 #[derive(Debug)]
 pub(crate) struct Failure {
     message: String,
-    hints: Vec<String>,
-    exit: Exit,
+    pub(crate) hints: Vec<String>,
+    pub(crate) exit: Exit,
 }
 
 impl Failure {
@@ -52,12 +53,6 @@ impl Failure {
 
     pub(crate) fn message(&self) -> &str {
         &self.message
-    }
-
-    pub(crate) fn report(self) -> Exit {
-        ui::error(&self.message);
-        self.hints.iter().for_each(ui::hint);
-        self.exit
     }
 }
 

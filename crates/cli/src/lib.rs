@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::context::Context;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Failure, Outcome};
 
 /// Second opinions for people who code with AI agents.
 #[derive(Debug, Parser)]
@@ -51,6 +51,3 @@ pub fn main() -> ExitCode {
         .and_then(|context| cli.command.run(&context));
     outcome.unwrap_or_else(Failure::report).into()
 }
-
-/// What every command returns.
-type Outcome = Result<Exit, Failure>;

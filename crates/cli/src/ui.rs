@@ -4,15 +4,17 @@
 //! it cannot move the cursor or recolour the screen.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::{Display, Write as _};
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -79,6 +81,23 @@ pub(crate) fn error(text: impl Display) {
 
 pub(crate) fn warn(text: impl Display) {
     labelled("warning:", YELLOW, text);
+}
+
+impl Failure {
+    pub(crate) fn report(self) -> Exit {
+        error(self.message());
+        self.hints.iter().for_each(hint);
+        self.exit
+    }
+}
+
+/// Says each warning once, however often the learner tries again.
+pub(crate) fn warn_once(warning: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
+    if said.insert(warning.to_owned()) {
+        warn(warning);
+    }
 }
 
 pub(crate) fn hint(text: impl Display) {

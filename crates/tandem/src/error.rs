@@ -94,16 +94,6 @@ pub enum Error {
     },
 }
 
-impl From<crate::CouncilError> for Error {
-    fn from(error: crate::CouncilError) -> Error {
-        match error {
-            crate::CouncilError::Project(error) => error,
-            crate::CouncilError::Peer(error) => error.into(),
-            error => Error::Council(Box::new(error)),
-        }
-    }
-}
-
 impl From<gdd_git::Error> for Error {
     fn from(error: gdd_git::Error) -> Error {
         match error {

@@ -31,6 +31,7 @@ mod routing;
 mod serving;
 mod settings;
 pub mod setup;
+mod warn;
 
 pub use apply::Applied;
 pub use cards::Deriver;

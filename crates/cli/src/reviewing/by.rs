@@ -32,7 +32,7 @@ impl TimeoutFlag {
         let peers = crate::peers::load(context)?;
         let bench = Bench::new(context.project.clone(), peers.clone(), settings.clone())
             .with_council(crate::commands::synod::loader(context, peers)?)
-            .on_warning(super::learning::warn);
+            .on_warning(crate::ui::warn_once);
         Ok(match self.timeout {
             Some(seconds) => bench.with_timeout(Duration::from_secs(seconds)),
             None => bench,

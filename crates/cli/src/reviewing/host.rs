@@ -43,6 +43,6 @@ impl Host for Process {
     }
 
     fn warn(&self, warning: &str) {
-        super::learning::warn(warning);
+        crate::ui::warn_once(warning);
     }
 }

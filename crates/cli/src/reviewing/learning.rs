@@ -1,8 +1,5 @@
 //! Keeping the chain, the bandit and the cards up with the reviews.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
-
 use gdd_review_broker::Broker;
 use gdd_tandem::Learner;
 
@@ -10,15 +7,6 @@ use super::{DatabaseFlag, trusts_scripts};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::ui;
-
-/// Says each warning once, however often the learner tries again.
-pub(crate) fn warn(warning: &str) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
-    if said.insert(warning.to_owned()) {
-        ui::warn(warning);
-    }
-}
 
 /// Draws what a killed or still running process has left, for a command that is about to read it.
 /// Returns the reviews, if the project has any.
@@ -31,13 +19,13 @@ pub(crate) fn catch_up(context: &Context) -> Option<(Broker, Learner)> {
         Ok(Some(broker.with_trusted_scripts(trusts_scripts(context)?)))
     };
     let broker = open().unwrap_or_else(|failure| {
-        warn(&format!(
+        ui::warn_once(&format!(
             "the latest reviews may be left out: {}",
             failure.message()
         ));
         None
     })?;
-    let learner = Learner::new(context.project.clone(), broker.clone(), warn);
+    let learner = Learner::new(context.project.clone(), broker.clone(), ui::warn_once);
     learner.catch_up();
     Some((broker, learner))
 }

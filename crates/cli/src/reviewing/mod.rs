@@ -154,7 +154,7 @@ impl Queue {
             .with_trusted_scripts(trust_scripts);
         // So that no command reports a reviewer as at work when its process has died.
         broker.expire_claims(None)?;
-        let learner = Learner::new(project.clone(), broker.clone(), learning::warn);
+        let learner = Learner::new(project.clone(), broker.clone(), ui::warn_once);
         Ok(Queue {
             _learning: Arc::new(learner.follow()),
             project,

@@ -1,6 +1,6 @@
 //! A project's council: its settings, its seats and its stored deliberations.
 
-mod page;
+mod error;
 mod review;
 mod rows;
 mod settings;
@@ -12,58 +12,15 @@ use std::sync::Arc;
 
 use gdd_peer_registry::Peer;
 use gdd_synod::peers::{self, PeerSeats};
-use gdd_synod::{Archive, Classification, Outcome, Request, Seat, Session, Trial};
+use gdd_synod::{Archive, Classification, Request, Seat, Trial};
 
-pub(crate) use self::page::CouncilPanel;
-use self::rows::Recorded;
+pub use self::error::CouncilError;
 pub use self::settings::CouncilSetting;
 use self::settings::Layers;
 use crate::{ConfigFile, Error, NoPeer, Peers, Project};
 
 const SETTINGS: &str = ".design/config.json";
 const SESSIONS: &str = ".design/synod";
-
-/// Why a council could not sit.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CouncilError {
-    /// The project or a settings file cannot be used.
-    #[error(transparent)]
-    Project(#[from] Error),
-    /// A seat names no usable peer.
-    #[error(transparent)]
-    Peer(#[from] NoPeer),
-    /// The deliberation could not be planned, run or read.
-    #[error(transparent)]
-    Synod(#[from] gdd_synod::Error),
-    /// A flag, a variable or a file holds a value that cannot be used.
-    #[error("{origin}: {problem}")]
-    #[non_exhaustive]
-    Setting {
-        /// The flag, the variable, or the file and key.
-        origin: String,
-        /// What is wrong.
-        problem: String,
-    },
-    /// A stored deliberation is part of the repository, so it is not resumed.
-    #[error(
-        "git tracks {session_id}, so its seats could be anyone's choice; ask its question afresh"
-    )]
-    #[non_exhaustive]
-    Tracked {
-        /// Its id.
-        session_id: String,
-    },
-    /// Fewer than two seats can be filled.
-    #[error("a council needs 2 seats, and {} can be filled; enable more with `gdd peers enable NAME`{}", seated.len(), obstacles.iter().map(|it| format!("\n  {it}")).collect::<String>())]
-    #[non_exhaustive]
-    TooFewSeats {
-        /// The seat that can be filled, if there is one.
-        seated: Vec<String>,
-        /// What keeps each other peer out.
-        obstacles: Vec<String>,
-    },
-}
 
 type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -285,32 +242,6 @@ impl Council {
             .split_terminator('\0')
             .map(|name| self.project.work_tree().join(name))
             .collect())
-    }
-
-    /// Runs a new or resumed session to its end. `parent` is the chain row that led to it.
-    ///
-    /// To run it in the background, spawn this future and poll [`Council::archive`] by the
-    /// session's id.
-    pub async fn run(
-        &self,
-        session: Session,
-        parent: Option<&str>,
-    ) -> Result<Outcome, CouncilError> {
-        if session.is_resumed() && self.came_with_the_clone(session.id()) {
-            let session_id = session.id().to_owned();
-            return Err(CouncilError::Tracked { session_id });
-        }
-        let mut seats = Recorded::open(self, &session, parent);
-        let result = session.run(&seats).await;
-        seats.close(&result);
-        Ok(result?)
-    }
-
-    /// Such a session names seats that this user never chose.
-    fn came_with_the_clone(&self, id: &str) -> bool {
-        self.layers.session_dir.is_none()
-            && self.project.git().is_ok()
-            && crate::peers::is_tracked(&self.archive.path().join(id))
     }
 
     fn peer_seats(&self) -> PeerSeats {

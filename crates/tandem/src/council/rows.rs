@@ -7,10 +7,38 @@ use std::sync::{Mutex, PoisonError};
 use gdd_event_chain::{Chain, NewEvent};
 use gdd_synod::{Ask, Call, Fault, Outcome, Phase, Reply, Session, State};
 
-use super::Council;
+use super::{Council, CouncilError};
+
+impl Council {
+    /// Runs a new or resumed session to its end. `parent` is the chain row that led to it.
+    ///
+    /// To run it in the background, spawn this future and poll [`Council::archive`] by the
+    /// session's id.
+    pub async fn run(
+        &self,
+        session: Session,
+        parent: Option<&str>,
+    ) -> Result<Outcome, CouncilError> {
+        if session.is_resumed() && self.came_with_the_clone(session.id()) {
+            let session_id = session.id().to_owned();
+            return Err(CouncilError::Tracked { session_id });
+        }
+        let mut seats = Recorded::open(self, &session, parent);
+        let result = session.run(&seats).await;
+        seats.close(&result);
+        Ok(result?)
+    }
+
+    /// Such a session names seats that this user never chose.
+    fn came_with_the_clone(&self, id: &str) -> bool {
+        self.layers.session_dir.is_none()
+            && self.project.git().is_ok()
+            && crate::peers::is_tracked(&self.archive.path().join(id))
+    }
+}
 
 /// The council's seats, with a row before the first call of each phase.
-pub(super) struct Recorded<'a> {
+struct Recorded<'a> {
     council: &'a Council,
     session_id: String,
     chain: Option<Chain>,
@@ -19,11 +47,7 @@ pub(super) struct Recorded<'a> {
 }
 
 impl<'a> Recorded<'a> {
-    pub(super) fn open(
-        council: &'a Council,
-        session: &Session,
-        parent: Option<&str>,
-    ) -> Recorded<'a> {
+    fn open(council: &'a Council, session: &Session, parent: Option<&str>) -> Recorded<'a> {
         let id = session.id();
         let replays = council
             .archive
@@ -75,7 +99,7 @@ impl<'a> Recorded<'a> {
         recorded
     }
 
-    pub(super) fn close(&mut self, result: &Result<Outcome, gdd_synod::Error>) {
+    fn close(&mut self, result: &Result<Outcome, gdd_synod::Error>) {
         let row = match result {
             Ok(outcome) => {
                 let (dissent, degraded) = (outcome.dissent.len(), outcome.degradation.len());

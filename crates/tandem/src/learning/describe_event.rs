@@ -3,7 +3,6 @@
 use gdd_review_broker::{Event, Origin, Review};
 
 use super::batch::{Case, origin};
-use super::excerpt;
 
 const NAME: usize = 100;
 const QUOTE: usize = 200;
@@ -180,4 +179,15 @@ fn why_requeued(reason: &str) -> &'static str {
 
 fn counted(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The start of a text, on one line.
+pub(crate) fn excerpt(text: &str, most: usize) -> String {
+    let words = text.split_whitespace();
+    let mut characters = words
+        .flat_map(|word| " ".chars().chain(word.chars()))
+        .skip(1);
+    let mut start: String = characters.by_ref().take(most).collect();
+    start.extend(characters.next().map(|_| '…'));
+    start
 }

@@ -4,8 +4,7 @@ use gdd_peer_cards::{Learning, Session};
 use gdd_review_broker::{Decision, Event, Finding};
 
 use super::batch::{Batch, Case};
-use super::describe_event::id_of;
-use super::excerpt;
+use super::describe_event::{excerpt, id_of};
 
 /// The deriver's prompt is small, and the whole text stays in the review.
 const MOST_CHARACTERS: usize = 600;

@@ -5,18 +5,15 @@
 //! an event that it has seen: by a row's id, or by a cursor stored in the same write.
 
 mod batch;
-mod chain_panel;
 mod choice;
 mod describe_event;
 mod lessons;
-mod peers_panel;
-mod rewards;
-mod rows;
+pub(crate) mod rewards;
+pub(crate) mod rows;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -25,10 +22,9 @@ use gdd_files::Lock;
 use gdd_review_broker::{Bookmark, Broker};
 
 use self::batch::Batch;
-pub(crate) use self::chain_panel::ChainPanel;
 pub(crate) use self::choice::Chooser;
-pub(crate) use self::describe_event::row_id;
-pub(crate) use self::peers_panel::PeersPanel;
+pub(crate) use self::describe_event::{excerpt, row_id};
+use crate::warn::Warn;
 use crate::{Error, Project};
 
 /// How often a running process looks at the log. Longer makes larger, cheaper batches.
@@ -82,37 +78,13 @@ impl Sink {
     }
 }
 
-/// Hears of what could not be learned.
-#[derive(Clone, Default)]
-pub(crate) struct Warn(Option<Arc<Listener>>);
-
-type Listener = dyn Fn(&str) + Send + Sync;
-
-impl Warn {
-    pub(crate) fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Warn {
-        Warn(Some(Arc::new(listener)))
-    }
-
-    pub(crate) fn say(&self, warning: impl AsRef<str>) {
-        if let Some(listener) = &self.0 {
-            listener(warning.as_ref());
-        }
-    }
-}
-
-impl std::fmt::Debug for Warn {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Warn")
-    }
-}
-
 /// Turns what happens in reviews into a project's chain rows, rewards and learnings.
 ///
 /// Any number of processes may run one on the same database, and may be killed at any moment.
 #[derive(Debug, Clone)]
 pub struct Learner {
-    project: Project,
-    broker: Broker,
+    pub(crate) project: Project,
+    pub(crate) broker: Broker,
     warn: Warn,
 }
 
@@ -258,15 +230,4 @@ impl Drop for Following {
         }
         self.learner.catch_up();
     }
-}
-
-/// The start of a text, on one line.
-pub(crate) fn excerpt(text: &str, most: usize) -> String {
-    let words = text.split_whitespace();
-    let mut characters = words
-        .flat_map(|word| " ".chars().chain(word.chars()))
-        .skip(1);
-    let mut start: String = characters.by_ref().take(most).collect();
-    start.extend(characters.next().map(|_| '…'));
-    start
 }

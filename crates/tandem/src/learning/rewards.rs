@@ -11,13 +11,14 @@ use gdd_review_broker::{Attempt, Decision, Event, Finding, History, Origin, Prop
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Learner;
 use super::batch::{Batch, Case};
-use super::{Learner, excerpt};
+use super::describe_event::excerpt;
 use crate::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Evidence {
+pub(crate) enum Evidence {
     Confirmed,
     PatchAccepted,
     NoVerdict,
@@ -27,7 +28,7 @@ pub(super) enum Evidence {
 }
 
 impl Evidence {
-    pub(super) fn is_success(self) -> bool {
+    pub(crate) fn is_success(self) -> bool {
         matches!(self, Evidence::Confirmed | Evidence::PatchAccepted)
     }
 }

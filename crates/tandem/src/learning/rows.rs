@@ -109,7 +109,7 @@ fn last_calls(
 }
 
 /// Whether a row is of a peer's call or a council's deliberation.
-pub(super) fn is_call(row: &gdd_event_chain::Event) -> bool {
+pub(crate) fn is_call(row: &gdd_event_chain::Event) -> bool {
     let starts = ["peer_call_", "synod_"];
     starts.iter().any(|start| row.outcome().starts_with(start))
 }

@@ -2,7 +2,6 @@
 
 mod agent;
 mod council;
-mod panel;
 mod peer;
 mod terms;
 
@@ -14,10 +13,9 @@ use gdd_review_broker::reviewer::{Pool, Progress, Reviewer, Runner};
 use gdd_review_broker::{Broker, Review, Submission};
 
 use self::peer::PeerReviewer;
-use crate::learning::{Chooser, Learner, Warn};
+use crate::learning::{Chooser, Learner};
+use crate::warn::Warn;
 use crate::{Error, NoPeer, Peers, Project, ReviewSettings};
-
-pub(crate) use panel::ReviewersPanel;
 
 pub(crate) const HUMAN: &str = "human";
 const AUTO: &str = Submission::ANY_REVIEWER;

@@ -1,5 +1,7 @@
 //! Serving a project's MCP tools and its page: for good, or just while someone waits.
 
+mod host;
+mod panels;
 mod port;
 mod tools;
 
@@ -12,35 +14,16 @@ use gdd_review_broker::reviewer::Pool;
 use gdd_review_broker::server::Server;
 use gdd_review_broker::{Broker, Role};
 
-pub(crate) use self::port::PagePort;
-use crate::council::CouncilPanel;
-use crate::learning::{ChainPanel, PeersPanel};
-use crate::reviewers::ReviewersPanel;
-use crate::{Bench, Council, Learner, Peers, Project};
+pub use self::host::Host;
+use self::panels::chain::ChainPanel;
+use self::panels::council::CouncilPanel;
+use self::panels::peers::PeersPanel;
+use self::panels::reviewers::ReviewersPanel;
+use self::port::PagePort;
+use crate::{Learner, Project};
 
 /// How often a waiter checks that another process still serves the page.
 const RECHECK: Duration = Duration::from_secs(1);
-
-/// What a [`Service`] needs from the program that runs it.
-///
-/// Each method may block. It is called for each use, so that a peer which the user enables or
-/// disables counts at once. An error is a sentence for the caller, with the next step.
-pub trait Host: Send + Sync + 'static {
-    /// The project's peers.
-    fn peers(&self) -> Result<Peers, String>;
-
-    /// Its reviewers.
-    fn bench(&self) -> Result<Bench, String>;
-
-    /// Its council.
-    fn council(&self) -> Result<Council, String>;
-
-    /// The name on the verdicts that are given on the page.
-    fn person(&self) -> String;
-
-    /// Hears of a fault that does not stop the service.
-    fn warn(&self, warning: &str);
-}
 
 /// A project's MCP tools and its page.
 #[derive(Clone)]
@@ -73,22 +56,6 @@ impl Service {
             broker,
             host,
         }
-    }
-
-    /// The broker's tools and those that span gdd's libraries, or one role's share of them. Work
-    /// that outlasts a call goes on in Tokio tasks, which end when the tools are dropped.
-    ///
-    /// A proposer's tools also find a reviewer for any review that their client waits on. Others do
-    /// so only for `review_changes`, as their clients may have reviewers of their own.
-    pub fn tools(&self, role: Option<Role>) -> Tools {
-        tools::all(self, role)
-    }
-
-    /// A server for all the tools and the page, which other gdd processes will find. Port 0 picks a
-    /// free one. The caller runs the server, and the pool.
-    pub fn bind(&self, port: u16, pool: Option<&Pool>) -> io::Result<Server> {
-        let tools = pool.into_iter().fold(self.tools(None), Tools::with_pool);
-        self.bind_with(port, tools, pool)
     }
 
     /// Keeps a review's page within reach until `done` ends: through another process's server while

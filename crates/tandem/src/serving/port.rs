@@ -12,13 +12,13 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Where the page of one database is served.
 #[derive(Debug, Clone)]
-pub(crate) struct PagePort {
+pub(super) struct PagePort {
     database: PathBuf,
 }
 
 impl PagePort {
     /// For the database at this path, spelled as the broker was opened with it.
-    pub(crate) fn new(database: &Path) -> PagePort {
+    pub(super) fn new(database: &Path) -> PagePort {
         PagePort {
             database: database.to_owned(),
         }
@@ -35,7 +35,7 @@ impl PagePort {
     }
 
     /// The reviewers in the pool of the server that has the page now.
-    pub(crate) fn pool(&self) -> Vec<String> {
+    pub(super) fn pool(&self) -> Vec<String> {
         let health = self.announced().and_then(|port| self.health(port));
         let names = health.and_then(|mut it| serde_json::from_value(it["reviewers"].take()).ok());
         names.unwrap_or_default()

@@ -5,7 +5,7 @@ use gdd_tandem::Deriver;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::MergeArgs;
+use super::merge_args::MergeArgs;
 use super::report::{self, Stage};
 use crate::context::Context;
 use crate::failure::{Exit, Failure};

@@ -2,18 +2,19 @@
 
 mod derive;
 mod learn;
+mod merge_args;
 mod report;
 mod show;
 
 use std::path::PathBuf;
 
-use gdd_peer_cards::{Cards, Error, Merge, Reply};
-use jiff::Timestamp;
+use gdd_peer_cards::{Cards, Error, Reply};
 
 use crate::Outcome;
 use crate::context::{Context, read_input};
 use crate::failure::Failure;
 use crate::ui;
+use merge_args::MergeArgs;
 use report::Stage;
 
 const REPLY_LIMIT_MIB: u64 = 64;
@@ -54,17 +55,6 @@ struct ApplyArgs {
     merge: MergeArgs,
 }
 
-#[derive(Debug, clap::Args)]
-struct MergeArgs {
-    /// Let a bare heading replace a section that says something
-    #[arg(long)]
-    allow_emptying: bool,
-
-    /// Add this id to the `source_sessions` of each card that changes
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-}
-
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         let cards = context.project.cards();
@@ -103,12 +93,5 @@ impl ApplyArgs {
             pending: reply.is_none() && cards.has_pending(),
         };
         report::outcome(context, &outcome, stage, serde_json::json!({}))
-    }
-}
-
-impl MergeArgs {
-    fn options(&self) -> Merge {
-        let options = Merge::new(Timestamp::now()).allow_emptying(self.allow_emptying);
-        self.session.iter().fold(options, Merge::session)
     }
 }

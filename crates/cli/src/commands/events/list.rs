@@ -3,7 +3,8 @@ use std::time::Duration;
 use gdd_event_chain::{Chain, Event, Filter, Rows};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{json, outcome, summary, time, warn_of};
+use super::format::{outcome, summary, time, warn_of};
+use super::json;
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
 use crate::{Outcome, ui};

@@ -1,7 +1,7 @@
 use gdd_event_chain::{Chain, Event, Walk, WalkEnd};
 use serde_json::json;
 
-use super::{count, outcome, summary, time, warn_of};
+use super::format::{count, outcome, summary, time, warn_of};
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
 use crate::reviewing::learning;

@@ -8,7 +8,7 @@ use gdd_tandem::{Council, CouncilError};
 use serde_json::json;
 
 use super::progress::Progress;
-use super::{failure, render};
+use super::{council::failure, render};
 use crate::Outcome;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};

@@ -4,7 +4,7 @@ use gdd_peer_registry::Peer;
 use gdd_tandem::Council;
 use serde_json::json;
 
-use super::failure;
+use super::council::failure;
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;

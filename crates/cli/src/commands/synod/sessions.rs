@@ -6,7 +6,7 @@ use gdd_synod::{Archive, Phase, State, Status};
 use gdd_tandem::Council;
 use serde_json::json;
 
-use super::{deliberate, failure, render};
+use super::{council::failure, deliberate, render};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::{Exit, Failure};

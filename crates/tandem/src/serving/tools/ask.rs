@@ -1,6 +1,5 @@
 //! `ask_peer` and `get_peer_answer`. Answers are kept in memory, for as long as the server runs.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Answer, Desk, given, lock, refuse, waiting};
+use super::shared::{Answer, Desk, Questions, given, lock, no_peer, refuse, waiting};
 use crate::{NoPeer, Peers};
 
 const CALL_LIMIT: Duration = Duration::from_secs(300);
@@ -21,9 +20,6 @@ const PROMPT_LIMIT: usize = 1 << 20;
 /// A caller that asks again in place of polling must not drain a quota.
 const AT_ONCE: usize = 4;
 const KEPT: usize = 64;
-
-/// Each question's answer so far, oldest first.
-pub(super) type Questions = VecDeque<watch::Receiver<Value>>;
 
 pub(super) fn tools(desk: &Arc<Desk>) -> [Tool; 2] {
     let ask = desk.tool(
@@ -115,7 +111,7 @@ fn choose(peers: &Peers, name: Option<String>, role: Option<String>) -> Result<P
         (None, Some(role)) => peers.for_role(&role),
         (None, None) => first_ready(),
     }
-    .map_err(|reason| super::no_peer(peers, &reason))
+    .map_err(|reason| no_peer(peers, &reason))
 }
 
 fn admit(questions: &mut Questions, new: watch::Receiver<Value>) -> Result<(), Error> {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Answer, Desk, given, refuse, waiting};
+use super::shared::{Answer, Desk, given, refuse, waiting};
 use crate::reviewers::HUMAN;
 use crate::{Draft, Project, Proposed, Service, Source};
 

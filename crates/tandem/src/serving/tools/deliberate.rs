@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Answer, Desk, given, no_peer, refuse, waiting};
+use super::shared::{Answer, Desk, given, no_peer, refuse, waiting};
 use crate::project::real_path;
 use crate::{Council, CouncilError};
 

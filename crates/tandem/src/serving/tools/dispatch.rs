@@ -1,28 +1,17 @@
 //! Sees that a pending review gets a reviewer: a pool's, the usual one, or a person.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use gdd_review_broker::mcp::Tool;
 use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
-use super::{Answer, Desk, in_time, lock};
+use super::shared::{Answer, Desk, Turn, Turns, in_time, lock};
 use crate::serving::PagePort;
 
 const STATUS: &str = "get_review_status";
 /// How many reviewers work at once. Other reviews wait their turn.
 pub(super) const AT_ONCE: usize = 3;
-
-/// The reviews that these tools look after, each with the last run that they started for it.
-pub(super) type Turns = HashMap<String, Option<Turn>>;
-
-pub(super) struct Turn {
-    /// The proposal, and how many verdicts there were. Each such pair is paid for once.
-    occasion: (i64, usize),
-    /// Why there is no verdict, should the review be pending once the run is over.
-    ended: Option<String>,
-}
 
 /// `get_review_status`, which also starts a reviewer after a reply or a restart.
 pub(super) fn status_tool(desk: &Arc<Desk>) -> Option<Tool> {

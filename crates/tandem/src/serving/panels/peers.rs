@@ -7,8 +7,7 @@ use gdd_peer_registry::Peer;
 use gdd_review_broker::ReviewerTotals;
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 
-use super::Learner;
-use crate::Peers;
+use crate::{Learner, Peers};
 
 const NONE: &str = "–";
 const RULES: &str = "A record estimates how often a reviewer's work holds up when checked, with a 95% \

@@ -3,8 +3,10 @@
 use gdd_event_chain::{Event, Filter};
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 
-use super::rewards::Evidence;
-use super::{Learner, excerpt};
+use crate::Learner;
+use crate::learning::excerpt;
+use crate::learning::rewards::Evidence;
+use crate::learning::rows::is_call;
 
 const SHOWN_ROWS: usize = 100;
 /// Enough of the file's end for that many rows of the usual size.
@@ -99,7 +101,7 @@ fn story(steps: &[Event]) -> Vec<Block> {
     let rounds = steps
         .chunk_by(|_, next| next.outcome() != "revised")
         .map(|round| {
-            let turns = round[1..].chunk_by(|_, next| super::rows::is_call(next));
+            let turns = round[1..].chunk_by(|_, next| is_call(next));
             Block::tree(step(&round[0]), turns.map(turn).collect())
         });
     let cut =

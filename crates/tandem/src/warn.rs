@@ -1,0 +1,25 @@
+use std::sync::Arc;
+
+/// Hears of faults that stop nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Warn(Option<Arc<Listener>>);
+
+type Listener = dyn Fn(&str) + Send + Sync;
+
+impl Warn {
+    pub(crate) fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Warn {
+        Warn(Some(Arc::new(listener)))
+    }
+
+    pub(crate) fn say(&self, warning: impl AsRef<str>) {
+        if let Some(listener) = &self.0 {
+            listener(warning.as_ref());
+        }
+    }
+}
+
+impl std::fmt::Debug for Warn {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Warn")
+    }
+}
