@@ -62,11 +62,26 @@ pub enum Error {
     #[error(transparent)]
     NoPeer(#[from] crate::NoPeer),
     /// The council cannot sit.
+    #[cfg(feature = "council")]
     #[error(transparent)]
     Council(Box<crate::CouncilError>),
     /// The review queue refused a move, or could not make it.
     #[error(transparent)]
     Broker(#[from] gdd_review_broker::Error),
+    /// A database that the user named does not exist.
+    #[error("there is no database at {}", path.display())]
+    #[non_exhaustive]
+    NoDatabase {
+        /// Where it should be.
+        path: PathBuf,
+    },
+    /// An automatic derivation of the cards is not due.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    NotDue {
+        /// Why not.
+        reason: String,
+    },
     /// An agent sent, as a new review, the very change that another review turned down.
     #[error("review {review_id} turned this very diff down")]
     #[non_exhaustive]

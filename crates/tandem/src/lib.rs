@@ -1,6 +1,7 @@
 //! Joins gdd's libraries to a project and its git repository.
 //!
-//! This crate never parses flags or prints.
+//! This crate never parses flags or prints. The features `serving`, `council` and `setup` are on by
+//! default; without them it builds no HTTP or MCP.
 //!
 //! ```no_run
 //! use gdd_review_broker::{Broker, Identity, Origin};
@@ -18,7 +19,9 @@
 //! ```
 
 mod apply;
+pub mod caller;
 mod cards;
+#[cfg(feature = "council")]
 mod council;
 mod error;
 pub mod gate;
@@ -26,15 +29,19 @@ mod learning;
 mod peers;
 mod project;
 mod proposing;
+pub mod queue;
 mod reviewers;
 mod routing;
+#[cfg(feature = "serving")]
 mod serving;
 mod settings;
+#[cfg(feature = "setup")]
 pub mod setup;
 mod warn;
 
 pub use apply::Applied;
-pub use cards::Deriver;
+pub use cards::{Derivation, Deriver, Trigger};
+#[cfg(feature = "council")]
 pub use council::{Council, CouncilError, CouncilSetting};
 pub use error::Error;
 pub use gdd_git::{GitChange, Source};
@@ -43,6 +50,7 @@ pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use proposing::{Draft, Proposed};
 pub use reviewers::{Bench, Lineup};
+#[cfg(feature = "serving")]
 pub use serving::{Host, Service};
 pub use settings::config_file::ConfigFile;
 pub use settings::review::ReviewSettings;

@@ -1,20 +1,16 @@
 use std::sync::Arc;
 
 /// Hears of faults that stop nothing.
-#[derive(Clone, Default)]
-pub(crate) struct Warn(Option<Arc<Listener>>);
-
-type Listener = dyn Fn(&str) + Send + Sync;
+#[derive(Clone)]
+pub(crate) struct Warn(Arc<dyn Fn(&str) + Send + Sync>);
 
 impl Warn {
     pub(crate) fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Warn {
-        Warn(Some(Arc::new(listener)))
+        Warn(Arc::new(listener))
     }
 
     pub(crate) fn say(&self, warning: impl AsRef<str>) {
-        if let Some(listener) = &self.0 {
-            listener(warning.as_ref());
-        }
+        (self.0)(warning.as_ref());
     }
 }
 

@@ -60,7 +60,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
         None => peers.named(&peer.unwrap_or_default())?,
         Some(role) => match peers.for_role(&role) {
             Ok(peer) => peer,
-            Err(reason) => return nobody(&reason, context),
+            Err(reason) => return report_no_peer(&reason, context),
         },
     };
     report(&peer, &call(&peer, request)?, Value::Null, context)
@@ -80,7 +80,7 @@ fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> O
     let assigned = peers.assign(agent, &mut bandit, &settings);
     bandit.take_warnings().iter().for_each(ui::warn);
     let assignment = match assigned {
-        Err(gdd_tandem::Error::NoPeer(reason)) => return nobody(&reason, context),
+        Err(gdd_tandem::Error::NoPeer(reason)) => return report_no_peer(&reason, context),
         assigned => assigned?,
     };
 
@@ -88,15 +88,11 @@ fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> O
     if let Err(error) = assignment.record(outcome.as_ref().ok(), &mut bandit) {
         ui::warn(format!("the outcome was not recorded: {error}"));
     }
-    report(
-        assignment.peer(),
-        &outcome,
-        json!(assignment.decision()),
-        context,
-    )
+    let routing = json!(assignment.decision());
+    report(assignment.peer(), &outcome, routing, context)
 }
 
-fn nobody(reason: &NoPeer, context: &Context) -> Outcome {
+fn report_no_peer(reason: &NoPeer, context: &Context) -> Outcome {
     if context.json {
         let error = json!({"class": "no_peer", "message": reason.to_string(), "fix": null});
         ui::json(&json!({

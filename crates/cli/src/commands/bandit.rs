@@ -201,8 +201,8 @@ fn pick(args: &Pick, bandit: &mut Bandit, context: &Context) -> Result<(), Failu
     }
     match agent.delegation() {
         Delegation::To { .. } if args.delegate.is_empty() => {
-            if let Ok(peer) = crate::peers::load(context)?.delegate_of(&agent) {
-                request = request.delegate(LOCAL).delegate(peer.name());
+            for delegate in crate::peers::load(context)?.default_delegates(&agent) {
+                request = request.delegate(&delegate);
             }
         }
         Delegation::Never if args.delegate.iter().any(|name| name != LOCAL) => {

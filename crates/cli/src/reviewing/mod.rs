@@ -8,14 +8,14 @@ pub(crate) mod report;
 pub(crate) mod show;
 pub(crate) mod waiting;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stderr, stdin, stdout};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gdd_review_broker::{Actor, Broker, Code, Origin};
-use gdd_tandem::setup::Client;
-use gdd_tandem::{Following, Learner, Project, ReviewSettings};
+use gdd_review_broker::{Actor, Broker, Code};
+use gdd_tandem::queue::{self, Missing};
+use gdd_tandem::{Following, Project, ReviewSettings, caller};
 
 use crate::context::{Context, config_folder, path_variable};
 use crate::failure::Failure;
@@ -48,10 +48,7 @@ impl DatabaseFlag {
 
 /// The user's `trust_script_verdicts`.
 pub(crate) fn trusts_scripts(context: &Context) -> Result<bool, Failure> {
-    Ok(match context.user_config()? {
-        Some(config) => config.get("trust_script_verdicts")?.unwrap_or(false),
-        None => false,
-    })
+    Ok(caller::trusts_scripts(context.user_config()?.as_ref())?)
 }
 
 #[derive(Debug, clap::Args)]
@@ -74,14 +71,6 @@ impl ClaimTimeoutFlag {
 fn settings(project: &Project) -> Result<ReviewSettings, Failure> {
     let file = path_variable("BROKER_CONFIG_PATH");
     Ok(ReviewSettings::load(project, file.as_deref())?)
-}
-
-/// What becomes of a database that is not there.
-#[derive(PartialEq)]
-enum Missing {
-    Create,
-    CreateLater,
-    Leave,
 }
 
 /// A project's review queue, open.
@@ -116,47 +105,20 @@ impl Queue {
         let trust_scripts = trusts_scripts(context)?;
 
         let (named, path) = (flag.named(), flag.path(&project)?);
-        let exists = path.exists();
-        if !exists && named.is_none() {
+        if named.is_none() && !path.exists() {
             mention_python_database(&path);
         }
-        let (here, elsewhere) = (context.clone(), named.as_ref().map(|_| path.clone()));
-        let prepare = move || {
-            here.prepare_state();
-            if let Some(Err(error)) = elsewhere
-                .as_ref()
-                .map(|it| here.project.hide_database_from_git(it))
-            {
-                ui::warn(format!("the database may show in `git status`: {error}"));
-            }
-        };
-        let broker = if exists || missing == Missing::Create {
-            prepare();
-            Broker::open(&path, project.clone())?
-        } else if missing == Missing::CreateLater {
-            Broker::deferred(&path, project.clone(), prepare)?
-        } else if named.is_some() {
-            return Err(Failure::new(format!(
-                "there is no database at {}",
-                path.display()
-            )));
-        } else {
-            Broker::in_memory(project.clone())?
-        };
+        let named = named.map(|_| path.as_path());
+        let warn = |warning: &str| ui::warn(warning);
+        let broker = queue::open(&project, named, missing, &settings, trust_scripts, warn)?;
         if let Some(backup) = broker.backup() {
             ui::status(ui::safe(&format!(
                 "Upgraded the review database. The original is kept as {}",
                 backup.display()
             )));
         }
-        let broker = broker
-            .with_max_rounds(settings.max_rounds)
-            .with_trusted_scripts(trust_scripts);
-        // So that no command reports a reviewer as at work when its process has died.
-        broker.expire_claims(None)?;
-        let learner = Learner::new(project.clone(), broker.clone(), ui::warn_once);
         Ok(Queue {
-            _learning: Arc::new(learner.follow()),
+            _learning: Arc::new(queue::maintain(&project, &broker, ui::warn_once)?),
             project,
             settings,
             broker,
@@ -190,37 +152,23 @@ fn mention_python_database(own: &Path) {
 
 /// Whether a person is at this command, rather than a script or an agent.
 pub(crate) fn is_attended() -> bool {
-    std::io::stdin().is_terminal()
-        && (std::io::stdout().is_terminal() || std::io::stderr().is_terminal())
-        && agent_of_shell().is_none()
+    let streams: [&dyn IsTerminal; 3] = [&stdin(), &stdout(), &stderr()];
+    caller::is_attended(std::env::vars_os(), streams.map(IsTerminal::is_terminal))
 }
 
 /// The agent whose shell this command runs in, if it says so.
 pub(crate) fn agent_of_shell() -> Option<&'static str> {
-    Client::of_shell(std::env::vars_os()).map(Client::name)
+    caller::agent_of_shell(std::env::vars_os())
 }
 
 /// The name on this user's verdicts.
 pub(crate) fn person() -> String {
-    let names = ["USER", "USERNAME"]
-        .into_iter()
-        .filter_map(|name| std::env::var(name).ok());
-    names
-        .into_iter()
-        .find(|name| !name.trim().is_empty())
-        .unwrap_or_else(|| "user".to_owned())
+    caller::person(|name| std::env::var(name).ok())
 }
 
 /// Whoever is running this command.
 pub(crate) fn actor() -> Actor {
-    Actor::new(
-        person(),
-        if is_attended() {
-            Origin::Terminal
-        } else {
-            Origin::Script
-        },
-    )
+    caller::actor(person(), is_attended())
 }
 
 /// As much of an id as is shown in lists and hints.

@@ -26,6 +26,7 @@ type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Puts questions to the project's peers, and leaves each deliberation in the event chain.
 #[derive(Clone)]
+#[doc(alias = "synod")]
 pub struct Council {
     project: Project,
     /// Where the seats that are programs work.
@@ -154,12 +155,8 @@ impl Council {
         for peer in self.candidates()? {
             let seat = peers::seat(&peer);
             if let Err(error) = peer.ready() {
-                obstacles.push(
-                    error
-                        .fix()
-                        .iter()
-                        .fold(error.to_string(), |text, fix| format!("{text}; {fix}")),
-                );
+                let fix = error.fix().map(|fix| format!("; {fix}"));
+                obstacles.push(format!("{error}{}", fix.unwrap_or_default()));
                 seats.extend(named.then_some(seat));
             } else if named {
                 ready.push(seat.name().to_owned());
@@ -206,10 +203,9 @@ impl Council {
         let changed = target
             .and_then(|_| self.changed_files().ok())
             .unwrap_or_default();
-        self.peers
-            .ignored_edit()
-            .iter()
-            .for_each(|edit| (self.warn)(edit));
+        if let Some(edit) = self.peers.ignored_edit() {
+            (self.warn)(&edit);
+        }
         let cards = self.project.card_guidance(&*self.warn);
         let cards = cards.unwrap_or_else(|error| {
             (self.warn)(&format!("the peer cards are left out: {error}"));
@@ -253,13 +249,7 @@ impl Council {
 }
 
 fn passed_over(trial: &Trial) -> String {
-    let model = trial
-        .model
-        .as_ref()
-        .map(|model| format!(":{model}"))
-        .unwrap_or_default();
-    format!(
-        "{}{model} is passed over: it failed the last `gdd synod setup`",
-        trial.provider
-    )
+    let model = trial.model.as_ref().map(|model| format!(":{model}"));
+    let name = format!("{}{}", trial.provider, model.unwrap_or_default());
+    format!("{name} is passed over: it failed the last `gdd synod setup`")
 }

@@ -33,7 +33,7 @@ impl Council {
     }
 
     /// Stores a session on the brief, and moves the seats to the change's checkout. It blocks.
-    pub(crate) fn convene(&mut self, brief: &Brief) -> Result<Session, CouncilError> {
+    pub(crate) fn create_session(&mut self, brief: &Brief) -> Result<Session, CouncilError> {
         let checkout = brief.checkout().map(Path::new).filter(|it| it.is_dir());
         self.folder = checkout.unwrap_or(self.project.main_work_tree()).to_owned();
         let review = brief.review();

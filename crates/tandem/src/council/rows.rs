@@ -19,18 +19,18 @@ impl Council {
         session: Session,
         parent: Option<&str>,
     ) -> Result<Outcome, CouncilError> {
-        if session.is_resumed() && self.came_with_the_clone(session.id()) {
+        if session.is_resumed() && self.is_tracked(session.id()) {
             let session_id = session.id().to_owned();
             return Err(CouncilError::Tracked { session_id });
         }
-        let mut seats = Recorded::open(self, &session, parent);
+        let mut seats = LoggedSeats::open(self, &session, parent);
         let result = session.run(&seats).await;
         seats.close(&result);
         Ok(result?)
     }
 
     /// Such a session names seats that this user never chose.
-    fn came_with_the_clone(&self, id: &str) -> bool {
+    fn is_tracked(&self, id: &str) -> bool {
         self.layers.session_dir.is_none()
             && self.project.git().is_ok()
             && crate::peers::is_tracked(&self.archive.path().join(id))
@@ -38,7 +38,7 @@ impl Council {
 }
 
 /// The council's seats, with a row before the first call of each phase.
-struct Recorded<'a> {
+struct LoggedSeats<'a> {
     council: &'a Council,
     session_id: String,
     chain: Option<Chain>,
@@ -46,57 +46,41 @@ struct Recorded<'a> {
     last: Mutex<(Option<String>, Option<Phase>)>,
 }
 
-impl<'a> Recorded<'a> {
-    fn open(council: &'a Council, session: &Session, parent: Option<&str>) -> Recorded<'a> {
+impl<'a> LoggedSeats<'a> {
+    fn open(council: &'a Council, session: &Session, parent: Option<&str>) -> LoggedSeats<'a> {
         let id = session.id();
-        let replays = council
-            .archive
-            .status(id)
-            .is_ok_and(|it| it.status == State::Complete);
-        let chain = council
-            .project
-            .chain()
-            .inspect_err(|error| lost(council, error))
-            .ok();
-        let recorded = Recorded {
+        let status = council.archive.status(id);
+        let replays = status.is_ok_and(|status| status.status == State::Complete);
+        let chain = council.project.chain();
+        let chain = chain.inspect_err(|error| warn_not_logged(council, error));
+        let logged = LoggedSeats {
             council,
             session_id: id.to_owned(),
-            chain: chain.filter(|_| !replays),
+            chain: chain.ok().filter(|_| !replays),
             last: Mutex::new((parent.map(str::to_owned), None)),
         };
         let plan = session.classification();
-        let seats: Vec<&str> = session
-            .roster()
-            .panel()
-            .map(|(_, seat)| seat.name())
-            .collect();
+        let roster = session.roster();
+        let seats: Vec<&str> = roster.panel().map(|(_, seat)| seat.name()).collect();
         let summary = format!("A {} question went to {}", plan.mode, seats.join(", "));
         let start = format!("start-{id}");
-        let row = recorded
+        let row = logged
             .row("synod_started", summary)
             .id(&start)
             .field("seats", seats)
             .field("mode", plan.mode.to_string());
         if !session.is_resumed() {
-            recorded.append(row, None);
-        } else if let Some(chain) = &recorded.chain {
+            logged.append(row, None);
+        } else if let Some(chain) = &logged.chain {
             // The first run may have died before its row.
             match chain.append_once(&[row], 0) {
-                Ok(_) => {
-                    recorded
-                        .last
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .0 = Some(start)
-                }
-                Err(error) => lost(council, &error),
+                Ok(_) => logged.last.lock().unwrap_or_else(PoisonError::into_inner).0 = Some(start),
+                Err(error) => warn_not_logged(council, &error),
             }
-            recorded.append(
-                recorded.row("synod_resumed", "The deliberation was resumed".to_owned()),
-                None,
-            );
+            let summary = "The deliberation was resumed".to_owned();
+            logged.append(logged.row("synod_resumed", summary), None);
         }
-        recorded
+        logged
     }
 
     fn close(&mut self, result: &Result<Outcome, gdd_synod::Error>) {
@@ -133,14 +117,11 @@ impl<'a> Recorded<'a> {
     /// Adds a row under the last one, unless that is already this phase's. Returns the last row's id.
     fn append(&self, row: NewEvent, phase: Option<Phase>) -> Option<String> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(chain) = self
-            .chain
-            .as_ref()
-            .filter(|_| phase.is_none() || phase != last.1)
-        {
+        let is_new = phase.is_none() || phase != last.1;
+        if is_new && let Some(chain) = &self.chain {
             match chain.append(&last.0.iter().fold(row, NewEvent::parent)) {
                 Ok(id) => last.0 = Some(id),
-                Err(error) => lost(self.council, &error),
+                Err(error) => warn_not_logged(self.council, &error),
             }
             last.1 = phase;
         }
@@ -148,7 +129,7 @@ impl<'a> Recorded<'a> {
     }
 }
 
-impl Drop for Recorded<'_> {
+impl Drop for LoggedSeats<'_> {
     fn drop(&mut self) {
         let summary = "Nobody was waiting for the deliberation any more".to_owned();
         self.append(self.row("synod_interrupted", summary), None);
@@ -156,11 +137,11 @@ impl Drop for Recorded<'_> {
 }
 
 /// The chain is a record. Failing to write it is no reason to withhold an answer.
-fn lost(council: &Council, error: &impl std::fmt::Display) {
+fn warn_not_logged(council: &Council, error: &impl std::fmt::Display) {
     (council.warn)(&format!("the event chain was not updated: {error}"));
 }
 
-impl Ask for Recorded<'_> {
+impl Ask for LoggedSeats<'_> {
     async fn ask(&self, call: &Call) -> Result<Reply, Fault> {
         let row = self.row("synod_phase", format!("The {} phase began", call.phase));
         let parent = self.append(row.field("phase", call.phase.to_string()), Some(call.phase));

@@ -122,12 +122,10 @@ impl Layers {
                 ("seats", _) => {
                     self.name_peers(&key, file.get(&dotted)?.unwrap_or_default(), &origin, false)
                 }
-                ("chair", _) => self.name_peers(
-                    &key,
-                    Vec::from_iter(file.get::<String>(&dotted)?),
-                    &origin,
-                    false,
-                ),
+                ("chair", _) => {
+                    let chair = Vec::from_iter(file.get::<String>(&dotted)?);
+                    self.name_peers(&key, chair, &origin, false);
+                }
                 ("session_dir", _) => {
                     self.session_dir = file.get(&dotted)?;
                     self.origins.insert(key, origin);
@@ -173,22 +171,14 @@ impl Layers {
     pub(super) fn list(&self, sessions: &Path) -> Vec<CouncilSetting> {
         let peers = ["seats", "chair"]
             .map(|key| (key.to_owned(), self.peers.get(key).map(|it| it.0.join(" "))));
-        let folder = (
-            "session_dir".to_owned(),
-            Some(sessions.display().to_string()),
-        );
-        (peers
-            .into_iter()
-            .chain(self.settings.entries())
-            .chain([folder]))
-        .map(|(key, value)| {
-            let origin = self
-                .origins
-                .get(&key)
-                .map_or("default", String::as_str)
-                .to_owned();
+        let folder = Some(sessions.display().to_string());
+        let entries = peers.into_iter().chain(self.settings.entries());
+        let entries = entries.chain([("session_dir".to_owned(), folder)]);
+        let setting = |(key, value): (String, _)| {
+            let origin = self.origins.get(&key).map_or("default", String::as_str);
+            let origin = origin.to_owned();
             CouncilSetting { key, value, origin }
-        })
-        .collect()
+        };
+        entries.map(setting).collect()
     }
 }

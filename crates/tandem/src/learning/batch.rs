@@ -7,43 +7,41 @@ use gdd_review_broker::{
     Attempt, Broker, Code, Event, Filter, Finding, History, Origin, Proposal, Status, Verdict,
 };
 
-use super::Learner;
-use crate::Error;
+use crate::{Error, Project};
 
 const MOST_EVENTS: usize = 1000;
 
 pub(super) struct Batch {
     events: Vec<Event>,
-    cases: HashMap<String, Case>,
+    logs: HashMap<String, ReviewLog>,
     /// A place in the chain that the calls of every turn not yet over in this batch come after.
     pub(super) calls_after: Option<u64>,
 }
 
 impl Batch {
-    pub(super) fn read(learner: &Learner, after: i64) -> Result<Batch, Error> {
-        let broker = &learner.broker;
+    pub(super) fn read(project: &Project, broker: &Broker, after: i64) -> Result<Batch, Error> {
         // In this order: a turn that had begun when the chain was measured is then either still
         // held, or over and so among the events.
-        let chain = learner.project.chain().ok();
+        let chain = project.chain().ok();
         let length = chain.and_then(|it| Some(it.path().metadata().ok()?.len()));
         let mut held = Filter::default();
         (held.statuses, held.limit) = (vec![Status::Claimed], Some(1));
         let is_quiet = broker.list(&held)?.total == 0;
         let events = broker.events(None, after, Some(MOST_EVENTS))?;
 
-        let (mut cases, migrated) = (HashMap::new(), broker.last_migrated_event()?);
+        let (mut logs, migrated) = (HashMap::new(), broker.last_migrated_event()?);
         for id in events.iter().filter_map(|event| event.review_id.as_ref()) {
-            if let Entry::Vacant(free) = cases.entry(id.clone()) {
-                match Case::read(broker, id, migrated) {
+            if let Entry::Vacant(free) = logs.entry(id.clone()) {
+                match ReviewLog::read(broker, id, migrated) {
                     Err(error) if error.code() == Code::NotFound => {}
-                    case => _ = free.insert(case?),
+                    log => _ = free.insert(log?),
                 }
             }
         }
         Ok(Batch {
             calls_after: length.filter(|_| is_quiet && events.len() < MOST_EVENTS),
             events,
-            cases,
+            logs,
         })
     }
 
@@ -52,30 +50,30 @@ impl Batch {
     }
 
     /// Each event in order, with its review if it has one.
-    pub(super) fn events(&self) -> impl Iterator<Item = (&Event, Option<&Case>)> {
-        let case = |event: &Event| self.cases.get(event.review_id.as_ref()?);
-        self.events.iter().map(move |event| (event, case(event)))
+    pub(super) fn events(&self) -> impl Iterator<Item = (&Event, Option<&ReviewLog>)> {
+        let log = |event: &Event| self.logs.get(event.review_id.as_ref()?);
+        self.events.iter().map(move |event| (event, log(event)))
     }
 }
 
 /// All that is known of one review. It may reach past the batch, so what is drawn from an event
 /// must rest only on what came before it.
-pub(super) struct Case {
+pub(super) struct ReviewLog {
     pub(super) history: History,
     /// Its events, without those of the Python broker.
     pub(super) events: Vec<Event>,
     broker: Broker,
 }
 
-impl Case {
+impl ReviewLog {
     pub(super) fn read(
         broker: &Broker,
         id: &str,
         migrated: i64,
-    ) -> Result<Case, gdd_review_broker::Error> {
+    ) -> Result<ReviewLog, gdd_review_broker::Error> {
         // The events first, so that the history holds whatever they name.
         let events = broker.events(Some(id), migrated, None)?;
-        Ok(Case {
+        Ok(ReviewLog {
             history: broker.history(id)?,
             events,
             broker: broker.clone(),
@@ -132,7 +130,7 @@ impl Case {
     }
 }
 
-/// The door that an event came through, if it says.
+/// Where an event came from, if it says.
 pub(super) fn origin(event: &Event) -> Option<Origin> {
     event.metadata["origin"].as_str()?.parse().ok()
 }

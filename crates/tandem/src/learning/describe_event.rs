@@ -2,7 +2,7 @@
 
 use gdd_review_broker::{Event, Origin, Review};
 
-use super::batch::{Case, origin};
+use super::batch::{ReviewLog, origin};
 
 const NAME: usize = 100;
 const QUOTE: usize = 200;
@@ -33,10 +33,10 @@ pub(super) struct Step {
 }
 
 impl Step {
-    pub(super) fn of(event: &Event, case: &Case) -> Step {
+    pub(super) fn of(event: &Event, log: &ReviewLog) -> Step {
         let text = |key: &str| event.metadata[key].as_str().unwrap_or_default();
         let actor = event.actor.as_deref().unwrap_or_default();
-        let proposer = case.history.review.identity.agent_type.as_str();
+        let proposer = log.history.review.identity.agent_type.as_str();
         let round = || format!("Round {}", event.metadata["round"]);
         let (agent, outcome, lead, quote) = match event.event_type.as_str() {
             "review_created" => (actor, "proposed", round(), text("intent")),
@@ -51,7 +51,7 @@ impl Step {
                 ),
             },
             "verdict_submitted" | "verdict_comment" => {
-                let lead = verdict_lead(event, case);
+                let lead = verdict_lead(event, log);
                 (text("reviewer_id"), text("verdict"), lead, text("reason"))
             }
             "review_auto_rejected" => (
@@ -78,7 +78,7 @@ impl Step {
                 text("reason"),
             ),
             "message_sent" => {
-                let (author, body) = case.message(event).unwrap_or_default();
+                let (author, body) = log.message(event).unwrap_or_default();
                 let side = if actor == "proposer" { proposer } else { actor };
                 (
                     author.unwrap_or(side),
@@ -88,7 +88,7 @@ impl Step {
                 )
             }
             "finding_dismissed" => {
-                let finding = case.finding(event).map_or("", |it| &it.message);
+                let finding = log.finding(event).map_or("", |it| &it.message);
                 let lead = format!("Dismissed \"{}\"", excerpt(finding, QUOTE));
                 (actor, "dismissed", lead, text("reason"))
             }
@@ -146,7 +146,7 @@ impl Step {
     }
 }
 
-fn verdict_lead(event: &Event, case: &Case) -> String {
+fn verdict_lead(event: &Event, log: &ReviewLog) -> String {
     let mut parts = vec![match event.metadata["findings"].as_u64().unwrap_or(0) {
         0 => "No findings".to_owned(),
         count => counted(count, "finding"),
@@ -154,7 +154,7 @@ fn verdict_lead(event: &Event, case: &Case) -> String {
     if event.metadata["has_counter_patch"] == true {
         parts.push("with a patch".to_owned());
     }
-    if let Some(overruled) = case.verdict_by_id(case.verdict(event).and_then(|it| it.overrules)) {
+    if let Some(overruled) = log.verdict_by_id(log.verdict(event).and_then(|it| it.overrules)) {
         parts.push(format!("overruling {:.NAME$}", overruled.reviewer));
     }
     parts.extend(origin(event).and_then(|origin| match origin {

@@ -3,7 +3,7 @@
 use gdd_peer_cards::{Learning, Session};
 use gdd_review_broker::{Decision, Event, Finding};
 
-use super::batch::{Batch, Case};
+use super::batch::{Batch, ReviewLog};
 use super::describe_event::{excerpt, id_of};
 
 /// The deriver's prompt is small, and the whole text stays in the review.
@@ -11,14 +11,14 @@ const MOST_CHARACTERS: usize = 600;
 
 pub(super) fn learnings(batch: &Batch) -> Vec<Learning> {
     let mut learnings = Vec::new();
-    for (event, case) in batch.events() {
-        let Some(case) = case.filter(|case| case.is_by_person(event)) else {
+    for (event, log) in batch.events() {
+        let Some(log) = log.filter(|log| log.is_by_person(event)) else {
             continue;
         };
-        let review = &case.history.review;
+        let review = &log.history.review;
         let lessons = match event.event_type.as_str() {
-            "finding_dismissed" => dismissal(event, case).into_iter().collect(),
-            "message_sent" | "verdict_submitted" | "verdict_comment" => remarks(event, case),
+            "finding_dismissed" => dismissal(event, log).into_iter().collect(),
+            "message_sent" | "verdict_submitted" | "verdict_comment" => remarks(event, log),
             _ => Vec::new(),
         };
         let evidence = format!("Review {:.8}: {}", review.id, excerpt(&review.intent, 100));
@@ -28,9 +28,9 @@ pub(super) fn learnings(batch: &Batch) -> Vec<Learning> {
     learnings
 }
 
-fn dismissal(event: &Event, case: &Case) -> Option<Learning> {
+fn dismissal(event: &Event, log: &ReviewLog) -> Option<Learning> {
     // A finding of gdd's own says nothing of what reviewers should raise.
-    let finding = case.finding(event).filter(|found| found.author != "gdd")?;
+    let finding = log.finding(event).filter(|found| found.author != "gdd")?;
     let mut insight = format!(
         "The user dismissed a reviewer's finding{}: \"{}\"",
         place(finding),
@@ -46,10 +46,10 @@ fn dismissal(event: &Event, case: &Case) -> Option<Learning> {
 }
 
 /// A message or a verdict's reason, and each comment on a line that came with it.
-fn remarks(event: &Event, case: &Case) -> Vec<Learning> {
-    let verdict = case.verdict(event);
+fn remarks(event: &Event, log: &ReviewLog) -> Vec<Learning> {
+    let verdict = log.verdict(event);
     let with_message = event.metadata["finding_ids"].as_array();
-    let findings: Vec<&Finding> = (case.history.findings.iter())
+    let findings: Vec<&Finding> = (log.history.findings.iter())
         .filter(|it| match verdict {
             Some(verdict) => it.verdict_id == Some(verdict.id),
             None => with_message.is_some_and(|ids| ids.iter().any(|id| *id == it.id)),
@@ -63,7 +63,7 @@ fn remarks(event: &Event, case: &Case) -> Vec<Learning> {
             (it.reason.as_deref(), "asked for changes", 0.8)
         }
         Some(it) => (it.reason.as_deref(), "commented", 0.7),
-        None => (case.message(event).map(|(_, body)| body), "commented", 0.7),
+        None => (log.message(event).map(|(_, body)| body), "commented", 0.7),
     };
     // Comments that come alone are listed as the message's text, which would say them twice.
     let is_listing = |words: &&str| {
@@ -95,13 +95,13 @@ fn place(finding: &Finding) -> String {
 
 /// They have no start, so a review that began before the last derivation counts toward the next.
 pub(super) fn sessions(batch: &Batch) -> Vec<Session> {
-    let sessions = batch.events().filter_map(|(event, case)| {
+    let sessions = batch.events().filter_map(|(event, log)| {
         let status = match event.event_type.as_str() {
             "review_closed" => "completed",
             "review_withdrawn" => "withdrawn",
             _ => return None,
         };
-        let history = &case?.history;
+        let history = &log?.history;
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
         let session = Session::new(&history.review.id, "review").status(status);
         Some(session.files_changed(diff.map_or(0, |diff| diff.files.len())))

@@ -1,4 +1,4 @@
-//! Draws chain rows, rewards and learnings from the broker's audit log, each exactly once.
+//! Derives chain rows, rewards and learnings from the broker's audit log, each exactly once.
 //!
 //! Each [`Sink`] has a bookmark in the database. It takes a batch of events, and then its bookmark
 //! moves. A process that dies in between leaves the batch to be taken again, so every sink knows
@@ -29,8 +29,8 @@ use crate::{Error, Project};
 
 /// How often a running process looks at the log. Longer makes larger, cheaper batches.
 const INTERVAL: Duration = Duration::from_millis(250);
-/// How long to wait for another process that is drawing. What is left is drawn next time.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long to wait for another process's lock. What is left is processed next time.
+const LOCK_WAIT: Duration = Duration::from_secs(3);
 
 /// Where events go. One that fails holds up no other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,8 +54,8 @@ impl Sink {
         }
     }
 
-    /// Takes the batch in, and returns the note for the next time.
-    fn take(
+    /// Consumes the batch, and returns the note for the next time.
+    fn consume(
         self,
         to: &Learner,
         batch: &Batch,
@@ -65,7 +65,10 @@ impl Sink {
         let since = note.and_then(|it| it.parse().ok()).unwrap_or(0);
         Ok(Some(match self {
             Sink::Rows => rows::append(&to.project.chain()?, batch, note)?,
-            Sink::Rewards => return rewards::record(to, batch).map(|()| None),
+            Sink::Rewards => {
+                rewards::record(&to.project, &to.broker, batch, &to.warn)?;
+                return Ok(None);
+            }
             Sink::Learnings => {
                 let learnings = lessons::learnings(batch);
                 cards.copy_learnings(&learnings, since, now)?.to_string()
@@ -83,8 +86,8 @@ impl Sink {
 /// Any number of processes may run one on the same database, and may be killed at any moment.
 #[derive(Debug, Clone)]
 pub struct Learner {
-    pub(crate) project: Project,
-    pub(crate) broker: Broker,
+    project: Project,
+    broker: Broker,
     warn: Warn,
 }
 
@@ -96,10 +99,7 @@ impl Learner {
         broker: Broker,
         warn: impl Fn(&str) + Send + Sync + 'static,
     ) -> Learner {
-        Learner::warning(project, broker, Warn::new(warn))
-    }
-
-    pub(crate) fn warning(project: Project, broker: Broker, warn: Warn) -> Learner {
+        let warn = Warn::new(warn);
         Learner {
             project,
             broker,
@@ -107,24 +107,24 @@ impl Learner {
         }
     }
 
-    /// Draws everything that the log holds now. With nothing new, it only reads the bookmarks.
+    /// Processes everything that the log holds now. With nothing new, it only reads the bookmarks.
     pub fn catch_up(&self) {
-        self.draw_or_warn();
+        self.process_or_warn();
     }
 
-    /// Keeps drawing on a thread of its own, and once more when the result is dropped.
+    /// Keeps processing on a thread of its own, and once more when the result is dropped.
     pub fn follow(self) -> Following {
         let (stop, stopped) = mpsc::channel::<()>();
         let learner = self.clone();
         let work = move || {
             let mut pause = INTERVAL;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                pause = INTERVAL * if learner.draw_or_warn() { 1 } else { 8 };
+                pause = INTERVAL * if learner.process_or_warn() { 1 } else { 8 };
             }
         };
         let thread = std::thread::Builder::new().name("learner".to_owned());
         Following {
-            // Without a thread, everything is still drawn at the end.
+            // Without a thread, everything is still processed at the end.
             running: thread.spawn(work).ok().map(|thread| (stop, thread)),
             learner: self,
         }
@@ -136,37 +136,37 @@ impl Learner {
     }
 
     /// Returns whether all went well.
-    fn draw_or_warn(&self) -> bool {
-        self.draw().unwrap_or_else(|error| {
+    fn process_or_warn(&self) -> bool {
+        self.process_events().unwrap_or_else(|error| {
             (self.warn).say(format!("nothing is learned from reviews for now: {error}"));
             false
         })
     }
 
-    fn draw(&self) -> Result<bool, Error> {
+    fn process_events(&self) -> Result<bool, Error> {
         let goal = self.broker.cursor()?;
         let mut sinks = Sink::ALL.to_vec();
-        if self.behind(&sinks, goal)?.is_empty() {
+        if self.lagging(&sinks, goal)?.is_empty() {
             return Ok(true);
         }
-        if let Err(error) = self.project.hide_state_from_git() {
-            (self.warn).say(format!("gdd's own files may show in `git status`: {error}"));
-        }
+        self.project.hide_state_or_warn(&|text| self.warn.say(text));
         let Some(_alone) = self.lock()? else {
             return Ok(false);
         };
         loop {
-            let behind = self.behind(&sinks, goal)?;
-            if behind.is_empty() {
+            let lagging = self.lagging(&sinks, goal)?;
+            if lagging.is_empty() {
                 return Ok(sinks == Sink::ALL);
             }
             let (mut batches, mut moved) = (BTreeMap::new(), Vec::new());
-            for (sink, mut place) in behind {
+            for (sink, mut place) in lagging {
                 let batch = match batches.entry(place.event) {
                     Entry::Occupied(shared) => shared.into_mut(),
-                    Entry::Vacant(free) => free.insert(Batch::read(self, place.event)?),
+                    Entry::Vacant(free) => {
+                        free.insert(Batch::read(&self.project, &self.broker, place.event)?)
+                    }
                 };
-                match sink.take(self, batch, place.note.as_deref()) {
+                match sink.consume(self, batch, place.note.as_deref()) {
                     Ok(note) => {
                         (place.event, place.note) = (batch.last_event().unwrap_or(goal), note);
                         moved.push((sink.name(), place));
@@ -184,16 +184,16 @@ impl Learner {
         }
     }
 
-    fn behind(&self, sinks: &[Sink], goal: i64) -> Result<Vec<(Sink, Bookmark)>, Error> {
-        let mut behind = Vec::new();
+    fn lagging(&self, sinks: &[Sink], goal: i64) -> Result<Vec<(Sink, Bookmark)>, Error> {
+        let mut lagging = Vec::new();
         for &sink in sinks {
             let place = self.broker.bookmark(sink.name())?;
-            behind.extend((place.event < goal).then_some((sink, place)));
+            lagging.extend((place.event < goal).then_some((sink, place)));
         }
-        Ok(behind)
+        Ok(lagging)
     }
 
-    /// The right to draw, or `None` if another process has kept it too long.
+    /// The right to process events, or `None` if another process has kept it too long.
     fn lock(&self) -> Result<Option<Lock>, Error> {
         let path = match self.broker.path() {
             Some(database) => {
@@ -206,7 +206,7 @@ impl Learner {
         let started = Instant::now();
         loop {
             let lock = Lock::try_acquire(&path).map_err(Error::io(&path))?;
-            if lock.is_some() || started.elapsed() > PATIENCE {
+            if lock.is_some() || started.elapsed() > LOCK_WAIT {
                 return Ok(lock);
             }
             std::thread::sleep(Duration::from_millis(2));
@@ -214,9 +214,10 @@ impl Learner {
     }
 }
 
-/// A [`Learner`] at work. Dropping it draws what is left.
+/// A [`Learner`] at work. Dropping it processes what is left.
 #[derive(Debug)]
 #[must_use]
+#[doc(alias = "worker")]
 pub struct Following {
     learner: Learner,
     running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,

@@ -11,7 +11,7 @@ use gdd_review_broker::{Event, Origin};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::batch::{Batch, Case, origin};
+use super::batch::{Batch, ReviewLog, origin};
 use super::describe_event::{Step, id_of};
 use super::rewards;
 use crate::Error;
@@ -32,25 +32,25 @@ pub(super) fn append(chain: &Chain, batch: &Batch, note: Option<&str>) -> Result
     let note: Note = serde_json::from_str(note.unwrap_or_default()).unwrap_or_default();
     let claims = batch
         .events()
-        .filter_map(|(event, case)| answered_claim(event, case?));
+        .filter_map(|(event, log)| answered_claim(event, log?));
     let calls = last_calls(chain, claims.map(id_of), note.calls_after)?;
 
-    let rows = batch.events().filter_map(|(event, case)| {
-        let Some(case) = case else {
+    let rows = batch.events().filter_map(|(event, log)| {
+        let Some(log) = log else {
             return Step::outside_review(event).map(|step| row(event, step));
         };
         let mut row =
-            row(event, Step::of(event, case)).field("review_id", case.history.review.id.as_str());
-        let earned: Vec<_> = rewards::earned_at(event, case)
+            row(event, Step::of(event, log)).field("review_id", log.history.review.id.as_str());
+        let earned: Vec<_> = rewards::earned_at(event, log)
             .map(|it| json!({"reviewer": it.attempt.reviewer, "evidence": it.evidence}))
             .collect();
         if !earned.is_empty() {
             row = row.field("rewards", earned);
         }
-        let call = answered_claim(event, case).and_then(|claim| calls.get(&id_of(claim)));
+        let call = answered_claim(event, log).and_then(|claim| calls.get(&id_of(claim)));
         let parent = call
             .cloned()
-            .or_else(|| case.before(event).last().map(id_of));
+            .or_else(|| log.before(event).last().map(id_of));
         Some(parent.into_iter().fold(row, NewEvent::parent))
     });
     let next = Note {
@@ -72,13 +72,13 @@ fn row(event: &Event, step: Step) -> NewEvent {
 }
 
 /// The claim, if this event is the first word of a reviewer that gdd ran under it.
-fn answered_claim<'a>(event: &Event, case: &'a Case) -> Option<&'a Event> {
+fn answered_claim<'a>(event: &Event, log: &'a ReviewLog) -> Option<&'a Event> {
     let is_peers = |it: &Event| origin(it) == Some(Origin::Peer) || it.event_type == "no_verdict";
     let is_claim = |it: &Event| it.event_type == "review_claimed";
     if !is_peers(event) || is_claim(event) {
         return None;
     }
-    let mut before = case.before(event).iter();
+    let mut before = log.before(event).iter();
     let last = before.rfind(|it| is_peers(it) || is_claim(it))?;
     (is_peers(last) && is_claim(last)).then_some(last)
 }

@@ -9,6 +9,7 @@ use crate::Error;
 
 /// An agent's work, placed with a peer at a tier.
 #[derive(Debug, Clone)]
+#[doc(alias = "delegation")]
 pub struct Assignment {
     peer: Peer,
     decision: Decision,
@@ -54,6 +55,13 @@ impl Peers {
         };
         let peer = peer.with_class(class);
         Ok(Assignment { peer, decision })
+    }
+
+    /// The delegates to choose among when none are named: local work and the agent's own peer, or
+    /// none if that peer is not enabled.
+    pub fn default_delegates(&self, agent: &Agent) -> Vec<String> {
+        let both = |peer: Peer| vec![LOCAL.to_owned(), peer.name().to_owned()];
+        self.delegate_of(agent).map(both).unwrap_or_default()
     }
 
     /// The peer in an agent's `delegate_to`, if it is enabled, whether or not it is ready.

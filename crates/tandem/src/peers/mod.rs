@@ -10,6 +10,7 @@ use std::ffi::OsString;
 use gdd_peer_registry::{Peer, Registry, Settings};
 
 use self::allowlist::Allowlist;
+#[cfg(any(feature = "council", feature = "setup"))]
 pub(crate) use self::allowlist::is_tracked;
 pub use self::delegation::Assignment;
 pub use self::error::NoPeer;
@@ -130,21 +131,15 @@ impl Peers {
     /// The first enabled, ready peer that claims the role, in alphabetical order.
     pub fn for_role(&self, role: &str) -> Result<Peer, NoPeer> {
         let role = role.trim().to_lowercase();
-        let mut claimants: Vec<Peer> = self
-            .registry
-            .peers()
-            .filter(|it| it.roles().contains(&role))
-            .collect();
+        let mut claimants: Vec<Peer> = self.registry.peers().collect();
+        claimants.retain(|peer| peer.roles().contains(&role));
         claimants.sort_by(|a, b| a.name().cmp(b.name()));
         let mut obstacles = Vec::new();
         for peer in claimants {
-            match self.permitted(peer.name()).map(|_| peer.ready()) {
-                Ok(Ok(())) => return Ok(peer.with_role(role)),
-                Ok(Err(unready)) => obstacles.push(unready.to_string()),
-                Err(disabled) => obstacles.push(
-                    peer.ready()
-                        .map_or_else(|it| it.to_string(), |()| disabled.to_string()),
-                ),
+            match (peer.ready(), self.permitted(peer.name())) {
+                (Ok(()), Ok(_)) => return Ok(peer.with_role(role)),
+                (Err(unready), _) => obstacles.push(unready.to_string()),
+                (_, Err(disabled)) => obstacles.push(disabled.to_string()),
             }
         }
         if obstacles.is_empty() {

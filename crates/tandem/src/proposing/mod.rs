@@ -14,6 +14,7 @@ use crate::{Bench, Error, Lineup, Project, Source};
 
 /// A change or a plan on its way to [`Project::propose`].
 #[derive(Debug, Clone)]
+#[doc(alias = "proposal")]
 pub struct Draft {
     /// What it is for. By default: the earlier round's intent, else a commit's subject, a diff's
     /// name or a plan's first line.

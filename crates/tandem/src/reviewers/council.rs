@@ -1,20 +1,23 @@
 //! The council as a reviewer. It approves only what every seat that answered has approved.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
 use gdd_review_broker::{Decision, Judgement, Remark, Severity};
 use gdd_synod::outcome::{self, Finding};
 use gdd_synod::{Attempt, FaultKind, Outcome};
 
-use super::{Bench, peer};
-use crate::{Council, CouncilError, Error};
+use super::peer;
+use crate::{Council, CouncilError, Error, Peers, Project};
 
 pub(super) const COUNCIL: &str = "council";
 
 /// Makes the council, once one is asked for. So its settings can fail no other review.
 #[derive(Clone, Default)]
-pub(super) struct Loader(Option<Arc<dyn Fn() -> Result<Council, CouncilError> + Send + Sync>>);
+pub(super) struct Loader(
+    pub(super) Option<Arc<dyn Fn() -> Result<Council, CouncilError> + Send + Sync>>,
+);
 
 impl std::fmt::Debug for Loader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -22,29 +25,22 @@ impl std::fmt::Debug for Loader {
     }
 }
 
-impl Bench {
-    /// Says how to load the council, should it be asked to review. By default it has the project's
-    /// settings alone.
-    pub fn with_council(
-        self,
-        load: impl Fn() -> Result<Council, CouncilError> + Send + Sync + 'static,
-    ) -> Bench {
-        Bench {
-            council: Loader(Some(Arc::new(load))),
-            ..self
-        }
-    }
-
-    pub(super) fn council(&self) -> Result<Arc<dyn Reviewer>, Error> {
-        let council = match &self.council.0 {
-            Some(load) => load()?.before(&self.project, &self.peers)?,
-            None => Council::load(&self.project, self.peers.clone(), None, [])?,
+impl Loader {
+    pub(super) fn reviewer(
+        &self,
+        project: &Project,
+        peers: &Peers,
+        timeout: Duration,
+    ) -> Result<Arc<dyn Reviewer>, Error> {
+        let council = match &self.0 {
+            Some(load) => load()?.before(project, peers)?,
+            None => Council::load(project, peers.clone(), None, [])?,
         };
         let room = council.windows()?.into_iter().map(peer::room).min();
         Ok(Arc::new(CouncilReviewer {
             // Later prompts hold the other seats' answers as well.
             room: room.unwrap_or_default() / 4 * 3,
-            council: council.for_reviews(self.timeout)?,
+            council: council.for_reviews(timeout)?,
         }))
     }
 }
@@ -66,9 +62,13 @@ impl Reviewer for CouncilReviewer {
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {
         Box::pin(async move {
             let (mut council, shown) = (self.council.clone(), brief.clone());
-            let convene = move || council.convene(&shown).map(|session| (council, session));
-            let (council, session) = match tokio::task::spawn_blocking(convene).await {
-                Ok(Ok(convened)) => convened,
+            let create_session = move || {
+                council
+                    .create_session(&shown)
+                    .map(|session| (council, session))
+            };
+            let (council, session) = match tokio::task::spawn_blocking(create_session).await {
+                Ok(Ok(created)) => created,
                 Ok(Err(error)) => return Reply::failed(failure(&error, &[])),
                 Err(error) => {
                     return Reply::failed(Failure::new(Failure::INTERRUPTED, error.to_string()));

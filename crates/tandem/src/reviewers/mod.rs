@@ -1,6 +1,7 @@
 //! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
 
 mod agent;
+#[cfg(feature = "council")]
 mod council;
 mod peer;
 mod terms;
@@ -25,6 +26,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(600);
 
 /// Everyone who could review in a project.
 #[derive(Debug, Clone)]
+#[doc(alias = "reviewers")]
 pub struct Bench {
     project: Project,
     peers: Peers,
@@ -32,11 +34,13 @@ pub struct Bench {
     timeout: Duration,
     warn: Warn,
     seed: Option<u64>,
+    #[cfg(feature = "council")]
     council: council::Loader,
 }
 
 /// The reviewers for one review or one pool. It is empty when a person is to review.
 #[derive(Clone, Default)]
+#[doc(alias = "selection")]
 pub struct Lineup {
     reviewers: Vec<Arc<dyn Reviewer>>,
     /// gdd chooses among them, rather than going in order.
@@ -44,7 +48,7 @@ pub struct Lineup {
     request: Option<Request>,
 }
 
-/// How a lineup was asked for, so that it can be drawn up again under other settings.
+/// How a lineup was asked for, so that it can be built again under other settings.
 #[derive(Debug, Clone)]
 enum Request {
     Usual,
@@ -93,8 +97,9 @@ impl Bench {
             peers,
             settings,
             timeout: CALL_LIMIT,
-            warn: Warn::default(),
+            warn: Warn::new(|_| {}),
             seed: None,
+            #[cfg(feature = "council")]
             council: council::Loader::default(),
         }
     }
@@ -116,31 +121,44 @@ impl Bench {
         Bench { seed, ..self }
     }
 
+    /// Says how to load the council, should it be asked to review. By default it has the project's
+    /// settings alone.
+    #[cfg(feature = "council")]
+    pub fn with_council(
+        self,
+        load: impl Fn() -> Result<crate::Council, crate::CouncilError> + Send + Sync + 'static,
+    ) -> Bench {
+        Bench {
+            council: council::Loader(Some(Arc::new(load))),
+            ..self
+        }
+    }
+
     /// The lineup for what the user typed: a peer, `auto`, `council` or `human`.
     pub fn named(&self, who: &str) -> Result<Lineup, Error> {
-        self.draw_up(Request::One(who.to_owned(), Named::ByUser))
+        self.build_lineup(Request::One(who.to_owned(), Named::ByUser))
     }
 
     /// The same for a name from anyone else, whose peer must be enabled.
     pub(crate) fn permitted(&self, who: &str) -> Result<Lineup, Error> {
-        self.draw_up(Request::One(who.to_owned(), Named::ByOthers))
+        self.build_lineup(Request::One(who.to_owned(), Named::ByOthers))
     }
 
     /// The lineup when nobody is named: `review.by`, else `auto` if a peer is enabled, else `human`.
     pub(crate) fn usual(&self) -> Result<Lineup, Error> {
-        self.draw_up(Request::Usual)
+        self.build_lineup(Request::Usual)
     }
 
-    fn draw_up(&self, request: Request) -> Result<Lineup, Error> {
+    fn build_lineup(&self, request: Request) -> Result<Lineup, Error> {
         self.mention_ignored_edits();
-        let lineup = self.answer(&request)?;
+        let lineup = self.resolve(&request)?;
         Ok(Lineup {
             request: Some(request),
             ..lineup
         })
     }
 
-    fn answer(&self, request: &Request) -> Result<Lineup, Error> {
+    fn resolve(&self, request: &Request) -> Result<Lineup, Error> {
         match request {
             Request::One(who, named) => self.lineup(who, *named),
             Request::Pool(named) => self.pool_lineup(named),
@@ -160,20 +178,24 @@ impl Bench {
         let word = who.trim().to_lowercase();
         let reviewers = match word.as_str() {
             HUMAN => Vec::new(),
-            council::COUNCIL => vec![self.council()?],
+            #[cfg(feature = "council")]
+            council::COUNCIL => {
+                vec![
+                    self.council
+                        .reviewer(&self.project, &self.peers, self.timeout)?,
+                ]
+            }
             AUTO => {
                 // One that is not ready is kept only if all are, so that its error names the fix.
                 let mut enabled = self.peers.require_enabled()?;
                 if enabled.iter().any(|peer| peer.ready().is_ok()) {
                     enabled.retain(|peer| peer.ready().is_ok());
                 }
-                enabled
-                    .into_iter()
-                    .map(|peer| self.seat(peer))
-                    .collect::<Result<_, _>>()?
+                let reviewers = enabled.into_iter().map(|peer| self.peer_reviewer(peer));
+                reviewers.collect::<Result<_, _>>()?
             }
-            _ if named == Named::ByUser => vec![self.seat(self.peers.named(who)?)?],
-            _ => vec![self.seat(self.peers.permitted(who)?)?],
+            _ if named == Named::ByUser => vec![self.peer_reviewer(self.peers.named(who)?)?],
+            _ => vec![self.peer_reviewer(self.peers.permitted(who)?)?],
         };
         Ok(Lineup {
             reviewers,
@@ -182,23 +204,18 @@ impl Bench {
         })
     }
 
-    fn seat(&self, mut peer: Peer) -> Result<Arc<dyn Reviewer>, NoPeer> {
-        let (name, pool) = (peer.to_string(), self.settings.pool.as_ref());
-        if let Some(model) = pool
-            .and_then(|pool| pool.model.as_ref())
-            .filter(|_| name == "codex")
-        {
+    fn peer_reviewer(&self, mut peer: Peer) -> Result<Arc<dyn Reviewer>, NoPeer> {
+        let name = peer.to_string();
+        let pool = self.settings.pool.as_ref();
+        let model = pool.and_then(|pool| pool.model.as_ref());
+        if let Some(model) = model.filter(|_| name == "codex") {
             peer = self.peers.named(&format!("codex:{model}"))?;
         }
-        let (folder, effort) = (
-            self.project.main_work_tree().to_owned(),
-            pool.and_then(|pool| pool.effort),
-        );
         Ok(Arc::new(PeerReviewer {
             name,
             peer: peer.with_role("review"),
-            folder,
-            effort,
+            folder: self.project.main_work_tree().to_owned(),
+            effort: pool.and_then(|pool| pool.effort),
             timeout: self.timeout,
         }))
     }
@@ -206,11 +223,13 @@ impl Bench {
     /// A runner for a lineup. For `auto`, the bandit says who goes next.
     ///
     /// Each review gets the exclusions, notes and cards of its change's base. If the settings there
-    /// differ from this bench's, the lineup is drawn up again under them.
+    /// differ from this bench's, the lineup is built again under them.
     pub fn runner(&self, broker: &Broker, lineup: &Lineup) -> Result<Runner, Error> {
         // A setting that names the wrong file is an error at once, and not at each review.
         self.notes()?;
-        let learner = Learner::warning(self.project.clone(), broker.clone(), self.warn.clone());
+        let warn = self.warn.clone();
+        let warn = move |warning: &str| warn.say(warning);
+        let learner = Learner::new(self.project.clone(), broker.clone(), warn);
         let broker = broker.clone().with_keys(self.peers.registry().keys());
         let mut runner = Runner::new(broker).with_exclusions(self.settings.exclude.clone());
         if lineup.is_auto {
@@ -238,17 +257,14 @@ impl Bench {
         named: &[String],
         on_progress: impl Fn(&Review, Progress<'_>) + Send + Sync + 'static,
     ) -> Result<Option<Pool>, Error> {
-        let lineup = self.draw_up(Request::Pool(named.to_vec()))?;
+        let lineup = self.build_lineup(Request::Pool(named.to_vec()))?;
         if lineup.reviewers.is_empty() {
             return Ok(None);
         }
         let runner = self.runner(broker, &lineup)?.on_progress(on_progress);
         let limits = self.settings.pool.as_ref().map(|pool| pool.limits.clone());
-        Ok(Some(Pool::new(
-            runner,
-            lineup.reviewers,
-            limits.unwrap_or_default(),
-        )))
+        let pool = Pool::new(runner, lineup.reviewers, limits.unwrap_or_default());
+        Ok(Some(pool))
     }
 
     fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
@@ -260,11 +276,8 @@ impl Bench {
             let lineup = self.lineup(who, Named::ByUser)?;
             all.is_auto |= lineup.is_auto;
             for reviewer in lineup.reviewers {
-                if all
-                    .reviewers
-                    .iter()
-                    .all(|known| known.name() != reviewer.name())
-                {
+                let mut known = all.reviewers.iter();
+                if known.all(|known| known.name() != reviewer.name()) {
                     all.reviewers.push(reviewer);
                 }
             }

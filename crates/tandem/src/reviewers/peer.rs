@@ -53,14 +53,9 @@ impl Reviewer for PeerReviewer {
                 ),
                 Ok(answer) => priced(Reply::text(answer.text()), &answer),
                 Err(error) => {
-                    let fix = error
-                        .fix()
-                        .map(|fix| format!("; {fix}"))
-                        .unwrap_or_default();
-                    failed(
-                        Failure::new(error.class().as_str(), format!("{}{fix}", error.message())),
-                        error.reply(),
-                    )
+                    let fix = error.fix().map(|fix| format!("; {fix}"));
+                    let message = format!("{}{}", error.message(), fix.unwrap_or_default());
+                    failed(Failure::new(error.class().as_str(), message), error.reply())
                 }
             }
         })

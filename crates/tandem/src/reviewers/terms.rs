@@ -40,7 +40,7 @@ impl Bench {
         let mut terms = Terms::default();
         terms.guidance = format!("{}\n\n{cards}", bench.notes()?);
         if let Some(request) = request.filter(|_| is_different) {
-            terms.reviewers = Some(bench.answer(request)?.reviewers);
+            terms.reviewers = Some(bench.resolve(request)?.reviewers);
         }
         terms.exclusions = Some(bench.settings.exclude);
         Ok(terms)

@@ -1,14 +1,14 @@
 //! Where a project keeps its chain, its posterior, its cards, its agents and its skill records.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+mod intent;
+mod skill_records;
+
+use std::path::PathBuf;
 
 use gdd_bandit::{Agents, Bandit, CostLog, Route, Router, Settings};
-use gdd_event_chain::{Chain, Gap, GapHistory, GapRule};
+use gdd_event_chain::{Chain, GapHistory, GapRule};
 use gdd_peer_cards::Cards;
-use jiff::Timestamp;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::{Error, Project};
 
@@ -68,45 +68,26 @@ impl Project {
     /// the session `session_id`. A cache or a chain that cannot be used only goes to `warn`.
     pub fn route(
         &self,
-        mut router: Router<'_>,
+        router: Router<'_>,
         intent: &str,
         session_id: &str,
         warn: impl Fn(&str),
     ) -> Result<Route, Error> {
-        if let Err(error) =
-            router.load_cache(&self.state_root().join(".design/cache-manifest.json"))
-        {
-            warn(&format!("no cache hits are reported: {error}"));
-        }
-        let now = Timestamp::now();
-        if let Some(route) = router.route(intent, now)? {
-            return Ok(route);
-        }
-        if let Err(error) = self.hide_state_from_git() {
-            warn(&format!(
-                "gdd's own files may show in `git status`: {error}"
-            ));
-        }
-        let record = || -> Result<String, Error> {
-            Ok(self
-                .chain()?
-                .append(&Gap::router(intent).into_event(session_id, now)?)?)
-        };
-        if let Err(error) = record() {
-            warn(&format!("the capability gap was not recorded: {error}"));
-        }
-        Ok(Route::fallback())
+        intent::route(self, router, intent, session_id, &warn)
     }
 
     /// Appends `skill`, `ts` and the members of the object `fields` as one line of
     /// `.design/skill-records.jsonl`.
     pub fn record_skill(&self, skill: &str, fields: &Value) -> Result<(), Error> {
-        let mut record = Map::new();
-        record.insert("skill".into(), skill.into());
-        record.insert("ts".into(), format!("{:.3}", Timestamp::now()).into());
-        record.extend(fields.as_object().cloned().unwrap_or_default());
-        let path = self.state_path(".design/skill-records.jsonl")?;
-        append_line(&path, &Value::Object(record).to_string()).map_err(Error::io(&path))
+        skill_records::append(self, skill, fields)
+    }
+
+    pub(crate) fn hide_state_or_warn(&self, warn: &dyn Fn(&str)) {
+        if let Err(error) = self.hide_state_from_git() {
+            warn(&format!(
+                "gdd's own files may show in `git status`: {error}"
+            ));
+        }
     }
 
     /// A state file whose lock file must stay inside the project too.
@@ -114,16 +95,4 @@ impl Project {
         self.state_path(&format!("{relative}.lock"))?;
         self.state_path(relative)
     }
-}
-
-/// One appending write, which starts a new line if the file's last one is unfinished.
-fn append_line(path: &Path, line: &str) -> io::Result<()> {
-    let mut last = *b"\n";
-    if path.metadata().is_ok_and(|found| found.len() > 0) {
-        let mut file = File::open(path)?;
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-    }
-    let lead = if last == *b"\n" { "" } else { "\n" };
-    gdd_files::append(path, format!("{lead}{line}\n").as_bytes()).map(drop)
 }

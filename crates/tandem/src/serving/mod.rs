@@ -123,10 +123,14 @@ impl Service {
         let mut server = Server::bind(port, tools)?
             .with_project(project.state_root().to_string_lossy())
             .with_person(host.person())
-            .with_panel(Arc::new(ReviewersPanel::new(broker.clone(), pool.cloned())));
+            .with_panel(Arc::new(ReviewersPanel {
+                broker: broker.clone(),
+                pool: pool.cloned(),
+            }));
         match host.council() {
             Ok(council) => {
-                server = server.with_panel(Arc::new(CouncilPanel::new(council.archive().clone())));
+                let archive = council.archive().clone();
+                server = server.with_panel(Arc::new(CouncilPanel { archive }));
             }
             Err(why) => host.warn(&format!("the page has no Council tab: {why}")),
         }
@@ -136,12 +140,16 @@ impl Service {
                 "other gdd commands will not find this server: {error}"
             ));
         }
-        let (warned, asked) = (host.clone(), host.clone());
-        let learner = Learner::new(project.clone(), broker.clone(), move |it| warned.warn(it));
-        let peers = PeersPanel::new(learner.clone(), move || asked.peers());
-        Ok(server
-            .with_panel(Arc::new(peers))
-            .with_panel(Arc::new(ChainPanel::new(learner))))
+        let peers = PeersPanel {
+            project: project.clone(),
+            broker: broker.clone(),
+            host: host.clone(),
+        };
+        let host = host.clone();
+        let learner = Learner::new(project.clone(), broker.clone(), move |text| host.warn(text));
+        let project = project.clone();
+        let server = server.with_panel(Arc::new(peers));
+        Ok(server.with_panel(Arc::new(ChainPanel { project, learner })))
     }
 }
 

@@ -8,7 +8,7 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Where the page of one database is served.
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ impl PagePort {
 
     /// Records that this process serves the page at `port`.
     pub(super) fn announce(&self, port: u16) -> std::io::Result<()> {
-        gdd_files::replace(&self.lead(), format!("{port}\n").as_bytes())
+        gdd_files::replace(&self.port_file(), format!("{port}\n").as_bytes())
     }
 
     /// The port of a server that has the page now.
@@ -42,7 +42,7 @@ impl PagePort {
     }
 
     fn announced(&self) -> Option<u16> {
-        let text = std::fs::read_to_string(self.lead()).ok()?;
+        let text = std::fs::read_to_string(self.port_file()).ok()?;
         text.trim().parse().ok()
     }
 
@@ -65,7 +65,7 @@ impl PagePort {
         health(port).filter(|health| health["database"] == *self.database.to_string_lossy())
     }
 
-    fn lead(&self) -> PathBuf {
+    fn port_file(&self) -> PathBuf {
         let mut name = self.database.clone().into_os_string();
         name.push(".port");
         name.into()
@@ -74,8 +74,8 @@ impl PagePort {
 
 fn health(port: u16) -> Option<serde_json::Value> {
     let mut stream =
-        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), PATIENCE).ok()?;
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+        TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), TIMEOUT).ok()?;
+    stream.set_read_timeout(Some(TIMEOUT)).ok()?;
     stream
         .write_all(format!("GET /health HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n").as_bytes())
         .ok()?;

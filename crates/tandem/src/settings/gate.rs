@@ -69,6 +69,7 @@ enum Execution {
 
 impl Project {
     /// The setting, if any, that lets the next commit through without an approval.
+    #[cfg(feature = "setup")]
     pub(crate) fn gate_waiver(&self) -> Result<Option<Waiver>, Error> {
         let git = self.git()?;
         let settings = GateSettings::at(self, &git, &git.head()?)?;

@@ -22,17 +22,6 @@ const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESS
                          HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
                          SSL_CERT_FILE";
 
-/// Variables that agents set in their shells, some of which are real terminals.
-const SHELLS: [(&str, Client); 7] = [
-    ("CLAUDECODE", Client::Claude),
-    ("CODEX_SANDBOX", Client::Codex),
-    ("CODEX_THREAD_ID", Client::Codex),
-    ("COPILOT_CLI", Client::Copilot),
-    ("CURSOR_AGENT", Client::Cursor),
-    ("QWEN_CODE", Client::Qwen),
-    ("GEMINI_CLI", Client::Gemini),
-];
-
 /// Claude Code's commands: the name, the front matter and the text.
 const COMMANDS: [(&str, &str, &str); 4] = [
     (
@@ -89,9 +78,7 @@ impl Client {
     /// The agent whose shell has these variables, if they say. No person is at such a shell, even
     /// if it is a terminal.
     pub fn of_shell(environment: impl IntoIterator<Item = (OsString, OsString)>) -> Option<Client> {
-        let names: Vec<OsString> = environment.into_iter().map(|(name, _)| name).collect();
-        let mut shells = SHELLS.into_iter();
-        shells.find_map(|(mark, client)| names.iter().any(|it| it == mark).then_some(client))
+        crate::caller::agent_of_shell(environment)?.parse().ok()
     }
 
     /// Its name, which is also its name as a peer.

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
 use gdd_peer_cards::{Cards, Error, ModelSize, Prompt, Settings};
-use gdd_tandem::Deriver;
-use jiff::Timestamp;
+use gdd_tandem::{Derivation, Trigger};
 use serde_json::{Value, json};
 
 use super::merge_args::MergeArgs;
@@ -70,67 +69,56 @@ impl Args {
             .fit(!self.no_fit)
             .learnings(self.learnings)
             .sessions(self.sessions);
-        let mut facts = json!({});
-        // Held to the end, so that another automatic run is skipped meanwhile.
-        let cadence = match (self.auto, self.print_prompt) {
-            (false, _) => None,
-            (true, false) => Some(cards.claim_run(&settings, Timestamp::now())?),
-            (true, true) => Some(cards.inputs(Timestamp::now())?.cadence(&settings)?),
+        let trigger = match (self.auto, self.print_prompt) {
+            (false, _) => Trigger::Now,
+            (true, false) => Trigger::IfDue,
+            (true, true) => Trigger::IfDueUnclaimed,
         };
-        if let Some(cadence) = &cadence {
-            if !cadence.is_due() {
-                return not_run(context, "skipped", &cadence.reason());
+        let warn = |warning: &str| ui::warn(warning);
+        let run = match Derivation::prepare(&context.project, &settings, trigger, warn) {
+            Ok(run) => run,
+            Err(gdd_tandem::Error::NotDue { reason, .. }) => {
+                return not_run(context, "skipped", &reason);
             }
-            context.prepare_state();
-            facts["reason"] = cadence.reason().into();
-        }
-
-        let inputs = cards.inputs(Timestamp::now())?;
-        inputs.warnings().iter().for_each(ui::warn);
-        facts["skipped_lines"] = inputs.skipped_lines().into();
-        let prompt = match inputs.prompt(&settings) {
-            Ok(prompt) => prompt,
-            Err(error) => return no_prompt(context, error),
+            Err(gdd_tandem::Error::Cards(error)) => return no_prompt(context, error),
+            Err(error) => return Err(error.into()),
         };
-        let facts = report::joined(facts, describe(&prompt));
+        let mut facts = json!({});
+        if let Some(reason) = run.reason() {
+            facts["reason"] = reason.into();
+        }
+        facts["skipped_lines"] = run.skipped_lines().into();
+        let prompt = run.prompt();
+        let facts = report::joined(facts, describe(prompt));
         if !self.print_prompt {
-            return self.ask(context, cards, &prompt, facts);
+            return self.ask(context, cards, &run, facts);
         }
         if context.json {
-            report::json(
-                "ok",
-                &[],
-                report::joined(facts, json!({"prompt": prompt.text()})),
-            )?;
+            let facts = report::joined(facts, json!({"prompt": prompt.text()}));
+            report::json("ok", &[], facts)?;
         } else {
             ui::out(prompt.text())?;
         }
         Ok(Exit::Done)
     }
 
-    fn ask(&self, context: &Context, cards: &Cards, prompt: &Prompt, facts: Value) -> Outcome {
-        let known = peers::load(context)?;
-        let deriver = match &self.by {
-            Some(spec) => Deriver::named(&known, spec, prompt)?,
-            None => Deriver::cheapest(&known, prompt).map_err(|error| {
-                Failure::from(error).hint("or give `gdd cards derive --print-prompt` to any model, and its reply to `gdd cards apply --from FILE`")
-            })?,
-        };
+    fn ask(&self, context: &Context, cards: &Cards, run: &Derivation, facts: Value) -> Outcome {
+        let deriver = run.deriver(&peers::load(context)?, self.by.as_deref());
+        let deriver = deriver.map_err(|error| match self.by {
+            Some(_) => Failure::from(error),
+            None => Failure::from(error).hint("or give `gdd cards derive --print-prompt` to any model, and its reply to `gdd cards apply --from FILE`"),
+        })?;
         let peer = deriver.peer().to_string();
         context.prepare_state();
         let (reply, answer) = {
             let spinner = ui::Spinner::new();
+            let tokens = run.prompt().estimated_tokens();
             spinner.doing(format!(
-                "Asking {} (about {} tokens)",
-                ui::safe(&peer),
-                prompt.estimated_tokens()
+                "Asking {} (about {tokens} tokens)",
+                ui::safe(&peer)
             ));
-            peers::run(async {
-                deriver
-                    .ask(self.timeout)
-                    .await
-                    .map_err(|error| peers::failure(&error))
-            })?
+            peers::run(async { Ok(deriver.ask(self.timeout).await) })?
+                .map_err(|error| peers::failure(&error))?
         };
         answer.warnings().iter().for_each(ui::warn);
         if answer.is_truncated() {
@@ -139,7 +127,7 @@ impl Args {
             ));
         }
 
-        let outcome = cards.receive(prompt, &reply, &self.merge.options().preview(!self.apply))?;
+        let outcome = run.merge(&reply, &self.merge.options().preview(!self.apply))?;
         if outcome.changes().is_empty() && !outcome.warnings().is_empty() {
             ui::status(format!(
                 "{} said: {}",
@@ -174,11 +162,8 @@ fn no_prompt(context: &Context, error: Error) -> Outcome {
         }
         Error::BudgetExceeded { used, budget, .. } => {
             if context.json {
-                report::json(
-                    "budget-exceeded",
-                    &[],
-                    json!({"used": used, "budget": budget}),
-                )?;
+                let facts = json!({"used": used, "budget": budget});
+                report::json("budget-exceeded", &[], facts)?;
             }
             Err(Failure::new(format!("budget-exceeded: {error}")).hint(
                 "raise --budget-tokens, lower --learnings or --sessions, or shorten the cards",

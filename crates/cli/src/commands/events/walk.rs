@@ -26,7 +26,7 @@ pub(super) fn run(args: &Args, chain: &Chain, context: &Context) -> Outcome {
     if context.json {
         print_json(&mut walk)?;
     } else {
-        draw(&mut walk, args.limit)?;
+        print_tree(&mut walk, args.limit)?;
     }
     if walk.end() == Some(&WalkEnd::UnknownId) {
         let failure = Failure::new(format!("no event's id starts with `{}`", args.id));
@@ -79,7 +79,7 @@ fn step(event: &Event) -> Vec<String> {
     lines
 }
 
-fn draw(walk: &mut Walk, limit: usize) -> Result<(), Failure> {
+fn print_tree(walk: &mut Walk, limit: usize) -> Result<(), Failure> {
     let mut steps = Vec::new();
     for event in walk.by_ref().take(limit) {
         steps.push(step(&event?));

@@ -15,14 +15,14 @@ use crate::ui::{self, CYAN, GREEN, RED, YELLOW, paint};
 /// How long `cancel` waits to see the runner stop.
 const STOPPING: Duration = Duration::from_secs(5);
 
-fn all(archive: &Archive) -> Result<Vec<Status>, Failure> {
+fn all_sessions(archive: &Archive) -> Result<Vec<Status>, Failure> {
     let listing = archive.list()?;
     listing.unreadable.iter().for_each(ui::warn);
     Ok(listing.sessions)
 }
 
 /// The named session, or else the newest for which `wanted` holds.
-fn pick(
+fn find_session(
     archive: &Archive,
     id: Option<String>,
     kind: &str,
@@ -30,7 +30,7 @@ fn pick(
 ) -> Result<Status, Failure> {
     match id {
         Some(id) => archive.status(&id).map_err(failure),
-        None => (all(archive)?.into_iter().find(wanted)).ok_or_else(|| {
+        None => (all_sessions(archive)?.into_iter().find(wanted)).ok_or_else(|| {
             Failure::new(format!("this project has no {kind}"))
                 .hint("`gdd synod list` shows its deliberations")
         }),
@@ -39,7 +39,7 @@ fn pick(
 
 pub(super) fn resume(context: &Context, council: &Council, id: Option<String>) -> Outcome {
     let archive = council.archive();
-    let status = pick(archive, id, "unfinished deliberation", |it| {
+    let status = find_session(archive, id, "unfinished deliberation", |it| {
         it.status != State::Complete
     })?;
     if status.status == State::Complete {
@@ -60,7 +60,7 @@ pub(super) fn resume(context: &Context, council: &Council, id: Option<String>) -
 }
 
 pub(super) fn cancel(context: &Context, archive: &Archive, id: Option<String>) -> Outcome {
-    let id = pick(archive, id, "running deliberation", |it| {
+    let id = find_session(archive, id, "running deliberation", |it| {
         it.status == State::Running
     })?
     .session_id;
@@ -78,7 +78,10 @@ pub(super) fn cancel(context: &Context, archive: &Archive, id: Option<String>) -
 }
 
 pub(super) fn status(context: &Context, archive: &Archive, id: Option<String>) -> Outcome {
-    describe(context, &pick(archive, id, "deliberation", |_| true)?)
+    describe(
+        context,
+        &find_session(archive, id, "deliberation", |_| true)?,
+    )
 }
 
 fn describe(context: &Context, status: &Status) -> Outcome {
@@ -115,7 +118,7 @@ fn state(status: &Status) -> String {
 }
 
 pub(super) fn list(context: &Context, archive: &Archive, limit: usize, offset: usize) -> Outcome {
-    let sessions = all(archive)?;
+    let sessions = all_sessions(archive)?;
     let total = sessions.len();
     let page: Vec<Status> = sessions.into_iter().skip(offset).take(limit).collect();
     if context.json {

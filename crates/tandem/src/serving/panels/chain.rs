@@ -3,10 +3,10 @@
 use gdd_event_chain::{Event, Filter};
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 
-use crate::Learner;
 use crate::learning::excerpt;
 use crate::learning::rewards::Evidence;
 use crate::learning::rows::is_call;
+use crate::{Learner, Project};
 
 const SHOWN_ROWS: usize = 100;
 /// Enough of the file's end for that many rows of the usual size.
@@ -14,19 +14,14 @@ const TAIL_BYTES: u64 = 128 << 10;
 const MOST_STEPS: usize = 500;
 
 /// The page's Chain tab, and each review's story beside its thread.
-#[derive(Debug, Clone)]
 pub(crate) struct ChainPanel {
-    learner: Learner,
+    pub(crate) project: Project,
+    pub(crate) learner: Learner,
 }
 
 impl ChainPanel {
-    /// The tab for a learner's project.
-    pub(crate) fn new(learner: Learner) -> ChainPanel {
-        ChainPanel { learner }
-    }
-
     fn latest(&self) -> Result<Block, PanelError> {
-        let chain = self.learner.project.chain()?;
+        let chain = self.project.chain()?;
         let length = chain.path().metadata().map_or(0, |file| file.len());
         let rows = chain.rows_from(length.saturating_sub(TAIL_BYTES), Filter::default())?;
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
@@ -38,7 +33,7 @@ impl ChainPanel {
             let time = time.map_or(excerpt(row.ts(), 30), |it| {
                 it.strftime("%Y-%m-%d %H:%M:%S").to_string()
             });
-            let what = Block::panel_link(words(row), self.slug(), row.id());
+            let what = Block::panel_link(summary(row), self.slug(), row.id());
             [
                 time.into(),
                 excerpt(row.agent(), 60).into(),
@@ -55,7 +50,7 @@ impl ChainPanel {
 
     /// The steps that led to a row, root first.
     fn walk(&self, id: &str) -> Result<Vec<Event>, PanelError> {
-        let walk = self.learner.project.chain()?.walk(id)?;
+        let walk = self.project.chain()?.walk(id)?;
         let mut steps = walk.take(MOST_STEPS).collect::<Result<Vec<_>, _>>()?;
         steps.reverse();
         Ok(steps)
@@ -78,25 +73,21 @@ impl Panel for ChainPanel {
         }
         let steps = self.walk(path)?;
         let mut blocks = vec![Block::heading("What led to this step")];
-        blocks.extend(
-            steps
-                .iter()
-                .find_map(review_link)
-                .map(|link| Block::row(["Review".into(), link])),
-        );
-        blocks.extend(story(&steps));
+        let link = steps.iter().find_map(review_link);
+        blocks.extend(link.map(|link| Block::row(["Review".into(), link])));
+        blocks.extend(round_trees(&steps));
         Ok((!steps.is_empty()).then_some(blocks))
     }
 
     fn on_review(&self, review_id: &str) -> Result<Vec<Block>, PanelError> {
         let latest = self.learner.latest_row(review_id)?;
         self.learner.catch_up();
-        Ok(story(&self.walk(&latest)?))
+        Ok(round_trees(&self.walk(&latest)?))
     }
 }
 
 /// A tree for each round, with a reviewer's calls beneath its claim.
-fn story(steps: &[Event]) -> Vec<Block> {
+fn round_trees(steps: &[Event]) -> Vec<Block> {
     let turn = |rows: &[Event]| Block::tree(step(&rows[0]), rows[1..].iter().map(step).collect());
     let rounds = steps
         .chunk_by(|_, next| next.outcome() != "revised")
@@ -110,24 +101,21 @@ fn story(steps: &[Event]) -> Vec<Block> {
 }
 
 fn step(row: &Event) -> Block {
-    let text = format!("{} · {}", excerpt(row.agent(), 60), words(row));
+    let text = format!("{} · {}", excerpt(row.agent(), 60), summary(row));
     let rewards = row.get("rewards").unwrap_or_default();
-    let rewards = rewards
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|reward| {
-            let evidence: Evidence = serde_json::from_value(reward["evidence"].clone()).ok()?;
-            let reviewer = excerpt(reward["reviewer"].as_str()?, 60);
-            Some(match evidence.is_success() {
-                true => Block::badge(format!("counts for {reviewer}"), Tone::Good),
-                false => Block::badge(format!("counts against {reviewer}"), Tone::Bad),
-            })
-        });
+    let rewards = rewards.as_array().into_iter().flatten();
+    let rewards = rewards.filter_map(|reward| {
+        let evidence: Evidence = serde_json::from_value(reward["evidence"].clone()).ok()?;
+        let reviewer = excerpt(reward["reviewer"].as_str()?, 60);
+        Some(match evidence.is_success() {
+            true => Block::badge(format!("counts for {reviewer}"), Tone::Good),
+            false => Block::badge(format!("counts against {reviewer}"), Tone::Bad),
+        })
+    });
     Block::row([outcome(row), text.into()].into_iter().chain(rewards))
 }
 
-fn words(row: &Event) -> String {
+fn summary(row: &Event) -> String {
     excerpt(row.summary().unwrap_or(row.outcome()), 500)
 }
 

@@ -4,7 +4,7 @@ use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 use gdd_synod::outcome::{
     Claim, Counsel, Decision, Objection, Panelist, Rating, Ruling, Standing, Winner,
 };
-use gdd_synod::{Archive, Error, Listing, Outcome, State, Status};
+use gdd_synod::{Archive, Error, Outcome, State, Status};
 
 const SLUG: &str = "council";
 const LISTED: usize = 500;
@@ -12,23 +12,14 @@ const LISTED: usize = 500;
 const SHORT_QUESTION: usize = 600;
 
 /// The page's Council tab.
-#[derive(Debug, Clone)]
 pub(crate) struct CouncilPanel {
-    archive: Archive,
+    pub(crate) archive: Archive,
 }
 
 impl CouncilPanel {
-    /// The tab for these deliberations.
-    pub(crate) fn new(archive: Archive) -> CouncilPanel {
-        CouncilPanel { archive }
-    }
-
-    fn front(&self) -> Result<Vec<Block>, Error> {
-        let Listing {
-            sessions,
-            unreadable,
-            ..
-        } = self.archive.list()?;
+    fn listing(&self) -> Result<Vec<Block>, Error> {
+        let listing = self.archive.list()?;
+        let sessions = &listing.sessions;
         let mut blocks = vec![Block::heading("Deliberations")];
         let rows = sessions.iter().take(LISTED).map(|it| {
             [
@@ -51,13 +42,8 @@ impl CouncilPanel {
                 sessions.len() - LISTED
             )));
         }
-        let warning = |error: &Error| {
-            Block::row([
-                Block::badge("unreadable", Tone::Bad),
-                error.to_string().into(),
-            ])
-        };
-        blocks.extend(unreadable.iter().map(warning));
+        let warning = |error| note("unreadable", Tone::Bad, error);
+        blocks.extend(listing.unreadable.iter().map(warning));
         Ok(blocks)
     }
 
@@ -73,10 +59,8 @@ impl CouncilPanel {
 
         let prompt = self.archive.prompt(id)?;
         if prompt.len() > SHORT_QUESTION {
-            blocks.push(Block::details(
-                "The whole question",
-                vec![Block::code(prompt)],
-            ));
+            let whole = vec![Block::code(prompt)];
+            blocks.push(Block::details("The whole question", whole));
         } else if prompt.trim() != status.title {
             blocks.push(Block::text(prompt));
         }
@@ -97,10 +81,8 @@ impl CouncilPanel {
         }
         let calls = self.archive.attempts(&status.session_id)?;
         let rows = calls.iter().map(|call| {
-            let result = call
-                .fault
-                .as_ref()
-                .map_or("answered".to_owned(), |it| it.to_string());
+            let fault = call.fault.as_ref();
+            let result = fault.map_or("answered".to_owned(), ToString::to_string);
             [
                 call.seat.clone(),
                 call.phase.to_string(),
@@ -126,7 +108,7 @@ impl Panel for CouncilPanel {
 
     fn view(&self, path: &str) -> Result<Option<Vec<Block>>, PanelError> {
         if path.is_empty() {
-            return Ok(Some(self.front()?));
+            return Ok(Some(self.listing()?));
         }
         match self.archive.status(path) {
             Err(Error::NotFound { .. } | Error::Ambiguous { .. }) => Ok(None),
@@ -143,16 +125,18 @@ impl Panel for CouncilPanel {
     }
 }
 
+fn note(label: &str, tone: Tone, text: impl ToString) -> Block {
+    Block::row([Block::badge(label, tone), text.to_string().into()])
+}
+
 fn link(text: &str, status: &Status) -> Block {
     Block::panel_link(text, SLUG, &status.session_id)
 }
 
 fn began(status: &Status) -> String {
     let time = status.created_at.parse::<jiff::Timestamp>();
-    time.map_or_else(
-        |_| String::new(),
-        |it| it.strftime("%Y-%m-%d %H:%M UTC").to_string(),
-    )
+    let time = time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    time.unwrap_or_default()
 }
 
 fn seconds(millis: u64) -> String {
@@ -177,50 +161,32 @@ fn decision(decision: Decision) -> Block {
 }
 
 fn report(outcome: &Outcome) -> Vec<Block> {
-    let upheld = outcome
-        .claims
-        .iter()
-        .filter(|it| it.standing == Standing::Upheld);
-    let usage = || outcome.usage.iter();
+    let claims = &outcome.claims;
+    let is_upheld = |claim: &&Claim| claim.standing == Standing::Upheld;
+    let upheld = claims.iter().filter(is_upheld).count();
+    let calls: usize = outcome.usage.iter().map(|usage| usage.calls).sum();
+    let times = outcome.usage.iter().map(|usage| usage.wall_ms);
     let mut blocks = vec![Block::figures([
         ("Seats that answered", outcome.panel.len().to_string()),
-        (
-            "Claims upheld",
-            format!("{} of {}", upheld.count(), outcome.claims.len()),
-        ),
+        ("Claims upheld", format!("{upheld} of {}", claims.len())),
         ("In dissent", outcome.dissent.len().to_string()),
-        (
-            "Calls",
-            usage().map(|it| it.calls).sum::<usize>().to_string(),
-        ),
-        (
-            "Time",
-            seconds(usage().map(|it| it.wall_ms).fold(0, u64::saturating_add)),
-        ),
+        ("Calls", calls.to_string()),
+        ("Time", seconds(times.fold(0, u64::saturating_add))),
     ])];
-    blocks.extend(outcome.degradation.iter().map(|it| {
-        Block::row([
-            Block::badge("degraded", Tone::Warning),
-            it.to_string().into(),
-        ])
-    }));
+    let degraded = |why| note("degraded", Tone::Warning, why);
+    blocks.extend(outcome.degradation.iter().map(degraded));
     // In a frame, so that a heading in the answer cannot pass for one of the page's.
     let title = match &outcome.written_by {
         Some(chair) => format!("The council's answer, written by {chair}"),
         None => "Not synthesised: one seat's answer, not the council's".to_owned(),
     };
-    blocks.push(Block::columns([(
-        title,
-        vec![Block::markdown(&outcome.answer)],
-    )]));
+    let answer = vec![Block::markdown(&outcome.answer)];
+    blocks.push(Block::columns([(title, answer)]));
 
     let left_out: Vec<[String; 4]> = (outcome.findings.iter())
         .filter_map(|it| {
-            let place = it
-                .path
-                .as_ref()
-                .zip(it.line)
-                .map(|(path, line)| format!("{path}:{line}"));
+            let place = it.path.as_ref().zip(it.line);
+            let place = place.map(|(path, line)| format!("{path}:{line}"));
             Some([
                 it.seat.clone()?,
                 it.severity.to_string(),
@@ -231,10 +197,8 @@ fn report(outcome: &Outcome) -> Vec<Block> {
         .collect();
     if !left_out.is_empty() {
         blocks.push(Block::heading("Also raised"));
-        blocks.push(Block::table(
-            ["Seat", "Severity", "Place", "Finding"],
-            left_out,
-        ));
+        let head = ["Seat", "Severity", "Place", "Finding"];
+        blocks.push(Block::table(head, left_out));
     }
 
     blocks.push(Block::heading("Dissent"));
@@ -282,12 +246,8 @@ fn report(outcome: &Outcome) -> Vec<Block> {
         Some(ruling) => blocks.extend(court(ruling)),
         None => blocks.push("No court sat.".into()),
     }
-    blocks.extend(
-        outcome
-            .skipped
-            .iter()
-            .map(|why| Block::text(format!("Skipped the {why}."))),
-    );
+    let skipped = |why| Block::text(format!("Skipped the {why}."));
+    blocks.extend(outcome.skipped.iter().map(skipped));
     blocks
 }
 
@@ -300,16 +260,15 @@ fn objections(objections: &[Objection]) -> Vec<String> {
 fn first_answer(member: &Panelist) -> (String, Vec<Block>) {
     let model = member.model.iter().filter(|it| !member.seat.ends_with(*it));
     let about: String = model.map(|model| format!(", {model}")).collect();
-    let verdict = member
-        .verdict
-        .iter()
-        .map(|it| Block::row([Block::badge("verdict", Tone::Neutral), Block::text(it)]));
+    let title = format!(
+        "{} · {} ({}{about})",
+        member.letter, member.seat, member.persona
+    );
+    let verdict = |text| note("verdict", Tone::Neutral, text);
+    let blocks = member.verdict.iter().map(verdict);
     (
-        format!(
-            "{} · {} ({}{about})",
-            member.letter, member.seat, member.persona
-        ),
-        verdict.chain([Block::markdown(&member.answer)]).collect(),
+        title,
+        blocks.chain([Block::markdown(&member.answer)]).collect(),
     )
 }
 
@@ -324,12 +283,7 @@ fn ledger_row(claim: &Claim) -> [Block; 5] {
     if !claim.supporters.is_empty() {
         said.insert(0, format!("Supported by {}", claim.supporters.join(", ")));
     }
-    said.extend(
-        claim
-            .ruling
-            .iter()
-            .map(|reason| format!("The judge: {reason}")),
-    );
+    said.extend(claim.ruling.iter().map(|why| format!("The judge: {why}")));
     [
         Block::text(&claim.id),
         Block::text(&claim.seat),
@@ -358,14 +312,11 @@ fn trust_row(member: &Panelist) -> Vec<Block> {
     });
     let figure =
         |value: Option<f64>| Block::text(value.map(|it| format!("{it:.2}")).unwrap_or_default());
-    let confidence = member
-        .confidence
-        .map(|it| it.to_string())
-        .unwrap_or_default();
+    let confidence = member.confidence.map(|own| own.to_string());
     [Block::text(&member.seat), figure(Some(trust.score)), rating]
         .into_iter()
         .chain(factors.map(figure))
-        .chain([confidence.into()])
+        .chain([confidence.unwrap_or_default().into()])
         .collect()
 }
 
@@ -375,10 +326,8 @@ fn court(ruling: &Ruling) -> Vec<Block> {
         Winner::Prosecution => Block::badge("the prosecution wins", Tone::Bad),
         other => Block::badge(other.to_string(), Tone::Warning),
     };
-    let judge = ruling
-        .judge
-        .iter()
-        .map(|judge| Block::text(format!("Judged by {judge}")));
+    let judged_by = |judge| Block::text(format!("Judged by {judge}"));
+    let judge = ruling.judge.iter().map(judged_by);
     let side = |role: &str, counsel: &Counsel| {
         let score = counsel
             .score
@@ -387,10 +336,8 @@ fn court(ruling: &Ruling) -> Vec<Block> {
         if !counsel.concessions.is_empty() {
             blocks.push(format!("Concedes {}.", counsel.concessions.join(", ")).into());
         }
-        (
-            format!("{role}: {}{}", counsel.seat, score.unwrap_or_default()),
-            blocks,
-        )
+        let title = format!("{role}: {}{}", counsel.seat, score.unwrap_or_default());
+        (title, blocks)
     };
     vec![
         Block::row(std::iter::once(winner).chain(judge)),

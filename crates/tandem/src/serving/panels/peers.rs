@@ -1,43 +1,26 @@
 //! The page's view of peers: who can be asked, how they have done, and what they have used.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use gdd_bandit::ArmStatus;
 use gdd_peer_registry::Peer;
-use gdd_review_broker::ReviewerTotals;
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
+use gdd_review_broker::{Broker, ReviewerTotals};
 
-use crate::{Learner, Peers};
+use crate::{Host, Peers, Project};
 
 const NONE: &str = "–";
 const RULES: &str = "A record estimates how often a reviewer's work holds up when checked, with a 95% \
     interval. It starts at 50%. It rises when you confirm a verdict or a patch is accepted, and falls \
     when there is no verdict, you overrule one or dismiss a finding, or the reviewer gives way.";
 
-type Load = dyn Fn() -> Result<Peers, String> + Send + Sync;
-
 /// The page's Peers tab.
 pub(crate) struct PeersPanel {
-    learner: Learner,
-    load: Box<Load>,
-}
-
-impl std::fmt::Debug for PeersPanel {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("PeersPanel").finish_non_exhaustive()
-    }
-}
-
-impl PeersPanel {
-    /// The tab for a learner's project. `load` is called for each view, so that a peer shows as
-    /// enabled without a restart.
-    pub(crate) fn new(
-        learner: Learner,
-        load: impl Fn() -> Result<Peers, String> + Send + Sync + 'static,
-    ) -> PeersPanel {
-        let load = Box::new(load);
-        PeersPanel { learner, load }
-    }
+    pub(crate) project: Project,
+    pub(crate) broker: Broker,
+    /// It is asked at each view, so that a peer shows as enabled without a restart.
+    pub(crate) host: Arc<dyn Host>,
 }
 
 impl Panel for PeersPanel {
@@ -53,20 +36,13 @@ impl Panel for PeersPanel {
         if !path.is_empty() {
             return Ok(None);
         }
-        let (peers, totals) = ((self.load)()?, self.learner.broker.reviewer_totals()?);
+        let (peers, totals) = (self.host.peers()?, self.broker.reviewer_totals()?);
         let mut blocks = vec![Block::heading("Peers")];
-        let posterior = self
-            .learner
-            .project
-            .bandit()?
-            .load()
-            .unwrap_or_else(|error| {
-                blocks.push(Block::row([
-                    Block::badge("no records", Tone::Bad),
-                    error.to_string().into(),
-                ]));
-                gdd_bandit::Posterior::new()
-            });
+        let posterior = self.project.bandit()?.load().unwrap_or_else(|error| {
+            let badge = Block::badge("no records", Tone::Bad);
+            blocks.push(Block::row([badge, error.to_string().into()]));
+            gdd_bandit::Posterior::new()
+        });
         let records = posterior.reviewers();
 
         let at_hand = |peer: &Peer| peer.is_detected() || peers.is_enabled(peer);

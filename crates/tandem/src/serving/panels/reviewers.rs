@@ -7,17 +7,9 @@ use gdd_review_broker::{Attempt, Broker};
 const SHOWN_ATTEMPTS: u32 = 100;
 
 /// The page's Reviewers tab.
-#[derive(Debug, Clone)]
 pub(crate) struct ReviewersPanel {
-    broker: Broker,
-    pool: Option<Pool>,
-}
-
-impl ReviewersPanel {
-    /// The tab for a broker, and the pool that this process runs, if any.
-    pub(crate) fn new(broker: Broker, pool: Option<Pool>) -> ReviewersPanel {
-        ReviewersPanel { broker, pool }
-    }
+    pub(crate) broker: Broker,
+    pub(crate) pool: Option<Pool>,
 }
 
 impl Panel for ReviewersPanel {
@@ -64,12 +56,8 @@ impl Panel for ReviewersPanel {
     fn on_review(&self, review_id: &str) -> Result<Vec<Block>, PanelError> {
         let mut blocks = Vec::new();
         for attempt in self.broker.history(review_id)?.attempts {
-            let title = format!(
-                "Round {}: {} ({})",
-                attempt.round,
-                who(&attempt),
-                attempt.cost()
-            );
+            let cost = attempt.cost();
+            let title = format!("Round {}: {} ({cost})", attempt.round, who(&attempt));
             blocks.push(Block::row([title.into(), outcome(&attempt)]));
             let reply = attempt.failure.and_then(|failure| failure.reply);
             blocks.extend(
@@ -82,10 +70,7 @@ impl Panel for ReviewersPanel {
 
 fn pool_blocks(pool: &Pool) -> Vec<Block> {
     let workers = pool.workers();
-    let busy = workers
-        .iter()
-        .filter(|worker| worker.review_id.is_some())
-        .count();
+    let busy = workers.iter().flat_map(|worker| &worker.review_id).count();
     let mut blocks = vec![Block::figures([
         ("Reviewers", pool.reviewers().collect::<Vec<_>>().join(", ")),
         ("At work", format!("{busy} of {}", pool.limits().max_size)),
@@ -112,11 +97,8 @@ fn link(review_id: &str) -> Block {
 }
 
 fn who(attempt: &Attempt) -> String {
-    match attempt
-        .model
-        .as_ref()
-        .filter(|model| !attempt.reviewer.ends_with(*model))
-    {
+    let model = attempt.model.as_ref();
+    match model.filter(|model| !attempt.reviewer.ends_with(*model)) {
         Some(model) => format!("{}, {model}", attempt.reviewer),
         None => attempt.reviewer.clone(),
     }

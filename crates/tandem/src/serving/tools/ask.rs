@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::shared::{Answer, Desk, Questions, given, lock, no_peer, refuse, waiting};
+use super::shared::{Answer, Questions, ToolState, lock, no_peer, non_blank, refuse, wait_until};
 use crate::{NoPeer, Peers};
 
 const CALL_LIMIT: Duration = Duration::from_secs(300);
@@ -21,14 +21,14 @@ const PROMPT_LIMIT: usize = 1 << 20;
 const AT_ONCE: usize = 4;
 const KEPT: usize = 64;
 
-pub(super) fn tools(desk: &Arc<Desk>) -> [Tool; 2] {
-    let ask = desk.tool(
+pub(super) fn tools(state: &Arc<ToolState>) -> [Tool; 2] {
+    let ask = state.tool(
         "ask_peer",
         "Put a prompt to another model, read-only. It sees none of this conversation. Waits up to \
          40 s. While the status is running, call get_peer_answer.",
         ask,
     );
-    let get = desk.tool(
+    let get = state.tool(
         "get_peer_answer",
         "Wait up to 40 s for a peer's answer.",
         get,
@@ -57,7 +57,7 @@ fn is_running(answer: &Value) -> bool {
     answer["status"] == "running"
 }
 
-async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
+async fn ask(state: Arc<ToolState>, call: Ask, until: Instant) -> Answer {
     if call.prompt.trim().is_empty() {
         return Err(refuse("the prompt is empty"));
     } else if call.prompt.len() > PROMPT_LIMIT {
@@ -66,18 +66,19 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
             "the prompt is over the limit of 1 MiB",
         ));
     }
-    let (name, role) = (given(call.peer), given(call.role));
-    let choose = move |desk: &Desk| choose(&desk.service.host.peers().map_err(refuse)?, name, role);
-    let peer = desk.unblock(choose).await?;
+    let (name, role) = (non_blank(call.peer), non_blank(call.role));
+    let choose =
+        move |state: &ToolState| choose(&state.service.host.peers().map_err(refuse)?, name, role);
+    let peer = state.unblock(choose).await?;
     let request = Request::new(call.prompt)
-        .folder(desk.service.project.root())
+        .folder(state.service.project.root())
         .timeout(CALL_LIMIT);
 
     let id = uuid::Uuid::new_v4().to_string();
     let start = json!({"ask_id": id, "status": "running", "peer": peer.name()});
     let (sender, answer) = watch::channel(start);
-    admit(&mut lock(&desk.questions), answer.clone())?;
-    desk.spawn(async move {
+    admit(&mut lock(&state.questions), answer.clone())?;
+    state.spawn(async move {
         let outcome = peer.ask(&request).await;
         sender.send_modify(|answer| match outcome {
             Ok(reply) => {
@@ -96,7 +97,7 @@ async fn ask(desk: Arc<Desk>, call: Ask, until: Instant) -> Answer {
             }
         });
     });
-    Ok(await_answer(answer, waiting(call.wait, until)).await)
+    Ok(await_answer(answer, wait_until(call.wait, until)).await)
 }
 
 fn choose(peers: &Peers, name: Option<String>, role: Option<String>) -> Result<Peer, Error> {
@@ -130,15 +131,15 @@ fn admit(questions: &mut Questions, new: watch::Receiver<Value>) -> Result<(), E
     Ok(())
 }
 
-async fn get(desk: Arc<Desk>, call: Get, until: Instant) -> Answer {
+async fn get(state: Arc<ToolState>, call: Get, until: Instant) -> Answer {
     let is_it = |it: &&watch::Receiver<Value>| it.borrow()["ask_id"] == call.ask_id;
-    let answer = lock(&desk.questions).iter().find(is_it).cloned();
+    let answer = lock(&state.questions).iter().find(is_it).cloned();
     let answer = answer.ok_or_else(|| {
         let message =
             format!("there is no such question among this server's last {KEPT}; ask again");
         Error::new(Code::NotFound, message)
     })?;
-    Ok(await_answer(answer, waiting(call.wait, until)).await)
+    Ok(await_answer(answer, wait_until(call.wait, until)).await)
 }
 
 async fn await_answer(mut answer: watch::Receiver<Value>, until: Instant) -> Value {

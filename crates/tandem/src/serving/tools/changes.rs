@@ -11,14 +11,15 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
-use super::shared::{Answer, Desk, given, refuse, waiting};
+use super::shared::{Answer, ToolState, non_blank, refuse, wait_until};
 use crate::reviewers::HUMAN;
 use crate::{Draft, Project, Proposed, Service, Source};
 
-pub(super) fn tool(desk: &Arc<Desk>) -> Tool {
+pub(super) fn tool(state: &Arc<ToolState>) -> Tool {
     let description = "Have all uncommitted changes reviewed; gdd reads the diff from git. Waits \
                        up to 40 s. While the status is pending or claimed, call get_review_status.";
-    desk.tool("review_changes", description, review)
+    state
+        .tool("review_changes", description, review)
         .only_for(Role::Proposer)
 }
 
@@ -55,20 +56,20 @@ struct Changes {
     category: Option<String>,
 }
 
-async fn review(desk: Arc<Desk>, call: Changes, until: Instant) -> Answer {
-    let until = waiting(call.wait, until);
-    let proposed = desk.unblock(move |desk| desk.propose(call)).await?;
+async fn review(state: Arc<ToolState>, call: Changes, until: Instant) -> Answer {
+    let until = wait_until(call.wait, until);
+    let proposed = state.unblock(move |state| state.propose(call)).await?;
     let id = proposed.review.id;
-    desk.adopt(&id);
-    if desk.attend(&id).await?.is_none() {
+    state.manage(&id);
+    if state.ensure_reviewer(&id).await?.is_none() {
         let is_settled = |now: &Review| now.status.is_decided() || now.needs_person.is_some();
-        if let Ok(settled) = timeout_at(until, desk.service.broker.wait(&id, is_settled)).await {
+        if let Ok(settled) = timeout_at(until, state.service.broker.wait(&id, is_settled)).await {
             settled?;
         }
     }
-    let mut answer = desk.status(json!({"review_id": id})).await?;
-    let history = desk
-        .unblock(move |desk| desk.service.broker.history(&id))
+    let mut answer = state.status(json!({"review_id": id})).await?;
+    let history = state
+        .unblock(move |state| state.service.broker.history(&id))
         .await?;
     let diff = history.proposal().and_then(|it| it.diff.as_ref());
     let files = diff.iter().flat_map(|diff| &diff.files);
@@ -87,25 +88,25 @@ async fn review(desk: Arc<Desk>, call: Changes, until: Instant) -> Answer {
     Ok(answer)
 }
 
-impl Desk {
+impl ToolState {
     fn propose(&self, mut call: Changes) -> Result<Proposed, Error> {
-        let checkout = self.checkout(given(call.worktree.take()))?;
+        let checkout = self.checkout(non_blank(call.worktree.take()))?;
         let mut draft = draft(&checkout, &mut call)?;
-        let or = |text, usual: &str| given(text).unwrap_or_else(|| usual.to_owned());
+        let or = |text, usual: &str| non_blank(text).unwrap_or_else(|| usual.to_owned());
         let mut identity = Identity::new(
             or(call.agent_type, "agent"),
             or(call.agent_role, "proposer"),
             or(call.phase, Identity::NO_PHASE),
         );
-        (identity.plan, identity.task) = (given(call.plan), given(call.task));
+        (identity.plan, identity.task) = (non_blank(call.plan), non_blank(call.task));
         draft.intent = Some(call.intent);
-        draft.description = given(call.description);
-        draft.category = given(call.category);
+        draft.description = non_blank(call.description);
+        draft.category = non_blank(call.category);
         draft.by = call.for_person.then(|| HUMAN.to_owned());
         let Service {
             project, broker, ..
         } = &self.service;
-        if let Some(prefix) = given(call.review_id) {
+        if let Some(prefix) = non_blank(call.review_id) {
             draft.revise(broker.history(&broker.resolve(&prefix)?)?);
         }
         project
@@ -114,27 +115,21 @@ impl Desk {
     }
 
     fn checkout(&self, worktree: Option<String>) -> Result<Project, Error> {
-        match worktree {
-            None => Ok(self.service.project.clone()),
-            Some(folder) => Project::at(
-                &self
-                    .service
-                    .project
-                    .worktree_around(&folder)
-                    .map_err(refuse)?,
-            )
-            .map_err(refuse),
-        }
+        let project = &self.service.project;
+        let Some(folder) = worktree else {
+            return Ok(project.clone());
+        };
+        Project::at(&project.worktree_around(&folder).map_err(refuse)?).map_err(refuse)
     }
 }
 
 fn draft(checkout: &Project, call: &mut Changes) -> Result<Draft, Error> {
-    let source = match (call.staged, given(call.revision.take()), call.no_diff) {
+    let source = match (call.staged, non_blank(call.revision.take()), call.no_diff) {
         (false, None, false) => Source::Uncommitted,
         (true, None, false) => Source::Staged,
         (false, Some(revision), false) => Source::Revision(revision),
         (false, None, true) => {
-            let plan = given(call.description.clone());
+            let plan = non_blank(call.description.clone());
             let plan = plan.ok_or_else(|| refuse("no_diff needs a description"))?;
             return Ok(Draft::from_plan(checkout, plan));
         }

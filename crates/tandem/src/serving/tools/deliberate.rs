@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::shared::{Answer, Desk, given, no_peer, refuse, waiting};
+use super::shared::{Answer, ToolState, no_peer, non_blank, refuse, wait_until};
 use crate::project::real_path;
 use crate::{Council, CouncilError};
 
@@ -20,14 +20,14 @@ use crate::{Council, CouncilError};
 pub(super) const AT_ONCE: usize = 2;
 const POLL: Duration = Duration::from_millis(100);
 
-pub(super) fn tools(desk: &Arc<Desk>) -> [Tool; 2] {
-    let start = desk.tool(
+pub(super) fn tools(state: &Arc<ToolState>) -> [Tool; 2] {
+    let start = state.tool(
         "deliberate",
         "Have a council of models debate a hard question, which takes minutes and many calls. \
          While the status is running, call get_deliberation.",
         start,
     );
-    let get = desk.tool(
+    let get = state.tool(
         "get_deliberation",
         "Wait up to 40 s for a council's answer and its dissent.",
         get,
@@ -55,27 +55,31 @@ struct Get {
     wait: Option<bool>,
 }
 
-async fn start(desk: Arc<Desk>, call: Start, until: Instant) -> Answer {
-    let place = desk.sittings.clone().try_acquire_owned().map_err(|_| {
-        let message =
-            format!("{AT_ONCE} deliberations are running; wait for one with get_deliberation");
-        Error::new(Code::WrongState, message)
-    })?;
-    let until = waiting(call.wait, until);
-    let (council, session, warnings) = desk.unblock(|desk| desk.convene(call)).await?;
+async fn start(state: Arc<ToolState>, call: Start, until: Instant) -> Answer {
+    let place = state
+        .council_slots
+        .clone()
+        .try_acquire_owned()
+        .map_err(|_| {
+            let message =
+                format!("{AT_ONCE} deliberations are running; wait for one with get_deliberation");
+            Error::new(Code::WrongState, message)
+        })?;
+    let until = wait_until(call.wait, until);
+    let (council, session, warnings) = state.unblock(|state| state.create_session(call)).await?;
     let (archive, id) = (council.archive().clone(), session.id().to_owned());
-    desk.spawn(async move {
+    state.spawn(async move {
         // The outcome, or the failure, is in the archive.
         let _ = council.run(session, None).await;
         drop(place);
     });
-    let mut answer = follow(&desk, archive, id, until).await?;
+    let mut answer = follow(&state, archive, id, until).await?;
     answer["warnings"] = warnings.into();
     Ok(answer)
 }
 
-impl Desk {
-    fn convene(&self, call: Start) -> Result<(Council, Session, Vec<String>), Error> {
+impl ToolState {
+    fn create_session(&self, call: Start) -> Result<(Council, Session, Vec<String>), Error> {
         let mut council = self.service.host.council().map_err(refuse)?;
         let peers = council.peers().clone();
         let fault = |error| match error {
@@ -88,10 +92,12 @@ impl Desk {
             }
             council.set_seats(&seats, "seats");
         }
-        if let Some(mode) = given(call.mode) {
+        if let Some(mode) = non_blank(call.mode) {
             council.set("mode", &mode, "mode").map_err(fault)?;
         }
-        let target = given(call.target).map(|it| self.target(&it)).transpose()?;
+        let target = non_blank(call.target)
+            .map(|it| self.target(&it))
+            .transpose()?;
         let request = council.request(&call.prompt, target.as_deref());
         let plan = request.map_err(fault)?.plan().map_err(refuse)?;
         let mut warnings = plan.warnings();
@@ -119,17 +125,23 @@ impl Desk {
     }
 }
 
-async fn get(desk: Arc<Desk>, call: Get, until: Instant) -> Answer {
-    let council = desk.unblock(|desk| desk.service.host.council().map_err(refuse));
+async fn get(state: Arc<ToolState>, call: Get, until: Instant) -> Answer {
+    let council = state.unblock(|state| state.service.host.council().map_err(refuse));
     let archive = council.await?.archive().clone();
-    follow(&desk, archive, call.session_id, waiting(call.wait, until)).await
+    follow(
+        &state,
+        archive,
+        call.session_id,
+        wait_until(call.wait, until),
+    )
+    .await
 }
 
 /// It reads the archive, since another process may be running the deliberation.
-async fn follow(desk: &Arc<Desk>, archive: Archive, id: String, until: Instant) -> Answer {
+async fn follow(state: &Arc<ToolState>, archive: Archive, id: String, until: Instant) -> Answer {
     loop {
         let (archive, id) = (archive.clone(), id.clone());
-        let answer = desk.unblock(move |_| {
+        let answer = state.unblock(move |_| {
             describe(&archive, &id).map_err(|error| match error {
                 gdd_synod::Error::NotFound { .. } | gdd_synod::Error::Ambiguous { .. } => {
                     Error::new(Code::NotFound, error)

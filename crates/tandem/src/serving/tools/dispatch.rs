@@ -6,7 +6,7 @@ use gdd_review_broker::mcp::Tool;
 use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
-use super::shared::{Answer, Desk, Turn, Turns, in_time, lock};
+use super::shared::{Answer, ToolState, Turn, Turns, lock, with_deadline};
 use crate::serving::PagePort;
 
 const STATUS: &str = "get_review_status";
@@ -14,40 +14,40 @@ const STATUS: &str = "get_review_status";
 pub(super) const AT_ONCE: usize = 3;
 
 /// `get_review_status`, which also starts a reviewer after a reply or a restart.
-pub(super) fn status_tool(desk: &Arc<Desk>) -> Option<Tool> {
-    let (plain, desk) = (desk.plain.tool(STATUS)?.clone(), desk.clone());
-    Some(plain.answered_by(move |arguments| in_time(poll(desk.clone(), arguments))))
+pub(super) fn status_tool(state: &Arc<ToolState>) -> Option<Tool> {
+    let (broker_tools, state) = (state.broker_tools.tool(STATUS)?.clone(), state.clone());
+    Some(broker_tools.answered_by(move |arguments| with_deadline(poll(state.clone(), arguments))))
 }
 
-async fn poll(desk: Arc<Desk>, arguments: Value) -> Answer {
+async fn poll(state: Arc<ToolState>, arguments: Value) -> Answer {
     if let Some(id) = arguments["review_id"].as_str()
         && arguments["wait"] == true
     {
-        if desk.attends_all {
-            desk.adopt(id);
+        if state.manages_all {
+            state.manage(id);
         }
-        desk.attend(id).await?;
+        state.ensure_reviewer(id).await?;
     }
-    desk.status(arguments).await
+    state.status(arguments).await
 }
 
-impl Desk {
-    pub(super) fn adopt(&self, id: &str) {
+impl ToolState {
+    pub(super) fn manage(&self, id: &str) {
         lock(&self.turns).entry(id.to_owned()).or_default();
     }
 
     /// The broker's answer to `get_review_status`, with what the proposer should do while it waits.
     pub(super) async fn status(self: &Arc<Self>, arguments: Value) -> Answer {
-        let mut answer = match self.plain.tool(STATUS) {
+        let mut answer = match self.broker_tools.tool(STATUS) {
             Some(tool) => tool.run(arguments).await?,
             None => json!({}),
         };
         let id = answer["id"].as_str().unwrap_or_default().to_owned();
         if answer["status"] == Status::Pending.as_str()
-            && let Some(why) = self.attend(&id).await?
+            && let Some(why) = self.ensure_reviewer(&id).await?
         {
             let review = id.clone();
-            let link = self.unblock(move |desk| Ok(desk.service.lasting_link(&review).ok()));
+            let link = self.unblock(move |state| Ok(state.service.lasting_link(&review).ok()));
             let link = link.await?;
             let page = (link.as_ref().map(|link| format!("open {link}, or "))).unwrap_or_default();
             answer["next"] = json!(format!(
@@ -61,17 +61,20 @@ impl Desk {
     }
 
     /// Starts a reviewer if the review needs one. Returns why only a person will judge it, if so.
-    pub(super) async fn attend(self: &Arc<Self>, id: &str) -> Result<Option<String>, Error> {
+    pub(super) async fn ensure_reviewer(
+        self: &Arc<Self>,
+        id: &str,
+    ) -> Result<Option<String>, Error> {
         if !lock(&self.turns).contains_key(id) {
             return Ok(None);
         }
         let id = id.to_owned();
-        self.unblock(move |desk| {
-            let history = desk.service.broker.history(&id)?;
+        self.unblock(move |state| {
+            let history = state.service.broker.history(&id)?;
             Ok(match &history.review {
                 review if review.status != Status::Pending => None,
                 review if review.needs_person.is_some() => review.needs_person.clone(),
-                _ => desk.find_reviewer(&history).err(),
+                _ => state.find_reviewer(&history).err(),
             })
         })
         .await
@@ -86,11 +89,8 @@ impl Desk {
             let turn = turn.filter(|turn| turn.occasion == occasion)?;
             Some(turn.ended.clone().map_or(Ok(()), Err))
         };
-        let pool = self
-            .service
-            .broker
-            .path()
-            .map(|path| PagePort::new(path).pool());
+        let database = self.service.broker.path();
+        let pool = database.map(|path| PagePort::new(path).pool());
         let mut pool = pool.iter().flatten();
         if pool.any(|name| wanted.is_none_or(|wanted| wanted == name)) {
             return Ok(());
@@ -118,9 +118,9 @@ impl Desk {
         }
         let ended = None;
         turns.insert(id.clone(), Some(Turn { occasion, ended }));
-        let (turns, seats) = (self.turns.clone(), self.seats.clone());
+        let (turns, reviewer_slots) = (self.turns.clone(), self.reviewer_slots.clone());
         self.spawn(async move {
-            let _seat = seats.acquire().await;
+            let _slot = reviewer_slots.acquire().await;
             let ended = match runner.run(&id, lineup.reviewers()).await {
                 Ok(_) => "its reviewer's turn ended without a verdict".to_owned(),
                 Err(error) => error.to_string(),

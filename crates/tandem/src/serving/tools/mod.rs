@@ -25,7 +25,7 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use self::shared::{Answer, Desk};
+use self::shared::{Answer, ToolState};
 use crate::Service;
 
 impl Service {
@@ -36,25 +36,25 @@ impl Service {
     /// so only for `review_changes`, as their clients may have reviewers of their own.
     pub fn tools(&self, role: Option<Role>) -> Tools {
         let tools = Tools::new(self.broker.clone());
-        let desk = Arc::new(Desk {
+        let state = Arc::new(ToolState {
             service: self.clone(),
-            plain: tools.clone(),
-            attends_all: role == Some(Role::Proposer),
+            broker_tools: tools.clone(),
+            manages_all: role == Some(Role::Proposer),
             tasks: Mutex::default(),
             turns: Arc::default(),
             questions: Mutex::default(),
-            seats: Arc::new(Semaphore::new(dispatch::AT_ONCE)),
-            sittings: Arc::new(Semaphore::new(deliberate::AT_ONCE)),
+            reviewer_slots: Arc::new(Semaphore::new(dispatch::AT_ONCE)),
+            council_slots: Arc::new(Semaphore::new(deliberate::AT_ONCE)),
         });
-        let cards = desk.tool(
+        let cards = state.tool(
             "get_peer_cards",
             "The user's standing guidance on how they work.",
             cards,
         );
-        let added = (dispatch::status_tool(&desk).into_iter())
-            .chain([changes::tool(&desk), cards.read_only()])
-            .chain(ask::tools(&desk))
-            .chain(deliberate::tools(&desk));
+        let added = (dispatch::status_tool(&state).into_iter())
+            .chain([changes::tool(&state), cards.read_only()])
+            .chain(ask::tools(&state))
+            .chain(deliberate::tools(&state));
         let tools = added.fold(tools, Tools::with_tool);
         role.into_iter().fold(tools, Tools::for_role)
     }
@@ -70,10 +70,11 @@ impl Service {
 #[derive(Deserialize, JsonSchema)]
 struct Nothing {}
 
-async fn cards(desk: Arc<Desk>, _: Nothing, _: Instant) -> Answer {
-    desk.unblock(|desk| {
-        let guidance = desk.service.project.cards().guidance();
-        Ok(json!({"guidance": guidance.map_err(|error| Error::new(Code::Storage, error))?}))
-    })
-    .await
+async fn cards(state: Arc<ToolState>, _: Nothing, _: Instant) -> Answer {
+    state
+        .unblock(|state| {
+            let guidance = state.service.project.cards().guidance();
+            Ok(json!({"guidance": guidance.map_err(|error| Error::new(Code::Storage, error))?}))
+        })
+        .await
 }

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use crate::{NoPeer, Peers, Service};
 
 /// How long a call waits for its work before it hands back an id to poll.
-const PATIENCE: Duration = Duration::from_secs(40);
+const LONGEST_WAIT: Duration = Duration::from_secs(40);
 /// No call takes longer: some clients drop one after a minute.
 const DEADLINE: Duration = Duration::from_secs(48);
 
@@ -37,42 +37,42 @@ pub(super) struct Turn {
 }
 
 /// What the tools share. No task holds it, so dropping it ends them.
-pub(super) struct Desk {
+pub(super) struct ToolState {
     pub(super) service: Service,
     /// The broker's tools as they were.
-    pub(super) plain: Tools,
-    pub(super) attends_all: bool,
+    pub(super) broker_tools: Tools,
+    pub(super) manages_all: bool,
     pub(super) tasks: Mutex<JoinSet<()>>,
     pub(super) turns: Arc<Mutex<Turns>>,
     pub(super) questions: Mutex<Questions>,
-    pub(super) seats: Arc<Semaphore>,
-    pub(super) sittings: Arc<Semaphore>,
+    pub(super) reviewer_slots: Arc<Semaphore>,
+    pub(super) council_slots: Arc<Semaphore>,
 }
 
-impl Desk {
+impl ToolState {
     /// A tool that answers in time. `run` is told until when it may wait.
     pub(super) fn tool<A, F>(
         self: &Arc<Self>,
         name: &str,
         description: &str,
-        run: fn(Arc<Desk>, A, Instant) -> F,
+        run: fn(Arc<ToolState>, A, Instant) -> F,
     ) -> Tool
     where
         A: DeserializeOwned + JsonSchema + 'static,
         F: Future<Output = Answer> + Send + 'static,
     {
-        let desk = self.clone();
+        let state = self.clone();
         Tool::new(name, description, move |arguments| {
-            in_time(run(desk.clone(), arguments, Instant::now() + PATIENCE))
+            with_deadline(run(state.clone(), arguments, Instant::now() + LONGEST_WAIT))
         })
     }
 
     pub(super) async fn unblock<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&Desk) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&ToolState) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let desk = self.clone();
-        self.service.broker.unblock(move |_| work(&desk)).await
+        let state = self.clone();
+        self.service.broker.unblock(move |_| work(&state)).await
     }
 
     pub(super) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
@@ -82,7 +82,7 @@ impl Desk {
     }
 }
 
-pub(super) async fn in_time(call: impl Future<Output = Answer>) -> Answer {
+pub(super) async fn with_deadline(call: impl Future<Output = Answer>) -> Answer {
     let late = |_| {
         let seconds = DEADLINE.as_secs();
         let message = format!("git or the disk took more than {seconds} seconds; call again");
@@ -110,12 +110,12 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// A blank argument is a missing one: models fill in what a schema offers.
-pub(super) fn given(text: Option<String>) -> Option<String> {
+pub(super) fn non_blank(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.trim().is_empty())
 }
 
 /// The moment until which a call waits, given its `wait` argument.
-pub(super) fn waiting(wait: Option<bool>, until: Instant) -> Instant {
+pub(super) fn wait_until(wait: Option<bool>, until: Instant) -> Instant {
     match wait {
         Some(false) => Instant::now(),
         _ => until,
@@ -129,7 +129,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_call_that_is_stuck_is_answered_within_50_seconds() {
         let start = Instant::now();
-        let answer = in_time(std::future::pending()).await;
+        let answer = with_deadline(std::future::pending()).await;
         assert_eq!(answer.unwrap_err().code(), Code::Storage);
         assert!(start.elapsed() < Duration::from_secs(50));
     }
