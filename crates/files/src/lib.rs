@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read text as people save it | [`read_text`], [`decode`] |
+//! | Write it back the same way | [`TextFormat`] |
 //! | Write without leaving half of it | [`replace`], [`append`] |
 //! | Take turns with other processes | [`Lock`] |
 //! | Check what someone else wrote | [`screen`] |
@@ -32,7 +33,7 @@ pub use append::append;
 pub use front_matter::split_front_matter;
 pub use lock::Lock;
 pub use replace::replace;
-pub use text::{decode, read_text};
+pub use text::{TextFormat, decode, read_text};
 
 /// Opens a file that `options` may create, making its folders only if they turn out to be missing.
 fn open_in_folders(options: &OpenOptions, path: &Path) -> io::Result<File> {

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use gdd_files::TextFormat;
 use jiff::Timestamp;
 
-use crate::encoding::Encoding;
 use crate::grounding::{self, Grounds};
 use crate::merge::merge;
 use crate::pending;
@@ -163,10 +163,10 @@ impl Cards {
                     .push(Conflict::new(ConflictKind::StaleProposal, target, message));
                 continue;
             }
-            let bytes = card
+            let format = card
                 .as_ref()
-                .map_or(Encoding::Utf8, |card| card.encoding)
-                .file(&after);
+                .map_or(TextFormat::default(), |card| card.format);
+            let bytes = format.encode(&after);
             Error::check_size(
                 format_args!("after this merge, {}", target.path()),
                 bytes.len(),

@@ -1,11 +1,11 @@
 use std::io;
 use std::ops::Range;
 
+use gdd_files::TextFormat;
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::encoding::Encoding;
 use crate::managed_regions::Layout;
 use crate::{Conflict, ConflictKind, Target, frontmatter, markdown};
 
@@ -36,7 +36,7 @@ const STALE_ABOVE_DAYS: u64 = 30;
 #[derive(Debug, Clone)]
 pub struct Card {
     target: Target,
-    pub(crate) encoding: Encoding,
+    pub(crate) format: TextFormat,
     pub(crate) text: String,
     pub(crate) yaml: Range<usize>,
     pub(crate) body_start: usize,
@@ -66,7 +66,7 @@ impl Card {
         let (yaml, body_start) = place.unwrap_or_default();
         Ok(Card {
             target,
-            encoding: Encoding::of(bytes),
+            format: TextFormat::of(bytes),
             text,
             yaml,
             body_start,
@@ -147,20 +147,12 @@ impl Card {
         }
         found
     }
-
-    /// The line end of the card's first line.
-    pub(crate) fn line_end(&self) -> &'static str {
-        match self.text.split_once('\n') {
-            Some((first, _)) if first.ends_with('\r') => "\r\n",
-            _ => "\n",
-        }
-    }
 }
 
 /// The SHA-256 of a card's file, in hex. A missing card counts as an empty file.
 pub(crate) fn digest(card: Option<&Card>) -> String {
     let bytes = card
-        .map(|card| card.encoding.file(&card.text))
+        .map(|card| card.format.encode(&card.text))
         .unwrap_or_default();
     Sha256::digest(bytes)
         .iter()

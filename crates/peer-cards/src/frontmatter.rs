@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::Target;
-use crate::encoding::printable_json;
 use crate::markdown::{self, spliced};
+use crate::printable_json::printable_json;
 
 pub(crate) type Fields = Map<String, Value>;
 

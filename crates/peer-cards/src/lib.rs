@@ -33,7 +33,6 @@ mod apply;
 mod cadence;
 mod card;
 mod conflict;
-mod encoding;
 mod error;
 mod frontmatter;
 #[cfg(any(test, fuzzing))]
@@ -45,6 +44,7 @@ mod markdown;
 mod merge;
 mod outcome;
 mod pending;
+mod printable_json;
 mod prompt;
 mod record;
 mod reply;

@@ -113,7 +113,11 @@ pub(crate) fn merge(
     }
 
     let layout = Layout::of(body);
-    let mut draft = Draft::new(body, &layout, card.map_or("\n", Card::line_end));
+    let mut draft = Draft::new(
+        body,
+        &layout,
+        card.map_or("\n", |card| card.format.line_end()),
+    );
     let mut seen = HashSet::new();
     for section in &sections {
         let may_be_empty = options.allow_emptying && !section.heading.is_empty();
@@ -170,13 +174,13 @@ fn uneditable() -> Objection {
 fn updated_head(card: &Card, options: &Merge) -> Option<String> {
     let mut yaml = frontmatter::with_updated(&card.text[card.yaml.clone()], options.now)?;
     if let Some(session) = &options.session {
-        yaml = frontmatter::with_session(&yaml, session, card.line_end())?;
+        yaml = frontmatter::with_session(&yaml, session, card.format.line_end())?;
     }
     let head = spliced(&card.text[..card.body_start], [(card.yaml.clone(), yaml)]);
     Some(if head.ends_with('\n') {
         head
     } else {
-        head + card.line_end()
+        head + card.format.line_end()
     })
 }
 

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::encoding::printable_json;
+use crate::printable_json::printable_json;
 use crate::rows::{self, Row};
 use crate::{Error, Inputs, ModelSize, Settings, Target, card, grounding};
 

@@ -5,10 +5,10 @@ use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+use gdd_files::TextFormat;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::encoding::Encoding;
 use crate::rows::{Rows, VERSION};
 use crate::store::{LEARNINGS, SESSIONS};
 use crate::{Cards, Error, stamp};
@@ -297,12 +297,12 @@ impl Cards {
             // The end of the file may hold rows of a later batch, from a copier that died.
             return Ok((0, since));
         }
-        let encoding = Encoding::of(&known);
-        let is_torn = !known.is_empty() && !known.ends_with(&encoding.fragment("\n"));
+        let format = TextFormat::of(&known);
+        let is_torn = !known.is_empty() && !known.ends_with(&format.encode_part("\n"));
         let mut text = String::from(if is_torn { "\n" } else { "" });
         text.extend(lines.iter().map(|(_, line)| line.as_str()));
         let append = || {
-            let file = gdd_files::append(&path, &encoding.fragment(&text))?;
+            let file = gdd_files::append(&path, &format.encode_part(&text))?;
             file.sync_all()?;
             file.metadata()
         };

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::io;
 
+use gdd_files::TextFormat;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
-use crate::encoding::Encoding;
 use crate::store::LEARNINGS;
 
 /// The `schema_version` of the rows that this crate writes.
@@ -60,12 +60,11 @@ impl Rows {
     pub(crate) fn parse(file: &'static str, bytes: &[u8]) -> io::Result<Rows> {
         // UTF-8 is not decoded as a whole, because a line cut short may end inside a character.
         let decoded;
-        let bytes = match Encoding::of(bytes) {
-            Encoding::Utf8 | Encoding::MarkedUtf8 => bytes,
-            Encoding::Utf16Little | Encoding::Utf16Big => {
-                decoded = gdd_files::decode(bytes)?;
-                decoded.as_bytes()
-            }
+        let bytes = if TextFormat::of(bytes).is_utf16() {
+            decoded = gdd_files::decode(bytes)?;
+            decoded.as_bytes()
+        } else {
+            bytes
         };
         let mut found = Rows {
             file,

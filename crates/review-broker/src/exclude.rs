@@ -1,5 +1,7 @@
+use std::path::{MAIN_SEPARATOR, Path};
+
 use gdd_reviewer::skip::is_lock_file;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::Error;
 
@@ -8,12 +10,13 @@ use crate::Error;
 /// Patterns work as in `.gitignore`, without `!`: one with no slash but a trailing one matches at
 /// any depth, `*` stops at a slash, and naming a folder names all that is in it.
 #[derive(Debug, Clone, Default)]
-pub struct Exclusions(Option<GlobSet>);
+pub struct Exclusions(Option<Gitignore>);
 
 impl Exclusions {
     /// Exactly these patterns.
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Exclusions, Error> {
-        let mut set = GlobSetBuilder::new();
+        let mut set = GitignoreBuilder::new(".");
+        set.allow_unclosed_class(false);
         for pattern in patterns {
             let given = pattern.as_ref().trim();
             if given.starts_with('!') {
@@ -28,22 +31,16 @@ impl Exclusions {
                 None if body.contains('/') => body.to_owned(),
                 None => format!("**/{body}"),
             };
-            let inside = format!("{}/**", base.trim_end_matches("/**"));
-            for glob in [Some(inside), (!given.ends_with('/')).then_some(base)]
-                .into_iter()
-                .flatten()
+            // A last part of `**` names files as well, even before a slash.
+            let is_folder = given.ends_with('/') && base.rsplit('/').next() != Some("**");
+            // The leading slash keeps a `#` from starting a comment.
+            let line = format!("/{base}{}", if is_folder { "/" } else { "" });
+            if let Err(ignore::Error::Glob { err, .. }) =
+                set.add_line(None, &line.replace(MAIN_SEPARATOR, "/"))
             {
-                set.add(
-                    GlobBuilder::new(&glob)
-                        .literal_separator(true)
-                        .build()
-                        .map_err(|error| {
-                            Error::invalid(format!(
-                                "the pattern `{given}` is malformed: {}",
-                                error.kind()
-                            ))
-                        })?,
-                );
+                return Err(Error::invalid(format!(
+                    "the pattern `{given}` is malformed: {err}"
+                )));
             }
         }
         Ok(Exclusions(Some(set.build().map_err(Error::invalid)?)))
@@ -51,10 +48,15 @@ impl Exclusions {
 
     /// Whether a path, from the top of the work tree, is excluded.
     pub fn matches(&self, path: &str) -> bool {
-        match &self.0 {
-            Some(patterns) => patterns.is_match(path),
-            None => is_lock_file(path),
-        }
+        let Some(patterns) = &self.0 else {
+            return is_lock_file(path);
+        };
+        // `matched_path_or_any_parents` panics on an absolute path, and lets `*/` match the top folder.
+        let mut folders = Path::new(path).ancestors().skip(1);
+        patterns.matched(path, false).is_ignore()
+            || folders.any(|folder| {
+                folder.parent().is_some() && patterns.matched(folder, true).is_ignore()
+            })
     }
 }
 
@@ -86,5 +88,20 @@ mod tests {
             assert!(!it.matches(path), "{path}");
         }
         assert!(Exclusions::new(["[a"]).is_err() && Exclusions::new(["!a"]).is_err());
+    }
+
+    #[test]
+    fn unusual_patterns_and_paths_are_taken_as_written() {
+        for (pattern, path, is_excluded) in [
+            ("#*#", "a/#b#", true),
+            ("./a", "a", true),
+            ("./a", "b/a", false),
+            ("gen/**/", "gen/a", true),
+            ("*/", "a", false),
+            ("a", "/b", false),
+        ] {
+            let exclusions = Exclusions::new([pattern]).unwrap();
+            assert_eq!(exclusions.matches(path), is_excluded, "{pattern} {path}");
+        }
     }
 }

@@ -112,6 +112,32 @@ fn enabling_keeps_the_rest_of_the_file_and_its_style() {
 }
 
 #[test]
+fn enabling_and_disabling_keep_the_encoding_and_the_layout() {
+    let sandbox = sandbox();
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let file = |section: &str| -> Vec<u8> {
+            let text =
+                format!("\u{feff}{{\r\n\t\"é\":[1.50,2],\r\n\r\n\t\"peer_cli\": {section}\r\n}}");
+            text.encode_utf16().flat_map(unit).collect()
+        };
+        let one = r#"{"enabled_peers": ["qwen"]}"#;
+        let two = r#"{"enabled_peers": ["qwen", "codex"]}"#;
+        let new = "{\r\n\t\t\"enabled_peers\": [\r\n\t\t\t\"codex\"\r\n\t\t]\r\n\t}";
+        for (before, command, name, after) in [
+            (one, "enable", "codex", two),
+            (two, "disable", "codex", one),
+            (one, "disable", "qwen", r#"{"enabled_peers": []}"#),
+            ("null", "enable", "codex", new),
+        ] {
+            sandbox.write(CONFIG, file(before));
+            sandbox.gdd(&["peers", command, name]).exits(0);
+            let saved = std::fs::read(sandbox.root().join(CONFIG)).unwrap();
+            assert_eq!(saved, file(after), "{command} {name} in {before}");
+        }
+    }
+}
+
+#[test]
 fn bad_input_changes_nothing() {
     let sandbox = sandbox();
     sandbox

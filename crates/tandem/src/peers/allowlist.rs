@@ -6,9 +6,11 @@
 //! once, while a tracked list is read from the base.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use gdd_git::{Git, Repository};
+use gdd_files::TextFormat;
 use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,6 +18,7 @@ use serde_json::{Value, json};
 use crate::project::real_path;
 use crate::settings::base::{BaseFile, Version};
 use crate::settings::ignored_edits::WorkingCopy;
+use crate::settings::json_edit::{self, Originals};
 use crate::{ConfigFile, Error, Project};
 
 const FILE: &str = ".design/config.json";
@@ -157,9 +160,14 @@ impl Allowlist {
         let left_out = self.source.as_ref().filter(|(file, _)| {
             !path.exists() && self.project.copy_of(file) == WorkingCopy::NotCheckedOut
         });
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(Error::io(&path))?,
+        };
+        let mut text = gdd_files::decode(&bytes).map_err(Error::io(&path))?;
         let file = match left_out {
             Some((_, committed)) => committed.clone(),
-            None => ConfigFile::load(&path)?,
+            None => ConfigFile::parse(&path, &text)?,
         };
         let before: Option<Vec<Value>> = file.get(KEY)?;
         let names: Vec<String> = peers.iter().map(|peer| peer.name().to_owned()).collect();
@@ -180,9 +188,13 @@ impl Allowlist {
         }
         if before.as_ref() != Some(&list) && (before.is_some() || enable || !self.users.is_empty())
         {
-            let mut settings: Value = file.whole()?;
-            settings["peer_cli"]["enabled_peers"] = Value::Array(list);
-            write_in_its_own_style(&path, &settings).map_err(Error::io(&path))?;
+            let format = TextFormat::of(&bytes);
+            let settings: Value = file.whole()?;
+            if text.trim().is_empty() {
+                text = format!("{settings:#}{}", format.line_end());
+            }
+            splice_list(&mut text, &settings, &list).map_err(|problem| file.fault(problem))?;
+            gdd_files::replace(&path, &format.encode(&text)).map_err(Error::io(&path))?;
         }
         self.read(registry)
     }
@@ -213,29 +225,28 @@ fn known_names(entries: &[Value], registry: &Registry) -> Vec<String> {
     names
 }
 
-/// Keeps the file's indentation, line endings and byte-order mark.
-fn write_in_its_own_style(path: &Path, settings: &Value) -> std::io::Result<()> {
-    let old = std::fs::read(path).unwrap_or_default();
-    let old = String::from_utf8_lossy(&old);
-    let indents = old
-        .lines()
-        .filter_map(|line| line.split_once('"'))
-        .map(|(indent, _)| indent);
-    let mut indents =
-        indents.filter(|it| !it.is_empty() && it.chars().all(|c| c == ' ' || c == '\t'));
-    let style =
-        serde_json::ser::PrettyFormatter::with_indent(indents.next().unwrap_or("  ").as_bytes());
-    let mut bytes = Vec::from(if old.starts_with('\u{feff}') {
-        "\u{feff}"
-    } else {
-        ""
-    });
-    settings.serialize(&mut serde_json::Serializer::with_formatter(
-        &mut bytes, style,
-    ))?;
-    let text = String::from_utf8_lossy(&bytes) + "\n";
-    let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    gdd_files::replace(path, text.replace('\n', newline).as_bytes())
+/// Makes `list` the allowlist in `text`, which holds `settings`. Entries that stay are not touched.
+fn splice_list(text: &mut String, settings: &Value, list: &[Value]) -> Result<(), String> {
+    let path = ["peer_cli", "enabled_peers"];
+    let originals = &mut Originals::new();
+    if settings["peer_cli"].is_null() {
+        let section = json!({"enabled_peers": list});
+        return json_edit::set(text, &["peer_cli"], section, originals).map(drop);
+    }
+    let before = settings["peer_cli"]["enabled_peers"].as_array();
+    // Removing the last entry would remove the list too, and so enable the user's usual peers.
+    let Some(before) = before.filter(|_| !list.is_empty()) else {
+        return json_edit::set(text, &path, json!(list), originals).map(drop);
+    };
+    for entry in list.iter().filter(|entry| !before.contains(entry)) {
+        json_edit::push(text, &path, entry, originals)?;
+    }
+    for (index, entry) in before.iter().enumerate().rev() {
+        if !list.contains(entry) {
+            json_edit::remove_child(text, &path, index, originals)?;
+        }
+    }
+    Ok(())
 }
 
 /// Asks about the real file, in its own folder and in any case, so that a link, a submodule or
@@ -319,6 +330,7 @@ impl Confirmations {
             list.extend(names.iter().filter(|_| gains).cloned());
         }
         confirmed.disabled.retain(|_, list| !list.is_empty());
-        write_in_its_own_style(&self.path, &json!(confirmed)).map_err(Error::io(&self.path))
+        let text = format!("{:#}\n", json!(confirmed));
+        gdd_files::replace(&self.path, text.as_bytes()).map_err(Error::io(&self.path))
     }
 }

@@ -5,4 +5,5 @@ pub(crate) mod config_file;
 pub(crate) mod gate;
 pub(crate) mod ignored_edits;
 pub(crate) mod planning;
+pub(crate) mod json_edit;
 pub(crate) mod review;

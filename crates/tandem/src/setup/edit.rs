@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::lines::Block;
 use super::manager_entry::ManagerEntry;
-use super::receipt::Originals;
 use super::server::Server;
-use super::{gsd, hook, json};
+use super::{gsd, hook};
+use crate::settings::json_edit::{self, Originals};
 
 /// The key in [`Originals`] of a file that existed with nothing of the user's in it.
 const WHOLE_FILE: &str = "file";
@@ -130,14 +130,14 @@ impl Edit {
             Edit::Item(path, item, is_ours) => match find(text, path, *is_ours)? {
                 Some((_, found)) if hook::starts_alike(&found, item) => Ok(()),
                 Some((index, _)) => {
-                    json::push(text, path, item, originals)?;
-                    json::remove_child(text, path, index, originals)
+                    json_edit::push(text, path, item, originals)?;
+                    json_edit::remove_child(text, path, index, originals)
                 }
-                None => json::push(text, path, item, originals),
+                None => json_edit::push(text, path, item, originals),
             },
-            Edit::Setting(path, value) => match json::get(text, path)? {
+            Edit::Setting(path, value) => match json_edit::get(text, path)? {
                 Some(_) => Ok(()),
-                None => json::set(text, path, value.clone(), originals).map(drop),
+                None => json_edit::set(text, path, value.clone(), originals).map(drop),
             },
             Edit::Checkpoint(block) => {
                 gsd::allow_tools(text, block.find(text)?.is_none(), originals)?;
@@ -154,11 +154,11 @@ impl Edit {
             Edit::Manager(entry) => entry.remove(text, originals),
             Edit::Server(server) => server.remove(text, originals),
             Edit::Item(path, _, is_ours) => match find(text, path, *is_ours)? {
-                Some((index, _)) => json::remove_child(text, path, index, originals),
+                Some((index, _)) => json_edit::remove_child(text, path, index, originals),
                 None => Ok(()),
             },
-            Edit::Setting(path, value) => match json::get(text, path)? {
-                Some(found) if found == *value => json::unset(text, path, originals),
+            Edit::Setting(path, value) => match json_edit::get(text, path)? {
+                Some(found) if found == *value => json_edit::unset(text, path, originals),
                 _ => Ok(()),
             },
             Edit::Checkpoint(block) => {
@@ -176,7 +176,7 @@ fn find(
     path: &[&str],
     is_ours: fn(&Value) -> bool,
 ) -> Result<Option<(usize, Value)>, String> {
-    Ok(match json::get(text, path)? {
+    Ok(match json_edit::get(text, path)? {
         Some(Value::Array(items)) => items.into_iter().enumerate().find(|(_, it)| is_ours(it)),
         _ => None,
     })

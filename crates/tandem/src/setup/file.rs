@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use gdd_files::TextFormat;
+
 use crate::project::real_path;
 
 /// A file as it is, and as it would be.
@@ -26,13 +28,7 @@ impl File {
     }
 
     pub(super) fn encode(&self, text: &str) -> Vec<u8> {
-        let marked = format!("\u{feff}{text}");
-        match self.bytes.as_deref().unwrap_or_default() {
-            [0xFF, 0xFE, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            [0xFE, 0xFF, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            [0xEF, 0xBB, 0xBF, ..] => marked.into(),
-            _ => text.into(),
-        }
+        TextFormat::of(self.bytes.as_deref().unwrap_or_default()).encode(text)
     }
 }
 

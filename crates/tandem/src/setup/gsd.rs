@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::edit::{Edit, Step};
 use super::lines::{self, Block};
-use super::receipt::Originals;
 use super::{Client, Setup};
 use crate::Error;
+use crate::settings::json_edit::Originals;
 
 const TOOLS: &str = "mcp__gsdreview__*";
 const LIST_ITEM: &str = "- mcp__gsdreview__*";
@@ -129,13 +129,12 @@ fn checkpoints(install: &Path) -> Vec<(&'static str, Vec<PathBuf>, &'static str)
 
 /// The lines of the front matter's list of tools. Without one, every tool is allowed.
 fn tool_lines(text: &str) -> Vec<(Range<usize>, &str)> {
-    let mut lines = lines::spans(text).skip_while(|it| it.1.trim().is_empty());
-    if lines.next().is_none_or(|it| it.1.trim() != "---") {
+    let Some((front_matter, _)) = gdd_files::split_front_matter(text) else {
         return Vec::new();
-    }
+    };
     let is_key = |line: &str| line.starts_with("tools:") || line.starts_with("allowed-tools:");
-    let mut rest = lines
-        .take_while(|it| it.1.trim() != "---")
+    let mut rest = lines::spans(text)
+        .filter(|(span, _)| front_matter.contains(&span.start))
         .filter(|it| !it.1.trim().is_empty() && !it.1.trim().starts_with('#'))
         .skip_while(|it| !is_key(it.1));
     let key = rest.next();

@@ -7,9 +7,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::json;
 use super::lines::{self, Block};
-use super::receipt::Originals;
+use crate::settings::json_edit::{self, Originals};
 
 /// The script that lefthook's hooks read, as a word of the shell.
 pub(super) const LEFTHOOK_SCRIPT: &str = r#""$(git rev-parse --git-common-dir)/gdd/lefthook.sh""#;
@@ -53,7 +52,9 @@ impl Format {
     pub(super) fn rc(self, text: &str) -> Result<Option<String>, String> {
         let rc = match self {
             Format::Yaml => parse_yaml(text)?["rc"].as_str().map(str::to_owned),
-            Format::Json => json::get(text, &["rc"])?.and_then(|rc| Some(rc.as_str()?.to_owned())),
+            Format::Json => {
+                json_edit::get(text, &["rc"])?.and_then(|rc| Some(rc.as_str()?.to_owned()))
+            }
             Format::Toml => {
                 let document = toml_edit::Document::parse(text);
                 let document = document.map_err(|error| format!("not valid TOML: {error}"))?;
@@ -77,7 +78,7 @@ impl ManagerEntry {
     pub(super) fn remove(self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
             ManagerEntry::Lefthook(Format::Json) => match Format::Json.rc(text)?.as_deref() {
-                Some(LEFTHOOK_SCRIPT) => json::unset(text, &["rc"], originals),
+                Some(LEFTHOOK_SCRIPT) => json_edit::unset(text, &["rc"], originals),
                 _ => Ok(()),
             },
             ManagerEntry::Lefthook(_) => Block::comment(NAME, "", String::new()).remove(text),
@@ -94,7 +95,12 @@ fn add_rc(format: Format, text: &mut String, originals: &mut Originals) -> Resul
         Format::Yaml => Block::comment(NAME, "", format!("rc: '{LEFTHOOK_SCRIPT}'")).add(text)?,
         // In TOML, only a key above every table belongs to none.
         Format::Toml => Block::script(NAME, format!("rc = '{LEFTHOOK_SCRIPT}'")).add(text)?,
-        Format::Json => drop(json::set(text, &["rc"], LEFTHOOK_SCRIPT.into(), originals)?),
+        Format::Json => drop(json_edit::set(
+            text,
+            &["rc"],
+            LEFTHOOK_SCRIPT.into(),
+            originals,
+        )?),
     }
     match format.rc(text) {
         Ok(Some(rc)) if rc == LEFTHOOK_SCRIPT => Ok(()),

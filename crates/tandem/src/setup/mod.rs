@@ -24,7 +24,6 @@ mod edit;
 mod file;
 mod gsd;
 mod hook;
-mod json;
 mod lines;
 mod manager_entry;
 mod managers;

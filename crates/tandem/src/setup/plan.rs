@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::edit::{Edit, Step};
 use super::file::{self, File};
-use super::receipt::{Originals, Receipt};
+use super::receipt::Receipt;
 use super::{Setup, hook};
 use crate::Error;
+use crate::settings::json_edit::Originals;
 
 /// The key in [`Originals`] of a setting that the user had made already.
 const KEPT: &str = "kept";

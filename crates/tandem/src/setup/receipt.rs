@@ -15,12 +15,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::json_edit::Originals;
 use crate::{ConfigFile, Error};
 
 const VERSION: u64 = 1;
-
-/// The text that gdd replaced in one file, by place.
-pub(super) type Originals = BTreeMap<String, String>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -9,8 +9,8 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use toml_edit::{Document, Item, Table};
 
-use super::receipt::Originals;
-use super::{json, lines};
+use super::lines;
+use crate::settings::json_edit::{self, Originals};
 
 const NAME: &str = "gsdreview";
 const ARGUMENTS: [&str; 3] = ["mcp", "--role", "proposer"];
@@ -36,19 +36,19 @@ impl Server {
         let Some(fields) = &self.json_fields else {
             return self.add_table(text, originals);
         };
-        match json::get(text, &JSON_PATH)?.filter(is_our_entry) {
+        match json_edit::get(text, &JSON_PATH)?.filter(is_our_entry) {
             Some(entry)
                 if entry["command"] == self.program || is_wrapped(entry["args"][0].as_str()) => {}
             Some(_) => {
                 let path = [JSON_PATH[0], NAME, "command"];
-                json::set(text, &path, json!(self.program), originals)?;
+                json_edit::set(text, &path, json!(self.program), originals)?;
             }
             None => {
                 let mut entry = fields.clone();
                 entry["command"] = json!(self.program);
                 entry["args"] = json!(ARGUMENTS);
-                if let Some(old) = json::set(text, &JSON_PATH, entry, originals)? {
-                    originals.insert(json::pointer(&JSON_PATH), old);
+                if let Some(old) = json_edit::set(text, &JSON_PATH, entry, originals)? {
+                    originals.insert(json_edit::pointer(&JSON_PATH), old);
                 }
             }
         }
@@ -63,8 +63,8 @@ impl Server {
         if self.json_fields.is_none() {
             return remove_table(text, originals);
         }
-        match json::get(text, &JSON_PATH)?.filter(is_our_entry) {
-            Some(_) => json::unset(text, &JSON_PATH, originals),
+        match json_edit::get(text, &JSON_PATH)?.filter(is_our_entry) {
+            Some(_) => json_edit::unset(text, &JSON_PATH, originals),
             None => Ok(()),
         }
     }

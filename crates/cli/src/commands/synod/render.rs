@@ -1,8 +1,10 @@
 //! The report: Markdown for a pipe, and the same text styled for a terminal.
 
 use std::io::IsTerminal;
+use std::ops::Range;
 
 use anstyle::Style;
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use unicode_width::UnicodeWidthStr;
 
 use crate::Outcome;
@@ -28,52 +30,63 @@ pub(super) fn outcome(context: &Context, outcome: &gdd_synod::Outcome) -> Outcom
     Ok(Exit::Done)
 }
 
+/// Lays out fenced code and tables. The rest keeps its writer's lines and indents.
 fn styled(markdown: &str, width: usize) -> String {
     let mut shown = Vec::new();
-    let mut lines = markdown.lines().peekable();
-    while let Some(line) = lines.next() {
-        let start = line.trim_start();
-        if let Some(mark @ ('`' | '~')) = start.chars().next()
-            && let fence = &start[..start.len() - start.trim_start_matches(mark).len()]
-            && fence.len() >= 3
-            && !start[fence.len()..].contains('`')
-        {
-            let closes = |line: &str| {
-                line.trim().starts_with(fence) && line.trim().chars().all(|c| c == mark)
-            };
-            let code = lines.by_ref().take_while(|line| !closes(line));
-            shown.extend(code.map(|line| format!("    {}", paint(CYAN, line))));
-        } else if start.starts_with('|') {
-            let rows = std::iter::once(line).chain(std::iter::from_fn(|| {
-                lines.next_if(|it| it.starts_with('|'))
-            }));
-            shown.push(table(rows, width));
-        } else if let Some(title) = line
-            .strip_prefix('#')
-            .and_then(|it| it.trim_start_matches('#').strip_prefix(' '))
-        {
-            shown.push(paint(BOLD.underline(), title));
-        } else if let Some(warning) = line.strip_prefix("> ") {
-            let bar = paint(YELLOW, "▌ ");
-            shown.push(wrapped([&bar, &bar], &spans(warning, YELLOW), width));
+    let mut done = 0;
+    let mut events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        let Event::Start(tag @ (Tag::CodeBlock(CodeBlockKind::Fenced(_)) | Tag::Table(_))) = event
+        else {
+            continue;
+        };
+        let before = slice(markdown, done..range.start).trim_end_matches([' ', '\t']);
+        shown.extend(before.lines().map(|line| prose(line, width)));
+        let inside = events
+            .by_ref()
+            .take_while(|(event, _)| *event != Event::End(tag.to_end()));
+        if let Tag::Table(_) = tag {
+            shown.push(table(cells(markdown, inside), width));
         } else {
-            let (mark, words) = match start.split_once(' ') {
-                Some(("-" | "*", item)) => ("• ".to_owned(), item),
-                Some((mark, item))
-                    if mark
-                        .strip_suffix('.')
-                        .is_some_and(|it| it.parse::<u8>().is_ok()) =>
-                {
-                    (format!("{mark} "), item)
-                }
-                _ => (String::new(), start),
-            };
-            let first = " ".repeat(line.len() - start.len()) + &mark;
-            let margins = [first.as_str(), &" ".repeat(first.width())];
-            shown.push(wrapped(margins, &spans(words, Style::new()), width));
+            let code: String = inside.map(|(_, range)| slice(markdown, range)).collect();
+            shown.extend(
+                code.lines()
+                    .map(|line| format!("    {}", paint(CYAN, line))),
+            );
         }
+        let end = range.start + slice(markdown, range).trim_end().len();
+        done = markdown[end..]
+            .find('\n')
+            .map_or(markdown.len(), |at| end + at + 1);
     }
+    shown.extend(markdown[done..].lines().map(|line| prose(line, width)));
     shown.join("\n")
+}
+
+fn slice(text: &str, range: Range<usize>) -> &str {
+    text.get(range).unwrap_or_default()
+}
+
+/// One line of a heading, a quotation, a list or a paragraph.
+fn prose(line: &str, width: usize) -> String {
+    let text = line.trim_start();
+    let (mark, words) = match (Parser::new(text).next(), text.split_once(' ')) {
+        (Some(Event::Start(Tag::Heading { .. })), Some((_, title))) if text == line => {
+            return paint(BOLD.underline(), title);
+        }
+        (Some(Event::Start(Tag::BlockQuote(_))), Some((">", warning))) if text == line => {
+            let bar = paint(YELLOW, "▌ ");
+            return wrapped([&bar, &bar], &spans(warning, YELLOW), width);
+        }
+        (Some(Event::Start(Tag::List(None))), Some(("-" | "*", item))) => ("• ".to_owned(), item),
+        (Some(Event::Start(Tag::List(Some(_)))), Some((number, item))) => {
+            (format!("{} ", ui::safe(number)), item)
+        }
+        _ => (String::new(), text),
+    };
+    let first = " ".repeat(line.len() - text.len()) + &mark;
+    let margins = [first.as_str(), &" ".repeat(first.width())];
+    wrapped(margins, &spans(words, Style::new()), width)
 }
 
 /// Styled text broken between words, with a margin for its first line and one for the others.
@@ -99,46 +112,53 @@ fn wrapped([first, later]: [&str; 2], text: &str, width: usize) -> String {
     shown
 }
 
-/// A line with its `code` and **bold** spans styled. Marks that do not pair up stay as they are.
+/// A line with its `code` and **bold** spans styled. Other marks, such as a link's, stay as they are.
 fn spans(line: &str, base: Style) -> String {
-    fn pieces<'a>(text: &'a str, mark: &'a str) -> Vec<(bool, &'a str)> {
-        if text.matches(mark).count() % 2 == 1 {
-            return vec![(false, text)];
-        }
-        [false, true]
-            .into_iter()
-            .cycle()
-            .zip(text.split(mark))
-            .collect()
-    }
-    let words = |text| {
-        pieces(text, "**")
-            .into_iter()
-            .map(|(bold, text)| paint(if bold { base.bold() } else { base }, text))
-    };
-    (pieces(line, "`").into_iter())
-        .map(|(code, text)| {
-            if code {
-                paint(CYAN, text)
-            } else {
-                words(text).collect()
+    let mut shown = String::new();
+    let mut done = 0;
+    let mut style = base;
+    for (event, Range { start, end }) in Parser::new(line).into_offset_iter() {
+        let is_starred = slice(line, start..end).starts_with('*');
+        let (mark, code, next_style) = match &event {
+            Event::Code(code) => (start..end, paint(CYAN, code), style),
+            Event::Start(Tag::Strong) if is_starred => {
+                (start..start + 2, String::new(), base.bold())
             }
-        })
-        .collect()
+            Event::End(TagEnd::Strong) if is_starred => (end - 2..end, String::new(), base),
+            _ => continue,
+        };
+        shown.extend([paint(style, slice(line, done..mark.start)), code]);
+        done = mark.end;
+        style = next_style;
+    }
+    shown + &paint(style, slice(line, done..line.len()))
+}
+
+/// The text of a table's cells, row by row.
+fn cells<'a>(
+    markdown: &str,
+    events: impl Iterator<Item = (Event<'a>, Range<usize>)>,
+) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    let mut row: Vec<Range<usize>> = Vec::new();
+    for (event, range) in events {
+        match (event, row.last_mut()) {
+            (Event::Start(Tag::TableCell), _) => row.push(range),
+            (Event::End(TagEnd::TableHead | TagEnd::TableRow), Some(last)) => {
+                // The parser drops cells that have no column, so the last one takes their text.
+                let line = slice(markdown, range.clone()).trim_end();
+                last.end = range.start + line.strip_suffix('|').unwrap_or(line).len();
+                let text = |cell| slice(markdown, cell).trim().replace("\\|", "|");
+                rows.push(row.drain(..).map(text).collect());
+            }
+            _ => {}
+        }
+    }
+    rows
 }
 
 /// Aligned columns. A last column of long text goes under each row, where it can wrap.
-fn table<'a>(lines: impl Iterator<Item = &'a str>, width: usize) -> String {
-    let mut rows: Vec<Vec<String>> = lines
-        .filter(|line| line.contains(|c| !"|-: ".contains(c)))
-        .map(|line| {
-            let line = line.trim().replace("\\|", "¦");
-            line.trim_matches('|')
-                .split('|')
-                .map(|cell| cell.trim().replace('¦', "|"))
-                .collect()
-        })
-        .collect();
+fn table(mut rows: Vec<Vec<String>>, width: usize) -> String {
     let long = rows
         .iter()
         .any(|row| row.len() > 1 && row.last().is_some_and(|cell| cell.chars().count() > 40));
@@ -179,6 +199,18 @@ mod tests {
         assert_eq!(
             shown,
             "Fix\n• use a**b now\\u{1b}[2J\n2 ** 3\n    # kept\nA      B\nx | y  1"
+        );
+    }
+
+    #[test]
+    fn no_words_are_hidden() {
+        let prose = "[a](b) <c> __init__\n\n[d]: e\n";
+        let markdown =
+            format!("{prose}\n| A |\n| - |\n| x | y |\n\n- z\n  ```\n  f\n\n  ```\n\nEnd");
+        let shown = anstream::adapter::strip_str(&super::styled(&markdown, 80)).to_string();
+        assert_eq!(
+            shown,
+            format!("{prose}\nA\nx | y\n\n• z\n    f\n    \n\nEnd")
         );
     }
 }

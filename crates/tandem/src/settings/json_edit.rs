@@ -1,20 +1,25 @@
 //! Splices values into JSON, which may hold comments, and leaves every other byte alone.
 //!
 //! A container that loses its last value goes too, unless [`Originals`] says that it was there.
+//!
+//! `jsonc_parser::cst` cannot do this job: it spreads a one-line object over several lines when it
+//! adds a member, so taking the member out again does not restore the file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use gdd_files::TextFormat;
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
 use serde_json::{Value, json};
 
-use super::lines::newline;
-use super::receipt::Originals;
+/// The text that gdd replaced in one file, by place.
+pub(crate) type Originals = BTreeMap<String, String>;
 
 /// The value at a path of keys.
-pub(super) fn get(text: &str, path: &[&str]) -> Result<Option<Value>, String> {
+pub(crate) fn get(text: &str, path: &[&str]) -> Result<Option<Value>, String> {
     if text.trim().is_empty() {
         return Ok(None);
     }
@@ -24,7 +29,7 @@ pub(super) fn get(text: &str, path: &[&str]) -> Result<Option<Value>, String> {
 }
 
 /// Sets the value at a path, and returns the text of the value that it replaced.
-pub(super) fn set(
+pub(crate) fn set(
     text: &mut String,
     path: &[&str],
     value: Value,
@@ -43,7 +48,7 @@ pub(super) fn set(
         text.replace_range(span(node), &new);
         return Ok(Some(old));
     };
-    if !is_new && document.is_hollow(node, 0) {
+    if !is_new && document.holds_only(node, 0) {
         originals.insert(pointer(found), text[span(node)].to_owned());
     }
     let value = below.iter().rfold(value, |inner, key| json!({*key: inner}));
@@ -52,7 +57,7 @@ pub(super) fn set(
 }
 
 /// Adds an item to the list at a path.
-pub(super) fn push(
+pub(crate) fn push(
     text: &mut String,
     path: &[&str],
     item: &Value,
@@ -66,7 +71,7 @@ pub(super) fn push(
     if list.as_array().is_none() {
         return Err(format!("`{}` must be a list", path.join(".")));
     }
-    if document.is_hollow(list, 0) {
+    if document.holds_only(list, 0) {
         originals.insert(pointer(path), text[span(list)].to_owned());
     }
     *text = document.with_child(list, None, item);
@@ -74,7 +79,7 @@ pub(super) fn push(
 }
 
 /// Removes the value at a path, or puts back the one in `originals`.
-pub(super) fn unset(
+pub(crate) fn unset(
     text: &mut String,
     path: &[&str],
     originals: &mut Originals,
@@ -86,7 +91,7 @@ pub(super) fn unset(
         return Ok(());
     }
     match path.split_last() {
-        None if document.is_alone() => text.clear(),
+        None if document.has_only_root() => text.clear(),
         None => text.replace_range(span(&document.root), "{}"),
         Some((key, above)) => {
             let members = document.descend(above)?.0.as_object();
@@ -104,7 +109,7 @@ pub(super) fn unset(
 }
 
 /// Removes one item or member of the container at a path.
-pub(super) fn remove_child(
+pub(crate) fn remove_child(
     text: &mut String,
     path: &[&str],
     index: usize,
@@ -112,7 +117,7 @@ pub(super) fn remove_child(
 ) -> Result<(), String> {
     let document = Document::parse(text)?;
     let (container, _) = document.descend(path)?;
-    if document.is_hollow(container, 1) {
+    if document.holds_only(container, 1) {
         return unset(text, path, originals);
     }
     if let Some(child) = children(container).get(index) {
@@ -122,7 +127,7 @@ pub(super) fn remove_child(
 }
 
 /// The key of a path in [`Originals`].
-pub(super) fn pointer(path: &[&str]) -> String {
+pub(crate) fn pointer(path: &[&str]) -> String {
     format!("/{}", path.join("/"))
 }
 
@@ -144,6 +149,7 @@ fn is_comment(token: &Token) -> bool {
 
 struct Document<'a> {
     text: &'a str,
+    line_end: &'static str,
     root: Node<'a>,
     tokens: Vec<TokenAndRange<'a>>,
 }
@@ -165,6 +171,7 @@ impl<'a> Document<'a> {
         match parsed.value {
             Some(root @ Node::Object(_)) => Ok(Document {
                 text,
+                line_end: TextFormat::of(text.as_bytes()).line_end(),
                 root,
                 tokens: parsed.tokens.unwrap_or_default(),
             }),
@@ -193,13 +200,13 @@ impl<'a> Document<'a> {
     }
 
     /// Whether a container holds this many values, and no comment beside them.
-    fn is_hollow(&self, container: &Node, count: usize) -> bool {
+    fn holds_only(&self, container: &Node, count: usize) -> bool {
         let mut comments = self.tokens.iter().filter(|it| is_comment(&it.token));
         children(container).len() == count
             && !comments.any(|it| span(container).contains(&it.range.start))
     }
 
-    fn is_alone(&self) -> bool {
+    fn has_only_root(&self) -> bool {
         self.text.trim().len() == span(&self.root).len()
     }
 
@@ -222,14 +229,14 @@ impl<'a> Document<'a> {
             let words = line.trim_start();
             self.indent_unit().repeat((line.len() - words.len()) / 2) + words
         });
-        let separator = format!("{}{indent}", newline(self.text));
+        let separator = format!("{}{indent}", self.line_end);
         lines.collect::<Vec<_>>().join(&separator)
     }
 
     fn with_child(&self, container: &Node, key: Option<&str>, value: &Value) -> String {
         let mut text = self.text.to_owned();
         let outer = self.indent_at(container.start());
-        if self.is_hollow(container, 0) {
+        if self.holds_only(container, 0) {
             let whole = key.map_or_else(|| json!([value]), |key| json!({key: value}));
             text.replace_range(span(container), &self.layout(&whole, outer));
             return text;
@@ -243,7 +250,7 @@ impl<'a> Document<'a> {
                 || format!("{outer}{}", self.indent_unit()),
                 |last| self.indent_at(last.start).to_owned(),
             );
-            let newline = newline(self.text);
+            let newline = self.line_end;
             format!("{newline}{indent}{label}{}", self.layout(value, &indent))
         } else {
             format!(" {label}{value}")
