@@ -33,7 +33,7 @@ impl Council {
     fn is_tracked(&self, id: &str) -> bool {
         self.layers.session_dir.is_none()
             && self.project.git().is_ok()
-            && crate::peers::is_tracked(&self.archive.path().join(id))
+            && crate::project::is_tracked(&self.archive.path().join(id))
     }
 }
 

@@ -9,13 +9,12 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use gdd_git::{Git, Repository};
 use gdd_files::TextFormat;
 use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::project::real_path;
+use crate::project::{is_tracked, real_path};
 use crate::settings::base::{BaseFile, Version};
 use crate::settings::ignored_edits::WorkingCopy;
 use crate::settings::json_edit::{self, Originals};
@@ -82,7 +81,7 @@ impl Allowlist {
                 let on_disk = on_disk.and_then(|config| names_in(&config, registry).ok()?);
                 // A broken list may have been meant to keep the user's usual peers out.
                 let listed = listed.or_else(|| on_disk.clone().filter(|_| loaded.is_being_mended));
-                self.tracked(listed, &on_disk.unwrap_or_default(), &choices)
+                self.split_tracked_list(listed, &on_disk.unwrap_or_default(), &choices)
             }
         };
         (self.enabled, self.unconfirmed) = (enabled, unconfirmed);
@@ -91,7 +90,7 @@ impl Allowlist {
     }
 
     /// The enabled and the unconfirmed names, where git tracks the file and the base has `listed`.
-    fn tracked(
+    fn split_tracked_list(
         &self,
         listed: Option<Vec<String>>,
         on_disk: &[String],
@@ -247,20 +246,6 @@ fn splice_list(text: &mut String, settings: &Value, list: &[Value]) -> Result<()
         }
     }
     Ok(())
-}
-
-/// Asks about the real file, in its own folder and in any case, so that a link, a submodule or
-/// `Config.json` cannot pass for the user's own. In doubt, it is tracked.
-pub(crate) fn is_tracked(path: &Path) -> bool {
-    let ask = || {
-        let real = real_path(path).ok()?;
-        let repository = Repository::around(real.parent()?)?;
-        let inside = real.strip_prefix(&repository.work_tree).ok()?.to_str()?;
-        let pattern = format!(":(icase,literal){}", inside.replace('\\', "/"));
-        let listed = Git::at(&repository.work_tree).run(&["ls-files", "--", &pattern], b"");
-        Some(!listed.ok()?.is_empty())
-    };
-    ask().unwrap_or(true)
 }
 
 struct Confirmations {

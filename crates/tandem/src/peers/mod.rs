@@ -1,19 +1,17 @@
 //! The peers of one project: who exists, and who may be sent its code.
 
 mod allowlist;
+mod chain_rows;
 mod delegation;
-mod error;
-mod rows;
+mod no_peer;
 
 use std::ffi::OsString;
 
 use gdd_peer_registry::{Peer, Registry, Settings};
 
 use self::allowlist::Allowlist;
-#[cfg(any(feature = "council", feature = "setup"))]
-pub(crate) use self::allowlist::is_tracked;
 pub use self::delegation::Assignment;
-pub use self::error::NoPeer;
+pub use self::no_peer::NoPeer;
 use crate::{ConfigFile, Error, Project};
 
 /// The registry, with this project's allowlist. It is cheap to clone.
@@ -55,7 +53,7 @@ impl Peers {
     /// Has every call leave rows in the project's event chain, under the row that
     /// [`Peer::with_parent`] names. A row that cannot be written goes to `warn`, and the call goes on.
     pub fn with_chain_rows(mut self, warn: impl Fn(&Error) + Send + Sync + 'static) -> Peers {
-        self.registry = self.registry.with_observer(rows::Rows {
+        self.registry = self.registry.with_observer(chain_rows::ChainRows {
             project: self.allowlist.project.clone(),
             warn: std::sync::Arc::new(warn),
         });
@@ -157,18 +155,18 @@ impl Peers {
     /// Adds peers to the project's allowlist, records this user's consent, and returns them. The
     /// rest of the file is kept. Consent covers all of a peer's models, so `NAME:MODEL` is refused.
     pub fn enable(&mut self, names: &[impl AsRef<str>]) -> Result<Vec<Peer>, Error> {
-        let peers = self.whole(names)?;
+        let peers = self.named_without_model(names)?;
         self.allowlist.edit(&peers, true, &self.registry)?;
         Ok(peers)
     }
 
     /// Takes peers off the project's allowlist.
     pub fn disable(&mut self, names: &[impl AsRef<str>]) -> Result<(), Error> {
-        let peers = self.whole(names)?;
+        let peers = self.named_without_model(names)?;
         self.allowlist.edit(&peers, false, &self.registry)
     }
 
-    fn whole(&self, names: &[impl AsRef<str>]) -> Result<Vec<Peer>, NoPeer> {
+    fn named_without_model(&self, names: &[impl AsRef<str>]) -> Result<Vec<Peer>, NoPeer> {
         let whole = |written: &str| {
             let peer = self.named(written)?;
             if written.contains(':') {

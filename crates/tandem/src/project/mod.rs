@@ -275,6 +275,21 @@ pub(crate) fn real_path(path: &Path) -> std::io::Result<PathBuf> {
     dunce::canonicalize(path)
 }
 
+/// Whether git tracks a file. It asks about the real file,
+/// in its own folder and in any case, so that a link, a submodule or
+/// `Config.json` cannot pass for the user's own. In doubt, it is tracked.
+pub(crate) fn is_tracked(path: &Path) -> bool {
+    let ask = || {
+        let real = real_path(path).ok()?;
+        let repository = Repository::around(real.parent()?)?;
+        let inside = real.strip_prefix(&repository.work_tree).ok()?.to_str()?;
+        Git::at(&repository.work_tree)
+            .tracks(&[inside.replace('\\', "/")])
+            .ok()
+    };
+    ask().unwrap_or(true)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -63,7 +63,10 @@ impl Bench {
             return Ok(file.text()?.unwrap_or_default());
         }
         let fault = Error::Config {
-            path: self.project.state_root().join(".planning/config.json"),
+            path: self
+                .project
+                .state_root()
+                .join(crate::settings::planning::FILE),
             problem: format!(
                 "`reviewer_pool.prompt_template_path` names {name}, which is not a .md or .txt file in the project"
             ),

@@ -99,9 +99,14 @@ impl<'a> Base<'a> {
             commit,
             entries: HashMap::new(),
         };
+        let has_git = || {
+            Git::at(&repository.main_work_tree)
+                .run(&["--version"], b"")
+                .is_ok()
+        };
         let file = match walk.resolve(&path) {
             // Where git is not installed, nothing can be committed either.
-            Err(_) if git.run(&["--version"], b"").is_err() => return Ok(BaseFile::on_disk(path)),
+            Err(_) if !has_git() => return Ok(BaseFile::on_disk(path)),
             outcome => outcome?,
         };
         let is_linked = repository.work_tree != repository.main_work_tree;

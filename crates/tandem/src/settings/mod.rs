@@ -4,6 +4,6 @@ pub(crate) mod base;
 pub(crate) mod config_file;
 pub(crate) mod gate;
 pub(crate) mod ignored_edits;
-pub(crate) mod planning;
 pub(crate) mod json_edit;
+pub(crate) mod planning;
 pub(crate) mod review;

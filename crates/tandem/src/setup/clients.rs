@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Setup;
 use super::edit::{Edit, Step};
 use super::lines::Block;
-use super::server::Server;
+use super::server_entry::ServerEntry;
 use crate::ConfigFile;
 
 /// Where gdd and the agent CLIs keep their files, how those sign in, and the way to the network.
@@ -99,7 +99,7 @@ impl Client {
     }
 
     /// What the client itself will ask before it starts gdd.
-    pub(super) fn first_start(self) -> Option<&'static str> {
+    pub(super) fn first_start_note(self) -> Option<&'static str> {
         match self {
             Client::Claude => Some("Claude Code asks once whether to use the server `gsdreview`"),
             Client::Cursor => Some("Cursor asks once whether to use the server `gsdreview`"),
@@ -143,7 +143,7 @@ impl Setup {
                     .project
                     .root()
                     .join(format!(".claude/commands/{name}.md"));
-                let edit = Edit::OwnFile(Block::markdown(name, &self.fill(text)));
+                let edit = Edit::OwnFile(Block::markdown(name, &self.fill_in_program(text)));
                 Step::new(path, "a command", edit).opening(format!("---\n{front_matter}\n---\n"))
             }));
         }
@@ -169,7 +169,7 @@ impl Setup {
             Client::Copilot => root.join(".github/copilot-instructions.md"),
             Client::Qwen => root.join("QWEN.md"),
         };
-        let text = self.fill(include_str!("text/instructions.md"));
+        let text = self.fill_in_program(include_str!("text/instructions.md"));
         let block = Block::markdown(client.name(), &text.replace("{client}", client.name()));
         Step::new(path, "instructions", Edit::Section(block)).opening(match client {
             Client::Cursor => {
@@ -208,7 +208,7 @@ impl Setup {
             ..Step::new(
                 path,
                 "the MCP server",
-                Edit::Server(Server {
+                Edit::Server(ServerEntry {
                     program,
                     json_fields,
                     variables,

@@ -7,7 +7,7 @@ use gdd_peer_cards::{Cards, Target};
 use gdd_review_broker::{Broker, Filter};
 use serde::Serialize;
 
-use super::{Client, Part, Setup, hook};
+use super::{Client, Part, Setup, shell};
 use crate::gate::Waiver;
 use crate::{ConfigFile, Error, Peers, ReviewSettings};
 
@@ -41,10 +41,10 @@ pub struct Check {
 }
 
 /// What was found, or what is wrong and its fix.
-type Finding = Result<String, (String, String)>;
+type Diagnosis = Result<String, (String, String)>;
 
 impl Check {
-    fn new(name: impl Display, finding: Finding) -> Check {
+    fn new(name: impl Display, finding: Diagnosis) -> Check {
         let (status, detail, fix) = match finding {
             Ok(detail) => (Health::Ok, detail, None),
             Err((detail, fix)) => (Health::Fault, detail, Some(fix)),
@@ -163,7 +163,7 @@ impl Setup {
         self.project.routing_settings()?;
         // Reviews ignore an uncommitted edit, but a broken one is worth knowing of before its commit.
         if file.is_none() {
-            self.project.config(".planning/config.json")?;
+            self.project.config(crate::settings::planning::FILE)?;
         }
         self.project.config(".design/config.json")?;
         let user = ConfigFile::load(&self.user_config)?;
@@ -172,7 +172,7 @@ impl Setup {
         Ok((review, peers))
     }
 
-    fn check_reviews(&self) -> Finding {
+    fn check_reviews(&self) -> Diagnosis {
         let path = self
             .variable("BROKER_DB_PATH")
             .map_or_else(|| self.project.database(), Ok)
@@ -181,11 +181,11 @@ impl Setup {
             return Ok("none yet".to_owned());
         }
         let shown = self.show(&path);
-        if crate::peers::is_tracked(&path)
+        if crate::project::is_tracked(&path)
             && self.project.repository().is_some()
             && path.starts_with(self.project.state_root())
         {
-            let fix = format!("git rm --cached {}", hook::quote(&shown));
+            let fix = format!("git rm --cached {}", shell::quote(&shown));
             return Err((format!("git tracks {shown}, so it opens no gate"), fix));
         }
         let mut filter = Filter::default();
@@ -203,7 +203,7 @@ impl Setup {
         })
     }
 
-    fn check_events(&self) -> Finding {
+    fn check_events(&self) -> Diagnosis {
         let report = self.project.chain().and_then(|it| Ok(it.verify(None)?));
         let report = report.map_err(fixed_by(MEND))?;
         match report.first_break {
@@ -215,7 +215,7 @@ impl Setup {
         }
     }
 
-    fn check_bandit(&self) -> Finding {
+    fn check_bandit(&self) -> Diagnosis {
         let mut bandit = self.project.bandit().map_err(fixed_by(MEND))?;
         bandit.load().map_err(fixed_by("gdd bandit reset"))?;
         Ok(if bandit.path().exists() {
@@ -226,7 +226,7 @@ impl Setup {
         .to_owned())
     }
 
-    fn check_cards(&self) -> Finding {
+    fn check_cards(&self) -> Diagnosis {
         let cards = Cards::new(self.project.state_root());
         let mut found = Vec::new();
         for target in Target::ALL {
@@ -249,7 +249,7 @@ impl Setup {
     }
 
     /// A part is well if setting it up again would change nothing.
-    fn check_part(&self, part: Part) -> Finding {
+    fn check_part(&self, part: Part) -> Diagnosis {
         let again = format!("gdd init {}", part.flag());
         if part == Part::Hook
             && let Some((hook, manager)) = self.displaced_gate()

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::allowed_tools::{allow_tools, disallow_tools};
 use super::lines::Block;
 use super::manager_entry::ManagerEntry;
-use super::server::Server;
-use super::{gsd, hook};
+use super::server_entry::ServerEntry;
 use crate::settings::json_edit::{self, Originals};
 
 /// The key in [`Originals`] of a file that existed with nothing of the user's in it.
@@ -34,7 +34,7 @@ pub(super) enum Edit {
     /// Commands in a git hook, with the place to put a hook that cannot hold them.
     Hook(Block, PathBuf),
     Manager(ManagerEntry),
-    Server(Server),
+    Server(ServerEntry),
     /// An item of a JSON list, and how to tell it from the user's.
     Item(&'static [&'static str], Value, fn(&Value) -> bool),
     /// A JSON value, unless the user has set one.
@@ -73,7 +73,7 @@ impl Step {
 
     /// Whether the file holds some version of this addition.
     pub(super) fn is_present(&self) -> bool {
-        let before = super::file::File::read(&self.path)
+        let before = super::file::Draft::read(&self.path)
             .ok()
             .and_then(|it| it.before);
         before.is_some_and(|before| {
@@ -92,7 +92,7 @@ impl Step {
     ) -> Result<(), String> {
         match file {
             None => originals.clear(),
-            Some(text) if self.is_bare(text) => {
+            Some(text) if self.has_only_opening(text) => {
                 originals.insert(WHOLE_FILE.to_owned(), text.clone());
             }
             Some(_) => {}
@@ -106,17 +106,17 @@ impl Step {
         file: &mut Option<String>,
         originals: &mut Originals,
     ) -> Result<(), String> {
-        let Some(text) = file.as_mut().filter(|it| !self.is_bare(it)) else {
+        let Some(text) = file.as_mut().filter(|it| !self.has_only_opening(it)) else {
             return Ok(());
         };
         self.edit.remove(text, originals)?;
-        if self.is_bare(text) {
+        if self.has_only_opening(text) {
             *file = originals.remove(WHOLE_FILE);
         }
         Ok(())
     }
 
-    fn is_bare(&self, text: &str) -> bool {
+    fn has_only_opening(&self, text: &str) -> bool {
         text.trim().is_empty() || text.lines().eq(self.opening.lines())
     }
 }
@@ -128,7 +128,7 @@ impl Edit {
             Edit::Manager(entry) => entry.add(text, originals),
             Edit::Server(server) => server.add(text, originals),
             Edit::Item(path, item, is_ours) => match find(text, path, *is_ours)? {
-                Some((_, found)) if hook::starts_alike(&found, item) => Ok(()),
+                Some((_, found)) if has_same_command(&found, item) => Ok(()),
                 Some((index, _)) => {
                     json_edit::push(text, path, item, originals)?;
                     json_edit::remove_child(text, path, index, originals)
@@ -140,7 +140,7 @@ impl Edit {
                 None => json_edit::set(text, path, value.clone(), originals).map(drop),
             },
             Edit::Checkpoint(block) => {
-                gsd::allow_tools(text, block.find(text)?.is_none(), originals)?;
+                allow_tools(text, block.find(text)?.is_none(), originals)?;
                 block.add(text)
             }
         }
@@ -163,7 +163,7 @@ impl Edit {
             },
             Edit::Checkpoint(block) => {
                 if block.find(text)?.is_some() {
-                    gsd::disallow_tools(text, originals);
+                    disallow_tools(text, originals);
                 }
                 block.remove(text)
             }
@@ -180,4 +180,11 @@ fn find(
         Some(Value::Array(items)) => items.into_iter().enumerate().find(|(_, it)| is_ours(it)),
         _ => None,
     })
+}
+
+/// Whether a hook of Claude Code is the wanted one, but for what the user has added to it.
+fn has_same_command(found: &Value, wanted: &Value) -> bool {
+    let [found, wanted] =
+        [found, wanted].map(|it| it["hooks"][0]["command"].as_str().unwrap_or_default());
+    found.starts_with(wanted)
 }

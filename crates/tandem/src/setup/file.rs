@@ -10,17 +10,17 @@ use crate::project::real_path;
 
 /// A file as it is, and as it would be.
 #[derive(Debug, Clone, Default)]
-pub(super) struct File {
+pub(super) struct Draft {
     pub(super) bytes: Option<Vec<u8>>,
     pub(super) before: Option<String>,
     pub(super) after: Option<String>,
 }
 
-impl File {
-    pub(super) fn read(path: &Path) -> io::Result<File> {
+impl Draft {
+    pub(super) fn read(path: &Path) -> io::Result<Draft> {
         let bytes = read(path)?;
         let before = bytes.as_deref().map(gdd_files::decode).transpose()?;
-        Ok(File {
+        Ok(Draft {
             bytes,
             after: before.clone(),
             before,
@@ -39,6 +39,12 @@ pub(super) fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// The text of a file, or nothing if it cannot be read.
+pub(super) fn text_or_empty(path: &Path) -> String {
+    let file = Draft::read(path).ok();
+    file.and_then(|file| file.before).unwrap_or_default()
 }
 
 /// The path with its links resolved, though its last parts may not exist yet.

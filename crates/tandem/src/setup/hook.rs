@@ -6,28 +6,27 @@ use serde_json::{Value, json};
 
 use super::edit::{Edit, Step};
 use super::lines::Block;
-use super::managers::Manager;
-use super::{Plan, Setup, file};
+use super::manager_kind::Manager;
+use super::shell::{quote, with_forward_slashes};
+use super::{Setup, file};
 use crate::Error;
 
 pub(super) const PURPOSE: &str = "the gate";
 
 /// Git runs the second in place of the first for a merge without conflicts.
-const BEFORE_COMMIT: [&str; 2] = ["pre-commit", "pre-merge-commit"];
+pub(super) const BEFORE_COMMIT: [&str; 2] = ["pre-commit", "pre-merge-commit"];
 
 /// git-lfs refuses to install any of its hooks while `post-commit` is not its own. So gdd leaves
 /// that hook free, and hears of a commit when git moves the branch to it.
 const AFTER_COMMIT: &str = "reference-transaction";
 
 /// Husky has no [`AFTER_COMMIT`], and gdd 0.1 did not use it.
-const POST_COMMIT: &str = "post-commit";
-
-const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
+pub(super) const POST_COMMIT: &str = "post-commit";
 
 /// Where one project's hooks go, and the words that they are made of.
 pub(super) struct Hooks {
     folder: PathBuf,
-    is_husky: bool,
+    pub(super) is_husky: bool,
     pub(super) git_folder: PathBuf,
     /// The name of this project's block, among those of others in the same file.
     pub(super) name: String,
@@ -41,33 +40,6 @@ pub(super) struct Hooks {
 }
 
 impl Setup {
-    /// Plans the gate in git's hooks, and in the configuration of any manager that rewrites them.
-    pub(super) fn add_hooks(&self, plan: &mut Plan) -> Result<(), Error> {
-        let hooks = self.hooks()?;
-        for step in hooks.wanted() {
-            if step.is_present() || !self.is_delegated(&step.path) {
-                plan.add(&step)?;
-            }
-        }
-        if hooks.is_husky {
-            return Ok(());
-        }
-        for step in hooks.with_moved_copies(POST_COMMIT) {
-            plan.remove(&step)?;
-        }
-        self.add_to_managers(&hooks, plan)
-    }
-
-    /// The first hook that a manager has taken over without running the gate last, and that manager.
-    pub(super) fn displaced_gate(&self) -> Option<(PathBuf, Manager)> {
-        let hooks = self.hooks().ok()?;
-        let mut steps = BEFORE_COMMIT.into_iter().map(|hook| hooks.step(hook, ""));
-        steps.find_map(|step| {
-            let manager = Manager::of_hook(&step.path)?;
-            (!step.is_present() && !self.is_delegated(&step.path)).then_some((step.path, manager))
-        })
-    }
-
     pub(super) fn hooks(&self) -> Result<Hooks, Error> {
         let (project, Some(repository)) = (&self.project, self.project.repository()) else {
             return Err(Error::git(format!(
@@ -96,7 +68,7 @@ impl Setup {
         let mut name = "gate".to_owned();
         let mut condition = String::new();
         if serves_others {
-            let git_folder = quote(&slashed(&repository.common_dir));
+            let git_folder = quote(&with_forward_slashes(&repository.common_dir));
             name = format!("{name} {git_folder}");
             condition = format!(r#" && [ "$(git rev-parse --git-common-dir)" -ef {git_folder} ]"#);
         }
@@ -105,7 +77,7 @@ impl Setup {
         if let Ok(inside) = project.root().strip_prefix(&repository.work_tree)
             && inside != Path::new("")
         {
-            let inside = quote(&slashed(inside));
+            let inside = quote(&with_forward_slashes(inside));
             name = format!("{name} {inside}");
             gdd = format!("{gdd} -C ./{inside}");
         }
@@ -166,7 +138,7 @@ impl Setup {
 }
 
 impl Hooks {
-    fn wanted(&self) -> Vec<Step> {
+    pub(super) fn wanted_steps(&self) -> Vec<Step> {
         let after = if self.is_husky {
             POST_COMMIT
         } else {
@@ -177,20 +149,37 @@ impl Hooks {
     }
 
     /// Each place among the hooks and in the git folder where gdd's commands may be.
-    pub(super) fn traces(&self) -> Vec<Step> {
+    pub(super) fn possible_steps(&self) -> Vec<Step> {
         let hooks = BEFORE_COMMIT.into_iter().chain([AFTER_COMMIT, POST_COMMIT]);
-        let scripts = Manager::ALL.map(|manager| manager.script(self));
+        let scripts = Manager::ALL.map(|manager| self.manager_script(manager));
         let steps = hooks.flat_map(|hook| self.with_moved_copies(hook));
         steps.chain(scripts).collect()
     }
 
+    /// gdd's part of the script that the manager is told to run.
+    pub(super) fn manager_script(&self, manager: Manager) -> Step {
+        let body = match manager {
+            Manager::Lefthook => self.commands_by_hook_name(),
+            Manager::PreCommit => self.gate_as_last_step(),
+        };
+        let path = self
+            .git_folder
+            .join("gdd")
+            .join(format!("{}.sh", manager.name()));
+        Step::new(
+            path,
+            PURPOSE,
+            Edit::Section(Block::script(&self.name, body)),
+        )
+    }
+
     /// A hook, and the places to which a manager moves it.
-    fn with_moved_copies(&self, hook: &str) -> Vec<Step> {
+    pub(super) fn with_moved_copies(&self, hook: &str) -> Vec<Step> {
         let suffixes = [""].into_iter().chain(Manager::ALL.map(Manager::suffix));
         suffixes.map(|suffix| self.step(hook, suffix)).collect()
     }
 
-    fn step(&self, hook: &str, suffix: &str) -> Step {
+    pub(super) fn step(&self, hook: &str, suffix: &str) -> Step {
         let body = match hook {
             AFTER_COMMIT => self.after_commit(),
             POST_COMMIT => self.after_the_rest("gate --hook post-commit"),
@@ -292,79 +281,4 @@ fi"#
 fn is_claude_hook(item: &Value) -> bool {
     matches!(item["hooks"].as_array().map(Vec::as_slice), Some([only])
         if only["command"].as_str().is_some_and(|it| it.contains(" gate --hook claude")))
-}
-
-/// Whether a hook of Claude Code is the wanted one, but for what the user has added to it.
-pub(super) fn starts_alike(found: &Value, wanted: &Value) -> bool {
-    let [found, wanted] =
-        [found, wanted].map(|it| it["hooks"][0]["command"].as_str().unwrap_or_default());
-    found.starts_with(wanted)
-}
-
-/// Whether shell commands can be added to this hook. Git gives a file without `#!` to `sh`.
-pub(super) fn is_shell(content: &[u8]) -> bool {
-    let Some(text) = str::from_utf8(content).ok().filter(|it| !it.contains('\0')) else {
-        return false;
-    };
-    text.strip_prefix("#!").is_none_or(|rest| {
-        let words = rest.lines().next().unwrap_or_default().split_whitespace();
-        let mut programs = words.filter_map(|word| word.rsplit('/').next());
-        let program = programs.find(|it| *it != "env" && !it.starts_with('-'));
-        program.is_some_and(|it| SHELLS.contains(&it))
-    })
-}
-
-/// A hook that runs the one which was moved aside.
-pub(super) fn wrapper(aside: &Path) -> String {
-    let folders = aside.parent().and_then(Path::parent).unwrap_or(aside);
-    let relative = quote(&slashed(aside.strip_prefix(folders).unwrap_or(aside)));
-    format!(
-        r#"#!/bin/sh
-
-earlier="${{0%/*}}"/../{relative}
-[ ! -x "$earlier" ] || exec "$earlier" "$@"
-"#
-    )
-}
-
-/// The path as every shell, and every client on Windows, reads it.
-pub(super) fn slashed(path: &Path) -> String {
-    path.to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// The text as one word of a POSIX shell.
-pub(super) fn quote(text: &str) -> String {
-    if text
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "/._-:".contains(c))
-    {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_shell_script_takes_shell_commands() {
-        for shell in [
-            "#!/bin/sh\n",
-            "#! /usr/bin/env -S bash -e\r\n",
-            "npm test\n",
-            "",
-        ] {
-            assert!(is_shell(shell.as_bytes()), "{shell}");
-        }
-        for other in [
-            "#!/usr/bin/env python3\n",
-            "#!/bin/fish\n",
-            "\x7fELF\0",
-            "#!\n",
-        ] {
-            assert!(!is_shell(other.as_bytes()), "{other}");
-        }
-    }
 }

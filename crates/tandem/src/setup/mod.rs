@@ -18,7 +18,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allowed_tools;
 mod clients;
+mod context;
 mod doctor;
 mod edit;
 mod file;
@@ -26,23 +28,22 @@ mod gsd;
 mod hook;
 mod lines;
 mod manager_entry;
+mod manager_kind;
 mod managers;
 mod plan;
 mod receipt;
-mod server;
+mod server_entry;
+mod shell;
 
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 pub use clients::Client;
+pub use context::Setup;
 pub use doctor::{Check, Health};
 pub use plan::{FileEdit, Plan};
 
 use self::edit::Step;
-use crate::project::real_path;
-use crate::{Error, Project};
+use crate::Error;
 
 /// Something that can be set up and removed by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,67 +84,7 @@ impl fmt::Display for Part {
 
 const CLAUDE: Part = Part::Client(Client::Claude);
 
-/// One user's set-up of one project.
-#[derive(Debug, Clone)]
-pub struct Setup {
-    project: Project,
-    home: PathBuf,
-    user_config: PathBuf,
-    receipt: PathBuf,
-    environment: HashMap<OsString, OsString>,
-    binary: Option<PathBuf>,
-    /// How clients and hooks start gdd.
-    program: String,
-}
-
 impl Setup {
-    /// `user_config` is the user's own settings file, which need not exist. What must be remembered
-    /// for a removal is kept beside it.
-    pub fn new(project: &Project, home: &Path, user_config: &Path) -> Setup {
-        Setup {
-            project: project.clone(),
-            home: file::resolve(home).unwrap_or_else(|_| home.to_owned()),
-            user_config: user_config.to_owned(),
-            receipt: user_config.with_file_name("setup.json"),
-            environment: HashMap::new(),
-            binary: None,
-            program: "gdd".to_owned(),
-        }
-    }
-
-    /// Gives it the user's variables: `PATH`, keys, and those that move a client's settings.
-    pub fn with_environment(
-        mut self,
-        environment: impl IntoIterator<Item = (OsString, OsString)>,
-    ) -> Setup {
-        let names = environment
-            .into_iter()
-            .map(|(name, value)| match cfg!(windows) {
-                true => (name.to_ascii_uppercase(), value),
-                false => (name, value),
-            });
-        self.environment = names.collect();
-        self.name_program()
-    }
-
-    /// Names the gdd binary.
-    ///
-    /// It is written as plain `gdd`, which suits a file that a team shares, if that is what `PATH`
-    /// leads to. The name may be taken: Homebrew's GNU `dd` has it.
-    pub fn with_program(mut self, program: &Path) -> Setup {
-        self.binary = Some(program.to_owned());
-        self.name_program()
-    }
-
-    fn name_program(mut self) -> Setup {
-        let real = |path: &Path| real_path(path).unwrap_or_else(|_| path.to_owned());
-        let on_path = || self.find_program("gdd").map(|it| real(&it));
-        let binary = self.binary.as_deref().map(real);
-        let other = binary.filter(|binary| on_path().as_ref() != Some(binary));
-        self.program = other.map_or_else(|| "gdd".to_owned(), |it| hook::slashed(&it));
-        self
-    }
-
     /// What could be set up here: clients on `PATH`, the hook in a git repository, and an installed
     /// get-shit-done.
     pub fn available(&self) -> Vec<Part> {
@@ -163,7 +104,10 @@ impl Setup {
         let is_installed = |part: &Part| match part {
             Part::Hook => {
                 // A manager's entry does not count, as it may have come with the clone.
-                let mut traces = self.hooks().map(|hooks| hooks.traces()).unwrap_or_default();
+                let mut traces = self
+                    .hooks()
+                    .map(|hooks| hooks.possible_steps())
+                    .unwrap_or_default();
                 traces.push(self.claude_hook());
                 traces.iter().any(Step::is_present)
             }
@@ -200,7 +144,9 @@ impl Setup {
                 plan.add(&step)?;
             }
             if let Part::Client(client) = part
-                && let Some(note) = client.first_start().filter(|_| !installed.contains(part))
+                && let Some(note) = client
+                    .first_start_note()
+                    .filter(|_| !installed.contains(part))
             {
                 plan.note(note);
             }
@@ -240,46 +186,14 @@ impl Setup {
         self.remove(&Part::all().collect::<Vec<_>>())
     }
 
-    /// A path in short: from the project's root, or from `~`.
-    pub fn show(&self, path: &Path) -> String {
-        match (
-            path.strip_prefix(self.project.root()),
-            path.strip_prefix(&self.home),
-        ) {
-            (Ok(inside), _) => hook::slashed(inside),
-            (_, Ok(inside)) => format!("~/{}", hook::slashed(inside)),
-            _ => hook::slashed(path),
-        }
-    }
-
     fn steps(&self, part: Part) -> Result<Vec<Step>, Error> {
         match part {
             Part::Client(client) => Ok(self.client_steps(client)),
             Part::Hook => {
                 let hooks = self.hooks()?;
-                Ok([hooks.traces(), self.manager_entries(&hooks)].concat())
+                Ok([hooks.possible_steps(), self.manager_entries(&hooks)].concat())
             }
             Part::Gsd => Ok(self.gsd_steps()),
         }
-    }
-
-    /// One of gdd's texts, with the command that starts gdd.
-    fn fill(&self, text: &str) -> String {
-        text.replace("{gdd}", &hook::quote(&self.program))
-    }
-
-    fn variable(&self, name: &str) -> Option<PathBuf> {
-        let value = self.environment.get(std::ffi::OsStr::new(name))?;
-        std::path::absolute(value).ok()
-    }
-
-    fn find_program(&self, name: &str) -> Option<PathBuf> {
-        let path = self.environment.get(std::ffi::OsStr::new("PATH"));
-        which::which_in(name, path, self.project.root()).ok()
-    }
-
-    /// Whether a folder must stay, even when it is empty.
-    fn is_anchor(&self, folder: &Path) -> bool {
-        self.project.root().starts_with(folder) || self.home.starts_with(folder)
     }
 }

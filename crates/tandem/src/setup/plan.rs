@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::edit::{Edit, Step};
-use super::file::{self, File};
+use super::file::{self, Draft};
 use super::receipt::Receipt;
-use super::{Setup, hook};
+use super::{Setup, shell};
 use crate::Error;
 use crate::settings::json_edit::Originals;
 
@@ -28,7 +28,7 @@ pub struct Plan {
 #[derive(Debug)]
 pub struct FileEdit {
     path: PathBuf,
-    file: File,
+    file: Draft,
     purposes: Vec<&'static str>,
     hook: Option<HookMove>,
 }
@@ -139,7 +139,7 @@ impl Plan {
                      the new hook runs it from there as git would have",
                     self.setup.show(aside)
                 ));
-                step.opening = hook::wrapper(aside);
+                step.opening = shell::wrapper_hook(aside);
             }
         }
         if matches!(step.edit, Edit::OwnFile(_)) && step.path.exists() && !step.is_present() {
@@ -181,7 +181,8 @@ impl Plan {
         if step.is_present() {
             return Ok((!runs).then_some(HookMove::MakeExecutable));
         }
-        if runs && !path.is_symlink() && hook::is_shell(&fs::read(path).map_err(Error::io(path))?) {
+        if runs && !path.is_symlink() && shell::is_shell(&fs::read(path).map_err(Error::io(path))?)
+        {
             return Ok(None);
         }
         if aside.symlink_metadata().is_ok() {
@@ -223,7 +224,7 @@ impl Plan {
         }
         let path = self.edit(step, None, Step::remove)?;
         if let (Edit::Hook(_, aside), Some(edit)) = (&step.edit, self.edits.get_mut(&path))
-            && edit.file.after == Some(hook::wrapper(aside))
+            && edit.file.after == Some(shell::wrapper_hook(aside))
         {
             edit.file.after = None;
             edit.hook = aside
@@ -262,8 +263,8 @@ impl Plan {
             Some(edit) => edit,
             None => FileEdit {
                 file: match moves_aside {
-                    true => File::default(),
-                    false => File::read(&path).map_err(Error::io(&path))?,
+                    true => Draft::default(),
+                    false => Draft::read(&path).map_err(Error::io(&path))?,
                 },
                 path: path.clone(),
                 purposes: Vec::new(),
@@ -283,7 +284,7 @@ impl Plan {
         }
         let nearest = path.ancestors().find(|it| it.exists());
         if let Some(folder) =
-            nearest.filter(|it| file::is_empty_folder(it) && !self.setup.is_anchor(it))
+            nearest.filter(|it| file::is_empty_folder(it) && !self.setup.must_keep_folder(it))
         {
             self.receipt.folders.insert(folder.to_owned());
         }
@@ -313,7 +314,7 @@ impl Plan {
         }
 
         // Until every file is written, the receipt holds both what it did and what it will.
-        self.receipt.tidy();
+        self.receipt.drop_empty_entries();
         let mut both = self.receipt.clone();
         for (path, originals) in &self.old_receipt.originals {
             let kept = both.originals.entry(path.clone()).or_default();
@@ -324,7 +325,7 @@ impl Plan {
             edit.write().map_err(Error::io(&edit.path))?;
             for folder in edit.path.ancestors().skip(1) {
                 let stays = !file::is_empty_folder(folder)
-                    || self.setup.is_anchor(folder)
+                    || self.setup.must_keep_folder(folder)
                     || self.receipt.folders.remove(folder);
                 if stays || fs::remove_dir(folder).is_err() {
                     break;

@@ -41,7 +41,7 @@ impl Receipt {
         }
     }
 
-    pub(super) fn tidy(&mut self) {
+    pub(super) fn drop_empty_entries(&mut self) {
         self.originals.retain(|_, it| !it.is_empty());
         self.projects.retain(|_, it| !it.is_empty());
     }

@@ -18,7 +18,7 @@ const JSON_PATH: [&str; 2] = ["mcpServers", NAME];
 const TOML_TABLE: &str = "mcp_servers";
 
 #[derive(Debug, Clone)]
-pub(super) struct Server {
+pub(super) struct ServerEntry {
     pub(super) program: String,
     /// What a JSON entry needs besides the command. `None` stands for codex's TOML.
     pub(super) json_fields: Option<Value>,
@@ -31,7 +31,7 @@ fn starts_gdd<'a>(arguments: impl Iterator<Item = &'a str>) -> bool {
     arguments.windows(ARGUMENTS.len()).any(|it| it == ARGUMENTS)
 }
 
-impl Server {
+impl ServerEntry {
     pub(super) fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         let Some(fields) = &self.json_fields else {
             return self.add_table(text, originals);
@@ -199,8 +199,8 @@ fn adjoining(text: &str, sections: &[Range<usize>]) -> Option<Range<usize>> {
 mod tests {
     use super::*;
 
-    fn codex(program: &str) -> Server {
-        Server {
+    fn codex(program: &str) -> ServerEntry {
+        ServerEntry {
             program: program.to_owned(),
             json_fields: None,
             variables: BTreeSet::new(),

@@ -9,12 +9,12 @@ use serde_json::json;
 use crate::{Error, Project};
 
 #[derive(Clone)]
-pub(super) struct Rows {
+pub(super) struct ChainRows {
     pub(super) project: Project,
     pub(super) warn: Arc<dyn Fn(&Error) + Send + Sync>,
 }
 
-impl Rows {
+impl ChainRows {
     /// A log that cannot be written is no reason to withhold an answer.
     fn append(&self, row: NewEvent, parent: Option<&str>) -> Option<String> {
         let row = parent.into_iter().fold(row, NewEvent::parent);
@@ -26,7 +26,7 @@ impl Rows {
     }
 }
 
-impl Observer for Rows {
+impl Observer for ChainRows {
     fn started(&self, call: &Call<'_>) -> CallEnd {
         let (peer, role) = (call.peer.name().to_owned(), call.role.map(str::to_owned));
         let row = move |outcome: &str, summary: String| {
