@@ -31,13 +31,10 @@ impl Exclusions {
                 None if body.contains('/') => body.to_owned(),
                 None => format!("**/{body}"),
             };
-            // A last part of `**` names files as well, even before a slash.
-            let is_folder = given.ends_with('/') && base.rsplit('/').next() != Some("**");
+            let inside = if given.ends_with('/') { "/**" } else { "" };
             // The leading slash keeps a `#` from starting a comment.
-            let line = format!("/{base}{}", if is_folder { "/" } else { "" });
-            if let Err(ignore::Error::Glob { err, .. }) =
-                set.add_line(None, &line.replace(MAIN_SEPARATOR, "/"))
-            {
+            let line = format!("/{base}{inside}").replace(MAIN_SEPARATOR, "/");
+            if let Err(ignore::Error::Glob { err, .. }) = set.add_line(None, &line) {
                 return Err(Error::invalid(format!(
                     "the pattern `{given}` is malformed: {err}"
                 )));
@@ -51,7 +48,7 @@ impl Exclusions {
         let Some(patterns) = &self.0 else {
             return is_lock_file(path);
         };
-        // `matched_path_or_any_parents` panics on an absolute path, and lets `*/` match the top folder.
+        // `matched_path_or_any_parents` panics on an absolute path.
         let mut folders = Path::new(path).ancestors().skip(1);
         patterns.matched(path, false).is_ignore()
             || folders.any(|folder| {
