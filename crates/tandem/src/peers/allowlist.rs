@@ -7,14 +7,15 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gdd_files::TextFormat;
+use gdd_git::Repository;
 use gdd_peer_registry::{Peer, Registry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::project::{is_tracked, real_path};
+use crate::project::is_tracked;
 use crate::settings::base::{BaseFile, Version};
 use crate::settings::ignored_edits::WorkingCopy;
 use crate::settings::json_edit::{self, Originals};
