@@ -125,7 +125,12 @@ impl Broker {
         let checkout = workspace
             .locate(project, from.worktree.as_deref())
             .map_err(Error::invalid)?;
-        let change = diff.into_change(&*workspace.tree(checkout.as_deref()))?;
+        let change = match diff {
+            // A host that sends only known contents need have no tree.
+            Diff::Ready(change) => change,
+            Diff::Unchecked(text) => Change::unchecked(&text)?,
+            diff => diff.into_change(&*workspace.tree(checkout.as_deref()))?,
+        };
         self.shared
             .store
             .store_contents(Hashed::new(change, checkout))
