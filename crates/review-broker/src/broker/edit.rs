@@ -18,8 +18,8 @@ pub(crate) struct Edit<'a> {
     pub(super) rules: Rules,
     /// The status that the log last recorded; `None` for a review that is being created.
     logged: Option<Status>,
-    /// The first event of this transaction.
-    first_event: Option<i64>,
+    /// Whether this transaction has logged an event.
+    has_logged: bool,
 }
 
 impl Broker {
@@ -59,7 +59,7 @@ impl Broker {
         start: impl FnOnce(&Connection) -> Result<(Review, bool, S)>,
         work: impl FnOnce(&mut Edit<'_>, S) -> Result<T>,
     ) -> Result<(Review, T), Error> {
-        let (review, first_event, value) = self.shared.store.write(|db| {
+        let (review, has_logged, value) = self.shared.store.write(|db| {
             let (review, stored, passed) = start(db)?;
             let logged = stored.then_some(review.status);
             let mut edit = Edit {
@@ -68,18 +68,18 @@ impl Broker {
                 now: store::now(),
                 rules: self.rules,
                 logged,
-                first_event: None,
+                has_logged: false,
             };
             let value = work(&mut edit, passed)?;
             if !stored {
                 reviews::insert(db, &edit.review)?;
-            } else if edit.first_event.is_some() {
+            } else if edit.has_logged {
                 reviews::update(db, &edit.review)?;
             }
-            Ok((edit.review, edit.first_event, value))
+            Ok((edit.review, edit.has_logged, value))
         })?;
-        if let Some(first) = first_event {
-            self.shared.notifier.notify(first, &review);
+        if has_logged {
+            self.shared.notifier.notify(review.cursor);
         }
         Ok((review, value))
     }
@@ -199,7 +199,7 @@ impl Edit<'_> {
         };
         self.review.cursor = records::add_event(self.db, &event)?;
         self.review.updated_at = self.now;
-        self.first_event.get_or_insert(self.review.cursor);
+        self.has_logged = true;
         Ok(())
     }
 }

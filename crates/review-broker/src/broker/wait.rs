@@ -15,17 +15,9 @@ use crate::{Broker, Error, Review};
 const POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct Notifier {
-    news: watch::Sender<News>,
+    /// The id of the latest event that the waiters have been told of.
+    news: watch::Sender<i64>,
     watched: Mutex<bool>,
-}
-
-/// The events after `after`, up to `latest`, have happened; all to `review`, if that is known,
-/// which they left as it is here.
-#[derive(Debug, Clone, Default)]
-struct News {
-    after: i64,
-    latest: i64,
-    review: Option<Arc<Review>>,
 }
 
 impl Notifier {
@@ -36,22 +28,11 @@ impl Notifier {
         }
     }
 
-    /// Announces one review's events, from `first` to its latest.
-    pub(super) fn notify(&self, first: i64, review: &Review) {
-        let is_heard = self.news.receiver_count() > 0;
-        self.announce(News {
-            after: first - 1,
-            latest: review.cursor,
-            review: is_heard.then(|| Arc::new(review.clone())),
-        });
-    }
-
-    fn announce(&self, fresh: News) {
-        self.news.send_if_modified(|news| {
-            let is_new = fresh.latest > news.latest;
-            if is_new {
-                *news = fresh;
-            }
+    /// Wakes the waiters, unless they have already been told of this event.
+    pub(super) fn notify(&self, latest: i64) {
+        self.news.send_if_modified(|known| {
+            let is_new = latest > *known;
+            *known = latest.max(*known);
             is_new
         });
     }
@@ -76,24 +57,12 @@ impl Broker {
     pub async fn wait(&self, id: &str, done: impl Fn(&Review) -> bool) -> Result<Review, Error> {
         let mut news = self.listen()?;
         loop {
-            let mut heard = news.borrow_and_update().latest;
             let owned = id.to_owned();
             let review = self.unblock(move |broker| broker.review(&owned)).await?;
             if done(&review) {
                 return Ok(review);
             }
-            // As long as no news has been missed, there is no need to read again.
-            loop {
-                news.changed().await.map_err(Error::storage)?;
-                let fresh = news.borrow_and_update().clone();
-                let Some(now) = fresh.review.filter(|_| fresh.after <= heard) else {
-                    break;
-                };
-                if now.id == id && now.cursor > review.cursor && done(&now) {
-                    return Ok(Arc::unwrap_or_clone(now));
-                }
-                heard = fresh.latest;
-            }
+            news.changed().await.map_err(Error::storage)?;
         }
     }
 
@@ -111,7 +80,7 @@ impl Broker {
         }
     }
 
-    fn listen(&self) -> Result<watch::Receiver<News>, Error> {
+    fn listen(&self) -> Result<watch::Receiver<i64>, Error> {
         let notifier = &self.shared.notifier;
         let mut watched = lock(&notifier.watched);
         let receiver = notifier.news.subscribe();
@@ -142,13 +111,9 @@ fn watch_others(shared: &Weak<Shared>) {
             }
         }
         match shared.store.read(records::cursor) {
-            Ok(latest) => notifier.announce(News {
-                after: 0,
-                latest,
-                review: None,
-            }),
+            Ok(latest) => notifier.notify(latest),
             // The waiters read for themselves, and so report the failure.
-            Err(_) => notifier.news.send_modify(|news| news.review = None),
+            Err(_) => notifier.news.send_modify(|_| {}),
         }
     }
 }
