@@ -1,9 +1,8 @@
 //! lefthook and pre-commit, which write git's hooks anew and so must be told about the gate.
 
-use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use super::edit::{Edit, Step};
 use super::file::{self, text_or_empty};
@@ -207,26 +206,10 @@ impl Setup {
     /// Whether the pre-commit on `PATH` is older than 3.2, and so refuses today's names of stages.
     fn has_old_pre_commit(&self) -> bool {
         let version = || {
-            let mut child = Command::new(self.find_program("pre-commit")?)
-                .arg("--version")
-                .env_clear()
-                .envs(&self.environment)
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null())
-                .spawn()
-                .ok()?;
-            let started = Instant::now();
-            while child.try_wait().ok()?.is_none() {
-                if started.elapsed() > VERSION_DEADLINE {
-                    child.kill().and_then(|()| child.wait()).ok()?;
-                    return None;
-                }
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            let mut said = [0; 64];
-            let length = child.stdout?.read(&mut said).ok()?;
-            let said = String::from_utf8_lossy(said.get(..length)?);
+            let mut command = Command::new(self.find_program("pre-commit")?);
+            command.arg("--version").env_clear().envs(&self.environment);
+            let output = gdd_process::run(command, b"", VERSION_DEADLINE, 1 << 20).ok()?;
+            let said = String::from_utf8_lossy(&output.stdout);
             let mut numbers = said
                 .strip_prefix("pre-commit ")?
                 .split('.')
