@@ -1,7 +1,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use gdd_files::Lock;
+use gdd_files::{Lock, with_suffix};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -134,23 +134,17 @@ impl Bandit {
     }
 
     fn lock(&self) -> Result<Lock, Error> {
-        Lock::acquire(&self.sibling("lock")).map_err(Error::io(&self.path))
+        Lock::acquire(&with_suffix(&self.path, ".lock")).map_err(Error::io(&self.path))
     }
 
     fn save_copy(&self, reason: &str, bytes: &[u8], now: Timestamp) -> Result<PathBuf, Error> {
-        let name = format!("{reason}-{}", now.strftime("%Y%m%dT%H%M%SZ"));
-        let (mut copy, mut number) = (self.sibling(&name), 1);
+        let name = format!(".{reason}-{}", now.strftime("%Y%m%dT%H%M%SZ"));
+        let (mut copy, mut number) = (with_suffix(&self.path, &name), 1);
         while copy.symlink_metadata().is_ok() {
             number += 1;
-            copy = self.sibling(&format!("{name}-{number}"));
+            copy = with_suffix(&self.path, &format!("{name}-{number}"));
         }
         gdd_files::replace(&copy, bytes).map_err(Error::io(&copy))?;
         Ok(copy)
-    }
-
-    fn sibling(&self, suffix: &str) -> PathBuf {
-        let mut name = self.path.clone().into_os_string();
-        name.push(format!(".{suffix}"));
-        name.into()
     }
 }

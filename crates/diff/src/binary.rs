@@ -23,7 +23,7 @@ fn hash<Hasher: Digest>(bytes: &[u8]) -> String {
         .chain_update(format!("blob {}\0", bytes.len()))
         .chain_update(bytes)
         .finalize();
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    gdd_files::hex(&digest)
 }
 
 /// The id that a SHA-1 repository gives to this content.

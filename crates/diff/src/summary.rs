@@ -51,12 +51,7 @@ pub struct Pin {
 
 /// The SHA-256 of some bytes, in lower-case hex.
 pub fn sha256(bytes: &[u8]) -> String {
-    let digits = Sha256::digest(bytes)
-        .into_iter()
-        .flat_map(|byte| [byte >> 4, byte & 15]);
-    let mut hex = String::with_capacity(64);
-    hex.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
-    hex
+    gdd_files::hex(&Sha256::digest(bytes))
 }
 
 impl Pin {

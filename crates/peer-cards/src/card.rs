@@ -154,8 +154,5 @@ pub(crate) fn digest(card: Option<&Card>) -> String {
     let bytes = card
         .map(|card| card.format.encode(&card.text))
         .unwrap_or_default();
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    gdd_files::hex(&Sha256::digest(bytes))
 }

@@ -104,8 +104,7 @@ pub(crate) fn is_hangul(c: char) -> bool {
 }
 
 pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    gdd_files::hex(&Sha256::digest(bytes))
 }
 
 /// `items` in an order that depends on the seed alone, on every platform and in every version.

@@ -7,30 +7,28 @@ use crate::{Attempt, Broker, Error, Event, Filter, History, Listing, Review, Sta
 impl Broker {
     /// The full id of the one review whose id starts with `prefix`.
     pub fn resolve(&self, prefix: &str) -> Result<String, Error> {
-        self.shared
-            .store
-            .read_small(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
+        self.read_small(|db| reviews::resolve(db, &prefix.trim().to_lowercase()))
     }
 
     /// A review as it stands.
     pub fn review(&self, id: &str) -> Result<Review, Error> {
-        self.shared.store.read_small(|db| reviews::get(db, id))
+        self.read_small(|db| reviews::get(db, id))
     }
 
     /// A review with all of its rounds, verdicts, messages and findings.
     pub fn history(&self, id: &str) -> Result<History, Error> {
-        self.shared.store.read_small(|db| records::history(db, id))
+        self.read_small(|db| records::history(db, id))
     }
 
     /// A diff's text, with each file's content before and after.
     pub fn change(&self, diff: &StoredDiff) -> Result<Change, Error> {
-        self.shared.store.read(|db| diffs::change(db, diff))
+        self.read(|db| diffs::change(db, diff))
     }
 
     /// The reviews that match.
     pub fn list(&self, filter: &Filter) -> Result<Listing<Review>, Error> {
         let filter = self.with_aliases(filter);
-        self.shared.store.read(|db| reviews::list(db, &filter))
+        self.read(|db| reviews::list(db, &filter))
     }
 
     /// Figures for one project, or for all.
@@ -40,7 +38,7 @@ impl Broker {
             ..Filter::default()
         };
         let projects = self.with_aliases(&filter).projects;
-        self.shared.store.read(|db| reviews::stats(db, &projects))
+        self.read(|db| reviews::stats(db, &projects))
     }
 
     /// The audit log after the event `after` (0 for all of it), of one review or of all.
@@ -50,7 +48,7 @@ impl Broker {
         after: i64,
         limit: Option<usize>,
     ) -> Result<Vec<Event>, Error> {
-        self.shared.store.read(|db| {
+        self.read(|db| {
             review.map(|id| reviews::get(db, id)).transpose()?;
             records::events(db, review, after, limit)
         })
@@ -58,19 +56,17 @@ impl Broker {
 
     /// The latest turns of reviewers that gdd ran, of all reviews, newest first.
     pub fn attempts(&self, limit: u32) -> Result<Vec<Attempt>, Error> {
-        self.shared
-            .store
-            .read(|db| records::latest_attempts(db, limit))
+        self.read(|db| records::latest_attempts(db, limit))
     }
 
     /// What each reviewer that gdd ran has done and used, by name.
     pub fn reviewer_totals(&self) -> Result<Vec<crate::ReviewerTotals>, Error> {
-        self.shared.store.read(records::reviewer_totals)
+        self.read(records::reviewer_totals)
     }
 
     /// The id of the latest event, or 0.
     pub fn cursor(&self) -> Result<i64, Error> {
-        self.shared.store.read_small(records::cursor)
+        self.read_small(records::cursor)
     }
 
     /// Runs several reads on one snapshot.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use gdd_files::with_suffix;
 use rusqlite::{Connection, OpenFlags};
 
 use super::format::transaction;
@@ -119,10 +120,4 @@ fn back_up(path: &Path) -> Result<PathBuf> {
         .and_then(|()| fs::rename(&draft, &backup))
         .map_err(failed)?;
     Ok(backup)
-}
-
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

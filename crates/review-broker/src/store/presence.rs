@@ -5,7 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::open::with_suffix;
+use gdd_files::with_suffix;
+
 use crate::Error;
 
 /// Paths, each with the file that it named when the store began to rely on it.

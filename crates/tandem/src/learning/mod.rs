@@ -13,7 +13,6 @@ pub(crate) mod rows;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -196,11 +195,7 @@ impl Learner {
     /// The right to process events, or `None` if another process has kept it too long.
     fn lock(&self) -> Result<Option<Lock>, Error> {
         let path = match self.broker.path() {
-            Some(database) => {
-                let mut name = database.as_os_str().to_owned();
-                name.push(".learner.lock");
-                PathBuf::from(name)
-            }
+            Some(database) => gdd_files::with_suffix(database, ".learner.lock"),
             None => self.project.state_path(".design/learner.lock")?,
         };
         let started = Instant::now();

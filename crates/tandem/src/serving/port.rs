@@ -66,9 +66,7 @@ impl PagePort {
     }
 
     fn port_file(&self) -> PathBuf {
-        let mut name = self.database.clone().into_os_string();
-        name.push(".port");
-        name.into()
+        gdd_files::with_suffix(&self.database, ".port")
     }
 }
 

@@ -186,12 +186,8 @@ impl Hooks {
             _ => self.after_the_rest("gate"),
         };
         // A hook that moves keeps its name, which some dispatch on, and its depth, for links.
-        let mut aside = self.folder.clone().into_os_string();
-        aside.push(".before-gdd");
-        let edit = Edit::Hook(
-            Block::script(&self.name, body),
-            Path::new(&aside).join(hook),
-        );
+        let aside = gdd_files::with_suffix(&self.folder, ".before-gdd");
+        let edit = Edit::Hook(Block::script(&self.name, body), aside.join(hook));
         let opening = if self.is_husky { "" } else { "#!/bin/sh\n" };
         Step::new(self.folder.join(format!("{hook}{suffix}")), PURPOSE, edit).opening(opening)
     }

@@ -1,6 +1,6 @@
 //! A live line for each seat on a terminal, and a plain line for each call elsewhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -14,14 +14,7 @@ static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Prints a warning, unless this process has printed it already.
 pub(super) fn warn_once(note: &str) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .insert(note.to_owned())
-    {
-        SCREEN.suspend(|| ui::warn(note));
-    }
+    SCREEN.suspend(|| ui::warn_once(note));
 }
 
 struct Line {

@@ -61,8 +61,7 @@ impl Secret {
 
     /// The start of the digest in hex, which its mask shows to tell it from other secrets.
     pub fn label(&self) -> String {
-        let start = self.digest.iter().take(6);
-        start.map(|byte| format!("{byte:02x}")).collect()
+        crate::hex(&self.digest[..6])
     }
 }
 
