@@ -67,10 +67,8 @@ impl Chain {
     }
 
     fn lock(&self) -> Result<(Lock, Lines), Error> {
-        let mut name = self.path.clone().into_os_string();
-        name.push(".lock");
         let io = Error::io(&self.path);
-        let lock = Lock::acquire(name.as_ref()).map_err(io)?;
+        let lock = Lock::acquire(&gdd_files::with_suffix(&self.path, ".lock")).map_err(io)?;
         Ok((lock, Lines::open(&self.path).map_err(io)?))
     }
 

@@ -1,20 +1,14 @@
-use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::HashMap;
 use std::io;
 
 use serde::Serialize;
 
 use crate::lines::Lines;
-use crate::verify::NIBBLES;
-use crate::walk::fingerprint;
 use crate::{Chain, Error, Skipped, scan};
 
 pub(crate) const HEADING: &str = "Capability gaps observed";
 const ID_LENGTH: usize = 12;
 const EXAMPLES: usize = 3;
-/// This many clusters are built while reading. The rows of any further ones are only noted.
-const BUILT_AT_ONCE: usize = 4096;
 
 /// The gaps that share one intent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -101,7 +95,7 @@ fn cell(text: &str) -> String {
 }
 
 /// The raw fields of a gap's payload.
-#[derive(Default, Clone, Copy)]
+#[derive(Default)]
 struct Payload<'a> {
     hash: &'a [u8],
     source: &'a [u8],
@@ -111,41 +105,29 @@ struct Payload<'a> {
 
 impl<'a> Payload<'a> {
     /// `None` if the line is not a row; an empty payload if the row is not a gap.
-    #[inline]
     fn of(line: &'a [u8]) -> Option<Payload<'a>> {
-        let (mut inner, mut payload, mut is_gap) = (Payload::default(), Payload::default(), false);
-        let is_row = scan::nested_members(line, |depth, key, value| match (depth, key) {
-            (2, b"context_hash") => inner.hash = value,
-            (2, b"source") => inner.source = value,
-            (2, b"intent_summary") => inner.summary = value,
-            (2, b"evidence_refs") => inner.evidence = value,
-            (1, b"payload") => payload = std::mem::take(&mut inner),
-            (1, b"type" | b"outcome") if value == b"\"capability_gap\"" => is_gap = true,
-            (1, _) if value.first() == Some(&b'{') => inner = Payload::default(),
+        let mut raw_payload: &[u8] = b"";
+        let mut is_gap = false;
+        let is_row = scan::members(line, |key, value| match key {
+            b"payload" => raw_payload = value,
+            b"type" | b"outcome" => is_gap |= value == b"\"capability_gap\"",
             _ => {}
         });
-        is_row.then(|| if is_gap { payload } else { Payload::default() })
-    }
-
-    #[inline]
-    fn hash(&self) -> Option<Cow<'a, [u8]>> {
-        scan::bytes(self.hash).filter(|hash| !hash.is_empty())
+        let mut payload = Payload::default();
+        if is_gap {
+            scan::members(raw_payload, |key, value| match key {
+                b"context_hash" => payload.hash = value,
+                b"source" => payload.source = value,
+                b"intent_summary" => payload.summary = value,
+                b"evidence_refs" => payload.evidence = value,
+                _ => {}
+            });
+        }
+        is_row.then_some(payload)
     }
 }
 
 impl Cluster {
-    fn of(hash: &[u8], payload: &Payload<'_>) -> Cluster {
-        let mut cluster = Cluster {
-            id: String::from_utf8_lossy(hash)
-                .chars()
-                .take(ID_LENGTH)
-                .collect(),
-            ..Cluster::default()
-        };
-        cluster.add(payload);
-        cluster
-    }
-
     fn add(&mut self, payload: &Payload<'_>) {
         self.size += 1;
         match payload.source {
@@ -169,38 +151,10 @@ impl Cluster {
     }
 }
 
-/// A gap row in 16 bytes that sort by cluster id, then cluster, then place: 48 bits of id, 36 of
-/// a fingerprint of the whole hash, and 44 of offset.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Note(u128);
-
-impl Note {
-    const OFFSET_BITS: u32 = 44;
-
-    /// `None` if the hash does not start with hex digits, as no known writer's fails to.
-    fn new(hash: &[u8], offset: u64) -> Option<Note> {
-        let id = hash.get(..ID_LENGTH)?.iter().try_fold(0, |id, digit| {
-            let digit = NIBBLES[usize::from(*digit)];
-            (digit < 16).then_some(id << 4 | u128::from(digit))
-        })?;
-        let cluster = id << 36 | u128::from(fingerprint(hash) >> 28);
-        (offset >> Note::OFFSET_BITS == 0)
-            .then_some(Note(cluster << Note::OFFSET_BITS | u128::from(offset)))
-    }
-
-    fn cluster(self) -> u128 {
-        self.0 >> Note::OFFSET_BITS
-    }
-
-    fn offset(self) -> u64 {
-        self.0 as u64 & ((1 << Note::OFFSET_BITS) - 1)
-    }
-}
-
 impl Chain {
     /// Groups the capability gaps by intent, and returns the `most` largest clusters.
     ///
-    /// This reads the file once. Past a few thousand intents it keeps 16 bytes per further row.
+    /// This reads the file once. Its memory grows with the number of different intents.
     pub fn gaps(&self, most: usize) -> Result<Gaps, Error> {
         let gaps = Lines::open(&self.path).and_then(|lines| cluster(lines, most));
         gaps.map_err(Error::io(&self.path))
@@ -208,49 +162,23 @@ impl Chain {
 }
 
 fn cluster(mut lines: Lines, most: usize) -> io::Result<Gaps> {
-    let mut built: HashMap<Vec<u8>, Cluster> = HashMap::new();
-    let (mut notes, mut skipped) = (Vec::new(), Skipped::default());
+    let mut built: HashMap<String, Cluster> = HashMap::new();
+    let mut skipped = Skipped::default();
     while let Some(line) = lines.next()? {
         let Some(payload) = Payload::of(line.bytes) else {
             skipped.add(&line);
             continue;
         };
-        let Some(hash) = payload.hash() else { continue };
-        if let Some(cluster) = built.get_mut(&*hash) {
+        if let Some(hash) = scan::text(payload.hash).filter(|hash| !hash.is_empty()) {
+            let cluster = built.entry(hash).or_insert_with_key(|hash| Cluster {
+                id: hash.chars().take(ID_LENGTH).collect(),
+                ..Cluster::default()
+            });
             cluster.add(&payload);
-        } else if built.len() >= BUILT_AT_ONCE
-            && let Some(note) = Note::new(&hash, line.offset)
-        {
-            notes.push(note);
-        } else {
-            built.insert(hash.to_vec(), Cluster::of(&hash, &payload));
         }
     }
 
-    notes.sort_unstable();
-    let mut total = built.len() as u64;
-    let mut largest = BinaryHeap::new();
-    for rows in notes.chunk_by(|a, b| a.cluster() == b.cluster()) {
-        total += 1;
-        let entry = (Reverse(rows.len()), rows);
-        if largest.len() < most {
-            largest.push(entry);
-        } else if let Some(mut smallest) = largest.peek_mut().filter(|it| entry < **it) {
-            *smallest = entry;
-        }
-    }
-    for note in largest.into_iter().flat_map(|(_, rows)| rows) {
-        let payload = lines
-            .at(note.offset())?
-            .and_then(|it| Payload::of(it.bytes));
-        if let Some((hash, payload)) = payload.and_then(|it| Some((it.hash()?, it))) {
-            built
-                .entry(hash.to_vec())
-                .and_modify(|cluster| cluster.add(&payload))
-                .or_insert_with(|| Cluster::of(&hash, &payload));
-        }
-    }
-
+    let total = built.len() as u64;
     let mut clusters: Vec<_> = built.into_iter().collect();
     clusters.sort_unstable_by(|a, b| (b.1.size, &a.0).cmp(&(a.1.size, &b.0)));
     let clusters = clusters.into_iter().take(most).map(|it| it.1).collect();

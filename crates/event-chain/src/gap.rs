@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::new_event::stamp;
-use crate::{Error, NewEvent, hex};
+use crate::{Error, NewEvent};
 
 /// JavaScript readers limit a summary by UTF-16 units.
 const SUMMARY_UNITS: usize = 256;
@@ -31,7 +31,7 @@ impl Evidence {
             "trajectory_path": trajectory_path,
             "byte_start": byte_start,
             "byte_end": byte_start.saturating_add(content.len() as u64),
-            "content_hash": format!("sha256:{}", hex(&Sha256::digest(content))),
+            "content_hash": format!("sha256:{}", gdd_files::hex(&Sha256::digest(content))),
         }))
     }
 }
@@ -94,7 +94,7 @@ impl Gap {
             "event_id": id,
             "parent_event_id": self.parent,
             "source": self.source,
-            "context_hash": hex(&Sha256::digest(&self.intent)),
+            "context_hash": gdd_files::hex(&Sha256::digest(&self.intent)),
             "intent_summary": summary.collect::<String>(),
             "suggested_kind": self.suggested_kind,
             "evidence_refs": Value::from_iter(self.evidence.into_iter().map(|it| it.0)),

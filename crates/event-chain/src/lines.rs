@@ -109,10 +109,9 @@ fn is_newer(line: &[u8]) -> bool {
 pub(crate) struct Lines {
     file: Option<File>,
     length: u64,
-    /// `buffer[..filled]` holds the file's bytes from `base`.
+    /// The buffer holds the file's bytes from `base`.
     buffer: Vec<u8>,
     base: u64,
-    filled: usize,
     position: Position,
 }
 
@@ -124,7 +123,6 @@ impl Lines {
             length: 0,
             buffer: Vec::new(),
             base: 0,
-            filled: 0,
             position: Position::default(),
         };
         match std::fs::metadata(path) {
@@ -208,7 +206,6 @@ impl Lines {
         Ok(None)
     }
 
-    #[inline]
     pub(crate) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         let mut oversize: Option<Sha256> = None;
         let mut offset = self.position.offset;
@@ -260,25 +257,22 @@ impl Lines {
     }
 
     /// What the buffer holds from `offset` on.
-    #[inline]
     fn buffered(&self, offset: u64) -> &[u8] {
         let from = offset.checked_sub(self.base).map(usize::try_from);
-        from.and_then(|from| self.buffer.get(from.ok()?..self.filled))
+        from.and_then(|from| self.buffer.get(from.ok()?..))
             .unwrap_or_default()
     }
 
     /// Replaces the buffer with up to `wanted` bytes from `offset`.
     fn load(&mut self, offset: u64, wanted: usize) -> io::Result<&[u8]> {
         let wanted = self.length.saturating_sub(offset).min(wanted as u64) as usize;
-        if self.buffer.len() < wanted {
-            self.buffer.resize(wanted, 0);
-        }
-        (self.base, self.filled) = (offset, 0);
+        self.buffer.resize(wanted, 0);
+        self.base = offset;
         if let Some(file) = self.file.as_mut().filter(|_| wanted > 0) {
-            file.seek(SeekFrom::Start(offset))?;
-            file.read_exact(&mut self.buffer[..wanted])?;
-            self.filled = wanted;
+            file.seek(SeekFrom::Start(offset))
+                .and_then(|_| file.read_exact(&mut self.buffer))
+                .inspect_err(|_| self.buffer.clear())?;
         }
-        Ok(&self.buffer[..self.filled])
+        Ok(&self.buffer)
     }
 }

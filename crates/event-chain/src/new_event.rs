@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::lines::{Hash, VERSION_KEY};
-use crate::{Error, hex, scan};
+use crate::{Error, scan};
 
 const LONGEST_ROW: usize = 1 << 20;
 
@@ -106,7 +106,10 @@ impl NewEvent {
         for (key, value) in self.fields.iter().filter(|it| it.0 != "rollback_reason") {
             row.entry(key).or_insert_with(|| value.clone());
         }
-        row.insert("prev_hash".into(), previous.map(|hash| hex(&hash)).into());
+        row.insert(
+            "prev_hash".into(),
+            previous.map(|hash| gdd_files::hex(&hash)).into(),
+        );
 
         let line = Value::Object(row).to_string();
         if line.len() > LONGEST_ROW {

@@ -33,10 +33,9 @@ impl Filter {
         self
     }
 
-    /// `None` if the line is not a row. `met` is scratch space.
-    fn admits(&self, line: &[u8], met: &mut Vec<bool>) -> Option<bool> {
-        met.clear();
-        met.resize(self.equal.len(), false);
+    /// `None` if the line is not a row.
+    fn admits(&self, line: &[u8]) -> Option<bool> {
+        let mut met = vec![false; self.equal.len()];
         let mut ts: &[u8] = b"";
         let is_row = scan::members(line, |key, value| {
             if key == b"ts" {
@@ -66,7 +65,6 @@ pub struct Rows {
     path: PathBuf,
     lines: Lines,
     filter: Filter,
-    met: Vec<bool>,
     skipped: Skipped,
     /// The start of a last line that is neither a row nor finished: its writer may yet finish it.
     unfinished: Option<Position>,
@@ -81,7 +79,6 @@ impl Chain {
             path: self.path.clone(),
             lines: Lines::open(&self.path).map_err(Error::io(&self.path))?,
             filter,
-            met: Vec::new(),
             skipped: Skipped::default(),
             unfinished: None,
             following: false,
@@ -149,7 +146,7 @@ impl Rows {
             let Some(line) = self.lines.next().map_err(Error::io(&self.path))? else {
                 return Ok(None);
             };
-            match self.filter.admits(line.bytes, &mut self.met) {
+            match self.filter.admits(line.bytes) {
                 Some(true) => return Ok(read(line.bytes)),
                 Some(false) => {}
                 None => {

@@ -1,170 +1,80 @@
-//! Checks that a line is a JSON object and finds its members, without building anything.
+//! Checks that a line is a JSON object and finds its members, as they were written.
 //!
-//! Whole-file questions need two or three fields of each row. This is several times faster than a
-//! general parser at that, and accepts the lone surrogate escapes that JavaScript writes.
+//! The values are passed over and not built, so a row may hold bytes that are not UTF-8, and the
+//! lone surrogate escapes that JavaScript writes.
 
 use std::borrow::Cow;
+
+use serde::de::IgnoredAny;
 
 /// The nesting that `serde_json` reads, so that a row which passes here also parses there.
 const DEEPEST: usize = 127;
 
 /// Whether `line` is one JSON object. Calls `visit(key, value)` with the raw text of each member,
 /// which counts only if the answer is yes.
-pub(crate) fn members<'a>(line: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [u8])) -> bool {
-    nested_members(line, |depth, key, value| {
-        if depth == 1 {
-            visit(key, value);
-        }
-    })
+pub(crate) fn members<'a>(line: &'a [u8], visit: impl FnMut(&'a [u8], &'a [u8])) -> bool {
+    after_object(line, visit).is_some_and(|rest| skip_space(rest).is_empty())
 }
 
-/// Like [`members`], at every depth from 1. What an object holds is visited before the object.
-pub(crate) fn nested_members<'a>(
-    line: &'a [u8],
-    mut visit: impl FnMut(usize, &'a [u8], &'a [u8]),
-) -> bool {
-    let (start, first) = token(line, 0);
-    first == b'{'
-        && object(line, start, 1, &mut visit).is_some_and(|end| token(line, end).0 == line.len())
-}
-
-/// The next byte that is not white space, with its place; 0 at the end.
-#[inline(always)]
-fn token(line: &[u8], mut at: usize) -> (usize, u8) {
+/// Visits the members of the object that `text` starts with, and returns what follows it.
+fn after_object<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [u8])) -> Option<&'a [u8]> {
+    let mut rest = after_mark(text, b"{")?;
+    if let Some(end) = after_mark(rest, b"}") {
+        return Some(end);
+    }
     loop {
-        match line.get(at) {
-            Some(&byte) if byte > b' ' => return (at, byte),
-            Some(b' ' | b'\t' | b'\r' | b'\n') => at += 1,
-            _ => return (at, 0),
-        }
-    }
-}
-
-// Each of the following takes the place of a value's first byte and returns the place after it.
-
-fn object<'a>(
-    line: &'a [u8],
-    start: usize,
-    depth: usize,
-    visit: &mut impl FnMut(usize, &'a [u8], &'a [u8]),
-) -> Option<usize> {
-    let (mut at, mut byte) = token(line, start + 1);
-    if byte == b'}' {
-        return Some(at + 1);
-    }
-    while byte == b'"' {
-        let key_end = string(line, at)?;
-        let (colon, b':') = token(line, key_end) else {
+        let (key, after_key) = split_value(rest)?;
+        let (value, after_value) = split_value(after_mark(after_key, b":")?)?;
+        if matches!(value, [b'{' | b'[', ..]) && nesting(value) >= DEEPEST {
             return None;
-        };
-        let (from, first) = token(line, colon + 1);
-        let to = value(line, from, first, depth, visit)?;
-        visit(depth, line.get(at + 1..key_end - 1)?, line.get(from..to)?);
-        (at, byte) = match token(line, to) {
-            (comma, b',') => token(line, comma + 1),
-            (close, b'}') => return Some(close + 1),
-            _ => return None,
-        };
-    }
-    None
-}
-
-fn array<'a>(
-    line: &'a [u8],
-    start: usize,
-    depth: usize,
-    visit: &mut impl FnMut(usize, &'a [u8], &'a [u8]),
-) -> Option<usize> {
-    let (mut at, mut byte) = token(line, start + 1);
-    if byte == b']' {
-        return Some(at + 1);
-    }
-    loop {
-        (at, byte) = match token(line, value(line, at, byte, depth, visit)?) {
-            (comma, b',') => token(line, comma + 1),
-            (close, b']') => return Some(close + 1),
-            _ => return None,
-        };
-    }
-}
-
-#[inline(always)]
-fn value<'a>(
-    line: &'a [u8],
-    start: usize,
-    first: u8,
-    depth: usize,
-    visit: &mut impl FnMut(usize, &'a [u8], &'a [u8]),
-) -> Option<usize> {
-    let word = |word: &[u8]| {
-        line.get(start..)?
-            .starts_with(word)
-            .then_some(start + word.len())
-    };
-    match first {
-        b'"' => string(line, start),
-        b'{' if depth < DEEPEST => object(line, start, depth + 1, visit),
-        b'[' if depth < DEEPEST => array(line, start, depth + 1, visit),
-        b'n' => word(b"null"),
-        b't' => word(b"true"),
-        b'f' => word(b"false"),
-        _ => number(line, start),
-    }
-}
-
-fn number(line: &[u8], start: usize) -> Option<usize> {
-    let one_of = |at: usize, set: &[u8]| line.get(at).is_some_and(|byte| set.contains(byte));
-    let digits = |at: usize| {
-        let run = line.get(at..)?.iter().take_while(|it| it.is_ascii_digit());
-        Some(at + run.count()).filter(|end| *end > at)
-    };
-    let mut at = start + usize::from(one_of(start, b"-"));
-    at = if one_of(at, b"0") {
-        at + 1
-    } else {
-        digits(at)?
-    };
-    if one_of(at, b".") {
-        at = digits(at + 1)?;
-    }
-    if one_of(at, b"eE") {
-        at = digits(at + 1 + usize::from(one_of(at + 1, b"+-")))?;
-    }
-    Some(at)
-}
-
-#[inline(always)]
-fn string(line: &[u8], start: usize) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let mut at = start + 1;
-    loop {
-        // Eight bytes at a time, up to the first quote, backslash or control character.
-        while let Some(chunk) = line.get(at..)?.first_chunk() {
-            let word = u64::from_le_bytes(*chunk);
-            // Flipping bit 1 turns a quote into 0x20 and leaves control characters below that.
-            let low = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
-            let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-            let found = (low | backslash) & !word & (ONES << 7);
-            if found != 0 {
-                at += found.trailing_zeros() as usize / 8;
-                break;
-            }
-            at += 8;
         }
-        match *line.get(at)? {
-            b'"' => return Some(at + 1),
-            b'\\' => at += escape_length(line.get(at..)?)?,
-            ..b' ' => return None,
-            _ => at += 1,
+        visit(unquoted(key)?, value);
+        match after_mark(after_value, b",") {
+            Some(next) => rest = next,
+            None => return after_mark(after_value, b"}"),
         }
     }
 }
 
-fn escape_length(escape: &[u8]) -> Option<usize> {
-    match escape.get(1)? {
-        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),
-        _ => code_unit(escape).map(|_| 6),
+/// Splits `text` into the JSON value that it starts with, and the rest.
+fn split_value(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = skip_space(text);
+    let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    text.split_at_checked(values.byte_offset())
+}
+
+fn after_mark<'a>(text: &'a [u8], mark: &[u8]) -> Option<&'a [u8]> {
+    skip_space(text).strip_prefix(mark)
+}
+
+/// Unlike `trim_ascii_start`, this stops at a form feed, which JSON does not allow.
+fn skip_space(text: &[u8]) -> &[u8] {
+    let spaces = text.iter().take_while(|byte| b" \t\r\n".contains(byte));
+    &text[spaces.count()..]
+}
+
+pub(crate) fn unquoted(raw: &[u8]) -> Option<&[u8]> {
+    raw.strip_prefix(b"\"")?.strip_suffix(b"\"")
+}
+
+/// How deeply a valid value nests. `serde_json` sets no limit on a value that it passes over.
+fn nesting(value: &[u8]) -> usize {
+    let mut depth = 0;
+    let mut deepest = 0;
+    let mut is_quoted = false;
+    let mut bytes = value.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_quoted = !is_quoted,
+            b'{' | b'[' if !is_quoted => depth += 1,
+            b'}' | b']' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
     }
+    deepest
 }
 
 /// The value of the `\uXXXX` that `text` starts with.
@@ -176,10 +86,9 @@ fn code_unit(text: &[u8]) -> Option<u32> {
 }
 
 /// The content of a raw value that is a string, as UTF-8 unless the file's bytes were not.
-#[inline]
 pub(crate) fn bytes(raw: &[u8]) -> Option<Cow<'_, [u8]>> {
-    let inner = raw.strip_prefix(b"\"")?.strip_suffix(b"\"")?;
-    if memchr::memchr(b'\\', inner).is_none() {
+    let inner = unquoted(raw)?;
+    if !inner.contains(&b'\\') {
         return Some(Cow::Borrowed(inner));
     }
     let decoded: String = serde_json::from_str(&repair(raw)).ok()?;
@@ -188,17 +97,12 @@ pub(crate) fn bytes(raw: &[u8]) -> Option<Cow<'_, [u8]>> {
 
 /// The content of a raw value that is a string.
 pub(crate) fn text(raw: &[u8]) -> Option<String> {
-    bytes(raw).map(|bytes| lossy(&bytes).into_owned())
-}
-
-/// `String::from_utf8_lossy`, but quicker on valid text.
-fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    bytes(raw).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// JSON that strict parsers accept: lone surrogates and bytes that are not UTF-8 become U+FFFD.
 pub(crate) fn repair(json: &[u8]) -> Cow<'_, str> {
-    let mut json = lossy(json);
+    let mut json = String::from_utf8_lossy(json);
     let mut at = 0;
     while let Some(found) = json.get(at..).and_then(|rest| rest.find('\\')) {
         at += found;

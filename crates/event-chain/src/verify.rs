@@ -1,10 +1,11 @@
 use std::fmt;
 use std::io;
 
+use gdd_files::hex;
 use serde::Serialize;
 
 use crate::lines::{Hash, Lines};
-use crate::{Chain, Error, Skipped, hex, scan};
+use crate::{Chain, Error, Skipped, scan};
 
 /// What [`Chain::verify`] found. Lines are numbered from 1; blank ones are not counted.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -116,34 +117,20 @@ impl Link {
         if raw == b"null" {
             return Link::Start;
         }
-        let [b'"', digits @ .., b'"'] = raw else {
-            return Link::Malformed;
-        };
-        let mut hash = Hash::default();
-        let mut valid = digits.len() == 2 * hash.len();
-        for (byte, &[high, low]) in hash.iter_mut().zip(digits.as_chunks().0) {
-            let (high, low) = (NIBBLES[usize::from(high)], NIBBLES[usize::from(low)]);
-            valid &= high | low < 16;
-            *byte = high << 4 | low;
-        }
-        if valid {
-            Link::After(hash)
-        } else {
-            Link::Malformed
-        }
+        parse_hash(raw).map_or(Link::Malformed, Link::After)
     }
 }
 
-/// The value of each lowercase hex digit, and 255 for other bytes.
-pub(crate) const NIBBLES: [u8; 256] = {
-    let mut table = [255; 256];
-    let mut value = 0;
-    while value < 16 {
-        table[b"0123456789abcdef"[value] as usize] = value as u8;
-        value += 1;
+/// Reads a JSON string of 64 lowercase hex digits.
+fn parse_hash(raw: &[u8]) -> Option<Hash> {
+    let digits: &[u8; 64] = scan::unquoted(raw)?.try_into().ok()?;
+    let value = |digit| memchr::memchr(digit, b"0123456789abcdef");
+    let mut hash = Hash::default();
+    for (byte, &[high, low]) in hash.iter_mut().zip(digits.as_chunks().0) {
+        *byte = (value(high)? * 16 + value(low)?) as u8;
     }
-    table
-};
+    Some(hash)
+}
 
 impl Chain {
     /// Checks each `prev_hash` against the line before it, in constant memory.
@@ -160,10 +147,9 @@ impl Chain {
     }
 }
 
-fn head_digits(head: &str) -> Result<Vec<u8>, Error> {
-    let lower = head.trim().to_ascii_lowercase();
-    let digits: Vec<u8> = lower.bytes().map(|it| NIBBLES[usize::from(it)]).collect();
-    if (12..=64).contains(&digits.len()) && digits.iter().all(|digit| *digit < 16) {
+fn head_digits(head: &str) -> Result<String, Error> {
+    let digits = head.trim().to_ascii_lowercase();
+    if (12..=64).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
         return Ok(digits);
     }
     Err(Error::Invalid(format!(
@@ -171,7 +157,7 @@ fn head_digits(head: &str) -> Result<Vec<u8>, Error> {
     )))
 }
 
-fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
+fn check(mut lines: Lines, wanted: Option<&str>) -> io::Result<Verification> {
     let mut report = Verification::default();
     let mut previous: Option<(u64, Hash)> = None;
     let mut misfit = None;
@@ -210,8 +196,7 @@ fn check(mut lines: Lines, wanted: Option<&[u8]>) -> io::Result<Verification> {
         report.lines += 1;
         report.linked += u64::from(link.is_some());
 
-        let digits = hash.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        if wanted.is_some_and(|wanted| digits.zip(wanted).all(|(has, wants)| has == *wants)) {
+        if wanted.is_some_and(|wanted| hex(&hash).starts_with(wanted)) {
             report.given_head_line = Some(line.number);
         }
         previous = Some((line.number, hash));

@@ -29,8 +29,8 @@ pub struct Walk {
     /// One sorted word per row: a hash of its id, with its offset in the bits of `offset_mask`.
     index: Vec<u64>,
     offset_mask: u64,
-    /// One bit per word of the index.
-    passed: Vec<u64>,
+    /// Whether the walk has passed each row of the index.
+    passed: Vec<bool>,
     wanted: Option<String>,
     end: Option<WalkEnd>,
     skipped: Skipped,
@@ -40,29 +40,39 @@ impl Chain {
     /// Walks up from the event with this id, or the only one whose id starts this way.
     ///
     /// A parent may be anywhere in the file, and the last row with an id wins. This reads the file
-    /// once and keeps eight bytes per row, however long the walk is.
+    /// once and keeps nine bytes per row, however long the walk is.
     pub fn walk(&self, id: &str) -> Result<Walk, Error> {
         let io = Error::io(&self.path);
         let mut lines = Lines::open(&self.path).map_err(io)?;
         let offset_mask = lines.length().next_power_of_two() - 1;
         let (mut index, mut skipped) = (Vec::new(), Skipped::default());
-        let mut matches = PrefixMatches::new(id);
+        let mut is_exact = false;
+        let mut examples: Vec<String> = Vec::new();
         while let Some(line) = lines.next().map_err(io)? {
             match id_of(line.bytes) {
                 None => skipped.add(&line),
-                Some(id) if id.is_empty() => {}
-                Some(id) => {
-                    matches.offer(&id);
-                    index.push(fingerprint(&id) & !offset_mask | line.offset);
+                Some(found) if found.is_empty() => {}
+                Some(found) => {
+                    is_exact |= *found == *id.as_bytes();
+                    if examples.len() < 2 && !id.is_empty() && found.starts_with(id.as_bytes()) {
+                        examples.push(String::from_utf8_lossy(&found).into_owned());
+                        examples.dedup();
+                    }
+                    index.push(fingerprint(&found) & !offset_mask | line.offset);
                 }
             }
         }
         index.sort_unstable();
-        let wanted = matches.only()?;
+        let prefix = id.to_owned();
+        let wanted = match examples.len() {
+            _ if is_exact => Some(prefix),
+            0 | 1 => examples.pop(),
+            _ => return Err(Error::Ambiguous { prefix, examples }),
+        };
         Ok(Walk {
             path: self.path.clone(),
             lines,
-            passed: vec![0; index.len().div_ceil(64)],
+            passed: vec![false; index.len()],
             index,
             offset_mask,
             end: wanted.is_none().then_some(WalkEnd::UnknownId),
@@ -128,12 +138,11 @@ impl Iterator for Walk {
             }
             Err(error) => return Some(Err(Error::io(&self.path)(error))),
         };
-        let (word, bit) = (&mut self.passed[place / 64], 1 << (place % 64));
-        if *word & bit != 0 {
+        if self.passed[place] {
             self.end = Some(WalkEnd::Repeat(id));
             return None;
         }
-        *word |= bit;
+        self.passed[place] = true;
         self.wanted = event.parent().map(str::to_owned);
         if self.wanted.is_none() {
             self.end = Some(WalkEnd::Root);
@@ -153,49 +162,8 @@ pub(crate) fn id_of(line: &[u8]) -> Option<Cow<'_, [u8]>> {
     is_row.then(|| scan::bytes(id).unwrap_or_default())
 }
 
-pub(crate) fn fingerprint(bytes: &[u8]) -> u64 {
+fn fingerprint(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()
-}
-
-struct PrefixMatches<'a> {
-    prefix: &'a str,
-    exact: bool,
-    longer: Vec<Vec<u8>>,
-}
-
-impl PrefixMatches<'_> {
-    fn new(prefix: &str) -> PrefixMatches<'_> {
-        PrefixMatches {
-            prefix,
-            exact: false,
-            longer: Vec::new(),
-        }
-    }
-
-    #[inline]
-    fn offer(&mut self, id: &[u8]) {
-        if self.prefix.is_empty() || !id.starts_with(self.prefix.as_bytes()) {
-            return;
-        }
-        if id.len() == self.prefix.len() {
-            self.exact = true;
-        } else if self.longer.len() < 2 && self.longer.iter().all(|known| known != id) {
-            self.longer.push(id.to_owned());
-        }
-    }
-
-    fn only(self) -> Result<Option<String>, Error> {
-        let prefix = self.prefix.to_owned();
-        let longer = self.longer.iter();
-        let mut examples: Vec<String> = longer
-            .map(|id| String::from_utf8_lossy(id).into())
-            .collect();
-        match examples.len() {
-            _ if self.exact => Ok(Some(prefix)),
-            0 | 1 => Ok(examples.pop()),
-            _ => Err(Error::Ambiguous { prefix, examples }),
-        }
-    }
 }
