@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 /// How much a finding matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,12 +24,58 @@ pub struct Finding {
     pub path: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
+    /// The last line, if it is about several.
+    pub end_line: Option<u32>,
     /// Whether the line counts in the file as it was before the change.
     pub is_on_old_side: bool,
     /// How much it matters.
     pub severity: Severity,
     /// What is wrong.
     pub message: String,
+    /// The code that it is about, as the reviewer copied it.
+    pub quote: Option<String>,
+    /// The text that would replace its lines.
+    pub suggestion: Option<String>,
+    /// What a second reader made of it.
+    pub check: Option<Check>,
+}
+
+/// A second reader's attempt to refute a warning.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// Whether the fault is real.
+    pub result: CheckResult,
+    /// Whether a maintainer would want it fixed before the change lands.
+    pub blocks: bool,
+    /// What in the code shows it.
+    pub evidence: String,
+    /// Who checked.
+    pub checker: String,
+}
+
+/// How a [`Check`] came out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CheckResult {
+    /// The fault can occur, and this change brings it.
+    Confirmed,
+    /// It cannot, or it was there before.
+    Refuted,
+    /// The checker could not tell.
+    Uncertain,
+}
+
+impl CheckResult {
+    /// The word used in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            CheckResult::Confirmed => "confirmed",
+            CheckResult::Refuted => "refuted",
+            CheckResult::Uncertain => "uncertain",
+        }
+    }
 }
 
 impl Finding {
@@ -36,9 +84,13 @@ impl Finding {
         Finding {
             path: None,
             line: None,
+            end_line: None,
             is_on_old_side: false,
             severity,
             message: message.into(),
+            quote: None,
+            suggestion: None,
+            check: None,
         }
     }
 

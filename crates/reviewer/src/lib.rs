@@ -24,6 +24,7 @@
 mod finding;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod look;
 mod opinion;
 mod parts;
 mod phrases;
@@ -32,7 +33,8 @@ mod reply;
 pub mod secrets;
 pub mod skip;
 
-pub use finding::{Finding, Severity, path_spellings};
+pub use finding::{Check, CheckResult, Finding, Severity, path_spellings};
+pub use look::{Look, MOST_LOOKS, Searchable};
 pub use opinion::{KEPT_BYTES, Opinion, Unclear};
 pub use parts::{LEAST_ROOM, MOST_PARTS, Parts, Subject};
 pub use prompt::{Prompt, clip};
