@@ -19,7 +19,12 @@ impl Failure {
     pub const TOO_LONG: &str = "context_overflow";
     /// The class of a run that was stopped from outside, which says nothing about the reviewer.
     pub const INTERRUPTED: &str = "interrupted";
+    pub(crate) const RATE_LIMITED: &str = "rate_limited";
     pub(crate) const UNCLEAR: &str = "unclear_reply";
+
+    pub(crate) fn was_stopped(&self) -> bool {
+        self.class == Failure::INTERRUPTED || self.class == "cancelled"
+    }
 
     /// A failure with no reply.
     pub fn new(class: impl Into<String>, message: impl Into<String>) -> Failure {

@@ -68,8 +68,9 @@ pub use error::{Code, Error};
 pub use exclude::Exclusions;
 pub use gdd_diff::{self as diff, Diff, FileSummary, Pin};
 pub use gdd_reviewer::skip::Skipped;
+pub use gdd_reviewer::{Check, CheckResult};
 pub use model::{
-    Attempt, CounterPatch, Dismissal, Event, Finding, History, Identity, Listing, Message,
+    Attempt, Commits, CounterPatch, Dismissal, Event, Finding, History, Identity, Listing, Message,
     Proposal, Review, ReviewerTotals, StoredDiff, Verdict,
 };
 pub use request::{Actor, Comment, Filter, Judgement, Proposer, Remark, Submission, Ticket};

@@ -1,5 +1,6 @@
 //! What the broker stores, as callers read it.
 
+use gdd_reviewer::Check;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -171,10 +172,23 @@ pub struct Proposal {
     pub description: Option<String>,
     /// Its diff. A plan has none.
     pub diff: Option<StoredDiff>,
+    /// Where in git's history it comes from. `None` for work in a checkout, or a diff's text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     /// The [`CounterPatch::id`] that it came from, if the proposer did not write it.
     pub from_counter_patch: Option<i64>,
     /// When it was stored.
     pub created_at: Timestamp,
+}
+
+/// The commits that a change lies between, by their full ids.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Commits {
+    /// The commit that it starts from. `None` if it starts from nothing.
+    pub base: Option<String>,
+    /// The commit that it leads to. `None` if it is not committed yet.
+    pub head: Option<String>,
 }
 
 /// A stored diff, without its text. [`Broker::change`](crate::Broker::change) loads the rest.
@@ -261,12 +275,24 @@ pub struct Finding {
     pub path: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
+    /// The last line, if it is about several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_line: Option<u32>,
     /// The version of the file that the line counts in.
     pub side: Side,
     /// How much it matters.
     pub severity: Severity,
     /// What is wrong.
     pub message: String,
+    /// The code that it is about, as its author copied it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+    /// The text that would replace its lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
+    /// What a second reader made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
     /// Whether the change has that file, and the file that line. It says nothing of the claim.
     pub verified: bool,
     /// Who raised it.

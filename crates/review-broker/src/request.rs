@@ -2,7 +2,9 @@
 
 use crate::diff::Diff;
 use crate::rules::{Judges, Rules};
-use crate::{Code, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status};
+use crate::{
+    Check, Code, Commits, Decision, Error, Identity, Origin, Role, Severity, Side, Skipped, Status,
+};
 
 /// The most bytes in an intent, a description, a reason or a message.
 const TEXT_LIMIT: usize = 1 << 20;
@@ -70,6 +72,8 @@ pub struct Submission {
     pub description: Option<String>,
     /// The diff. A plan has none.
     pub diff: Option<Diff>,
+    /// Where in git's history the diff comes from, so that reviewers can be shown those files.
+    pub commits: Option<Commits>,
     /// The proposer's name for the project. A revision keeps the old one if this is `None`.
     pub project: Option<String>,
     /// The checkout to check the diff in, as the [`Workspace`](crate::Workspace) understands it.
@@ -108,6 +112,7 @@ impl Submission {
             identity,
             description: None,
             diff: None,
+            commits: None,
             project: None,
             worktree: None,
             category: None,
@@ -168,12 +173,20 @@ pub struct Remark {
     pub path: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
+    /// The last line, if it is about several.
+    pub end_line: Option<u32>,
     /// The version of the file that the line counts in.
     pub side: Side,
     /// How much it matters.
     pub severity: Severity,
     /// What is wrong.
     pub message: String,
+    /// The code that it is about. If that stands on another line, the finding moves there.
+    pub quote: Option<String>,
+    /// The text that would replace its lines.
+    pub suggestion: Option<String>,
+    /// Only gdd checks a finding, so no caller can set this.
+    pub(crate) check: Option<Check>,
 }
 
 impl Remark {
@@ -182,9 +195,13 @@ impl Remark {
         Remark {
             path: None,
             line: None,
+            end_line: None,
             side: Side::New,
             severity,
             message: message.into(),
+            quote: None,
+            suggestion: None,
+            check: None,
         }
     }
 
@@ -372,6 +389,12 @@ fn check_findings(findings: &[Remark]) -> Result<(), Error> {
     }
     findings.iter().try_for_each(|finding| {
         bounded("a finding's path", finding.path.as_deref(), LABEL_LIMIT)?;
+        bounded("a finding's quote", finding.quote.as_deref(), TEXT_LIMIT)?;
+        bounded(
+            "a finding's suggestion",
+            finding.suggestion.as_deref(),
+            TEXT_LIMIT,
+        )?;
         required("a finding's message", &finding.message, TEXT_LIMIT)
     })
 }

@@ -6,13 +6,14 @@
 use std::path::PathBuf;
 
 use gdd_files::Lock;
+use gdd_reviewer::Opinion;
 use serde_json::json;
 
 use super::edit::Edit;
 use super::judge::{no_verdict, record_verdict, release_claim};
 use crate::call::Failure;
 use crate::lifecycle::Move;
-use crate::store::{Result, records};
+use crate::store::{Result, finished_parts, records};
 use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
 
 /// A running reviewer's claim. Dropping it while it lasts puts the review back in the queue.
@@ -108,6 +109,7 @@ impl ClaimGuard {
         let checked = self.broker.check_verdict(id, &self.ticket, judgement)?;
         let edited = self.broker.edit(id, |edit| {
             let verdict_id = Some(record_verdict(edit, &self.ticket, checked, None)?);
+            finished_parts::clear(edit.db, id)?;
             let attempt = Attempt {
                 verdict_id,
                 created_at: edit.now,
@@ -119,6 +121,17 @@ impl ClaimGuard {
             })
         });
         Ok(edited?.1)
+    }
+
+    /// The opinion that was stored under this key since the review's last verdict by a model.
+    pub(crate) fn finished_part(&self, key: &str) -> Result<Option<Opinion>, Error> {
+        self.broker
+            .read_small(|db| finished_parts::get(db, &self.review.id, key))
+    }
+
+    pub(crate) fn finish_part(&self, key: &str, opinion: Opinion) -> Result<(), Error> {
+        let store = &self.broker.shared.store;
+        store.write(|db| finished_parts::add(db, &self.review.id, key, opinion))
     }
 
     /// Records that there is no verdict, and lets go of the review.

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use gdd_files::screen::holds_mask;
+use gdd_reviewer::find_quote;
+
 use super::edit::Edit;
 use crate::diff::{Change, FileChange};
 use crate::store::{Result, records};
@@ -39,9 +42,17 @@ impl Broker {
                         if file.operation == crate::diff::Operation::Delete {
                             remark.side = Side::Old;
                         }
+                        follow_quote(&mut remark, file);
                         if remark.side == Side::Old { old } else { new }
                     }),
             };
+            let last = last_line.and_then(|last| u32::try_from(last).ok());
+            let end_line = remark.end_line.map(|end| end.min(last.unwrap_or(end)));
+            remark.end_line = end_line.filter(|end| remark.line.is_some_and(|line| line < *end));
+            // Whoever took such a suggestion would write the mask in place of their secret.
+            remark
+                .suggestion
+                .take_if(|text| holds_mask(text.as_bytes()));
             let exists = |last| {
                 remark
                     .line
@@ -54,6 +65,31 @@ impl Broker {
         };
         Ok(remarks.into_iter().map(place).collect())
     }
+}
+
+/// Moves a finding to where its quote stands, since models copy better than they count.
+fn follow_quote(remark: &mut Remark, file: &FileChange) {
+    let Some(quote) = &remark.quote else { return };
+    let mut sides = [(Side::New, &file.after), (Side::Old, &file.before)];
+    sides.sort_by_key(|(side, _)| *side != remark.side);
+    let found = sides.into_iter().find_map(|(side, blob)| {
+        let content = String::from_utf8_lossy(&blob.as_ref()?.bytes);
+        Some((side, find_quote(&content, quote, remark.line)?))
+    });
+    let Some((side, quoted)) = found else { return };
+    let stated = remark
+        .line
+        .map(|line| line..=remark.end_line.unwrap_or(line).max(line));
+    let overlaps = stated
+        .as_ref()
+        .is_some_and(|stated| stated.start() <= quoted.end() && quoted.start() <= stated.end());
+    if side == remark.side && overlaps {
+        return;
+    }
+    let length = stated.map_or(0, |stated| stated.end() - stated.start());
+    remark.side = side;
+    remark.line = Some(*quoted.start());
+    remark.end_line = Some(quoted.start().saturating_add(length).max(*quoted.end()));
 }
 
 /// Each changed file, under its new and old paths, with its last line before and after.
@@ -113,9 +149,13 @@ pub(super) fn store(
             verdict_id,
             path: remark.path,
             line: remark.line,
+            end_line: remark.end_line,
             side: remark.side,
             severity: remark.severity,
             message: remark.message,
+            quote: remark.quote,
+            suggestion: remark.suggestion,
+            check: remark.check,
             verified,
             author: author.name.clone(),
             origin: author.origin,

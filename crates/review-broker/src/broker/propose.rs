@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::submit::store_proposal;
 use crate::lifecycle::{self, Move};
 use crate::store::{records, reviews};
-use crate::{Actor, Broker, Code, Error, PatchStatus, Proposal, Review, request};
+use crate::{Actor, Broker, Code, Commits, Error, PatchStatus, Proposal, Review, request};
 
 impl Broker {
     /// Makes the pending counter-patch the review's diff. The proposer's own stays in the history.
@@ -24,11 +24,17 @@ impl Broker {
                 return Err(Error::new(Code::StaleRound, message).into());
             }
             edit.step(step)?;
+            let replaced = records::proposal(edit.db, edit.review.proposal_id)?;
+            let commits = replaced.commits.clone();
             let proposal = Proposal {
+                commits: commits.map(|commits| Commits {
+                    head: None,
+                    ..commits
+                }),
                 diff: Some(patch.diff.clone()),
                 from_counter_patch: Some(patch.id),
                 created_at: edit.now,
-                ..records::proposal(edit.db, edit.review.proposal_id)?
+                ..replaced
             };
             store_proposal(edit, proposal, None)?;
             edit.note(

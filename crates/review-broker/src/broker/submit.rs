@@ -271,6 +271,7 @@ fn store_round(
         intent,
         description,
         diff: diff.map(|diff| diff.insert(edit.db)).transpose()?,
+        commits: submission.commits.clone(),
         from_counter_patch: None,
         created_at: edit.now,
     };

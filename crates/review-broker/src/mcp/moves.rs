@@ -8,7 +8,7 @@ use super::shapes::{self, moved, with_present};
 use super::{Answer, Tool};
 use crate::{
     Actor, Broker, Comment, Decision, Diff, Error, Identity, Judgement, Origin, Proposer, Remark,
-    Role, Severity, Submission, Ticket,
+    Role, Severity, Side, Submission, Ticket,
 };
 
 pub(super) fn tools(broker: &Broker) -> Vec<Tool> {
@@ -206,11 +206,18 @@ struct Verdict {
 #[derive(Deserialize, JsonSchema)]
 struct Finding {
     path: Option<String>,
-    /// In the file after the change
+    /// In the file after the change, unless side is old
     line: Option<u32>,
+    end_line: Option<u32>,
+    /// new or old
+    side: Option<String>,
+    /// The code at fault; the finding moves to where it stands
+    quote: Option<String>,
     /// error, warning or info
     severity: Option<String>,
     message: String,
+    /// Text to replace its lines
+    suggestion: Option<String>,
 }
 
 fn verdict(broker: &Broker, it: Verdict) -> Answer {
@@ -222,6 +229,10 @@ fn verdict(broker: &Broker, it: Verdict) -> Answer {
         Ok(Remark {
             path: finding.path,
             line: finding.line,
+            end_line: finding.end_line,
+            side: finding.side.map_or(Ok(Side::New), |word| word.parse())?,
+            quote: finding.quote,
+            suggestion: finding.suggestion,
             ..Remark::new(severity, finding.message)
         })
     });

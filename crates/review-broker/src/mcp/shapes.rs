@@ -90,7 +90,11 @@ pub(super) fn finding(it: &Finding) -> Value {
         "severity": it.severity, "message": it.message, "verified": it.verified,
         "author": it.author, "origin": it.origin,
     });
-    with_present(finding, json!({"dismissal": it.dismissal}))
+    let optional = json!({
+        "end_line": it.end_line, "quote": it.quote, "suggestion": it.suggestion,
+        "check": it.check, "dismissal": it.dismissal,
+    });
+    with_present(finding, optional)
 }
 
 /// A diff under `key`. One that is not UTF-8 also comes whole, under `<key>_base64`.

@@ -105,8 +105,7 @@ pub(super) async fn verdict(
             path,
             line,
             side,
-            severity,
-            message,
+            ..Remark::new(severity, message)
         };
         let findings: Vec<_> = findings.into_iter().map(remark).collect();
         let counter_patch = match (patch.trim().is_empty(), edits.is_empty()) {

@@ -2,23 +2,21 @@
 
 use std::borrow::Cow;
 
-use gdd_reviewer::{KEPT_BYTES, Opinion, Parts, Prompt, Subject, clip};
+use gdd_reviewer::{KEPT_BYTES, Layout, Look, Opinion, Prompt, Subject, clip};
+use serde_json::Value;
 
-use super::{Brief, Failure, convert, thread};
+use super::{Brief, Failure, Terms, convert, thread};
 use crate::broker::ClaimGuard;
 use crate::diff::Change;
-use crate::{
-    Actor, Attempt, Broker, Code, Comment, Error, Exclusions, History, Origin, Review, Role,
-};
+use crate::{Actor, Attempt, Broker, Code, Comment, Error, History, Origin, Review, Role};
 
 /// A claimed review, ready to be shown.
 pub(super) struct ClaimedReview {
     pub(super) history: History,
     broker: Broker,
-    claim: ClaimGuard,
+    pub(super) claim: ClaimGuard,
     change: Option<Change>,
-    exclusions: Exclusions,
-    guidance: String,
+    pub(super) terms: Terms,
 }
 
 impl ClaimedReview {
@@ -28,10 +26,9 @@ impl ClaimedReview {
         broker: &Broker,
         seen: &Review,
         reviewer: &Actor,
-        exclusions: Exclusions,
-        guidance: &dyn Fn() -> String,
+        terms: impl FnOnce() -> Terms,
         room: usize,
-    ) -> Result<Option<ClaimedReview>, Error> {
+    ) -> Result<Option<(ClaimedReview, Layout)>, Error> {
         let id = &seen.id;
         let not_ours = [Code::WrongState, Code::StaleRound, Code::NeedsPerson];
         let claim = match broker.hold(id, reviewer) {
@@ -51,20 +48,19 @@ impl ClaimedReview {
             broker: broker.clone(),
             claim,
             history,
-            exclusions,
-            guidance: guidance(),
+            terms: terms(),
         };
-        let parts = claimed.parts(room);
-        if parts.is_empty() {
+        let layout = claimed.layout(room);
+        if layout.parts().is_empty() {
             let why = "a model may be shown none of its files";
-            claimed.claim.leave_unreviewed(why, parts.skipped())?;
+            claimed.claim.leave_unreviewed(why, layout.skipped())?;
             return Ok(None);
         }
-        Ok(Some(claimed))
+        Ok(Some((claimed, layout)))
     }
 
     /// All that there is to show, laid out for a reviewer with this much room.
-    pub(super) fn parts(&self, room: usize) -> Parts {
+    fn layout(&self, room: usize) -> Layout {
         let review = &self.history.review;
         let description = self
             .history
@@ -73,12 +69,18 @@ impl ClaimedReview {
         let mut subject = Subject::new(&review.intent, self.change.as_ref());
         subject.description = description.unwrap_or_default();
         subject.round = review.round;
-        subject.guidance = &self.guidance;
-        subject.thread = thread::background(&self.history, &|origin| self.broker.is_person(origin));
-        Parts::new(&subject, &|path| self.exclusions.matches(path), room)
+        let is_person = |origin| self.broker.is_person(origin);
+        subject.thread = thread::background(&self.history, review.round, &is_person);
+        self.terms.layout(subject, room)
     }
 
-    pub(super) fn brief(&self, prompt: Prompt) -> Brief {
+    /// The prompt, followed by what the reviewer asked to see. `None` if there is nothing to look in.
+    pub(super) fn answer_looks(&self, prompt: &Prompt, looks: &[Look]) -> Option<Prompt> {
+        let tree = self.terms.tree.as_deref()?;
+        Some(prompt.with_look(looks, tree, &|path| self.terms.excludes(path)))
+    }
+
+    pub(super) fn brief(&self, prompt: Prompt, schema: Value) -> Brief {
         let diff = self
             .history
             .proposal()
@@ -87,6 +89,8 @@ impl ClaimedReview {
             review: self.history.review.clone(),
             checkout: diff.and_then(|diff| diff.checkout.clone()),
             prompt,
+            schema,
+            tree: self.terms.tree.clone(),
         }
     }
 
@@ -95,7 +99,7 @@ impl ClaimedReview {
         let history = &self.history;
         let description = history.proposal().and_then(|it| it.description.as_ref());
         let words = (description.into_iter())
-            .chain([&history.review.intent, &self.guidance])
+            .chain([&history.review.intent, &self.terms.guidance])
             .chain(history.messages.iter().map(|it| &it.body));
         let files = self.change.iter().flat_map(|change| &change.files);
         let contents = files
@@ -127,7 +131,7 @@ impl ClaimedReview {
 
     /// Stores the verdict, or why there is none, and lets go of the review.
     pub(super) fn record(
-        self,
+        &self,
         outcome: Result<Opinion, Failure>,
         attempt: Attempt,
     ) -> Result<Attempt, Error> {

@@ -9,6 +9,7 @@ impl From<plain::Finding> for Remark {
         Remark {
             path: finding.path,
             line: finding.line,
+            end_line: finding.end_line,
             side: if finding.is_on_old_side {
                 Side::Old
             } else {
@@ -20,6 +21,9 @@ impl From<plain::Finding> for Remark {
                 _ => Severity::Error,
             },
             message: finding.message,
+            quote: finding.quote,
+            suggestion: finding.suggestion,
+            check: finding.check,
         }
     }
 }
@@ -33,6 +37,9 @@ fn finding(remark: Remark) -> plain::Finding {
     let mut finding = plain::Finding::new(severity, remark.message);
     finding.path = remark.path;
     finding.line = remark.line;
+    finding.end_line = remark.end_line;
+    finding.quote = remark.quote;
+    finding.suggestion = remark.suggestion;
     finding.is_on_old_side = remark.side == Side::Old;
     finding
 }

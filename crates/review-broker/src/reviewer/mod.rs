@@ -4,24 +4,35 @@
 //! [`Pool`] does that for the whole queue. Whatever is not a clear verdict is "no verdict": the
 //! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
 
+mod calls;
 mod claimed_review;
 mod convert;
 mod pool;
 mod progress;
+mod questions;
 mod runner;
+mod terms;
 mod thread;
+mod tree;
 mod turn;
 
 use std::pin::Pin;
+use std::sync::Arc;
 
 use gdd_reviewer::Prompt;
+use serde_json::Value;
 
 use crate::{Judgement, Review};
 
 pub use crate::call::{Failure, Usage};
+pub use gdd_reviewer::{BlockOn, Rule, Searchable};
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
 pub use progress::Progress;
-pub use runner::{Runner, Terms};
+pub use runner::Runner;
+pub use terms::Terms;
+pub use tree::ReviewedTree;
+
+const USUAL_ROOM: usize = 72_000;
 
 /// What [`Reviewer::read`] returns.
 pub type Reading<'a> = Pin<Box<dyn Future<Output = Reply> + Send + 'a>>;
@@ -34,20 +45,27 @@ pub trait Reviewer: Send + Sync {
     /// How many bytes of prompt they can read. A larger change is shown in parts.
     #[doc(alias = "max_prompt_bytes")]
     fn room(&self) -> usize {
-        72_000
+        USUAL_ROOM
+    }
+
+    /// Who tries to refute their warnings, if not they themselves in a fresh call.
+    fn checker(&self) -> Option<&dyn Reviewer> {
+        None
     }
 
     /// Reads one brief. It must end by itself, and stop all its work when dropped.
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a>;
 }
 
-/// One request for a verdict, on a whole change or on a part of it.
+/// One request for a verdict, on a whole change or on a part of it, or for a check of warnings.
 #[derive(Debug, Clone)]
 #[doc(alias("prompt"))]
 pub struct Brief {
     review: Review,
     checkout: Option<String>,
     prompt: Prompt,
+    schema: Value,
+    tree: Option<Arc<dyn ReviewedTree>>,
 }
 
 impl Brief {
@@ -67,9 +85,19 @@ impl Brief {
         self.prompt.material()
     }
 
-    /// The material with instructions that ask for a verdict in JSON.
+    /// The material with instructions that ask for an answer in JSON.
     pub fn prompt(&self) -> &str {
         self.prompt.text()
+    }
+
+    /// The JSON Schema of that answer, for a model that can be held to one.
+    pub fn schema(&self) -> &Value {
+        &self.schema
+    }
+
+    /// The files as they are after the change, if the host gave them in [`Terms::tree`].
+    pub fn tree(&self) -> Option<&Arc<dyn ReviewedTree>> {
+        self.tree.as_ref()
     }
 }
 
@@ -82,6 +110,7 @@ pub struct Reply {
     model: Option<String>,
     notes: Vec<String>,
     grounds: Vec<String>,
+    was_rate_limited: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -113,6 +142,14 @@ impl Reply {
         Reply { grounds, ..self }
     }
 
+    /// Says whether the call met a rate limit on its way. Fewer parts are then asked at once.
+    pub fn with_rate_limit(self, was_rate_limited: bool) -> Reply {
+        Reply {
+            was_rate_limited,
+            ..self
+        }
+    }
+
     /// Says what the answer cost.
     pub fn with_usage(self, usage: Usage) -> Reply {
         Reply { usage, ..self }
@@ -135,6 +172,7 @@ impl Reply {
             model: None,
             notes: Vec::new(),
             grounds: Vec::new(),
+            was_rate_limited: false,
         }
     }
 }

@@ -22,6 +22,14 @@ pub enum Progress<'a> {
         /// What was wrong with the answer.
         problem: &'a str,
     },
+    /// The warnings that came with an approval have gone to a second reader.
+    #[non_exhaustive]
+    Checking {
+        /// Who is asked.
+        reviewer: &'a str,
+        /// How many there are.
+        warnings: usize,
+    },
     /// Something about a call that the user may want to know, such as a setting that was dropped.
     #[non_exhaustive]
     Note {

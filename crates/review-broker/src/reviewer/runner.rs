@@ -2,35 +2,15 @@
 
 use std::sync::Arc;
 
-use gdd_reviewer::LEAST_ROOM;
+use gdd_reviewer::{LEAST_ROOM, Subject};
 
 use super::claimed_review::ClaimedReview;
 use super::turn::Turn;
-use super::{Failure, Progress, Reviewer};
+use super::{Failure, Progress, Reviewer, Terms, USUAL_ROOM, thread};
 use crate::diff::Change;
-use crate::{Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status};
-
-/// What holds for one review, where that depends on its change. See [`Runner::with_terms`].
-#[derive(Clone, Default)]
-#[non_exhaustive]
-#[doc(alias("settings"))]
-pub struct Terms {
-    /// The files to keep out of its briefs, in place of the runner's exclusions.
-    pub exclusions: Option<Exclusions>,
-    /// Guidance for its briefs, which follows the runner's own.
-    pub guidance: String,
-    /// Who may review it, in place of those that the runner was given. A pool's reviewer gives way
-    /// to the one of the same name here. If that leaves nobody, the review waits for a person.
-    pub reviewers: Option<Vec<Arc<dyn Reviewer>>>,
-}
-
-impl std::fmt::Debug for Terms {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Terms")
-            .field("exclusions", &self.exclusions)
-            .finish_non_exhaustive()
-    }
-}
+use crate::{
+    Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status, Submission,
+};
 
 const NOT_ALLOWED: &str = "the settings from before this change leave it to another reviewer";
 
@@ -162,6 +142,40 @@ impl Runner {
         }
     }
 
+    /// The prompts that a reviewer would get for a submission with this change. It stores nothing,
+    /// calls no one, and may block.
+    pub fn preview(
+        &self,
+        submission: &Submission,
+        change: Option<&Change>,
+        terms: Terms,
+        reviewer: Option<&dyn Reviewer>,
+    ) -> Result<Vec<String>, Error> {
+        let earlier = submission.revises.as_deref();
+        let earlier = earlier.map(|id| self.broker.history(id)).transpose()?;
+        let mut subject = Subject::new(&submission.intent, change);
+        subject.description = submission.description.as_deref().unwrap_or_default();
+        if let Some(history) = &earlier {
+            subject.round = history.review.round + 1;
+            let is_person = |origin| self.broker.is_person(origin);
+            subject.thread = thread::background(history, subject.round, &is_person);
+        }
+        let room = reviewer.map_or(USUAL_ROOM, Reviewer::room).max(LEAST_ROOM);
+        let layout = self.complete(terms).layout(subject, room);
+        let parts = layout.parts().iter();
+        Ok(parts.map(|part| part.prompt().text().to_owned()).collect())
+    }
+
+    /// A review's own terms, with what this runner holds for every review.
+    fn complete(&self, mut terms: Terms) -> Terms {
+        terms
+            .exclusions
+            .get_or_insert_with(|| self.exclusions.clone());
+        let guidance = format!("{}\n\n{}", (self.guidance)(), terms.guidance);
+        terms.guidance = guidance.trim().to_owned();
+        terms
+    }
+
     pub(super) async fn history(&self, id: &str) -> Result<History, Error> {
         let id = id.to_owned();
         self.broker.unblock(move |broker| broker.history(&id)).await
@@ -248,28 +262,22 @@ impl Runner {
     ) -> Result<Option<Attempt>, Error> {
         let room = reviewer.room().max(LEAST_ROOM);
         let actor = Actor::new(reviewer.name(), Origin::Peer);
-        let exclusions = terms
-            .exclusions
-            .as_ref()
-            .unwrap_or(&self.exclusions)
-            .clone();
-        let (standing, particular) = (self.guidance.clone(), terms.guidance.clone());
-        let review = review.clone();
+        let (runner, terms, review) = (self.clone(), terms.clone(), review.clone());
         let open = move |broker: &Broker| {
-            let guidance = || format!("{}\n\n{particular}", standing()).trim().to_owned();
-            ClaimedReview::open(broker, &review, &actor, exclusions, &guidance, room)
+            ClaimedReview::open(broker, &review, &actor, || runner.complete(terms), room)
         };
-        let Some(claimed) = self.broker.unblock(open).await? else {
+        let Some((claimed, layout)) = self.broker.unblock(open).await? else {
             return Ok(None);
         };
+        let claimed = Arc::new(claimed);
         let review = &claimed.history.review;
         let report = |progress: Progress<'_>| (self.listener)(review, progress);
-        let mut turn = Turn::new(&claimed, reviewer, &report);
+        let turn = Turn::new(&claimed, reviewer, &report);
         let lost = |now: &Review| {
             !now.status.is_claimed() || now.claim_generation != review.claim_generation
         };
         let outcome = tokio::select! {
-            outcome = turn.verdict(room) => outcome,
+            outcome = turn.verdict(&layout, room) => outcome,
             // Nobody could use the answer, so no more is paid for it.
             now = self.broker.wait(&review.id, lost) => {
                 now?;

@@ -2,9 +2,13 @@
 
 use crate::{Finding, History, Origin, Role};
 
-/// Verdicts, findings with what became of them, and messages, oldest first.
-pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) -> Vec<String> {
-    let round = history.review.round;
+/// Verdicts, findings with what became of them, and messages, oldest first, as they look in
+/// this round.
+pub(super) fn background(
+    history: &History,
+    round: u32,
+    is_person: &dyn Fn(Origin) -> bool,
+) -> Vec<String> {
     let verdicts = history.verdicts.iter().map(|it| {
         let patch = history
             .counter_patches
@@ -27,7 +31,10 @@ pub(super) fn background(history: &History, is_person: &dyn Fn(Origin) -> bool) 
             .into_iter()
             .flatten();
         let place = place.collect::<Vec<_>>().join(":");
-        let fate = fate(it, round, is_person);
+        let mut fate = fate(it, round, is_person);
+        if let Some(check) = &it.check {
+            fate = format!("{} by a second reader, {fate}", check.result.as_str());
+        }
         (
             it.created_at,
             format!(

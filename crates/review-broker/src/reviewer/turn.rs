@@ -1,190 +1,275 @@
-//! Asking one reviewer about one change: in parts if need be, and once more if a reply is unclear.
+//! One reviewer's turn at one change: find faults in each part, check the warnings, and decide.
 
-use std::time::Instant;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use gdd_reviewer::{
-    KEPT_BYTES, LEAST_ROOM, MOST_PARTS, Opinion, Prompt, Unclear, clip, read_reply,
-};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use gdd_reviewer::{KEPT_BYTES, LEAST_ROOM, Layout, MOST_PARTS, Opinion, Part, clip};
 
+use super::calls::{Calls, Report};
 use super::claimed_review::{ClaimedReview, drop_patch};
-use super::{Content, Failure, Progress, Reviewer, Usage, convert};
+use super::questions::{ForChecks, ForVerdict};
+use super::{Failure, Progress, Reviewer};
 use crate::Attempt;
+use crate::diff::sha256;
 
-/// No verdict is this long, and searching a longer reply for one would hold up the host.
-const LONGEST_REPLY: usize = 4 << 20;
+/// How many parts are asked at once, until a rate limit is met.
+const PARTS_AT_ONCE: usize = 4;
 
-/// One reviewer's turn, with what it has cost so far.
 pub(super) struct Turn<'a> {
-    claimed: &'a ClaimedReview,
+    calls: Calls<'a>,
     reviewer: &'a dyn Reviewer,
-    report: &'a (dyn Fn(Progress<'_>) + Sync),
-    started: Instant,
-    calls: u32,
-    usage: Option<Usage>,
-    model: Option<String>,
-    told: Vec<String>,
+    /// The reviewer hands over judgements of its own, and so reads no prompt for a check.
+    ignores_prompts: AtomicBool,
+}
+
+/// A part that is yet to be answered.
+struct Job {
+    /// Its number, followed by its number within each part that it was split from.
+    position: Vec<usize>,
+    part: Part,
+    room: usize,
 }
 
 impl<'a> Turn<'a> {
     pub(super) fn new(
-        claimed: &'a ClaimedReview,
+        claimed: &'a Arc<ClaimedReview>,
         reviewer: &'a dyn Reviewer,
-        report: &'a (dyn Fn(Progress<'_>) + Sync),
+        report: Report<'a>,
     ) -> Turn<'a> {
         Turn {
-            claimed,
+            calls: Calls::new(claimed, report),
             reviewer,
-            report,
-            started: Instant::now(),
-            calls: 0,
-            usage: None,
-            model: None,
-            told: Vec::new(),
+            ignores_prompts: AtomicBool::new(false),
         }
     }
 
     /// The record of the turn, without its outcome.
     pub(super) fn attempt(self) -> Attempt {
-        Attempt {
-            model: self.model,
-            calls: self.calls,
-            usage: self.usage.unwrap_or_default(),
-            seconds: self.started.elapsed().as_secs_f64(),
-            ..Attempt::new(&self.claimed.history.review, self.reviewer.name())
-        }
+        self.calls.attempt(self.reviewer.name())
     }
 
-    /// Shows the change, in as many parts as it takes. Every part must be approved.
-    pub(super) async fn verdict(&mut self, mut room: usize) -> Result<Opinion, Failure> {
-        let mut unread = self.claimed.parts(room);
-        let mut opinions: Vec<Opinion> = Vec::new();
-        while !unread.is_empty() {
-            let part = opinions.len() + 1;
-            let parts = opinions.len() + unread.parts_needed(room);
-            let failure = if parts > MOST_PARTS {
-                let message = format!(
-                    "the change would take more than {MOST_PARTS} parts; split it, or use a larger model"
-                );
-                Failure::new("too_large", message)
-            } else {
-                (self.report)(Progress::Asking {
-                    reviewer: self.reviewer.name(),
-                    part,
-                    parts,
-                });
-                let mut rest = unread.clone();
-                let prompt = rest.next_prompt(room);
-                let sent = room.min(prompt.text().len());
-                match self.opinion(&prompt).await {
-                    Ok(mut opinion) => {
-                        if !unread.invites_patch(room) {
-                            drop_patch(&mut opinion, "it was not shown the whole change");
-                        }
-                        opinions.push(opinion);
-                        unread = rest;
-                        continue;
-                    }
-                    Err(failure) if failure.class == Failure::TOO_LONG && sent > LEAST_ROOM => {
-                        room = LEAST_ROOM.max(sent / 3);
-                        if opinions.is_empty() {
-                            unread = self.claimed.parts(room);
-                        }
-                        continue;
-                    }
-                    Err(failure) => failure,
+    pub(super) async fn verdict(&self, layout: &Layout, room: usize) -> Result<Opinion, Failure> {
+        let mut opinion = self.find(layout, room).await?;
+        opinion.skipped.extend_from_slice(layout.skipped());
+        let block_on = self.calls.claimed.terms.block_on;
+        if opinion.needs_check(block_on) {
+            opinion = self.check(layout, opinion).await?;
+        }
+        Ok(opinion.decide(block_on))
+    }
+
+    /// Shows the parts side by side. Every part must be approved.
+    async fn find(&self, layout: &Layout, mut room: usize) -> Result<Opinion, Failure> {
+        let mut waiting: VecDeque<Job> = jobs(&[], layout.parts().to_vec(), room).collect();
+        let mut running = FuturesUnordered::new();
+        let mut opinions = BTreeMap::new();
+        let mut at_once = PARTS_AT_ONCE;
+        let mut failure = None;
+        loop {
+            // After a failure no part is begun, but those that are being paid for may finish.
+            while failure.is_none() && running.len() < at_once {
+                let parts = opinions.len() + running.len() + waiting.len();
+                let Some(job) = waiting.pop_front() else {
+                    break;
+                };
+                if parts > MOST_PARTS {
+                    failure = Some(too_many_parts());
+                } else if job.room > room && job.part.prompt().text().len() > room {
+                    let pieces = jobs(&job.position, job.part.split(room), room);
+                    pieces.rev().for_each(|piece| waiting.push_front(piece));
+                } else {
+                    let number = opinions.len() + running.len() + 1;
+                    let crowd = at_once.min(running.len() + waiting.len() + 1);
+                    running.push(async move {
+                        let rate_limits = self.calls.rate_limits();
+                        let outcome = self.stored_or_asked(&job.part, number, parts).await;
+                        let was_slowed = self.calls.rate_limits() > rate_limits;
+                        (job, crowd, was_slowed, outcome)
+                    });
                 }
+            }
+            let Some((job, crowd, was_slowed, outcome)) = running.next().await else {
+                break;
             };
+            let was_refused =
+                (outcome.as_ref()).is_err_and(|why| why.class == Failure::RATE_LIMITED);
+            if was_slowed || was_refused {
+                at_once = at_once.min(crowd / 2).max(1);
+            }
+            let sent = job.room.min(job.part.prompt().text().len());
+            match outcome {
+                Ok(opinion) => _ = opinions.insert(job.position, opinion),
+                Err(_) if was_refused && crowd > 1 => waiting.push_front(job),
+                Err(why) if why.class == Failure::TOO_LONG && sent > LEAST_ROOM => {
+                    room = room.min(LEAST_ROOM.max(sent / 3));
+                    waiting.push_front(job);
+                }
+                Err(why) => _ = failure.get_or_insert(why),
+            }
+        }
+        let mut opinions: Vec<Opinion> = opinions.into_values().collect();
+        if let Some(failure) = failure {
             // One part's objection stands, whatever became of the rest.
             if opinions.iter().all(|opinion| opinion.approves) {
                 return Err(failure);
             }
-            let note = format!(
-                "This part and the rest were not reviewed: {}",
-                failure.message
-            );
             let mut rest = Opinion::default();
-            rest.summary = Some(note);
+            rest.summary = Some(format!("The rest was not reviewed: {}", failure.message));
             opinions.push(rest);
-            break;
         }
-        let mut whole = Opinion::combine(opinions);
-        whole.skipped.extend_from_slice(unread.skipped());
-        Ok(whole)
+        Ok(Opinion::combine(opinions))
     }
 
-    /// The verdict on one prompt, asking a second time if the first answer cannot be used.
-    async fn opinion(&mut self, prompt: &Prompt) -> Result<Opinion, Failure> {
-        let mut replies = Vec::new();
-        let mut outcome = self.ask(prompt, &mut replies).await;
-        // A reviewer that hands over a judgement reads no reminder.
-        if let (Ok(Err(first)), Some(text)) = (&outcome, replies.first()) {
-            (self.report)(Progress::AskingAgain {
-                reviewer: self.reviewer.name(),
-                problem: &first.problem,
-            });
-            let reminder = prompt.with_reminder(text, &first.problem);
-            let second = self.ask(&reminder, &mut replies).await;
-            outcome = second.map(|second| second.and_then(|opinion| first.followed_by(opinion)));
+    /// The opinion on one part, which this reviewer is asked for only once.
+    async fn stored_or_asked(
+        &self,
+        part: &Part,
+        number: usize,
+        parts: usize,
+    ) -> Result<Opinion, Failure> {
+        let (name, claimed) = (self.reviewer.name(), self.calls.claimed);
+        let proposal = claimed.history.review.proposal_id;
+        let key = sha256(format!("{proposal}\n{name}\n{}", part.prompt().text()).as_bytes());
+        let wanted = key.clone();
+        let stored = self
+            .calls
+            .unblock(move |claimed| claimed.claim.finished_part(&wanted));
+        // A store that fails is reported when the verdict is recorded.
+        if let Ok(Some(opinion)) = stored.await? {
+            return Ok(opinion);
         }
+        (self.calls.report)(Progress::Asking {
+            reviewer: name,
+            part: number,
+            parts,
+        });
+        let mut opinion = self.opinion(part).await?;
+        if !part.invites_patch() {
+            drop_patch(&mut opinion, "it was not shown the whole change");
+        }
+        // A patch comes only with an objection to a whole change, which is recorded at once.
+        if opinion.patch.is_none() {
+            let finished = opinion.clone();
+            let store = move |claimed: &ClaimedReview| claimed.claim.finish_part(&key, finished);
+            let _ = self.calls.unblock(store).await?;
+        }
+        Ok(opinion)
+    }
+
+    /// The verdict on one part, asking a second time if the first answer cannot be used.
+    async fn opinion(&self, part: &Part) -> Result<Opinion, Failure> {
+        let question = ForVerdict {
+            claimed: self.calls.claimed,
+            may_patch: part.invites_patch(),
+        };
+        let first = self
+            .calls
+            .ask(self.reviewer, &question, part.prompt().clone())
+            .await?;
+        self.ignores_prompts
+            .store(first.text.is_none(), Ordering::Relaxed);
+        let mut replies: Vec<String> = first.text.into_iter().collect();
+        let outcome = match (first.conclusion, replies.first()) {
+            (Err(unclear), Some(text)) if !unclear.cannot_review => {
+                (self.calls.report)(Progress::AskingAgain {
+                    reviewer: self.reviewer.name(),
+                    problem: &unclear.problem,
+                });
+                let reminder = first.prompt.with_reminder(text, &unclear.problem);
+                let second = self.calls.ask(self.reviewer, &question, reminder).await;
+                second.map(|second| {
+                    replies.extend(second.text);
+                    second
+                        .conclusion
+                        .and_then(|opinion| unclear.followed_by(opinion))
+                })
+            }
+            (conclusion, _) => Ok(conclusion),
+        };
         let mut failure = match outcome {
             Ok(Ok(opinion)) => return Ok(opinion),
-            Ok(Err(Unclear { problem, .. })) => {
-                let message = format!("the reply is no verdict, because {problem}");
-                Failure::new(Failure::UNCLEAR, message)
+            Ok(Err(unclear)) => {
+                let class = if unclear.cannot_review {
+                    "cannot_review"
+                } else {
+                    Failure::UNCLEAR
+                };
+                Failure::new(
+                    class,
+                    format!("the reply is no verdict, because {}", unclear.problem),
+                )
             }
             Err(failure) => failure,
         };
         replies.extend(failure.reply.take());
-        let kept: Vec<&str> = replies.iter().map(|it| clip(it, KEPT_BYTES / 2)).collect();
+        let kept: Vec<&str> = replies
+            .iter()
+            .map(|reply| clip(reply, KEPT_BYTES / 2))
+            .collect();
         failure.reply = (!kept.is_empty()).then(|| kept.join("\n\n--- asked again ---\n\n"));
         Err(failure)
     }
 
-    /// One call. Whatever text comes back is added to `replies`.
-    async fn ask(
-        &mut self,
-        prompt: &Prompt,
-        replies: &mut Vec<String>,
-    ) -> Result<Result<Opinion, Unclear>, Failure> {
-        self.calls += 1;
-        // Until the call ends, what it costs is unknown.
-        let spent = self.usage.take();
-        let answer = self
+    /// Puts an approval's warnings to a second reader. If that fails the approval stands, and says so.
+    async fn check(&self, layout: &Layout, mut opinion: Opinion) -> Result<Opinion, Failure> {
+        let reads_prompts = !self.ignores_prompts.load(Ordering::Relaxed);
+        let checker = self
             .reviewer
-            .read(&self.claimed.brief(prompt.clone()))
-            .await;
-        self.usage = Some(spent.map_or(answer.usage, |usage| usage.plus(answer.usage)));
-        self.model = answer.model.or(self.model.take());
-        for note in answer.notes {
-            if !self.told.contains(&note) {
-                (self.report)(Progress::Note {
-                    reviewer: self.reviewer.name(),
-                    text: &note,
+            .checker()
+            .or(reads_prompts.then_some(self.reviewer));
+        let why = match checker {
+            None => "there is no one to check them".to_owned(),
+            Some(checker) => {
+                let warnings = opinion.warnings();
+                let question = ForChecks {
+                    checker: checker.name(),
+                    count: warnings.len(),
+                };
+                (self.calls.report)(Progress::Checking {
+                    reviewer: checker.name(),
+                    warnings: warnings.len(),
                 });
-                self.told.push(note);
-            }
-        }
-        let read = match answer.content {
-            Content::Failed(failure) => return Err(failure),
-            Content::Judgement(judgement) => {
-                convert::opinion(judgement).and_then(|opinion| opinion.checked(&answer.grounds))
-            }
-            Content::Text(text) if text.len() > LONGEST_REPLY => {
-                let mut failure = Failure::new("too_large", "the reply is over the limit of 4 MiB");
-                failure.reply = Some(clip(&text, KEPT_BYTES).to_owned());
-                return Err(failure);
-            }
-            Content::Text(text) => {
-                let untrusted = self.claimed.untrusted();
-                let untrusted = untrusted.iter().map(AsRef::as_ref);
-                let untrusted: Vec<&str> = untrusted.chain([prompt.material()]).collect();
-                let read = read_reply(&text, &untrusted);
-                replies.push(text);
-                read
+                let prompt = layout.check_prompt(&warnings, checker.room().max(LEAST_ROOM));
+                match self.calls.ask(checker, &question, prompt).await {
+                    Ok(answer) => match answer.conclusion {
+                        Ok(checks) => return Ok(opinion.with_checks(checks)),
+                        Err(unclear) => {
+                            format!(
+                                "{}'s reply was no use, because {}",
+                                checker.name(),
+                                unclear.problem
+                            )
+                        }
+                    },
+                    // Stopping gdd must not be a way round the check.
+                    Err(failure) if failure.was_stopped() => return Err(failure),
+                    Err(failure) => format!("{} failed: {}", checker.name(), failure.message),
+                }
             }
         };
-        let dismissal = |finding: &_| self.claimed.dismissed_by_person(finding);
-        let read = read.and_then(convert::within_limits);
-        Ok(read.and_then(|opinion| opinion.without_dismissed(dismissal)))
+        let summary = clip(opinion.summary.as_deref().unwrap_or_default(), KEPT_BYTES);
+        let why = clip(&why, 2000);
+        opinion.summary = Some(format!(
+            "{summary}\n\n(The warnings were not checked: {why})"
+        ));
+        Ok(opinion)
     }
+}
+
+fn jobs(parent: &[usize], parts: Vec<Part>, room: usize) -> impl DoubleEndedIterator<Item = Job> {
+    parts.into_iter().enumerate().map(move |(index, part)| Job {
+        position: [parent, &[index]].concat(),
+        part,
+        room,
+    })
+}
+
+fn too_many_parts() -> Failure {
+    let message = format!(
+        "the change would take more than {MOST_PARTS} parts; split it, or use a larger model"
+    );
+    Failure::new("too_large", message)
 }

@@ -136,6 +136,7 @@ fn copy_review(db: &Connection, old: Old<'_>) -> Result<()> {
         intent: old.required("intent"),
         description: old.text("description"),
         diff: copy_diff(db, old, "diff", "affected_files")?,
+        commits: None,
         from_counter_patch: None,
         created_at: revised.map_or(created_at, |event| event.created_at),
     };

@@ -28,7 +28,7 @@ pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
     })
 }
 
-const PROPOSAL: &str = "SELECT id, round, intent, description, diff_id, from_counter_patch, created_at FROM proposals WHERE";
+const PROPOSAL: &str = "SELECT id, round, intent, description, diff_id, from_counter_patch, created_at, commits FROM proposals WHERE";
 
 fn read_proposal(db: &Connection, row: &mut Columns<'_>) -> Result<Proposal> {
     Ok(Proposal {
@@ -42,6 +42,7 @@ fn read_proposal(db: &Connection, row: &mut Columns<'_>) -> Result<Proposal> {
             .transpose()?,
         from_counter_patch: row.get()?,
         created_at: row.time()?,
+        commits: row.json()?,
     })
 }
 
@@ -65,7 +66,7 @@ pub(crate) fn add_proposal(
     insert(
         db,
         "INSERT INTO proposals (review_id, round, intent, description, diff_id, from_counter_patch,
-             created_at, retry_key, fingerprint) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             created_at, retry_key, fingerprint, commits) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             review_id,
             it.round,
@@ -76,6 +77,7 @@ pub(crate) fn add_proposal(
             it.created_at.as_millisecond(),
             key,
             fingerprint,
+            it.commits.as_ref().map(to_json).transpose()?,
         ],
     )
 }
@@ -168,7 +170,8 @@ pub(crate) fn add_message(db: &Connection, review_id: &str, it: &Message) -> Res
 
 pub(crate) fn findings(db: &Connection, review_id: &str) -> Result<Vec<Finding>> {
     let sql = "SELECT id, round, proposal_id, verdict_id, path, line, side, severity, message, verified,
-                   author, origin, dismissal, created_at FROM findings WHERE review_id = ?1 ORDER BY id";
+                   author, origin, dismissal, created_at, end_line, quote, suggestion, second_reading
+               FROM findings WHERE review_id = ?1 ORDER BY id";
     select(db, sql, [review_id], |row| {
         Ok(Finding {
             id: row.get()?,
@@ -185,6 +188,10 @@ pub(crate) fn findings(db: &Connection, review_id: &str) -> Result<Vec<Finding>>
             origin: row.word()?,
             dismissal: row.json()?,
             created_at: row.time()?,
+            end_line: row.get()?,
+            quote: row.get()?,
+            suggestion: row.get()?,
+            check: row.json()?,
         })
     })
 }
@@ -193,7 +200,8 @@ pub(crate) fn add_finding(db: &Connection, review_id: &str, it: &Finding) -> Res
     insert(
         db,
         "INSERT INTO findings (review_id, round, proposal_id, verdict_id, path, line, side, severity,
-             message, verified, author, origin, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             message, verified, author, origin, created_at, end_line, quote, suggestion, second_reading)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             review_id,
             it.round,
@@ -208,6 +216,10 @@ pub(crate) fn add_finding(db: &Connection, review_id: &str, it: &Finding) -> Res
             it.author,
             it.origin.as_str(),
             it.created_at.as_millisecond(),
+            it.end_line,
+            it.quote,
+            it.suggestion,
+            it.check.as_ref().map(to_json).transpose()?,
         ],
     )
 }

@@ -4,7 +4,7 @@ import { messageOf } from "./api.js";
 import { badge, button, fill, h, segments, textArea, toast } from "./dom.js";
 import { isSend } from "./keys.js";
 import { placeOf, SEVERITIES, who } from "./labels.js";
-import { markdown, plain, prose, time } from "./text.js";
+import { codeBlock, markdown, plain, prose, time } from "./text.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Draft, Note } from "./draft.js" */
@@ -53,7 +53,7 @@ function askWhy(reviewing, finding, footer) {
  * @param {Child} place What says where it is, if its position does not.
  */
 export function findingCard(reviewing, finding, place) {
-  const { dismissal, round } = finding;
+  const { check, dismissal, round, suggestion } = finding;
   const footer = h("div", "composer");
   if (!dismissal && reviewing.draft.text(`dismiss:${finding.id}`)) askWhy(reviewing, finding, footer);
   const header = h(
@@ -62,6 +62,8 @@ export function findingCard(reviewing, finding, place) {
     severityBadge(finding.severity),
     who(finding.author, finding.origin),
     place,
+    finding.end_line && badge(`lines ${finding.line} to ${finding.end_line}`),
+    check && badge(check.result, check.result === "confirmed" && check.blocks ? "bad" : "outline"),
     round !== reviewing.seen.round && badge(`round ${round}`),
     !finding.verified &&
       finding.path !== null &&
@@ -74,7 +76,12 @@ export function findingCard(reviewing, finding, place) {
     dismissal &&
     h("footer", "", `Dismissed by ${plain(dismissal.by)}`, dismissal.reason && [": ", ...prose(dismissal.reason)]);
   const text = markdown(reviewing.history.markdown[`finding:${finding.id}`] ?? []);
-  return h("article", `note card ${dismissal ? "dismissed" : ""}`, header, text, outcome, footer);
+  const replacement =
+    suggestion !== undefined &&
+    h("div", "text", suggestion ? ["Suggested in its place:", codeBlock(suggestion, finding.path ?? "")] : "Suggested: delete it.");
+  const checked = check && h("footer", "", `Checked by ${plain(check.checker)}`, check.evidence && [": ", ...prose(check.evidence)]);
+  const kind = `note card ${dismissal ? "dismissed" : ""}`;
+  return h("article", kind, header, text, replacement, checked, outcome, footer);
 }
 
 /**

@@ -74,6 +74,9 @@
  * @property {number | null} verdict_id
  * @property {Severity} severity
  * @property {string} message
+ * @property {number} [end_line]
+ * @property {string} [suggestion]
+ * @property {{ result: string, blocks: boolean, evidence: string, checker: string }} [check]
  * @property {boolean} verified
  * @property {string} author
  * @property {Origin} origin

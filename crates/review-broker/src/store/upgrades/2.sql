@@ -8,6 +8,22 @@ CREATE INDEX steps_by_diff ON steps (diff_id);
 CREATE INDEX steps_by_start_lf ON steps (path, before_lf) WHERE before_lf IS NOT NULL;
 CREATE INDEX steps_by_end_lf ON steps (path, after_lf) WHERE after_lf IS NOT NULL;
 
+ALTER TABLE findings ADD end_line INTEGER;
+ALTER TABLE findings ADD quote TEXT;
+ALTER TABLE findings ADD suggestion TEXT;
+ALTER TABLE findings ADD second_reading TEXT; -- JSON: the finding's check
+
+ALTER TABLE proposals ADD commits TEXT; -- JSON
+
+-- Reviewers' answers on the parts of a change, until the review has a verdict. The key is a hash
+-- of the reviewer's name and the part's prompt.
+CREATE TABLE finished_parts (
+    review_id TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    opinion   TEXT NOT NULL, -- JSON
+    PRIMARY KEY (review_id, key)
+);
+
 -- The format of the gdd that wrote the row.
 ALTER TABLE audit_events ADD format INTEGER;
 ALTER TABLE bookmarks ADD format INTEGER;

@@ -1,0 +1,65 @@
+//! The two things that a reviewer is asked for, and how its reply to each is read.
+
+use gdd_reviewer::{
+    Answer, Check, Opinion, Unclear, check_schema, read_checks, read_reply, review_schema,
+};
+use serde_json::Value;
+
+use super::calls::{Question, Said};
+use super::claimed_review::ClaimedReview;
+use super::convert;
+
+pub(super) struct ForVerdict<'a> {
+    pub(super) claimed: &'a ClaimedReview,
+    pub(super) may_patch: bool,
+}
+
+impl Question for ForVerdict<'_> {
+    type Conclusion = Opinion;
+
+    fn schema(&self, may_look: bool) -> Value {
+        review_schema(may_look, self.may_patch)
+    }
+
+    fn read(&self, reply: &Said, untrusted: &[&str]) -> Result<Answer<Opinion>, Unclear> {
+        let opinion = match reply {
+            Said::Judgement(judgement, grounds) => {
+                convert::opinion(judgement.clone())?.checked(grounds)?
+            }
+            Said::Text(text) => match read_reply(text, untrusted)? {
+                Answer::Final(opinion) => opinion,
+                looks => return Ok(looks),
+            },
+        };
+        // A script's dismissal must not keep a warning from its check, or an agent could wave away
+        // what blocks it.
+        let approves = opinion.approves;
+        let dismissal = |finding: &_| {
+            let by_person = self.claimed.dismissed_by_person(finding);
+            by_person.filter(|by_person| *by_person || !approves)
+        };
+        let opinion = convert::within_limits(opinion)?;
+        opinion.without_dismissed(dismissal).map(Answer::Final)
+    }
+}
+
+pub(super) struct ForChecks<'a> {
+    pub(super) checker: &'a str,
+    /// How many warnings there are.
+    pub(super) count: usize,
+}
+
+impl Question for ForChecks<'_> {
+    type Conclusion = Vec<Option<Check>>;
+
+    fn schema(&self, may_look: bool) -> Value {
+        check_schema(may_look)
+    }
+
+    fn read(&self, reply: &Said, untrusted: &[&str]) -> Result<Answer<Self::Conclusion>, Unclear> {
+        match reply {
+            Said::Text(text) => read_checks(text, untrusted, self.count, self.checker),
+            Said::Judgement(..) => Err(Unclear::objecting("it gave a verdict in place of checks")),
+        }
+    }
+}
