@@ -10,6 +10,7 @@ pub struct Answer {
     pub(crate) usage: Option<Usage>,
     pub(crate) cost_usd: Option<f64>,
     pub(crate) truncated: bool,
+    pub(crate) rate_limited: bool,
     pub(crate) latency: Duration,
     pub(crate) warnings: Vec<String>,
 }
@@ -38,6 +39,12 @@ impl Answer {
     /// Whether the model ran out of room before it finished.
     pub fn is_truncated(&self) -> bool {
         self.truncated
+    }
+
+    /// Whether an earlier try met a rate limit, so that a caller with several calls under way can
+    /// slow down. A program's own tries count if it reports them.
+    pub fn was_rate_limited(&self) -> bool {
+        self.rate_limited
     }
 
     /// How long the call took, retries included.

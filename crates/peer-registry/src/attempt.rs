@@ -1,5 +1,6 @@
 //! One try at a call, as a transport sees it.
 
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{Error, Peer, Progress, Request};
@@ -11,6 +12,8 @@ pub(crate) const TRIES: u32 = 3;
 pub(crate) struct Attempt<'a> {
     pub(crate) peer: &'a Peer,
     pub(crate) request: &'a Request,
+    /// The request's schema in the form that this peer takes, if this try sends it.
+    pub(crate) schema: Option<&'a Value>,
     pub(crate) deadline: Instant,
 }
 

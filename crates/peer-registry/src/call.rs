@@ -3,12 +3,14 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::attempt::{Attempt, TRIES};
-use crate::{Answer, Call, CallEnd, Error, ErrorClass, Model, Peer, Progress, Request};
+use crate::{Answer, Call, CallEnd, Error, ErrorClass, Model, Peer, Progress, Request, schema};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const SCHEMA_DROPPED: &str = "the model refused the schema for its answer, so it was left out";
 
 struct ObserverGuard<'a> {
     peer: &'a Peer,
@@ -49,9 +51,11 @@ impl Peer {
         };
         let start = Instant::now();
         let masked = self.shared.keys.masked(request);
+        let schema = self.schema_to_send(request);
         let attempt = Attempt {
             peer: self,
             request: masked.as_ref().unwrap_or(request),
+            schema: schema.as_ref(),
             deadline: start + request.timeout,
         };
         let outcome = match with_retries(attempt).await {
@@ -85,6 +89,13 @@ impl Peer {
             .unwrap_or_else(|_| Err(Error::timeout(timeout)))
             .map_err(|error| self.finalize_error(error))
     }
+
+    fn schema_to_send(&self, request: &Request) -> Option<Value> {
+        let schema = request.schema.as_ref();
+        let schema = schema.filter(|_| !self.shared.schema_refusals.contains(self))?;
+        let masked = self.shared.keys.masked_json(schema);
+        self.definition().schema.adapt(&masked)
+    }
 }
 
 async fn try_once(attempt: Attempt<'_>) -> Result<Answer, Error> {
@@ -102,18 +113,40 @@ async fn try_once(attempt: Attempt<'_>) -> Result<Answer, Error> {
     return Err(not_built("http"));
 }
 
-async fn with_retries(attempt: Attempt<'_>) -> Result<Answer, Error> {
+async fn with_retries(mut attempt: Attempt<'_>) -> Result<Answer, Error> {
     if attempt.peer.is_inside_peer() {
         let message = "not asked: this gdd was started by a peer that another gdd is asking";
         return Err(Error::new(ErrorClass::Refused, message).with_fix("do the work without a peer"));
     }
     attempt.peer.ready()?;
     let mut failures = 0;
+    let mut rate_limited = false;
+    let had_schema = attempt.schema.is_some();
+    let refusals = &attempt.peer.shared.schema_refusals;
     loop {
         let error = match try_once(attempt).await {
-            Ok(answer) => return Ok(answer),
+            Ok(mut answer) => {
+                answer.rate_limited |= rate_limited;
+                if had_schema && attempt.schema.is_none() {
+                    refusals.record(attempt.peer);
+                    answer.warnings.push(SCHEMA_DROPPED.to_owned());
+                }
+                return Ok(answer);
+            }
             Err(error) => attempt.peer.finalize_error(error),
         };
+        // Gateways often do not say what was bad about a request. Such an error is remembered as
+        // a refusal only if an answer comes without the schema.
+        let is_blamed = schema::is_blamed(&error);
+        if attempt.schema.is_some() && (is_blamed || error.class == ErrorClass::BadRequest) {
+            if is_blamed {
+                refusals.record(attempt.peer);
+            }
+            attempt.schema = None;
+            attempt.report(Progress::Status("asking again without the schema"));
+            continue;
+        }
+        rate_limited |= error.class == ErrorClass::RateLimited;
         let delay = retry_delay(&error, failures);
         failures += 1;
         let may_retry = attempt.request.retry && error.is_retryable() && failures < TRIES;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::schema::Support;
 use crate::{Effort, SetupError};
 
 /// How a peer is spoken to.
@@ -94,6 +95,7 @@ pub(crate) struct Definition {
     /// The user's settings have an entry for this peer.
     #[serde(skip)]
     pub(crate) configured: bool,
+    pub(crate) schema: Support,
     pub(crate) program: Program,
     pub(crate) api: Api,
 }

@@ -1,5 +1,7 @@
 //! The peers' keys that this process holds. No prompt may carry one.
 
+use serde_json::Value;
+
 use crate::Request;
 use crate::catalog::Definition;
 use crate::environment::{Environment, MASK, SHORTEST_SURE_SECRET};
@@ -46,11 +48,27 @@ impl Keys {
         }
         let mut masked = request.clone();
         for text in masked.system.iter_mut().chain([&mut masked.prompt]) {
-            for key in &self.0 {
-                *text = text.replace(key, MASK);
-            }
+            *text = self.masked_text(text);
         }
         Some(masked)
+    }
+
+    /// A copy of the value without the keys, in its names as well as its strings.
+    pub(crate) fn masked_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.masked_text(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.masked_json(item)).collect(),
+            Value::Object(members) => members
+                .iter()
+                .map(|(name, member)| (self.masked_text(name), self.masked_json(member)))
+                .collect(),
+            other => other.clone(),
+        }
+    }
+
+    fn masked_text(&self, text: &str) -> String {
+        let mask = |text: String, key: &String| text.replace(key, MASK);
+        self.0.iter().fold(text.to_owned(), mask)
     }
 }
 

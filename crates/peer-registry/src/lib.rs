@@ -51,6 +51,7 @@ mod peer;
 mod peer_name;
 mod registry;
 mod request;
+mod schema;
 mod settings;
 mod truncation;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::catalog::{Alias, Definition};
 use crate::environment::{Environment, INSIDE_PEER};
 use crate::keys::Keys;
+use crate::schema::Refusals;
 use crate::{Answer, Error, ErrorClass, Kind, ModelClass, Price};
 
 /// What a registry and all of its peers share.
@@ -14,6 +15,7 @@ pub(crate) struct Shared {
     pub(crate) peers: Vec<Definition>,
     pub(crate) families: Vec<(String, String)>,
     pub(crate) prices: BTreeMap<String, Price>,
+    pub(crate) schema_refusals: Refusals,
 }
 
 /// One peer with one model. It is cheap to clone, and prints as `NAME` or `NAME:MODEL`.
@@ -109,6 +111,7 @@ impl Peer {
 
     /// Who made the model, such as `anthropic`; the peer's name if that is unknown. Peers of one
     /// family tend to make the same mistakes.
+    #[doc(alias = "vendor")]
     pub fn family(&self) -> &str {
         let model = self.model().unwrap_or_default().to_lowercase();
         let families = &self.shared.families;

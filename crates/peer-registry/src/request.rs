@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Error;
 
@@ -65,6 +66,7 @@ pub struct Request {
     pub(crate) timeout: Duration,
     pub(crate) effort: Option<Effort>,
     pub(crate) max_output_tokens: Option<u64>,
+    pub(crate) schema: Option<Value>,
     pub(crate) retry: bool,
     pub(crate) stream: bool,
     listener: Option<Listener>,
@@ -80,6 +82,7 @@ impl Request {
             timeout: DEFAULT_TIMEOUT,
             effort: None,
             max_output_tokens: None,
+            schema: None,
             retry: true,
             stream: false,
             listener: None,
@@ -113,6 +116,18 @@ impl Request {
     /// Caps a model API's output. Reasoning counts against the cap, so be generous.
     pub fn max_output_tokens(mut self, tokens: u64) -> Request {
         self.max_output_tokens = Some(tokens);
+        self
+    }
+
+    /// A JSON Schema for the answer, which should suit OpenAI's strict mode. Bounds such as
+    /// `maxLength` are left out for a peer that does not take them.
+    ///
+    /// Some peers take no schema, so describe the shape in the prompt too, and check the answer.
+    /// A peer that refuses it is asked again at once without it, even with [retries](Request::retry)
+    /// off, and the answer has a [warning](crate::Answer::warnings). The
+    /// [`Registry`](crate::Registry) then sends that peer's model no more schemas.
+    pub fn schema(mut self, schema: Value) -> Request {
+        self.schema = Some(schema);
         self
     }
 

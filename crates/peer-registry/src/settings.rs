@@ -186,11 +186,13 @@ impl Entry {
 
 /// A new peer takes its kind's way of speaking, but never a vendor's address or key.
 fn blank(kind: Kind, built_in: &[Definition]) -> Definition {
+    let vendor = built_in.iter().find(|peer| peer.kind == kind);
     let mut peer = Definition {
         kind,
+        schema: vendor.map(|vendor| vendor.schema).unwrap_or_default(),
         ..Definition::default()
     };
-    match built_in.iter().find(|peer| peer.kind == kind) {
+    match vendor {
         Some(vendor) if kind == Kind::ClaudeCode => peer.program = vendor.program.clone(),
         Some(vendor) if !kind.is_program() => {
             peer.api = Api {

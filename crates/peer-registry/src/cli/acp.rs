@@ -130,7 +130,7 @@ impl Turn<'_> {
     }
 
     /// Holds a peer that announces its retries to as many tries as an API gets.
-    fn take_thought(&self, text: &str) -> Result<(), Error> {
+    fn take_thought(&mut self, text: &str) -> Result<(), Error> {
         let announces = self.attempt.peer.definition().program.retries_in_thoughts;
         let Some((failures, said)) = retry_notice(text).filter(|_| announces) else {
             self.attempt.report(Progress::Status("thinking"));
@@ -138,15 +138,16 @@ impl Turn<'_> {
         };
         let body: Value = serde_json::from_str(said).unwrap_or_default();
         let said = inner_message(said);
+        let class = body["error"]["code"].as_u64().map(ErrorClass::of_status);
+        let class = class
+            .or_else(|| class_of_text(&said))
+            .unwrap_or(ErrorClass::Transient);
+        self.answer.rate_limited |= class == ErrorClass::RateLimited;
         if failures < crate::attempt::TRIES {
             self.attempt
                 .report(Progress::Status(&format!("retrying: {said}")));
             return Ok(());
         }
-        let class = body["error"]["code"].as_u64().map(ErrorClass::of_status);
-        let class = class
-            .or_else(|| class_of_text(&said))
-            .unwrap_or(ErrorClass::Transient);
         Err(Error::new(
             class,
             format!("it failed {failures} times: {said}"),

@@ -36,6 +36,9 @@ pub(super) async fn ask(
             Effort::High | Effort::Highest => "high",
         });
     }
+    if let Some(schema) = attempt.schema {
+        params["outputSchema"] = schema.clone();
+    }
     let started = rpc.call("turn/start", params, &mut turn).await?;
     let params = json!({"threadId": turn.thread, "turnId": started["turn"]["id"]});
     rpc.farewell = Some(json!({"id": "stop", "method": "turn/interrupt", "params": params}));
@@ -214,7 +217,10 @@ impl Listener for Turn<'_> {
                 self.answer.text = text.unwrap_or_default().to_owned();
             }
             "item/started" => status(&item["command"]),
-            "error" => status(&params["error"]["message"]),
+            "error" => {
+                self.answer.rate_limited |= failure(params).class == ErrorClass::RateLimited;
+                status(&params["error"]["message"]);
+            }
             "model/rerouted" => self.answer.model = params["toModel"].as_str().map(str::to_owned),
             "thread/tokenUsage/updated" => {
                 let count = |key: &str| params["tokenUsage"]["total"][key].as_u64();

@@ -55,7 +55,12 @@ pub(super) fn working_folder(attempt: Attempt<'_>, scratch: &Path) -> io::Result
     }
 }
 
-pub(super) fn command(attempt: Attempt<'_>, folder: &Path, scratch: &Path) -> io::Result<Command> {
+pub(super) fn command(
+    attempt: Attempt<'_>,
+    options: &[String],
+    folder: &Path,
+    scratch: &Path,
+) -> io::Result<Command> {
     let peer = attempt.peer;
     let program = &peer.definition().program;
     let mut command = Command::new(peer.program_path().ok_or(io::ErrorKind::NotFound)?);
@@ -81,6 +86,7 @@ pub(super) fn command(attempt: Attempt<'_>, folder: &Path, scratch: &Path) -> io
         };
     }
     command
+        .args(options)
         .current_dir(folder)
         .env_clear()
         .envs(

@@ -25,7 +25,11 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
     let scratch = scratch.map_err(|error| unusable("cannot make a temporary folder", error))?;
     let folder = working_folder(attempt, scratch.path())
         .map_err(|error| unusable("cannot use its working folder", error))?;
-    let mut process = command(attempt, &folder, scratch.path())
+    let options = match attempt.peer.kind() {
+        Kind::ClaudeCode => claude_code::options(attempt.request.effort, attempt.schema)?,
+        _ => Vec::new(),
+    };
+    let mut process = command(attempt, &options, &folder, scratch.path())
         .and_then(Process::start)
         .map_err(|error| {
             Error::new(

@@ -40,6 +40,9 @@ impl Dialect for Anthropic {
         if let Some(system) = &request.system {
             body["system"] = json!(system);
         }
+        if let Some(schema) = attempt.schema {
+            body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
+        }
         if stream {
             body["stream"] = json!(true);
         }

@@ -29,6 +29,10 @@ impl Dialect for Google {
         if let Some(system) = &request.system {
             body["systemInstruction"] = json!({"parts": [{"text": system}]});
         }
+        if let Some(schema) = attempt.schema {
+            body["generationConfig"] =
+                json!({"responseMimeType": "application/json", "responseJsonSchema": schema});
+        }
         let model = model.unwrap_or_default().trim_start_matches("models/");
         let method = if stream {
             "streamGenerateContent?alt=sse"

@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::connection::Connection;
 use self::dialect::{Dialect, PartialAnswer};
 use crate::attempt::Attempt;
-use crate::{Answer, Error, ErrorClass, Kind, Model, Peer, Progress};
+use crate::{Answer, Error, ErrorClass, Kind, Model, Peer, Progress, schema};
 
 /// Connections that stay silent for longer than this tend to be dropped on the way.
 const LONGEST_SILENCE: Duration = Duration::from_secs(600);
@@ -49,6 +49,10 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
             .send(&draft.path, Some(&draft.whole_body()))
             .await
         {
+            // The words that refuse a schema may name a setting too, such as `output_config`.
+            Err(error) if attempt.schema.is_some() && schema::is_blamed(&error) => {
+                return Err(error);
+            }
             Err(error) if error.class == ErrorClass::BadRequest => {
                 let note = draft.drop_refused_settings(&error.message).ok_or(error)?;
                 attempt.report(Progress::Status(&note));

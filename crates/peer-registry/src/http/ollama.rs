@@ -33,13 +33,16 @@ impl Dialect for Ollama {
             .peer
             .context_tokens()
             .unwrap_or(fitting.next_power_of_two());
-        let body = json!({
+        let mut body = json!({
             "model": model,
             "messages": chat_messages(attempt),
             "stream": stream,
             "truncate": false,
             "options": {"num_ctx": window},
         });
+        if let Some(schema) = attempt.schema {
+            body["format"] = schema.clone();
+        }
         HttpRequest::new(attempt, "/chat", body, "options.temperature")
     }
 

@@ -26,6 +26,10 @@ impl Dialect for Openai {
         if let Some(model) = model {
             body["model"] = json!(model);
         }
+        if let Some(schema) = attempt.schema {
+            let named = json!({"name": "answer", "strict": true, "schema": schema});
+            body["response_format"] = json!({"type": "json_schema", "json_schema": named});
+        }
         let mut draft = HttpRequest::new(attempt, "/chat/completions", body, "temperature");
         if let Some(thinking) = attempt.peer.alias().and_then(|(_, alias)| alias.thinking) {
             let word = if thinking { "enabled" } else { "disabled" };
