@@ -92,7 +92,7 @@ impl Peer {
 
     fn schema_to_send(&self, request: &Request) -> Option<Value> {
         let schema = request.schema.as_ref();
-        let schema = schema.filter(|_| !self.shared.schema_refusals.contains(self))?;
+        let schema = schema.filter(|_| !schema::has_refused(self))?;
         let masked = self.shared.keys.masked_json(schema);
         self.definition().schema.adapt(&masked)
     }
@@ -122,13 +122,12 @@ async fn with_retries(mut attempt: Attempt<'_>) -> Result<Answer, Error> {
     let mut failures = 0;
     let mut rate_limited = false;
     let had_schema = attempt.schema.is_some();
-    let refusals = &attempt.peer.shared.schema_refusals;
     loop {
         let error = match try_once(attempt).await {
             Ok(mut answer) => {
                 answer.rate_limited |= rate_limited;
                 if had_schema && attempt.schema.is_none() {
-                    refusals.record(attempt.peer);
+                    schema::record_refusal(attempt.peer);
                     answer.warnings.push(SCHEMA_DROPPED.to_owned());
                 }
                 return Ok(answer);
@@ -140,7 +139,7 @@ async fn with_retries(mut attempt: Attempt<'_>) -> Result<Answer, Error> {
         let is_blamed = schema::is_blamed(&error);
         if attempt.schema.is_some() && (is_blamed || error.class == ErrorClass::BadRequest) {
             if is_blamed {
-                refusals.record(attempt.peer);
+                schema::record_refusal(attempt.peer);
             }
             attempt.schema = None;
             attempt.report(Progress::Status("asking again without the schema"));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use crate::catalog::{Alias, Definition};
 use crate::environment::{Environment, INSIDE_PEER};
 use crate::keys::Keys;
-use crate::schema::Refusals;
 use crate::{Answer, Error, ErrorClass, Kind, ModelClass, Price};
 
 /// What a registry and all of its peers share.
@@ -15,7 +14,6 @@ pub(crate) struct Shared {
     pub(crate) peers: Vec<Definition>,
     pub(crate) families: Vec<(String, String)>,
     pub(crate) prices: BTreeMap<String, Price>,
-    pub(crate) schema_refusals: Refusals,
 }
 
 /// One peer with one model. It is cheap to clone, and prints as `NAME` or `NAME:MODEL`.

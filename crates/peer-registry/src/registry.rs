@@ -6,7 +6,6 @@ use crate::catalog::Catalog;
 use crate::environment::Environment;
 use crate::keys::Keys;
 use crate::peer::Shared;
-use crate::schema::Refusals;
 use crate::{Observer, Peer, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
@@ -43,7 +42,6 @@ impl Registry {
             peers,
             families: catalog.families,
             prices: settings.prices()?,
-            schema_refusals: Refusals::default(),
         };
         Ok(Registry {
             shared: Arc::new(shared),

@@ -120,12 +120,12 @@ impl Request {
     }
 
     /// A JSON Schema for the answer, which should suit OpenAI's strict mode. Bounds such as
-    /// `maxLength` are left out for a peer that does not take them.
+    /// `maxLength` are left out or lowered for a peer that does not take them.
     ///
     /// Some peers take no schema, so describe the shape in the prompt too, and check the answer.
     /// A peer that refuses it is asked again at once without it, even with [retries](Request::retry)
-    /// off, and the answer has a [warning](crate::Answer::warnings). The
-    /// [`Registry`](crate::Registry) then sends that peer's model no more schemas.
+    /// off, and the answer has a [warning](crate::Answer::warnings). This process then sends that
+    /// peer's model no more schemas.
     pub fn schema(mut self, schema: Value) -> Request {
         self.schema = Some(schema);
         self

@@ -1,7 +1,8 @@
 //! A JSON Schema for the answer: the form that each peer takes, and what a refusal looks like.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -17,6 +18,12 @@ const BOUNDS: [&str; 6] = [
     "maximum",
     "minimum",
 ];
+/// llama.cpp cannot compile a longer bound, and may then answer with no grammar at all.
+const LONGEST_GRAMMAR_STRING: u64 = 1999;
+
+/// The peers that have refused a schema. A host may build a registry for each job, so they are
+/// kept for the life of the process.
+static REFUSALS: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
 
 /// How much of a schema a peer takes.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -26,37 +33,55 @@ pub(crate) enum Support {
     None,
     /// It takes the shape but no bounds, and a nullable enum only as `anyOf`.
     Shape,
+    /// It compiles the schema into a grammar, in which a bound must be small.
+    Grammar,
     Whole,
 }
 
 impl Support {
     /// The schema as such a peer is sent it.
     pub(crate) fn adapt(self, schema: &Value) -> Option<Value> {
-        let mut schema = (self != Support::None).then(|| schema.clone())?;
-        if self == Support::Shape {
-            reduce_to_shape(&mut schema);
-        }
+        let rewrite = match self {
+            Support::None => return None,
+            Support::Whole => return Some(schema.clone()),
+            Support::Shape => reduce_to_shape,
+            Support::Grammar => shorten_bound,
+        };
+        let mut schema = schema.clone();
+        rewrite_all(&mut schema, rewrite);
         Some(schema)
     }
 }
 
 /// Only the places that hold schemas are visited, because a property may be named like a keyword.
-fn reduce_to_shape(schema: &mut Value) {
-    let keywords = match schema {
-        Value::Object(keywords) => keywords,
-        Value::Array(schemas) => return schemas.iter_mut().for_each(reduce_to_shape),
-        _ => return,
+fn rewrite_all(schema: &mut Value, rewrite: fn(&mut Map<String, Value>)) {
+    let Value::Object(keywords) = schema else {
+        return;
     };
-    keywords.retain(|keyword, _| !BOUNDS.contains(&keyword.as_str()));
     for (keyword, value) in keywords.iter_mut() {
-        match (keyword.as_str(), value) {
-            ("properties" | "$defs", Value::Object(named)) => {
-                named.values_mut().for_each(reduce_to_shape);
-            }
-            ("items" | "anyOf", inner) => reduce_to_shape(inner),
-            _ => {}
+        let inner_schemas = match (keyword.as_str(), value) {
+            ("properties" | "$defs", Value::Object(named)) => named.values_mut().collect(),
+            ("anyOf", Value::Array(choices)) => choices.iter_mut().collect(),
+            ("items", item) => vec![item],
+            _ => Vec::new(),
+        };
+        for inner in inner_schemas {
+            rewrite_all(inner, rewrite);
         }
     }
+    rewrite(keywords);
+}
+
+fn shorten_bound(keywords: &mut Map<String, Value>) {
+    if let Some(bound) = keywords.get_mut("maxLength")
+        && bound.as_u64() > Some(LONGEST_GRAMMAR_STRING)
+    {
+        *bound = json!(LONGEST_GRAMMAR_STRING);
+    }
+}
+
+fn reduce_to_shape(keywords: &mut Map<String, Value>) {
+    keywords.retain(|keyword, _| !BOUNDS.contains(&keyword.as_str()));
     if let Some(choices) = nullable_enum_choices(keywords) {
         keywords.retain(|keyword, _| keyword != "type" && keyword != "enum");
         keywords.insert("anyOf".to_owned(), choices);
@@ -94,24 +119,34 @@ pub(crate) fn is_blamed(error: &Error) -> bool {
     may_be && WORDS.iter().any(|word| said.contains(word))
 }
 
-/// The peers that have refused a schema, each with the model that was asked for.
-#[derive(Default)]
-pub(crate) struct Refusals(Mutex<BTreeSet<String>>);
-
-impl Refusals {
-    pub(crate) fn record(&self, peer: &Peer) {
-        self.peers().insert(with_model(peer));
-    }
-
-    pub(crate) fn contains(&self, peer: &Peer) -> bool {
-        self.peers().contains(&with_model(peer))
-    }
-
-    fn peers(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+pub(crate) fn record_refusal(peer: &Peer) {
+    let identity = Identity::of(peer);
+    let mut refusals = REFUSALS.lock().unwrap_or_else(PoisonError::into_inner);
+    refusals.insert(identity);
 }
 
-fn with_model(peer: &Peer) -> String {
-    format!("{}:{}", peer.name(), peer.model().unwrap_or_default())
+pub(crate) fn has_refused(peer: &Peer) -> bool {
+    let identity = Identity::of(peer);
+    let refusals = REFUSALS.lock().unwrap_or_else(PoisonError::into_inner);
+    refusals.contains(&identity)
+}
+
+/// Two registries may give one name to different peers, and a vendor's models differ too.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Identity {
+    name: String,
+    model: Option<String>,
+    address: Option<String>,
+    program: Option<PathBuf>,
+}
+
+impl Identity {
+    fn of(peer: &Peer) -> Identity {
+        Identity {
+            name: peer.name().to_owned(),
+            model: peer.model().map(str::to_owned),
+            address: peer.base_url(),
+            program: peer.program_path(),
+        }
+    }
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::catalog::{Alias, Api, Definition};
+use crate::schema::Support;
 use crate::{Kind, Price, SetupError};
 
 /// Words that commands take in place of a peer.
@@ -208,6 +209,8 @@ fn blank(kind: Kind, built_in: &[Definition]) -> Definition {
     if kind == Kind::Openai {
         // The name that servers in OpenAI's style all take.
         peer.api.cap_field = "max_tokens".to_owned();
+        // Many such servers are built on llama.cpp.
+        peer.schema = Support::Grammar;
     }
     peer
 }

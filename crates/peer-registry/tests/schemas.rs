@@ -107,6 +107,18 @@ async fn each_api_gets_the_schema_in_its_own_place_and_form() {
 }
 
 #[tokio::test]
+async fn a_string_bound_is_lowered_to_what_a_grammar_holds() {
+    let bounded = |length: u64| json!({"properties": {"text": {"maxLength": length}}});
+    for (spec, length) in [("llamacpp", 1999), ("mine", 1999), ("openai", 2000)] {
+        let api = FakeApi::start([answer()]);
+        let peer = registry(&api).peer(spec).unwrap();
+        peer.ask(&request().schema(bounded(2000))).await.unwrap();
+        let sent = &api.received()[0].body["response_format"]["json_schema"];
+        assert_eq!(sent["schema"], bounded(length), "{spec}");
+    }
+}
+
+#[tokio::test]
 async fn a_refusal_is_paid_for_once_for_each_model() {
     for (spec, status, said) in [
         ("openai", 400, "'response_format' is not supported"),
@@ -116,11 +128,10 @@ async fn a_refusal_is_paid_for_once_for_each_model() {
         ("ollama:tiny", 500, "invalid JSON schema in format"),
     ] {
         let api = FakeApi::start([failure(status, said), answer_from(spec)]);
-        let registry = registry(&api);
         let other_model = format!("{spec}:other");
         let mut warnings = Vec::new();
         for spec in [spec, spec, &other_model] {
-            let peer = registry.peer(spec).unwrap();
+            let peer = registry(&api).peer(spec).unwrap();
             let answer = peer.ask(&request().retry(false)).await.unwrap();
             warnings.push(answer.warnings().join("; "));
         }
