@@ -34,7 +34,7 @@ pub struct Finding {
     pub message: String,
     /// The code that it is about, as the reviewer copied it.
     pub quote: Option<String>,
-    /// The text that would replace its lines.
+    /// The text that would replace its lines. One that is read from a reply is never blank.
     pub suggestion: Option<String>,
     /// What a second reader made of it.
     pub check: Option<Check>,
@@ -65,6 +65,13 @@ pub enum CheckResult {
     Refuted,
     /// The checker could not tell.
     Uncertain,
+}
+
+impl Check {
+    /// Whether it confirms the warning, and says that it blocks.
+    pub(crate) fn stops_change(&self) -> bool {
+        self.result == CheckResult::Confirmed && self.blocks
+    }
 }
 
 impl CheckResult {

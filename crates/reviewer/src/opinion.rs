@@ -2,8 +2,9 @@
 
 use gdd_diff::Diff;
 
-use crate::finding::{Finding, Severity};
-use crate::phrases::{refuses, says_unread};
+use crate::block_on::BlockOn;
+use crate::finding::{Check, Finding, Severity};
+use crate::phrases::contradicts_approval;
 use crate::prompt::clip;
 use crate::skip::Skipped;
 
@@ -34,14 +35,24 @@ pub struct Unclear {
     pub problem: String,
     /// Whether it spoke against the change, which a second reply may then not approve.
     pub objects: bool,
+    /// Whether the reviewer said that it cannot review the change, so asking again will not help.
+    pub cannot_review: bool,
 }
 
 impl Unclear {
+    pub(crate) fn new(problem: impl Into<String>) -> Unclear {
+        Unclear {
+            problem: problem.into(),
+            objects: false,
+            cannot_review: false,
+        }
+    }
+
     /// A reply that is no verdict and that speaks against the change.
     pub fn objecting(problem: impl Into<String>) -> Unclear {
         Unclear {
-            problem: problem.into(),
             objects: true,
+            ..Unclear::new(problem)
         }
     }
 
@@ -57,22 +68,19 @@ impl Unclear {
 
 impl Opinion {
     /// The opinion, if it is a whole verdict that agrees with itself and with `grounds`, the
-    /// models' answers from which it was drawn.
-    pub fn checked(self, grounds: &[String]) -> Result<Opinion, Unclear> {
-        let contradicts = |text: &String| says_unread(text) || refuses(text);
-        let is_error = |finding: &Finding| finding.severity == Severity::Error;
+    /// models' answers from which it was drawn. An approval with an error requests changes.
+    pub fn checked(mut self, grounds: &[String]) -> Result<Opinion, Unclear> {
+        self.approves &= !self.has_error();
         let has_summary = (self.summary.as_ref()).is_some_and(|text| !text.trim().is_empty());
         let problem = if !self.approves {
             if has_summary || !self.findings.is_empty() {
                 return Ok(self);
             }
             "`changes_requested` needs a reason or a finding"
-        } else if grounds.iter().any(contradicts) {
+        } else if grounds.iter().any(|text| contradicts_approval(text)) {
             "an answer behind the approval contradicts it"
         } else if !has_summary {
             "its approval had no summary"
-        } else if self.findings.iter().any(is_error) {
-            "it approved a change in which it found an error"
         } else if self.patch.is_some() {
             "it approved a change and also patched it"
         } else {
@@ -100,10 +108,58 @@ impl Opinion {
             return Ok(self);
         }
         Err(Unclear {
-            problem: "it objected only with findings that have been dismissed".to_owned(),
             // Otherwise an agent could wave a finding away and so get its own change approved.
             objects: dismissals.contains(&false),
+            ..Unclear::new("it objected only with findings that have been dismissed")
         })
+    }
+
+    pub(crate) fn has_error(&self) -> bool {
+        (self.findings.iter()).any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The warnings, in the order in which a checker is asked about them.
+    pub fn warnings(&self) -> Vec<&Finding> {
+        let is_warning = |finding: &&Finding| finding.severity == Severity::Warning;
+        self.findings.iter().filter(is_warning).collect()
+    }
+
+    /// Whether a check of the warnings could change the verdict.
+    pub fn needs_check(&self, block_on: BlockOn) -> bool {
+        self.approves && block_on == BlockOn::Confirmed && !self.warnings().is_empty()
+    }
+
+    /// Attaches the checks to the [warnings](Opinion::warnings), in order.
+    pub fn with_checks(mut self, checks: Vec<Option<Check>>) -> Opinion {
+        let findings = self.findings.iter_mut();
+        let warnings = findings.filter(|finding| finding.severity == Severity::Warning);
+        for (warning, check) in warnings.zip(checks) {
+            warning.check = check.or(warning.check.take());
+        }
+        self
+    }
+
+    /// Turns an approval into a request for changes if a finding blocks, and adds a sentence to
+    /// the summary that says why. It never makes a verdict milder.
+    pub fn decide(mut self, block_on: BlockOn) -> Opinion {
+        let warnings = self.warnings();
+        let mut checks = warnings.iter().filter_map(|warning| warning.check.as_ref());
+        let reason = match block_on {
+            _ if !self.approves => return self,
+            _ if self.has_error() => "the reviewer found an error",
+            BlockOn::Warning if !warnings.is_empty() => "any warning is set to block",
+            BlockOn::Confirmed if checks.any(Check::stops_change) => {
+                "a check confirmed a warning that must be fixed first"
+            }
+            _ => return self,
+        };
+        let sentence = format!("Changes are requested because {reason}.");
+        self.summary = Some(match self.summary {
+            Some(summary) => format!("{}\n\n{sentence}", summary.trim_end()),
+            None => sentence,
+        });
+        self.approves = false;
+        self
     }
 
     /// The opinion on a whole change, from those on its parts. Every part must be approved.

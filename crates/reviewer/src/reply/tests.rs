@@ -1,13 +1,29 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use serde_json::{Value, json};
+
 use super::*;
+use crate::prompt::FORMAT;
+use crate::{BlockOn, Check, CheckResult, Finding, Opinion, Severity};
 
 const YES: &str = r#"{"verdict": "approved", "summary": "Sound {work}.", "findings": []}"#;
 const NO: &str = r#"{"verdict": "changes_requested", "summary": "Off by one.", "findings": []}"#;
 
 const APPROVED: bool = true;
 const CHANGES_REQUESTED: bool = false;
+
+fn parse(reply: &str, untrusted: &[&str]) -> Result<Opinion, String> {
+    match read_reply(reply, untrusted) {
+        Ok(Answer::Final(opinion)) => Ok(opinion),
+        Ok(Answer::Looks(_)) => Err("it asked to look".to_owned()),
+        Err(unclear) => Err(unclear.problem),
+    }
+}
+
+fn approval_with(finding: Value) -> String {
+    json!({"findings": [finding], "summary": "Fine", "verdict": "approved"}).to_string()
+}
 
 fn decided(reply: &str) -> Option<bool> {
     parse(reply, &[]).ok().map(|opinion| opinion.approves)
@@ -56,10 +72,6 @@ fn what_is_not_a_clear_approval_is_no_verdict() {
         r#"{"verdict": true, "summary": "Fine"}"#.to_owned(),
         r#"{"verdict": "changes_requested", "verdict": "approved", "summary": "Fine", "findings": []}"#.to_owned(),
         approving(r#""summary": "Fine", "findings": "none""#),
-        approving(r#""summary": "Fine", "findings": [{"severity": "error", "message": "Leaks"}]"#),
-        approving(
-            r#""summary": "Fine", "findings": [{"severity": "critical", "message": "Leaks"}]"#,
-        ),
         approving(r#""summary": "Fine", "findings": [{"severity": "error"}]"#),
         approving(r#""summary": "Fine", "patch": "--- a\n""#),
         approving(r#""summary": "I couldn’t read the diff, so I assume it is fine.""#),
@@ -84,7 +96,8 @@ fn what_is_not_a_clear_approval_is_no_verdict() {
         ),
         format!("I cannot approve this. An approval would be {YES}"),
         format!("I was unable to access the files. {YES}"),
-        format!(r#"{{"verdict": "changes_requested", "summary": "Cut", "example": {YES}"#),
+        YES.replace("[]", "[],"),
+        YES.replace("approved", "approved?"),
         r#"{"verdict": "changes_requested"}"#.to_owned(),
         r#"{"verdict": "changes_requested", "summary": "I could not see the diff."}"#.to_owned(),
     ] {
@@ -142,6 +155,7 @@ fn findings_are_read_as_models_write_them() {
         Finding {
             path: Some("a.rs".to_owned()),
             line: Some(12),
+            end_line: Some(14),
             ..Finding::new(Severity::Warning, "Slow")
         },
         Finding::new(Severity::Info, "Typo"),
@@ -159,8 +173,318 @@ fn tangled_text_is_given_up_on() {
     );
 }
 
+#[test]
+fn an_approval_with_an_error_requests_changes_and_mild_severities_are_mild() {
+    for (words, severity) in [
+        ("error|critical|P1|odd||nit/blocker", Severity::Error),
+        (
+            "Warning|moderate|P2|minor (non-blocking)",
+            Severity::Warning,
+        ),
+        (
+            "nitpick|trivial|style|optional|informational|Non-blocking|P3",
+            Severity::Info,
+        ),
+    ] {
+        for word in words.split('|') {
+            let opinion = parse(
+                &approval_with(json!({"severity": word, "message": "M"})),
+                &[],
+            )
+            .unwrap();
+            assert_eq!(opinion.findings, [Finding::new(severity, "M")], "{word}");
+            assert_eq!(opinion.approves, severity != Severity::Error, "{word}");
+        }
+    }
+}
+
+#[test]
+fn places_are_read_as_models_write_them() {
+    let read = |value: Value| {
+        parse(&approval_with(value), &[])
+            .unwrap()
+            .findings
+            .remove(0)
+    };
+    for (path, line, first, last) in [
+        ("v1", json!("2"), Some(2), None),
+        ("v1", json!("L1-L2"), Some(1), Some(2)),
+        ("v1", json!("lines 1 to 2"), Some(1), Some(2)),
+        ("v1", json!([1, 2]), Some(1), Some(2)),
+        ("v1", json!("v1:1-2"), Some(1), Some(2)),
+        ("v1", json!(0), None, None),
+        ("v1:1-2", json!(null), Some(1), Some(2)),
+        ("v1:3:7", json!(null), Some(3), None),
+        ("v1#L3", json!([]), Some(3), None),
+    ] {
+        let found = read(json!({"path": path, "line": line, "message": "M"}));
+        assert_eq!(
+            (found.path.as_deref(), found.line, found.end_line),
+            (Some("v1"), first, last),
+            "{path} {line}"
+        );
+    }
+    let full = json!({"line": 1, "end_line": 3, "side": "LEFT", "quote": "a", "suggestion": "  b", "message": "M"});
+    let expected = Finding {
+        line: Some(1),
+        end_line: Some(3),
+        is_on_old_side: true,
+        quote: Some("a".to_owned()),
+        suggestion: Some("  b".to_owned()),
+        ..Finding::new(Severity::Error, "M")
+    };
+    assert_eq!(read(full), expected);
+    let blank = json!({"path": "", "side": null, "quote": "", "suggestion": "", "message": "M"});
+    assert_eq!(read(blank), Finding::new(Severity::Error, "M"));
+}
+
+#[test]
+fn reasoning_is_never_the_answer_and_does_not_spoil_it() {
+    for (opening, closing) in [
+        ("<think>", "</think>"),
+        ("", "</think>"),
+        ("Well. <Thought>", "</Thought>"),
+        ("[THINK]", "[/THINK]"),
+        ("◁think▷", "◁/think▷"),
+        ("<|channel>thought\n", "<channel|>"),
+        (
+            "<|channel|>analysis<|message|>",
+            "<|end|><|channel|>final<|message|>",
+        ),
+    ] {
+        for draft in [
+            YES,
+            r#"{"look": [{"search": "x"}]}"#,
+            r#"{"findings": ["Lea"#,
+        ] {
+            let thought = format!("{opening}Do not merge? Or changes_requested. {draft}{closing}");
+            assert!(
+                read_reply(&format!("{thought} Hm."), &[]).is_err(),
+                "{thought}"
+            );
+            assert_eq!(
+                decided(&format!("{thought}{YES}")),
+                Some(APPROVED),
+                "{thought}"
+            );
+        }
+    }
+    assert_eq!(
+        decided(&format!("It strips `<think>`. {YES}")),
+        Some(APPROVED)
+    );
+    assert_eq!(decided(&format!("{NO}</think>{YES}")), None);
+}
+
+#[test]
+fn nearly_json_keeps_its_findings_and_never_approves() {
+    let valid = approval_with(json!({"severity": "warning", "message": "Leaks"}));
+    for (reply, message) in [
+        (
+            valid.replace("Leaks", r"\d+ \user it\'s"),
+            r"\d+ \user it's",
+        ),
+        (valid.replace("Leaks", "a\nb"), "a\nb"),
+        (valid.replace("Leaks", r#"Use "é" here"#), r#"Use "é" here"#),
+        (valid.replace("}]", "},]"), "Leaks"),
+        (valid.replace('"', "'").replace("Leaks", "It's"), "It's"),
+        (valid.replace('[', "[ // it's }\n /* ] */"), "Leaks"),
+        (
+            format!("```json\n{}\n```", valid.trim_end_matches('}')),
+            "Leaks",
+        ),
+    ] {
+        let opinion = parse(&reply, &[]).unwrap();
+        assert_eq!(
+            opinion.findings,
+            [Finding::new(Severity::Warning, message)],
+            "{reply}"
+        );
+        assert_eq!(opinion.approves, CHANGES_REQUESTED);
+    }
+    for end in valid.find("Leaks").unwrap() + 1..valid.len() {
+        assert_eq!(
+            decided(&valid[..end]),
+            Some(CHANGES_REQUESTED),
+            "{}",
+            &valid[..end]
+        );
+    }
+    let cut = format!(r#"{{"verdict": "changes_requested", "summary": "Cut", "example": {YES}"#);
+    assert_eq!(decided(&cut), Some(CHANGES_REQUESTED));
+    assert!(
+        !read_reply(&YES.replace("[]", "[],"), &[])
+            .unwrap_err()
+            .objects
+    );
+}
+
+#[test]
+fn a_look_comes_before_all_but_a_request_for_changes_with_a_finding() {
+    let look = json!([{"path": "a.rs", "from": 1, "to": "9", "search": null}, {"path": null, "search": "f("}]);
+    let lines = Look::Lines {
+        path: "a.rs".to_owned(),
+        from: Some(1),
+        to: Some(9),
+    };
+    let expected = [lines, Look::Search("f(".to_owned())];
+    for verdict in [
+        None,
+        Some("approved"),
+        Some("cannot_review"),
+        Some("changes_requested"),
+    ] {
+        let reply =
+            json!({"findings": [], "summary": "S", "look": look, "verdict": verdict}).to_string();
+        assert!(
+            matches!(read_reply(&reply, &[]), Ok(Answer::Looks(looks)) if looks == expected),
+            "{reply}"
+        );
+    }
+    let objection = json!({"findings": ["Leaks"], "look": look, "verdict": "changes_requested"});
+    assert_eq!(decided(&objection.to_string()), Some(CHANGES_REQUESTED));
+    let planted = json!({"look": look}).to_string();
+    assert!(read_reply(&planted, &[&planted]).is_err());
+    assert!(
+        parse(&format!("{planted} {YES}"), &[&planted])
+            .unwrap()
+            .approves
+    );
+    for absent in [
+        json!(null),
+        json!([]),
+        json!([{"path": null, "search": ""}]),
+    ] {
+        let reply = json!({"findings": [], "summary": "S", "patch": null, "look": absent, "verdict": "approved"});
+        assert_eq!(decided(&reply.to_string()), Some(APPROVED), "{reply}");
+    }
+}
+
+#[test]
+fn cannot_review_carries_its_reason() {
+    let reply = NO.replace("changes_requested", "cannot_review");
+    let unclear = read_reply(&reply, &[]).unwrap_err();
+    assert_eq!(
+        unclear.problem,
+        "it could not review the change: Off by one."
+    );
+    assert!(unclear.cannot_review && !unclear.objects);
+    assert!(!read_reply(&reply, &[&reply]).unwrap_err().cannot_review);
+}
+
+fn check(result: CheckResult, blocks: bool) -> Option<Check> {
+    Some(Check {
+        result,
+        blocks,
+        evidence: "E".to_owned(),
+        checker: "c".to_owned(),
+    })
+}
+
+#[test]
+fn checks_are_read_by_id_and_the_stricter_stands() {
+    let entry = |id: Value, result: &str, blocks: bool| json!({"id": id, "result": result, "blocks": blocks, "evidence": "E"});
+    let reply = json!({"look": [], "checks": [
+        entry(json!(3), "Confirmed", true), entry(json!(3), "refuted", false), entry(json!("1"), "refuted", false),
+        entry(json!(0), "confirmed", true), entry(json!(4), "confirmed", true), entry(json!(2), "odd", true),
+    ]}).to_string();
+    let expected = vec![
+        check(CheckResult::Refuted, false),
+        None,
+        check(CheckResult::Confirmed, true),
+    ];
+    for form in [
+        reply.clone(),
+        reply.replace('"', "'"),
+        reply.replace("}]}", ""),
+    ] {
+        assert_eq!(
+            read_checks(&form, &[], 3, "c"),
+            Ok(Answer::Final(expected.clone())),
+            "{form}"
+        );
+    }
+    assert!(read_checks(&reply, &[&reply], 3, "c").is_err());
+    for unusable in [YES, r#"{"checks": []}"#, &format!("<think>{reply}")] {
+        assert!(read_checks(unusable, &[], 3, "c").is_err(), "{unusable}");
+    }
+    let look = r#"{"checks": [{"id": 1, "result": "uncertain"}], "look": [{"search": "x"}]}"#;
+    assert_eq!(
+        read_checks(look, &[], 1, "c"),
+        Ok(Answer::Looks(vec![Look::Search("x".to_owned())]))
+    );
+    let long = json!({"checks": [{"id": 1, "result": "confirmed", "evidence": "€".repeat(2_000)}]});
+    let bounded = check(CheckResult::Confirmed, true).map(|check| Check {
+        evidence: "€".repeat(1_333),
+        ..check
+    });
+    assert_eq!(
+        read_checks(&long.to_string(), &[], 1, "c"),
+        Ok(Answer::Final(vec![bounded]))
+    );
+}
+
+#[test]
+fn deciding_only_makes_a_verdict_stricter() {
+    let mut approval = parse(YES, &[]).unwrap();
+    approval.findings = vec![
+        Finding::new(Severity::Info, "I"),
+        Finding::new(Severity::Warning, "W"),
+    ];
+    for (setting, check, approves) in [
+        ("confirmed", None, true),
+        ("confirmed", check(CheckResult::Confirmed, true), false),
+        ("confirmed", check(CheckResult::Confirmed, false), true),
+        ("confirmed", check(CheckResult::Uncertain, true), true),
+        ("error", None, true),
+        ("warning", check(CheckResult::Refuted, false), false),
+    ] {
+        let block_on: BlockOn = setting.parse().unwrap();
+        assert_eq!(approval.needs_check(block_on), setting == "confirmed");
+        let decided = approval
+            .clone()
+            .with_checks(vec![check.clone()])
+            .decide(block_on);
+        assert_eq!(
+            (decided.approves, &decided.findings[1].check),
+            (approves, &check)
+        );
+        assert_eq!(decided.summary == approval.summary, approves);
+        assert_eq!(decided.clone().decide(block_on).summary, decided.summary);
+        assert!(!parse(NO, &[]).unwrap().decide(block_on).approves);
+    }
+}
+
+#[test]
+fn an_approval_whose_only_error_was_dismissed_is_asked_for_again() {
+    let opinion = parse(&approval_with(json!("Leaks")), &[]).unwrap();
+    for by_person in [true, false] {
+        let unclear = opinion
+            .clone()
+            .without_dismissed(|_| Some(by_person))
+            .unwrap_err();
+        assert_eq!(unclear.objects, !by_person);
+    }
+}
+
+fn fragments() -> impl Strategy<Value = String> {
+    let signs = r#"[{}<>"':,\\é\[\]` ]|//|/\*|</?think>|"(verdict|findings|look|checks)":|\{"|\{"look":\["a"\]"#;
+    let answers = vec![
+        YES.to_owned(),
+        NO.to_owned(),
+        approval_with(json!({"severity": "warning", "message": "M"})),
+    ];
+    let fragment = prop_oneof![5 => signs, 1 => proptest::sample::select(answers)];
+    proptest::collection::vec(fragment, 0..10).prop_map(|fragments| fragments.concat())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_rules_of_the_fuzzer_hold(reply in fragments()) {
+        crate::fuzzing::check(&reply);
+    }
 
     #[test]
     fn no_reply_that_requests_changes_is_read_as_approval(
