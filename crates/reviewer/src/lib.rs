@@ -2,47 +2,65 @@
 //! reply means. Nothing here calls a model or stores anything.
 //!
 //! ```
-//! use gdd_reviewer::{Answer, Parts, Subject, read_reply};
+//! use gdd_reviewer::{Answer, Layout, Subject, read_reply};
 //!
 //! let mut plan = Subject::new("Speed up search", None);
 //! plan.description = "Drop the index, and scan the table.";
-//! let prompt = Parts::new(&plan, &|_| false, 72_000).next_prompt(72_000);
+//! let layout = Layout::new(&plan, &|_| false, 72_000);
+//! let prompt = layout.parts()[0].prompt();
 //! assert!(prompt.text().contains("Drop the index"));
 //!
 //! let reply = r#"{"verdict": "changes_requested", "summary": "A scan is slower.", "findings": []}"#;
-//! let answer = read_reply(reply, &[prompt.material()]);
+//! let answer = read_reply(reply, &prompt.shown());
 //! assert!(matches!(answer, Ok(Answer::Final(opinion)) if !opinion.approves));
 //! ```
 //!
 //! | Step | Use |
 //! |---|---|
-//! | Split a change into prompts, without the files and secrets that no model is shown | [`Parts`], whose words are in `src/prompts/` |
+//! | Find the project's rules | [`rule_paths`] |
+//! | Split a change into prompts, without the files and secrets that no model is shown | [`Layout`], whose words are in `src/prompts/` |
 //! | Hold a model to the shape of an answer | [`review_schema`] and [`check_schema`] |
-//! | Read a reply | [`read_reply`], [`read_checks`] and [`find_quote`] |
+//! | Read a reply | [`read_reply`] and [`find_quote`] |
+//! | Show a reviewer the code that it asks for | [`Prompt::with_look`] |
+//! | Have warnings checked | [`Layout::check_prompt`] and [`read_checks`] |
 //! | Know a finding that was raised before | [`Finding::repeats`] |
 //! | Decide | [`Opinion::checked`], [`Opinion::combine`], [`Opinion::decide`] and [`secrets::added`] |
 
+mod background;
 mod block_on;
+mod check_prompt;
+mod excerpt;
 mod finding;
+mod functions;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod listing;
 mod look;
+mod notebook;
 mod opinion;
+mod order;
 mod parts;
 mod phrases;
 mod prompt;
 mod quote;
 mod reply;
+mod room;
+mod rules;
 mod schema;
 pub mod secrets;
+mod shorten;
 pub mod skip;
+mod subject;
 
 pub use block_on::BlockOn;
 pub use finding::{Check, CheckResult, Finding, Severity, path_spellings};
 pub use look::{Look, MOST_LOOKS, Searchable};
 pub use opinion::{KEPT_BYTES, Opinion, Unclear};
-pub use parts::{LEAST_ROOM, MOST_PARTS, Parts, Subject};
+pub use parts::{Layout, MOST_PARTS, Part};
 pub use prompt::{Prompt, clip};
 pub use quote::find_quote;
 pub use reply::{Answer, read_checks, read_reply};
+pub use room::LEAST_ROOM;
+pub use rules::{Rule, rule_paths};
 pub use schema::{check_schema, review_schema};
+pub use subject::Subject;

@@ -1,347 +1,308 @@
 //! Lays a proposal out for a reviewer, in as many parts as it takes.
 
-use std::collections::VecDeque;
-use std::fmt::Write;
+use std::sync::Arc;
 
-use gdd_diff::{Change, FileChange, Hunk, LineKind};
-use gdd_files::screen::mask_secrets;
+use gdd_diff::{Change, FileChange};
+use gdd_files::screen::{holds_mask, mask_secret_bytes};
 
-use crate::prompt::{Contents, Prompt, clip, shortened};
-use crate::secrets;
+use crate::background::Background;
+use crate::check_prompt::check_prompt;
+use crate::excerpt::Excerpt;
+use crate::finding::Finding;
+use crate::listing::{Context, Listing, REACH};
+use crate::prompt::{Prompt, Task, data, fill};
+use crate::room::{LEAST_ROOM, share};
 use crate::skip::{self, Skipped};
+use crate::subject::Subject;
+use crate::{order, secrets};
 
-/// Lines shown around each change when everything fits in one part, and otherwise.
-const WIDE_CONTEXT: usize = 30;
-const NARROW_CONTEXT: usize = 6;
-
-/// The least room that a prompt can be made for.
-pub const LEAST_ROOM: usize = 6000;
 /// A change that takes more calls than this goes to a person, rather than draining a quota.
 pub const MOST_PARTS: usize = 40;
-/// Room that the instructions and a reminder take.
-const FRAME: usize = 3200;
+/// The least that a part shows of the change, however much else there is to say.
+const LEAST_SPACE: usize = LEAST_ROOM / 6;
 
-/// What is to be reviewed, and what is known of it.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Subject<'a> {
-    /// What the change is for, in a line.
-    pub intent: &'a str,
-    /// The change. A plan has none.
-    pub change: Option<&'a Change>,
-    /// The explanation, or the plan itself.
-    pub description: &'a str,
-    /// The round, from 1.
-    pub round: u32,
-    /// What the user cares about.
-    pub guidance: &'a str,
-    /// The verdicts, findings and messages so far, oldest first.
-    pub thread: Vec<String>,
-}
+/// Files that belong in one part if they fit in one.
+type Group = Vec<Excerpt>;
 
-impl<'a> Subject<'a> {
-    /// A first round, with no description.
-    pub fn new(intent: &'a str, change: Option<&'a Change>) -> Subject<'a> {
-        Subject {
-            intent,
-            change,
-            round: 1,
-            ..Subject::default()
-        }
-    }
-}
-
-/// A file, or a long description: a title and its numbered lines.
+/// All that there is to show of one proposal, with its secrets masked.
 #[derive(Debug, Clone)]
-struct Section {
-    title: String,
-    lines: VecDeque<String>,
+pub struct Layout {
+    background: Arc<Background>,
+    excerpts: Vec<Excerpt>,
+    parts: Vec<Part>,
 }
 
-impl Section {
-    fn size(&self) -> usize {
-        self.title.len() + self.lines.iter().map(String::len).sum::<usize>()
-    }
-}
-
-/// All that there is to show of one proposal, with its secrets masked. Parts are taken from its front.
-#[derive(Debug, Clone)]
-pub struct Parts {
-    round: u32,
-    intent: String,
-    guidance: String,
-    description: String,
-    thread: Vec<String>,
-    sections: VecDeque<Section>,
-    has_diff: bool,
-    parts_taken: usize,
-    skipped: Vec<Skipped>,
-}
-
-impl Parts {
-    /// Lays the subject out for a reviewer who can read `room` bytes at once.
-    pub fn new(subject: &Subject<'_>, is_excluded: &dyn Fn(&str) -> bool, room: usize) -> Parts {
-        let change = subject.change;
-        let masked = |text: &str| mask_secrets(text).into_owned();
-        // Set in, so that no text can pass for an entry of its own.
-        let entry = |text: &String| masked(text).replace('\n', "\n    ");
-        let mut parts = Parts {
-            round: subject.round,
-            intent: masked(subject.intent),
-            guidance: masked(subject.guidance),
-            description: masked(subject.description),
-            thread: subject.thread.iter().map(entry).collect(),
-            sections: VecDeque::new(),
-            has_diff: change.is_some(),
-            parts_taken: 0,
-            skipped: Vec::new(),
+impl Layout {
+    /// Lays the subject out for a reviewer who can read `room` bytes at once. The same arguments
+    /// give the same prompts.
+    pub fn new(subject: &Subject<'_>, is_excluded: &dyn Fn(&str) -> bool, room: usize) -> Layout {
+        let room = room.max(LEAST_ROOM);
+        let mut background = Background::new(subject, is_excluded);
+        let whole_text = |title, text: &[u8]| {
+            let listing = Listing::of_text(title, &mask_secret_bytes(text));
+            vec![vec![Excerpt::whole(listing)]]
         };
-        if let Some(change) = change {
-            parts.add_files(change, is_excluded, WIDE_CONTEXT);
-            if parts.parts_needed(room) > 1 {
-                parts.add_files(change, is_excluded, NARROW_CONTEXT);
+        let groups = match subject.change {
+            None => whole_text("The plan", subject.description.as_bytes()),
+            Some(change) if change.files.is_empty() => {
+                whole_text("The diff, which does not parse", &change.text)
             }
+            Some(change) => list_files(change, is_excluded, room, &mut background),
+        };
+        let background = Arc::new(background);
+        Layout {
+            excerpts: groups.concat(),
+            parts: parts(&background, groups, None, room),
+            background,
         }
-        // A plan is itself what is judged, and a long description must not crowd out the diff.
-        let is_long = parts.description.len() > share(room) && !parts.is_empty();
-        if change.is_none() || is_long {
-            let text = std::mem::take(&mut parts.description);
-            let title = if change.is_none() {
-                "The plan"
-            } else {
-                "The description"
-            };
-            parts.sections.push_front(numbered(title, &text));
-        }
-        parts
     }
 
-    fn add_files(&mut self, change: &Change, is_excluded: &dyn Fn(&str) -> bool, context: usize) {
-        self.sections.clear();
-        self.skipped.clear();
-        if change.files.is_empty() {
-            self.sections.push_back(numbered(
-                "The diff, which does not parse",
-                &mask_secrets(&String::from_utf8_lossy(&change.text)),
-            ));
-        }
-        let from_text = if change.files.iter().all(FileChange::is_known) {
-            Vec::new()
-        } else {
-            change.hunks()
-        };
-        for (index, file) in change.files.iter().enumerate() {
-            let written = from_text.get(index).filter(|_| !file.is_known());
-            match skip::reason(file, is_excluded) {
-                Some(reason) => self.skipped.push(Skipped::new(&file.path, reason)),
-                None => {
-                    let mut hunks = written.cloned().unwrap_or_else(|| file.hunks(context));
-                    secrets::mask_hunks(file, &mut hunks);
-                    self.sections.push_back(section(file, &hunks));
-                }
-            }
-        }
+    /// The parts, of which there are none if nothing may be shown. More than [`MOST_PARTS`] means
+    /// that the change is too large: the list then stops short of its end.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
     /// The files that no prompt shows.
     pub fn skipped(&self) -> &[Skipped] {
-        &self.skipped
+        &self.background.skipped
     }
 
-    /// Whether nothing is left to show.
-    pub fn is_empty(&self) -> bool {
-        self.sections.is_empty()
+    /// Asks a second reader to refute these warnings, which it numbers from 1.
+    pub fn check_prompt(&self, warnings: &[&Finding], room: usize) -> Prompt {
+        let room = room.max(LEAST_ROOM);
+        check_prompt(&self.background, &self.excerpts, warnings, room)
+    }
+}
+
+/// As much of a proposal as one call shows.
+#[derive(Debug, Clone)]
+pub struct Part {
+    background: Arc<Background>,
+    groups: Vec<Group>,
+    /// Which part this is, unless it is the whole.
+    label: Option<String>,
+    prompt: Prompt,
+}
+
+impl Part {
+    /// The request for a verdict on it.
+    pub fn prompt(&self) -> &Prompt {
+        &self.prompt
     }
 
-    /// How many more parts there will be. It stops counting just past [`MOST_PARTS`].
-    pub fn parts_needed(&self, room: usize) -> usize {
-        let space = self.space(room, &self.preamble(room));
-        let size: usize = self.sections.iter().map(Section::size).sum();
-        if size > space.saturating_mul(MOST_PARTS) {
-            return MOST_PARTS + 1;
+    /// Whether it shows all of a diff, so that a reviewer could rewrite that.
+    pub fn invites_patch(&self) -> bool {
+        invites_patch(&self.background, self.label.as_deref())
+    }
+
+    /// The same material, for a smaller room. The list stops just past [`MOST_PARTS`].
+    pub fn split(&self, room: usize) -> Vec<Part> {
+        let label = self.label.as_deref();
+        parts(
+            &self.background,
+            self.groups.clone(),
+            label,
+            room.max(LEAST_ROOM),
+        )
+    }
+}
+
+fn invites_patch(background: &Background, label: Option<&str>) -> bool {
+    background.has_diff && background.skipped.is_empty() && label.is_none()
+}
+
+/// Lists the files that may be shown, until there are too many for [`MOST_PARTS`]. Every file is
+/// noted in `background`, as shown or as skipped.
+fn list_files(
+    change: &Change,
+    is_excluded: &dyn Fn(&str) -> bool,
+    room: usize,
+    background: &mut Background,
+) -> Vec<Group> {
+    let reason = |file| skip::reason(file, is_excluded);
+    let reasons: Vec<_> = change.files.iter().map(reason).collect();
+    let skipped = change.files.iter().zip(&reasons);
+    let skipped = skipped.filter_map(|(file, reason)| Some(Skipped::new(&file.path, (*reason)?)));
+    background.skipped = skipped.collect();
+
+    let is_known = change.files.iter().all(FileChange::is_known);
+    let stated = if is_known { Vec::new() } else { change.hunks() };
+    let mut groups = Vec::new();
+    let mut size = 0;
+    for indexes in order::groups(&change.files) {
+        let mut group = Vec::new();
+        for index in indexes {
+            let (Some(file), Some(None)) = (change.files.get(index), reasons.get(index)) else {
+                continue;
+            };
+            (background.files).push((file.path.clone(), file.added, file.removed));
+            if size > room.saturating_mul(MOST_PARTS + 1) {
+                continue;
+            }
+            let stated = stated.get(index).filter(|_| !file.is_known());
+            let mut hunks = stated.cloned().unwrap_or_else(|| file.hunks(REACH));
+            secrets::mask_hunks(file, &mut hunks);
+            let excerpt = Excerpt::whole(Listing::of_file(file, &hunks));
+            // Titles are not counted, since only a title can make a part larger than its room.
+            size += excerpt.size(Context::ThreeLines) - excerpt.listing.title.len();
+            group.push(excerpt);
         }
-        let mut rest = self.clone();
-        let parts = std::iter::from_fn(|| (!rest.is_empty()).then(|| rest.take(space)));
-        parts.take(MOST_PARTS + 1).count()
+        groups.extend((!group.is_empty()).then_some(group));
+    }
+    groups
+}
+
+/// Makes as few parts as there can be, with as much context as those have room for. `within` is the
+/// label of the part that is being split.
+fn parts(
+    background: &Arc<Background>,
+    mut groups: Vec<Group>,
+    within: Option<&str>,
+    room: usize,
+) -> Vec<Part> {
+    if groups.is_empty() {
+        return Vec::new();
+    }
+    // A long account is shown once and whole, so that it does not crowd every part.
+    let mut background = Arc::clone(background);
+    let is_long = |text: &String| text.len() > share(room);
+    if background.accounts.iter().any(|(_, text)| is_long(text)) {
+        let accounts = &mut Arc::make_mut(&mut background).accounts;
+        let long = accounts.extract_if(.., |(_, text)| is_long(text));
+        let long = long.map(|(name, text)| {
+            let title = format!("The {}", name.to_lowercase());
+            vec![Excerpt::whole(Listing::of_text(&title, text.as_bytes()))]
+        });
+        groups.splice(..0, long);
     }
 
-    /// Whether the next prompt shows all of a diff, so that a reviewer could rewrite it.
-    pub fn invites_patch(&self, room: usize) -> bool {
-        self.has_diff
-            && self.skipped.is_empty()
-            && self.parts_taken == 0
-            && self.parts_needed(room) == 1
+    let excerpts = || groups.iter().flatten();
+    let mut rows = excerpts().flat_map(|excerpt| &excerpt.listing.rows);
+    let has_masks = rows.any(|row| holds_mask(row.text.as_bytes()));
+    let frame = Frame::new(&background, has_masks, room);
+    let space = |label: Option<&str>| frame.prompt(label, &[], Context::Widest).spare();
+    let whole_space = space(within);
+    let fits_whole = |context: &Context| {
+        excerpts()
+            .map(|excerpt| excerpt.size(*context))
+            .sum::<usize>()
+            <= whole_space
+    };
+    let label = |number: usize, count: usize| match within {
+        _ if count == 1 => within.map(str::to_owned),
+        Some(outer) => Some(format!("{outer}, piece {number} of {count}")),
+        None => Some(format!("part {number} of {count}")),
+    };
+    let (context, packed) = match Context::WIDEST_FIRST.into_iter().find(fits_whole) {
+        Some(context) => (context, vec![groups]),
+        None => {
+            let space = space(label(MOST_PARTS, MOST_PARTS).as_deref()).max(LEAST_SPACE);
+            let ways =
+                Context::WIDEST_FIRST.map(|context| (context, pack(&groups, space, context)));
+            let best = ways.into_iter().min_by_key(|(_, packed)| packed.len());
+            best.unwrap_or((Context::Widest, Vec::new()))
+        }
+    };
+    let count = packed.len();
+    let part = |(groups, number): (Vec<Group>, usize)| {
+        let label = label(number, count);
+        let mut excerpts = groups.concat();
+        excerpts.sort_by_key(|excerpt| excerpt.listing.role);
+        Part {
+            prompt: frame.prompt(label.as_deref(), &excerpts, context),
+            background: Arc::clone(&background),
+            groups,
+            label,
+        }
+    };
+    packed.into_iter().zip(1..).map(part).collect()
+}
+
+/// Fills parts in order. A group, or else a file, that fits in a part of its own is not split.
+fn pack(groups: &[Group], space: usize, context: Context) -> Vec<Vec<Group>> {
+    let mut parts: Vec<Vec<Group>> = Vec::new();
+    let mut left = 0;
+    let mut place = |group: Group, size: usize, left: &mut usize| {
+        match parts.last_mut() {
+            Some(part) if size <= *left => part.push(group),
+            _ => {
+                parts.push(vec![group]);
+                *left = space;
+            }
+        }
+        *left = left.saturating_sub(size);
+        parts.len() <= MOST_PARTS
+    };
+    'groups: for group in groups {
+        let size: usize = group.iter().map(|excerpt| excerpt.size(context)).sum();
+        if size <= space {
+            if !place(group.clone(), size, &mut left) {
+                break;
+            }
+            continue;
+        }
+        for excerpt in group {
+            let starts_here = excerpt.size(context) > space && left >= space / 2;
+            let mut limit = if starts_here { left } else { space };
+            let mut rest = Some(excerpt.clone());
+            while let Some(excerpt) = rest {
+                let head;
+                (head, rest) = excerpt.cut(limit, context);
+                let size = head.size(context);
+                if !place(vec![head], size, &mut left) {
+                    break 'groups;
+                }
+                if rest.is_some() {
+                    (left, limit) = (0, space);
+                }
+            }
+        }
+    }
+    parts
+}
+
+/// What the prompts of all the parts have in common.
+struct Frame<'a> {
+    background: &'a Background,
+    /// The paragraphs before the first data.
+    lead: Vec<String>,
+    /// The data that every part repeats.
+    shared: String,
+    room: usize,
+}
+
+impl<'a> Frame<'a> {
+    fn new(background: &'a Background, has_masks: bool, room: usize) -> Frame<'a> {
+        let shared = background.purpose(room) + &background.history(room);
+        let mut lead = background.advice(room);
+        lead.extend(background.legend(has_masks || holds_mask(shared.as_bytes())));
+        Frame {
+            background,
+            lead,
+            shared,
+            room,
+        }
     }
 
-    fn space(&self, room: usize, preamble: &str) -> usize {
-        let taken = FRAME + preamble.len() + self.guidance.len().min(share(room));
-        room.saturating_sub(taken).max(LEAST_ROOM / 6)
-    }
-
-    /// Takes as much as fits in `room`. What does not fit stays for the next part.
-    pub fn next_prompt(&mut self, room: usize) -> Prompt {
-        let (preamble, invites_patch) = (self.preamble(room), self.invites_patch(room));
-        let body = self.take(self.space(room, &preamble));
-        self.parts_taken += 1;
-        let is_whole = self.parts_taken == 1 && self.is_empty();
-        let contents = Contents {
-            notes: &shortened(self.guidance.trim(), share(room)),
-            part: (!is_whole).then_some(self.parts_taken),
-            data: &(preamble + &body),
-            has_diff: self.has_diff,
-            invites_patch,
+    fn prompt(&self, label: Option<&str>, excerpts: &[Excerpt], context: Context) -> Prompt {
+        let body: String = excerpts
+            .iter()
+            .map(|excerpt| excerpt.text(context))
+            .collect();
+        let mut paragraphs = self.lead.clone();
+        match label {
+            None => paragraphs.push(data(&format!("{}{body}", self.shared))),
+            // What the parts share has a fence of its own, so that their prompts begin alike.
+            Some(label) => paragraphs.extend([
+                data(&self.shared),
+                fill(include_str!("prompts/part.md"), &[("label", label)]),
+                data(&(self.background.file_list(excerpts, self.room) + &body)),
+            ]),
+        }
+        let task = Task::Review {
+            invites_patch: invites_patch(self.background, label),
         };
-        Prompt::new(&contents, room)
+        Prompt::new(task, self.background, paragraphs.join("\n\n"), self.room)
     }
-
-    /// What every part begins with. Where it is shortened, it says so.
-    fn preamble(&self, room: usize) -> String {
-        let mut text = format!(
-            "Intent: {}\nRound: {}\n",
-            shortened(&self.intent, share(room)),
-            self.round
-        );
-        if !self.description.trim().is_empty() {
-            let _ = writeln!(
-                text,
-                "\nDescription:\n{}",
-                shortened(self.description.trim_end(), share(room))
-            );
-        }
-        if !self.skipped.is_empty() {
-            let names: Vec<String> = self
-                .skipped
-                .iter()
-                .map(|it| format!("{:?} ({})", it.path, it.reason))
-                .collect();
-            let _ = writeln!(
-                text,
-                "\nAlso changed, but not yours to judge: {}",
-                shortened(&names.join(", "), share(room) / 2)
-            );
-        }
-        // The latest entries matter most.
-        let mut left = share(room) * 2;
-        let mut kept: Vec<String> = Vec::new();
-        for entry in self.thread.iter().rev() {
-            if left < 100 {
-                kept.push("(earlier entries are left out for lack of room)".to_owned());
-                break;
-            }
-            kept.push(shortened(entry, left.min(share(room))));
-            left = left.saturating_sub(entry.len().min(share(room)));
-        }
-        if !kept.is_empty() {
-            kept.reverse();
-            let _ = writeln!(text, "\nThe review so far:\n{}", kept.join("\n"));
-        }
-        text
-    }
-
-    fn take(&mut self, space: usize) -> String {
-        let mut body = String::new();
-        while let Some(section) = self.sections.front_mut() {
-            let size = section.size();
-            // A file that fits in a part of its own is not split.
-            let fits_here = body.len() + size <= space;
-            if !body.is_empty() && !fits_here && (size <= space || body.len() > space / 2) {
-                break;
-            }
-            let _ = writeln!(body, "\n=== {}", section.title);
-            let start = body.len();
-            while let Some(line) = section.lines.pop_front() {
-                if body.len() + line.len() <= space {
-                    body.push_str(&line);
-                    continue;
-                }
-                // A line that is longer than a part goes on in the next one.
-                let head = if body.len() == start {
-                    clip(&line, space / 2)
-                } else {
-                    ""
-                };
-                let rest = line.get(head.len()..).unwrap_or_default();
-                if !head.is_empty() {
-                    let _ = writeln!(
-                        body,
-                        "{head}{}",
-                        if rest.is_empty() {
-                            ""
-                        } else {
-                            " (the line goes on)"
-                        }
-                    );
-                }
-                if !rest.is_empty() {
-                    // Set in, so that the rest of a line cannot pass for a file's title.
-                    let lead = if head.is_empty() { "" } else { "  ...  " };
-                    section.lines.push_front(format!("{lead}{rest}"));
-                }
-                if !section.title.ends_with(CONTINUED) {
-                    section.title.push_str(CONTINUED);
-                }
-                break;
-            }
-            if !section.lines.is_empty() {
-                break;
-            }
-            self.sections.pop_front();
-        }
-        body
-    }
-}
-
-const CONTINUED: &str = ", continued";
-
-/// The room for each thing that is not the change itself.
-fn share(room: usize) -> usize {
-    room / 12
-}
-
-fn numbered(title: &str, text: &str) -> Section {
-    let lines = text
-        .lines()
-        .zip(1..)
-        .map(|(line, number)| format!("{number:>5}  {line}\n"));
-    Section {
-        title: title.to_owned(),
-        lines: lines.collect(),
-    }
-}
-
-fn section(file: &FileChange, hunks: &[Hunk]) -> Section {
-    let mut title = format!("{:?}: {}", file.path, file.operation.as_str());
-    if let Some(from) = &file.old_path {
-        let _ = write!(title, " from {from:?}");
-    }
-    match [&file.before, &file.after].map(|blob| blob.as_ref().map(|blob| blob.mode.as_str())) {
-        [Some(old), Some(new)] if old != new => _ = write!(title, ", mode {old} to {new}"),
-        [_, Some(mode)] if mode != "100644" => _ = write!(title, ", mode {mode}"),
-        _ => {}
-    }
-    let mut lines = VecDeque::new();
-    for hunk in hunks {
-        lines.push_back(format!("@@ -{} +{} @@\n", hunk.old_start, hunk.new_start));
-        lines.extend(hunk.lines.iter().map(|line| {
-            let sign = match line.kind {
-                LineKind::Added => '+',
-                LineKind::Removed => '-',
-                _ => ' ',
-            };
-            let number = line
-                .new
-                .map(|number| number.to_string())
-                .unwrap_or_default();
-            let ending = if line.text.ends_with(b"\n") {
-                ""
-            } else {
-                "\n       (no newline at the end of the file)\n"
-            };
-            format!(
-                "{number:>5} {sign}{}{ending}",
-                String::from_utf8_lossy(&line.text)
-            )
-        }));
-    }
-    Section { title, lines }
 }
