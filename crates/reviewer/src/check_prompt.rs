@@ -8,7 +8,7 @@ use gdd_files::screen::{holds_mask, mask_secrets};
 use crate::background::Background;
 use crate::excerpt::Excerpt;
 use crate::finding::{Finding, path_spellings};
-use crate::listing::Context;
+use crate::listing::{Context, Row};
 use crate::prompt::{Prompt, Task, data, shortened};
 use crate::room::share;
 
@@ -142,30 +142,18 @@ fn choose(excerpts: &[Excerpt], warnings: &[&Finding], space: usize) -> Vec<(Exc
 /// The whole file if it fits in `space`, and otherwise as many rows around each warning as do.
 fn windows(file: &Excerpt, warnings: &[&Finding], space: usize) -> Vec<Excerpt> {
     let rows = &file.listing.rows;
+    // Lines that only the other side has come before the line whose number they carry.
     let centre = |warning: &&Finding| {
-        let line = warning.line.unwrap_or_default();
-        let above = rows.partition_point(|row| {
-            line > if warning.is_on_old_side {
+        let number = |row: &Row| {
+            if warning.is_on_old_side {
                 row.old
             } else {
                 row.new
             }
-        });
-        // Lines that only the other side has carry the same number, and come first.
-        let same = rows.iter().skip(above).take_while(|row| {
-            line == if warning.is_on_old_side {
-                row.old
-            } else {
-                row.new
-            }
-        });
-        let mut same = same.map(|row| row.text.trim_start());
-        let sign = |text: &str| {
-            text.split_once(' ')
-                .and_then(|(_, rest)| rest.chars().next())
         };
-        let other = if warning.is_on_old_side { '+' } else { '-' };
-        above + same.position(|text| sign(text) != Some(other)).unwrap_or(0)
+        let line = warning.line.unwrap_or_default();
+        rows.partition_point(|row| number(row) <= line)
+            .saturating_sub(1)
     };
     let mut centres: Vec<usize> = warnings.iter().map(centre).collect();
     centres.sort_unstable();

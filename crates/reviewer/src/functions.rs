@@ -71,11 +71,19 @@ impl Language {
         // Each function that has not ended yet, with its indentation.
         let mut open: Vec<(usize, usize)> = Vec::new();
         let mut after_code = 0;
-        let mut in_long_string = false;
+        // The quotes that opened a string of several lines, while it lasts.
+        let mut open_quotes: Option<&str> = None;
+        let has_backticks = is_among(self.extensions, "go") || is_among(self.extensions, "js");
+        let all_quotes = [Some("\"\"\""), has_backticks.then_some("`")];
         for (index, line) in lines.iter().enumerate() {
             let code = line.trim();
-            let was_in_long_string = in_long_string;
-            in_long_string ^= code.matches("\"\"\"").count() % 2 == 1;
+            let was_in_long_string = open_quotes.is_some();
+            let is_unpaired = |quotes: &&str| code.matches(quotes).count() % 2 == 1;
+            open_quotes = match open_quotes {
+                Some(quotes) => (!is_unpaired(&quotes)).then_some(quotes),
+                None if is_comment(code) => None,
+                None => all_quotes.into_iter().flatten().find(is_unpaired),
+            };
             if code.is_empty() || is_comment(code) {
                 continue;
             }

@@ -18,6 +18,8 @@ pub(crate) const REACH: usize = 2000;
 /// The most lines in a function that is shown whole, and in one that counts as short.
 const MOST_FUNCTION: usize = 300;
 const SHORT_FUNCTION: usize = 60;
+/// The most bytes of a function's first line that name it.
+const MOST_NAME: usize = 80;
 /// How many added, removed and unchanged lines of one notebook cell's outputs are shown.
 const MOST_OUTPUT: usize = 10;
 /// A longer line takes several rows, so that it can go on in another part.
@@ -304,7 +306,13 @@ impl<'a> Draft<'a> {
             if !slots.iter().any(Slot::is_edit) {
                 continue;
             }
-            let name = clip(head.text.trim().trim_end_matches(['{', '(', ':', ' ']), 80).to_owned();
+            let signature = head.text.trim().trim_end_matches(['{', '(', ':', ' ']);
+            let dots = if signature.len() > MOST_NAME {
+                "..."
+            } else {
+                ""
+            };
+            let name = format!("{}{dots}", clip(signature, MOST_NAME));
             // A function that is new or gone shows its own name, and so does an old signature.
             let is_named = head.line.kind != LineKind::Removed && !slots.iter().all(Slot::is_edit);
             if let Some(context) = whole_at {

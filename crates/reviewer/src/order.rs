@@ -12,6 +12,8 @@ pub(crate) enum Role {
     /// The proposal's own words: a plan, a description or commit messages.
     Account,
     Source,
+    /// Settings and data.
+    Settings,
     Test,
     Docs,
     Changelog,
@@ -50,6 +52,8 @@ impl Role {
             || stem == "tests"
         {
             Role::Test
+        } else if is_marked("json yml yaml toml xml") {
+            Role::Settings
         } else {
             Role::Source
         }

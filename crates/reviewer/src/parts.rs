@@ -181,42 +181,59 @@ fn parts(
     let mut rows = excerpts().flat_map(|excerpt| &excerpt.listing.rows);
     let has_masks = rows.any(|row| holds_mask(row.text.as_bytes()));
     let frame = Frame::new(&background, has_masks, room);
-    let space = |label: Option<&str>| frame.prompt(label, &[], Context::Widest).spare();
+    let space = |label: Option<&str>| frame.prompt(label, &[], "").spare();
     let whole_space = space(within);
-    let fits_whole = |context: &Context| {
-        excerpts()
-            .map(|excerpt| excerpt.size(*context))
-            .sum::<usize>()
-            <= whole_space
-    };
+    let least: usize = excerpts()
+        .map(|excerpt| excerpt.size(Context::ThreeLines))
+        .sum();
     let label = |number: usize, count: usize| match within {
         _ if count == 1 => within.map(str::to_owned),
         Some(outer) => Some(format!("{outer}, piece {number} of {count}")),
         None => Some(format!("part {number} of {count}")),
     };
-    let (context, packed) = match Context::WIDEST_FIRST.into_iter().find(fits_whole) {
-        Some(context) => (context, vec![groups]),
-        None => {
-            let space = space(label(MOST_PARTS, MOST_PARTS).as_deref()).max(LEAST_SPACE);
-            let ways =
-                Context::WIDEST_FIRST.map(|context| (context, pack(&groups, space, context)));
-            let best = ways.into_iter().min_by_key(|(_, packed)| packed.len());
-            best.unwrap_or((Context::Widest, Vec::new()))
-        }
+    let (space, context, packed) = if least <= whole_space {
+        (whole_space, Context::ThreeLines, vec![groups])
+    } else {
+        let space = space(label(MOST_PARTS, MOST_PARTS).as_deref()).max(LEAST_SPACE);
+        let ways =
+            Context::WIDEST_FIRST.map(|context| (space, context, pack(&groups, space, context)));
+        let best = ways.into_iter().min_by_key(|(.., packed)| packed.len());
+        best.unwrap_or((space, Context::Widest, Vec::new()))
     };
     let count = packed.len();
     let part = |(groups, number): (Vec<Group>, usize)| {
         let label = label(number, count);
         let mut excerpts = groups.concat();
         excerpts.sort_by_key(|excerpt| excerpt.listing.role);
+        let body = widest_text(&excerpts, context, space);
         Part {
-            prompt: frame.prompt(label.as_deref(), &excerpts, context),
+            prompt: frame.prompt(label.as_deref(), &excerpts, &body),
             background: Arc::clone(&background),
             groups,
             label,
         }
     };
     packed.into_iter().zip(1..).map(part).collect()
+}
+
+/// The excerpts' text with at least this context. Any space that is left buys more, for source first.
+fn widest_text(excerpts: &[Excerpt], least: Context, space: usize) -> String {
+    let mut left = space.saturating_sub(excerpts.iter().map(|excerpt| excerpt.size(least)).sum());
+    let mut chosen: Vec<_> = excerpts.iter().map(|excerpt| (excerpt, least)).collect();
+    for peers in chosen.chunk_by_mut(|(one, _), (next, _)| one.listing.role == next.listing.role) {
+        for wider in (Context::WIDEST_FIRST.into_iter().rev()).filter(|wider| *wider > least) {
+            for (excerpt, context) in peers.iter_mut() {
+                let free = left.saturating_add(excerpt.size(*context));
+                if let Some(rest) = free.checked_sub(excerpt.size(wider)) {
+                    (left, *context) = (rest, wider);
+                }
+            }
+        }
+    }
+    chosen
+        .iter()
+        .map(|(excerpt, context)| excerpt.text(*context))
+        .collect()
 }
 
 /// Fills parts in order. A group, or else a file, that fits in a part of its own is not split.
@@ -285,11 +302,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn prompt(&self, label: Option<&str>, excerpts: &[Excerpt], context: Context) -> Prompt {
-        let body: String = excerpts
-            .iter()
-            .map(|excerpt| excerpt.text(context))
-            .collect();
+    fn prompt(&self, label: Option<&str>, excerpts: &[Excerpt], body: &str) -> Prompt {
         let mut paragraphs = self.lead.clone();
         match label {
             None => paragraphs.push(data(&format!("{}{body}", self.shared))),
@@ -297,7 +310,7 @@ impl<'a> Frame<'a> {
             Some(label) => paragraphs.extend([
                 data(&self.shared),
                 fill(include_str!("prompts/part.md"), &[("label", label)]),
-                data(&(self.background.file_list(excerpts, self.room) + &body)),
+                data(&(self.background.file_list(excerpts, self.room) + body)),
             ]),
         }
         let task = Task::Review {

@@ -22,10 +22,12 @@ pub(crate) fn for_guidance(room: usize) -> usize {
 
 /// The room for all of the project's rules.
 pub(crate) fn for_rules(room: usize) -> usize {
-    (room.saturating_sub(LEAST_ROOM) / 4).min(MOST_FOR_RULES)
+    (room.saturating_sub(FRAME * 2) / 4)
+        .max(room / 12)
+        .min(MOST_FOR_RULES)
 }
 
 /// The room that is kept free for the answers to looks. It is 0 where none can be offered.
 pub(crate) fn for_looks(room: usize) -> usize {
-    if room < LEAST_FOR_LOOKS { 0 } else { room / 6 }
+    if room < LEAST_FOR_LOOKS { 0 } else { room / 8 }
 }
