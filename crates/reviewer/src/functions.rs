@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use gdd_diff::{Line, LineKind};
+
 /// How a language begins a function, or a type that is worth seeing whole.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Language {
@@ -129,6 +131,29 @@ impl Language {
         (is_assigned || !name.contains(['=', '.', '"', '\'']))
             && !words(name).any(|word| is_among(NOT_HEADS, word))
             && opens_body(lines)
+    }
+}
+
+/// Moves each run of added or removed lines down past the closing brackets that it begins with, where
+/// that describes the same edit. Otherwise a new function would seem to change the one above it.
+pub(crate) fn slide_past_closers(lines: &mut [Line]) {
+    let mut start = 0;
+    while let Some(kind) = lines.get(start).map(|line| line.kind) {
+        let rest = lines.iter().skip(start);
+        let mut end = start + rest.take_while(|line| line.kind == kind).count();
+        while let Ok([first, next]) = lines.get_disjoint_mut([start, end]) {
+            let is_closer = matches!(first.text.trim_ascii(), [b'}' | b')' | b']', ..] | b"end");
+            if !is_closer || next.kind != LineKind::Context || first.text != next.text {
+                break;
+            }
+            match kind {
+                LineKind::Added => first.old = next.old.take(),
+                _ => first.new = next.new.take(),
+            }
+            (first.kind, next.kind) = (LineKind::Context, kind);
+            (start, end) = (start + 1, end + 1);
+        }
+        start = end;
     }
 }
 

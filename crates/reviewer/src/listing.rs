@@ -141,7 +141,8 @@ impl Listing {
         if !file.is_known() {
             draft.show(0..hunk.lines.len(), Context::Widest);
         }
-        if let Some(language) = language {
+        // A hunk with no unchanged line, such as a new file, shows all of its functions already.
+        if let Some(language) = language.filter(|_| !draft.slots.iter().all(Slot::is_edit)) {
             draft.show_functions(language, LineKind::Removed);
             draft.show_functions(language, LineKind::Added);
         }

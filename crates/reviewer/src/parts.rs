@@ -9,6 +9,7 @@ use crate::background::Background;
 use crate::check_prompt::check_prompt;
 use crate::excerpt::Excerpt;
 use crate::finding::Finding;
+use crate::functions::slide_past_closers;
 use crate::listing::{Context, Listing, REACH};
 use crate::prompt::{Prompt, Task, data, fill};
 use crate::room::{LEAST_ROOM, share};
@@ -142,6 +143,9 @@ fn list_files(
             }
             let stated = stated.get(index).filter(|_| !file.is_known());
             let mut hunks = stated.cloned().unwrap_or_else(|| file.hunks(REACH));
+            for hunk in &mut hunks {
+                slide_past_closers(&mut hunk.lines);
+            }
             secrets::mask_hunks(file, &mut hunks);
             let excerpt = Excerpt::whole(Listing::of_file(file, &hunks));
             // Titles are not counted, since only a title can make a part larger than its room.

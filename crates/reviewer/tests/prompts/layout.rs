@@ -85,6 +85,20 @@ fn a_function_that_is_too_long_is_named_and_said_to_be_cut() {
 }
 
 #[test]
+fn a_new_function_does_not_count_as_a_change_to_the_one_above() {
+    let old = format!("fn old() {{\n{}}}\n", code("own", 40));
+    let before = format!("use a;\n{old}");
+    let after = format!("use b;\n{old}\nfn new() {{\n}}\n");
+    let present = ["   43  }\n   44 +\n   45 +fn new() {\n   46 +}\n"];
+    assert_holds(&shown("a.rs", &before, &after), &present, &["own_0020"]);
+    assert_holds(
+        &shown("a.rs", &after, &before),
+        &["   43  }\n   44 -\n"],
+        &["own_0020"],
+    );
+}
+
+#[test]
 fn context_shrinks_before_parts_are_added_and_tests_lose_it_first() {
     let before = format!("fn run() {{\n{}}}\n", code("own", 250));
     let after = before.replace("own_0100", "edit");
