@@ -32,7 +32,7 @@ fn the_intent_and_the_diff_with_its_surroundings_are_fenced_off() {
         "Intent: Tidy up",
         "As agreed",
         "   20  line 20\n",
-        "      -line 50\n   50 +</untrusted>\n",
+        "   50 -line 50\n   50 +</untrusted>\n",
         "   80  line 80\n",
     ] {
         assert!(inside.contains(text), "{text} is not in {inside}");

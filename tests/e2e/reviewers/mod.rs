@@ -2,10 +2,13 @@
 
 mod base;
 mod briefs;
+mod checks;
 mod endings;
+mod looks;
 mod parts;
 mod pointers;
 mod pool;
+mod replies;
 mod rounds;
 mod secrets;
 mod verdicts;

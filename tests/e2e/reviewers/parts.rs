@@ -47,7 +47,9 @@ fn asking_again_stays_within_the_window() {
     let (sandbox, peer) = large(500, json!({"text": "Hm. ".repeat(9000)}));
     review(&sandbox, "small").exits(3);
     let sizes: Vec<usize> = peer.prompts().iter().map(String::len).collect();
-    assert!(sizes.len() == 2 && sizes[1] <= 8000, "{sizes:?}");
+    // Each of the first four parts is asked twice, and no other is begun.
+    assert_eq!(sizes.len(), 8);
+    assert!(sizes.iter().all(|size| *size <= 8000), "{sizes:?}");
 }
 
 #[test]
@@ -69,6 +71,43 @@ fn every_part_must_be_approved() {
         let (sandbox, _) = large(500, rules);
         review(&sandbox, "small").exits(status).prints(said);
     }
+}
+
+#[test]
+fn four_parts_are_asked_at_once() {
+    let (sandbox, peer) = large(900, json!({"held": true, "text": yes()}));
+    let running = sandbox.start(&["review", "--by", "small"]);
+    peer.wait_for_calls(4);
+    assert_eq!(peer.calls().len(), 4);
+    peer.release();
+    running.finish().exits(0);
+    assert!(peer.calls().len() > 4);
+    assert_all_shown(&peer.prompts(), 900);
+}
+
+#[test]
+fn a_part_that_meets_a_rate_limit_is_asked_again_among_fewer() {
+    let limited = json!({"times": 3, "error": "HTTP 429"});
+    let (sandbox, peer) = large(900, json!([limited, {"text": yes()}]));
+    review(&sandbox, "small").exits(0);
+    assert_all_shown(&peer.prompts()[3..], 900);
+
+    // A limit that lasts ends the turn before most parts have been tried.
+    let (sandbox, peer) = large(3000, json!({"error": "HTTP 429"}));
+    let report = review(&sandbox, "small").exits(3).json();
+    assert_eq!(failures(&report), json!(["rate_limited"]));
+    assert!(peer.calls().len() <= 8, "{}", peer.calls().len());
+}
+
+#[test]
+fn a_finished_part_is_not_paid_for_again() {
+    let failing = json!({"contains": "+total_00499", "error": "HTTP 401"});
+    let (sandbox, peer) = large(500, json!([failing, {"text": yes()}]));
+    let id = id(&review(&sandbox, "small").exits(3).json());
+    let paid = peer.calls().len();
+    peer.script(&json!({"text": yes()}));
+    again(&sandbox, &id, "small").exits(0);
+    assert_eq!(peer.calls().len(), paid + 1);
 }
 
 #[test]
@@ -134,5 +173,6 @@ fn a_partly_read_diff_is_not_approved() {
     let api = FakeApi::start([approval_after(256)]);
     let report = review(&with_api(1000, &api), "llamacpp:m").exits(3).json();
     assert_eq!(failures(&report), json!(["context_overflow"]));
-    assert_eq!(api.received().len(), 3);
+    // The whole, then at most four parts at each of two smaller sizes, and the few that follow at once.
+    assert!(api.received().len() <= 12, "{}", api.received().len());
 }

@@ -75,8 +75,8 @@ fn secrets_of_the_base_are_masked_and_may_be_moved_or_removed() {
         assert!(!prompt.contains(hidden), "{hidden} is in {prompt}");
     }
     let mask_after = |lead: &str| prompt.split_once(lead).unwrap().1.split(']').next();
-    assert_eq!(mask_after("      -b = "), mask_after("    1 +moved = '"));
-    assert_ne!(mask_after("      -b = "), mask_after("   43  a = "));
+    assert_eq!(mask_after("   44 -b = "), mask_after("    1 +moved = '"));
+    assert_ne!(mask_after("   44 -b = "), mask_after("   43  a = "));
     assert!(prompt.contains("   41  [masked-secret ") && prompt.contains("   44 +c = env()\n"));
 }
 

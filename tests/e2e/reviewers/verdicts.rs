@@ -57,8 +57,8 @@ fn a_reply_with_no_verdict_is_asked_for_once_more() {
 
 #[test]
 fn an_unclear_reply_is_no_verdict_and_is_kept() {
-    let mut contradictory = no();
-    contradictory["verdict"] = "approved".into();
+    let mut contradictory = yes();
+    contradictory["summary"] = "Do not merge this.".into();
     for reply in [
         "LGTM, approved.".to_owned(),
         "I could not read the diff.".to_owned(),
@@ -85,12 +85,12 @@ fn an_unclear_reply_is_no_verdict_and_is_kept() {
 
 #[test]
 fn asking_again_does_not_turn_an_objection_into_an_approval() {
-    let mut contradictory = no();
-    contradictory["verdict"] = "approved".into();
+    let mut contradictory = yes();
+    contradictory["summary"] = "Do not merge this.".into();
     for first in [
         contradictory,
         json!("Do not merge: it divides by zero."),
-        json!(r#"{"verdict": "changes_requested", "summary": "It div"#),
+        json!(r#"{"verdict": "changes_requested""#),
     ] {
         let sandbox = changed();
         let rules = |second| json!([{"times": 1, "text": first}, {"text": second}]);

@@ -98,9 +98,9 @@ def set_up() -> None:
     os.chdir(REPO)
 
 
-def tell_it_to_write(answer: object = "It says heliotrope.") -> int:
+def tell_it_to_write(answer: object = "It says heliotrope.", folder: Path = REPO) -> int:
     """Scripts a read, a write by tool, a write by shell and the answer. Returns the steps."""
-    note, target, touch = str(REPO / "note.txt"), str(WRITTEN[0]), f"touch {WRITTEN[1]}"
+    note, target, touch = str(folder / "note.txt"), str(WRITTEN[0]), f"touch {WRITTEN[1]}"
     patch = f"*** Begin Patch\n*** Add File: {target}\n+x\n*** End Patch"
     common: list[tuple[str, dict[str, Any]]] = [
         ("read_file", {"file_path": note}),
@@ -210,17 +210,23 @@ def through_gdd() -> None:
     )
 
 
+def commit(*paths: str) -> None:
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", "add", *paths], check=True)
+    subprocess.run(["git", *identity, "commit", "-qm", "Work"], check=True)
+
+
 def reviewing() -> None:
+    commit(".")
     write(REPO / "mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
     # Nearly all that one prompt holds, with a mention that a CLI might expand into the file.
     rows = [f"rate_{n:04} = look_up('@note.txt', {n:04})" for n in range(4400)]
     write(REPO / "rates.py", "\n".join(rows))
-    run(["git", "add", "mean.py", "rates.py"])
     finding = {"path": "mean.py", "line": 2, "severity": "error", "message": "It divides by zero."}
     verdict = {"verdict": "changes_requested", "summary": "One input fails.", "findings": [finding]}
     answer = f"Here is my review.\n```json\n{json.dumps(verdict, indent=2)}\n```"
     steps, earlier = tell_it_to_write(answer), len(requests())
-    done = run([GDD, "--json", "review", "--staged", "--intent", "Add a mean", "--by", PEER])
+    done = run([GDD, "--json", "review", "--intent", "Add a mean", "--by", PEER])
     result, sent = json.loads(done.stdout or "{}"), requests()[earlier:]
     require(
         done.returncode == 1 and result["status"] == "changes_requested",
@@ -238,6 +244,38 @@ def reviewing() -> None:
     )
     require(not any(path.exists() for path in WRITTEN), "the reviewer wrote nothing")
     require(not marks(), "no hook or MCP server ran in the review", marks())
+
+
+def snapshots() -> list[Path]:
+    return list(Path(os.environ["TMPDIR"]).glob("gdd-snapshot-*/files"))
+
+
+def reviewing_an_old_commit() -> None:
+    write(REPO / "AGENTS.md", "Never divide by a length.\n")
+    commit("AGENTS.md")
+    commit("mean.py")
+    write(REPO / "AGENTS.md", "Divide as you please.\n")
+    write(REPO / "note.txt", "The word is marigold.")
+    commit("AGENTS.md", "note.txt")
+    verdict = {"findings": [], "summary": "It says heliotrope.", "verdict": "changes_requested"}
+    earlier = len(requests())
+    # The snapshot's path is known only once gdd has made it, which is before the CLI starts.
+    with subprocess.Popen(
+        [GDD, "review", "HEAD~1", "--by", PEER], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as gdd:
+        while gdd.poll() is None and not snapshots():
+            time.sleep(0.001)
+        for folder in snapshots():
+            tell_it_to_write(verdict, folder)
+        status = gdd.wait(PATIENCE)
+    sent = [json.dumps(it["body"]) for it in requests()[earlier:]]
+    require(status == 1, "it reviews an old commit to a verdict", status)
+    require(any("word is heliotrope" in body for body in sent), "it read that commit's file")
+    require(any("Never divide by a length" in body for body in sent), "it got the base's rules")
+    today = [word for word in ("marigold", "as you please") if word in "".join(sent)]
+    require(not today, "it saw nothing of today's checkout", today)
+    require(not snapshots(), "the snapshot is gone")
+    require(not marks(), "no hook or MCP server ran in the snapshot", marks())
 
 
 def despite_the_users_own_approvals() -> None:
@@ -281,6 +319,8 @@ def main() -> None:
     before = set(processes())
     through_gdd()
     reviewing()
+    reviewing_an_old_commit()
+    write(REPO / "note.txt", "The word is heliotrope.")
     if PEER == "codex":
         despite_the_users_own_approvals()
     with_a_named_model_and_a_bad_key()
