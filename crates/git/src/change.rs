@@ -13,6 +13,12 @@ const DROPS: &str = "This merge drops changes that one of its sides made. To sho
 const SHALLOW: &str = "this shallow clone lacks the commit's parent, so every file shows as new; \
     `git fetch --deepen=1` brings it";
 
+/// The id of the empty tree, under SHA-1 and under SHA-256.
+const EMPTY_TREES: [&str; 2] = [
+    "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+];
+
 /// Which of a repository's changes to take.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,6 +45,10 @@ pub struct GitChange {
     pub caveat: Option<String>,
     /// What was left out, such as an unreadable file or work inside a submodule, as sentences.
     pub warnings: Vec<String>,
+    /// The id of the commit that it starts from, if there is one.
+    pub base: Option<String>,
+    /// The id of the commit that it leads to, if it is committed.
+    pub head: Option<String>,
 }
 
 impl Git {
@@ -68,7 +78,9 @@ impl Git {
         let head = self.head()?;
         let merge = self.merge_in_progress(&head, &[])?;
         let diff = ["diff-index", "--cached", "--ita-invisible-in-index", &head];
-        self.change_of(&diff, merge)
+        let found = self.change_of(&diff, merge)?;
+        let base = unless_empty_tree(head);
+        Ok(found.map(|found| GitChange { base, ..found }))
     }
 
     fn committed(&self, revision: &str) -> Result<Option<GitChange>, Error> {
@@ -100,6 +112,8 @@ impl Git {
                 .flatten()
                 .reduce(|first, second| format!("{first}\n\n{second}")),
             caveat,
+            base: unless_empty_tree(span.old),
+            head: Some(span.new),
             ..found
         }))
     }
@@ -126,6 +140,8 @@ impl Git {
             body,
             caveat: None,
             warnings: Vec::new(),
+            base: None,
+            head: None,
         }))
     }
 
@@ -145,6 +161,10 @@ impl Git {
         }
         list(&["-M", "-l1000"])
     }
+}
+
+fn unless_empty_tree(id: String) -> Option<String> {
+    Some(id).filter(|id| !EMPTY_TREES.contains(&id.as_str()))
 }
 
 fn describe_drops(dropped: &[Entry]) -> String {

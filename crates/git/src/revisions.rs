@@ -186,41 +186,42 @@ impl Git {
         Ok(!self.run(&list, b"")?.is_empty())
     }
 
+    /// The subject and the body of the latest `most` commits that `head` has and `base` lacks,
+    /// oldest first.
+    pub fn messages(
+        &self,
+        base: Option<&str>,
+        head: &str,
+        most: usize,
+    ) -> Result<Vec<(String, String)>, Error> {
+        let commits = base.map_or(head.to_owned(), |base| format!("{base}..{head}"));
+        let most = format!("--max-count={most}");
+        let format = "--format=%x00%s%x00%b%x00";
+        let list = ["rev-list", "--reverse", "--encoding=UTF-8", format];
+        let output = self.line(&[&list[..], &[&most, &commits, "--"]].concat(), b"")?;
+        let fields: Vec<&str> = output.split('\0').map(str::trim).collect();
+        let messages = fields.as_chunks().0.iter();
+        Ok(messages
+            .map(|[_, subject, body]| ((*subject).to_owned(), (*body).to_owned()))
+            .collect())
+    }
+
     pub(crate) fn message(&self, span: &Span) -> Result<(Option<String>, Option<String>), Error> {
         const LISTED: usize = 100;
-        let (most, commits) = match span.is_range {
-            true => (LISTED + 1, format!("{}..{}", span.old, span.new)),
-            false => (1, span.new.clone()),
+        let messages = match span.is_range {
+            true => self.messages(Some(&span.old), &span.new, LISTED + 1)?,
+            false => self.messages(None, &span.new, 1)?,
         };
-        let (most, format) = (format!("--max-count={most}"), "--format=%x00%s%x00%b%x00");
-        let output = self.run(
-            &[
-                "rev-list",
-                "--encoding=UTF-8",
-                format,
-                &most,
-                &commits,
-                "--",
-            ],
-            b"",
-        )?;
-        let output = String::from_utf8_lossy(&output);
-        let fields: Vec<&str> = output.split('\0').map(str::trim).collect();
         let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        Ok(match fields.as_chunks().0 {
-            [[_, subject, body]] => (some(subject), some(body)),
-            commits => {
-                let subjects = commits
-                    .iter()
-                    .take(LISTED)
-                    .rev()
-                    .map(|[_, subject, _]| *subject);
-                let list = (commits.len() > LISTED)
-                    .then_some("(earlier commits)")
-                    .into_iter();
-                let list: Vec<_> = list.chain(subjects).map(|it| format!("- {it}")).collect();
-                (None, some(&list.join("\n")))
-            }
-        })
+        if let [(subject, body)] = messages.as_slice() {
+            return Ok((some(subject), some(body)));
+        }
+        let mut list: Vec<String> = (messages.iter())
+            .map(|(subject, _)| format!("- {subject}"))
+            .collect();
+        if list.len() > LISTED {
+            list[0] = "- (earlier commits)".to_owned();
+        }
+        Ok((None, some(&list.join("\n"))))
     }
 }

@@ -3,6 +3,7 @@
 
 mod left_out;
 mod repo;
+mod snapshots;
 mod sources;
 
 use std::fs;
