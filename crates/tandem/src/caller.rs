@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use gdd_review_broker::{Actor, Origin};
 
+pub use crate::cards::typed::attribute;
 use crate::{ConfigFile, Error};
 
 /// Variables that agents set in their shells, some of which are real terminals.

@@ -26,6 +26,7 @@ mod council;
 mod error;
 pub mod gate;
 mod learning;
+mod managed_section;
 mod peers;
 mod project;
 mod proposing;

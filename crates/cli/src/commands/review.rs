@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use gdd_review_broker::{Code, History, Identity};
-use gdd_tandem::{Draft, Error, Lineup, Proposed, Source};
+use gdd_review_broker::{Broker, Code, History, Identity};
+use gdd_tandem::{Draft, Error, Lineup, Proposed, Source, queue};
 
 use crate::Outcome;
-use crate::context::{Context, block_on, read_input, text_argument};
-use crate::failure::Failure;
+use crate::context::{Context, block_on, read_input, text_argument, user_config_path};
+use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
 use crate::reviewing::waiting::WaitFlags;
-use crate::reviewing::{DatabaseFlag, Queue, actor, agent_of_shell, is_attended, report, short};
+use crate::reviewing::{
+    DatabaseFlag, Queue, actor, agent_of_shell, is_attended, report, settings, short,
+};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
@@ -47,6 +49,10 @@ pub(crate) struct Args {
     /// enabled, else human]
     #[arg(long, value_name = "WHO")]
     by: Option<String>,
+
+    /// Print the prompt that the reviewer would get; store nothing and call no one
+    #[arg(long)]
+    print_prompt: bool,
 
     #[command(flatten)]
     waiting: WaitFlags,
@@ -91,6 +97,9 @@ struct IdentityFlags {
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let mut draft = draft(context, &args)?;
+    if args.print_prompt {
+        return print_prompt(context, &args, draft);
+    }
     let queue = Queue::create(context, &args.database)?;
     let broker = &queue.broker;
     if let Some(prefix) = &args.revise {
@@ -120,6 +129,34 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         );
     }
     report::conclude(context, &history, &args.source_words(), &proposed.warnings)
+}
+
+fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {
+    let project = &context.project;
+    let settings = settings(project)?;
+    let mut broker = Broker::in_memory(project.clone())?;
+    if let Some(prefix) = &args.revise {
+        let database = args.database.path(project)?;
+        let stored = queue::open_existing(project, &database, user_config_path().as_deref())?;
+        broker = stored.unwrap_or(broker);
+        draft.revise(broker.history(&broker.resolve(prefix)?)?);
+    }
+    let bench = args.timeout.bench(context, &settings)?;
+    let prompts = bench.preview(&broker, draft).map_err(ask_the_user)?;
+    if prompts.is_empty() {
+        ui::warn("there is no prompt, because a model may be shown none of these files");
+    }
+    if context.json {
+        ui::json(&serde_json::json!({"prompts": prompts}))?;
+        return Ok(Exit::Done);
+    }
+    for (part, prompt) in (1..).zip(&prompts) {
+        if prompts.len() > 1 {
+            ui::out(format!("===== Part {part} of {} =====", prompts.len()))?;
+        }
+        ui::raw(format!("{}\n", prompt.trim_end()).as_bytes())?;
+    }
+    Ok(Exit::Done)
 }
 
 fn refused(error: Error, args: &Args) -> Failure {

@@ -75,7 +75,9 @@ pub(crate) async fn verdict(
         bench
             .runner(&queue.broker, lineup)?
             .on_progress(move |_, progress| match progress {
-                Progress::Asking { .. } => shown.doing(describe(progress)),
+                Progress::Asking { .. } | Progress::Checking { .. } => {
+                    shown.doing(describe(progress))
+                }
                 _ => shown.say(describe(progress)),
             });
     let run = tokio::select! {
@@ -109,6 +111,12 @@ pub(crate) fn describe(progress: Progress<'_>) -> String {
         Progress::AskingAgain {
             reviewer, problem, ..
         } => format!("Asking {reviewer} again, because {problem}"),
+        Progress::Checking {
+            reviewer, warnings, ..
+        } => format!(
+            "Asking {reviewer} to check {}",
+            report::count(warnings, "warning")
+        ),
         Progress::Note { reviewer, text, .. } => format!("{reviewer}: {text}"),
         Progress::Finished(attempt) => report::attempt(attempt),
         _ => String::new(),

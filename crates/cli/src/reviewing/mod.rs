@@ -68,7 +68,7 @@ impl ClaimTimeoutFlag {
     }
 }
 
-fn settings(project: &Project) -> Result<ReviewSettings, Failure> {
+pub(crate) fn settings(project: &Project) -> Result<ReviewSettings, Failure> {
     let file = path_variable("BROKER_CONFIG_PATH");
     Ok(ReviewSettings::load(project, file.as_deref())?)
 }

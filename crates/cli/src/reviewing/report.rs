@@ -1,8 +1,8 @@
 //! A review's outcome, as `gdd review` and `gdd reviews wait` end with it.
 
 use gdd_review_broker::{
-    Attempt, FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Severity,
-    Side, Skipped, Status,
+    Attempt, CheckResult, FileSummary, Finding, History, Message, Origin, PatchStatus, Review,
+    Role, Severity, Side, Skipped, Status,
 };
 use serde::Serialize;
 
@@ -206,7 +206,12 @@ pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
         Severity::Warning => ui::YELLOW,
         _ => ui::CYAN,
     };
-    let place = match (&it.path, it.line) {
+    let lines = it.line.map(|line| match it.end_line {
+        Some(end) => format!("{line}-{end}"),
+        None => line.to_string(),
+    });
+    let place = match (&it.path, lines) {
+        (_, Some(lines)) if !with_place && it.end_line.is_some() => format!(" lines {lines}"),
         _ if !with_place => String::new(),
         (Some(path), Some(line)) if it.side == Side::Old => format!(" {path}:{line} (before)"),
         (Some(path), Some(line)) => format!(" {path}:{line}"),
@@ -232,8 +237,28 @@ pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
         paint(style.bold(), it.severity),
         paint(ui::BOLD, place.replace('\n', "\\n")),
         paint(ui::DIM, format!("({})", ui::one_line(&notes, 400))),
-        indent(&it.message, "    ")
+        finding_body(it)
     )
+}
+
+/// A finding's message, its suggestion and its check.
+fn finding_body(finding: &Finding) -> String {
+    let mut lines = vec![indent(&finding.message, "    ")];
+    match finding.suggestion.as_deref() {
+        Some("") => lines.push(paint(ui::DIM, "    Suggestion: remove these lines")),
+        Some(text) => lines.extend([paint(ui::DIM, "    Suggestion:"), indent(text, "      ")]),
+        None => {}
+    }
+    if let Some(check) = &finding.check {
+        let checker = ui::one_line(&check.checker, 60);
+        let blocks = check.blocks && check.result == CheckResult::Confirmed;
+        let effect = if blocks { ", and it blocks" } else { "" };
+        let result = check.result.as_str();
+        let outcome = format!("    Checked by {checker}: {result}{effect}");
+        lines.extend([paint(ui::DIM, outcome), indent(&check.evidence, "      ")]);
+    }
+    lines.retain(|line| !line.is_empty());
+    lines.join("\n")
 }
 
 /// How a reviewer's turn ended, in plain text.

@@ -1,6 +1,7 @@
 //! Deriving the peer cards from what has been learned.
 
 mod deriver;
+pub(crate) mod typed;
 
 use gdd_peer_cards::{Cadence, Cards, Merge, Outcome, Prompt, Reply, Settings};
 use jiff::Timestamp;

@@ -29,8 +29,8 @@ type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 #[doc(alias = "synod")]
 pub struct Council {
     project: Project,
-    /// Where the seats that are programs work.
-    folder: PathBuf,
+    /// Where the seats that are programs work. With none, each gets an empty folder.
+    folder: Option<PathBuf>,
     peers: Peers,
     archive: Archive,
     layers: Layers,
@@ -67,7 +67,7 @@ impl Council {
         };
         Ok(Council {
             project: project.clone(),
-            folder: project.root().to_owned(),
+            folder: Some(project.root().to_owned()),
             peers,
             archive,
             layers,
@@ -242,8 +242,9 @@ impl Council {
 
     fn peer_seats(&self) -> PeerSeats {
         let warn = self.warn.clone();
-        PeerSeats::new(self.peers.registry().clone())
-            .with_folder(&self.folder)
+        let seats = PeerSeats::new(self.peers.registry().clone());
+        (self.folder.iter())
+            .fold(seats, PeerSeats::with_folder)
             .on_warning(move |warning| warn(warning))
     }
 }

@@ -1,8 +1,9 @@
 //! Putting a review's brief before the council.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use gdd_peer_registry::Peer;
 use gdd_review_broker::reviewer::Brief;
 use gdd_synod::Session;
 
@@ -23,19 +24,22 @@ impl Council {
         Ok(self)
     }
 
-    /// The context window of each peer that may be asked, where it is known.
-    pub(crate) fn windows(&self) -> Result<Vec<Option<u64>>, CouncilError> {
+    /// Each peer that may be asked.
+    pub(crate) fn members(&self) -> Result<Vec<Peer>, CouncilError> {
         let seats = self.seats()?;
         let mut peers = self.candidates()?;
         peers.retain(|peer| seats.iter().any(|seat| seat.provider() == peer.name()));
         peers.extend(self.named("chair")?);
-        Ok(peers.iter().map(|peer| peer.context_tokens()).collect())
+        Ok(peers)
     }
 
-    /// Stores a session on the brief, and moves the seats to the change's checkout. It blocks.
-    pub(crate) fn create_session(&mut self, brief: &Brief) -> Result<Session, CouncilError> {
-        let checkout = brief.checkout().map(Path::new).filter(|it| it.is_dir());
-        self.folder = checkout.unwrap_or(self.project.main_work_tree()).to_owned();
+    /// Stores a session on the brief, and moves the seats that are programs to `folder`. It blocks.
+    pub(crate) fn create_session(
+        &mut self,
+        brief: &Brief,
+        folder: Option<PathBuf>,
+    ) -> Result<Session, CouncilError> {
+        self.folder = folder;
         let review = brief.review();
         // The brief holds the peer cards already.
         let prompt = format!(

@@ -103,19 +103,23 @@ impl Project {
 
     /// This project in a stored change's checkout, with the settings, cards and notes from before
     /// that change. Another repository's change has no bearing on them.
-    pub(crate) fn before(&self, checkout: Option<&str>, change: Change) -> Project {
+    pub(crate) fn before(&self, checkout: Option<&str>, change: Arc<Change>) -> Project {
         if !self.owns_checkout(checkout) {
             return self.clone();
         }
         let work_tree = checkout.map_or(self.main_work_tree(), Path::new);
         Project {
-            reviewed_change: Some(Arc::new(change)),
+            reviewed_change: Some(change),
             ..self.in_checkout(work_tree).unwrap_or_else(|| self.clone())
         }
     }
 
     pub(crate) fn reviewed_change(&self) -> Option<&Change> {
         self.reviewed_change.as_deref()
+    }
+
+    pub(crate) fn shared_change(&self) -> Option<Arc<Change>> {
+        self.reviewed_change.clone()
     }
 
     /// The project's root in this checkout.

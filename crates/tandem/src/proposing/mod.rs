@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use gdd_review_broker::diff::Change;
 use gdd_review_broker::{
-    Broker, Diff, History, Identity, Origin, Pin, Proposer, Review, Submission,
+    Broker, Commits, Diff, History, Identity, Origin, Pin, Proposer, Review, Submission,
 };
 
 use crate::learning::excerpt;
@@ -30,6 +30,7 @@ pub struct Draft {
     checkout: Project,
     source: Option<Source>,
     change: Option<Change>,
+    commits: Option<Commits>,
     title: String,
     body: Option<String>,
     caveat: Option<String>,
@@ -72,7 +73,11 @@ impl Draft {
             Source::Revision(revision) => format!("Changes in {revision}"),
             _ => "Changes".to_owned(),
         });
+        let mut commits = Commits::default();
+        commits.base = found.base;
+        commits.head = found.head;
         Ok(Some(Draft {
+            commits: Some(commits).filter(|_| *source != Source::Uncommitted),
             source: Some(source.clone()),
             body: found.body,
             caveat: found.caveat,
@@ -108,6 +113,7 @@ impl Draft {
             checkout: checkout.clone(),
             source: None,
             change,
+            commits: None,
             title,
             body: None,
             caveat: None,
@@ -202,6 +208,7 @@ impl Draft {
             submission.project = Some(project.name());
         }
         submission.intent = self.intent.unwrap_or(submission.intent);
+        submission.commits = self.commits;
         submission.diff = self.change.map(Diff::Ready);
         submission
     }

@@ -1,15 +1,14 @@
 //! The council as a reviewer. It approves only what every seat that answered has approved.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
 use gdd_review_broker::{Decision, Judgement, Remark, Severity};
 use gdd_synod::outcome::{self, Finding};
 use gdd_synod::{Attempt, FaultKind, Outcome};
 
-use super::peer;
-use crate::{Council, CouncilError, Error, Peers, Project};
+use super::{Bench, peer};
+use crate::{Council, CouncilError, Error};
 
 pub(super) const COUNCIL: &str = "council";
 
@@ -25,22 +24,20 @@ impl std::fmt::Debug for Loader {
     }
 }
 
-impl Loader {
-    pub(super) fn reviewer(
-        &self,
-        project: &Project,
-        peers: &Peers,
-        timeout: Duration,
-    ) -> Result<Arc<dyn Reviewer>, Error> {
-        let council = match &self.0 {
-            Some(load) => load()?.before(project, peers)?,
-            None => Council::load(project, peers.clone(), None, [])?,
+impl Bench {
+    pub(super) fn council_reviewer(&self) -> Result<Arc<dyn Reviewer>, Error> {
+        let council = match &self.council.0 {
+            Some(load) => load()?.before(&self.project, &self.peers)?,
+            None => Council::load(&self.project, self.peers.clone(), None, [])?,
         };
-        let room = council.windows()?.into_iter().map(peer::room).min();
+        let members = council.members()?;
+        let rooms = members.iter().map(|seat| peer::room(seat.context_tokens()));
         Ok(Arc::new(CouncilReviewer {
             // Later prompts hold the other seats' answers as well.
-            room: room.unwrap_or_default() / 4 * 3,
-            council: council.for_reviews(timeout)?,
+            room: rooms.min().unwrap_or_default() / 4 * 3,
+            has_programs: members.iter().any(|seat| seat.kind().is_program()),
+            checker: self.first_ready([self.peers.enabled(), members].concat())?,
+            council: council.for_reviews(self.timeout)?,
         }))
     }
 }
@@ -48,6 +45,8 @@ impl Loader {
 struct CouncilReviewer {
     council: Council,
     room: usize,
+    has_programs: bool,
+    checker: Option<Arc<dyn Reviewer>>,
 }
 
 impl Reviewer for CouncilReviewer {
@@ -59,12 +58,23 @@ impl Reviewer for CouncilReviewer {
         self.room
     }
 
+    fn checker(&self) -> Option<&dyn Reviewer> {
+        self.checker.as_deref()
+    }
+
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {
         Box::pin(async move {
+            let mut folder = None;
+            if self.has_programs {
+                match peer::working_folder(brief).await {
+                    Ok(found) => folder = found,
+                    Err(failure) => return Reply::failed(failure),
+                }
+            }
             let (mut council, shown) = (self.council.clone(), brief.clone());
             let create_session = move || {
                 council
-                    .create_session(&shown)
+                    .create_session(&shown, folder)
                     .map(|session| (council, session))
             };
             let (council, session) = match tokio::task::spawn_blocking(create_session).await {
@@ -82,6 +92,9 @@ impl Reviewer for CouncilReviewer {
                 Ok(outcome) => verdict(&outcome),
                 Err(error) => Reply::failed(failure(&error, &calls)),
             };
+            let mut faults = calls.iter().filter_map(|call| call.fault.as_ref());
+            let was_rate_limited = faults.any(|fault| fault.kind() == FaultKind::RateLimited);
+            let reply = reply.with_rate_limit(was_rate_limited);
             reply.with_usage(usage(&calls))
         })
     }

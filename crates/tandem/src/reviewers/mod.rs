@@ -1,9 +1,14 @@
 //! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
 
 mod agent;
+mod checkout_files;
 #[cfg(feature = "council")]
 mod council;
+mod messages;
 mod peer;
+mod preview;
+mod result_tree;
+mod rules;
 mod terms;
 
 use std::sync::Arc;
@@ -14,6 +19,7 @@ use gdd_review_broker::reviewer::{Pool, Progress, Reviewer, Runner};
 use gdd_review_broker::{Broker, Review, Submission};
 
 use self::peer::PeerReviewer;
+use self::terms::Proposal;
 use crate::learning::{Chooser, Learner};
 use crate::warn::Warn;
 use crate::{Error, NoPeer, Peers, Project, ReviewSettings};
@@ -85,8 +91,10 @@ impl Lineup {
 enum Named {
     /// The user, on the command line, which is consent in itself.
     ByUser,
-    /// A project's file or an MCP caller, who may only choose among enabled peers.
+    /// An agent or an MCP caller, who may only choose among enabled peers.
     ByOthers,
+    /// A project's file, which has the same limit, and leaves gdd to choose the checker.
+    BySettings,
 }
 
 impl Bench {
@@ -169,7 +177,7 @@ impl Bench {
                     AUTO
                 };
                 let who = self.settings.by.as_deref().unwrap_or(fallback);
-                self.lineup(who, Named::ByOthers)
+                self.lineup(who, Named::BySettings)
             }
         }
     }
@@ -179,23 +187,21 @@ impl Bench {
         let reviewers = match word.as_str() {
             HUMAN => Vec::new(),
             #[cfg(feature = "council")]
-            council::COUNCIL => {
-                vec![
-                    self.council
-                        .reviewer(&self.project, &self.peers, self.timeout)?,
-                ]
-            }
+            council::COUNCIL => vec![self.council_reviewer()?],
             AUTO => {
                 // One that is not ready is kept only if all are, so that its error names the fix.
                 let mut enabled = self.peers.require_enabled()?;
                 if enabled.iter().any(|peer| peer.ready().is_ok()) {
                     enabled.retain(|peer| peer.ready().is_ok());
                 }
-                let reviewers = enabled.into_iter().map(|peer| self.peer_reviewer(peer));
+                let reviewers = enabled.into_iter().map(|peer| self.with_checker(peer));
                 reviewers.collect::<Result<_, _>>()?
             }
-            _ if named == Named::ByUser => vec![self.peer_reviewer(self.peers.named(who)?)?],
-            _ => vec![self.peer_reviewer(self.peers.permitted(who)?)?],
+            _ => vec![match named {
+                Named::ByUser => Arc::new(self.peer_reviewer(self.peers.named(who)?)?),
+                Named::ByOthers => Arc::new(self.peer_reviewer(self.peers.permitted(who)?)?),
+                Named::BySettings => self.with_checker(self.peers.permitted(who)?)?,
+            }],
         };
         Ok(Lineup {
             reviewers,
@@ -204,25 +210,41 @@ impl Bench {
         })
     }
 
-    fn peer_reviewer(&self, mut peer: Peer) -> Result<Arc<dyn Reviewer>, NoPeer> {
+    /// A reviewer whose warnings go to another vendor's peer, if one is enabled and ready.
+    fn with_checker(&self, peer: Peer) -> Result<Arc<dyn Reviewer>, NoPeer> {
+        let mut reviewer = self.peer_reviewer(peer)?;
+        let mut others = self.peers.enabled();
+        others.retain(|other| other.family() != reviewer.peer.family());
+        reviewer.checker = self.first_ready(others)?;
+        Ok(Arc::new(reviewer))
+    }
+
+    fn first_ready(&self, peers: Vec<Peer>) -> Result<Option<Arc<dyn Reviewer>>, NoPeer> {
+        let Some(peer) = peers.into_iter().find(|peer| peer.ready().is_ok()) else {
+            return Ok(None);
+        };
+        Ok(Some(Arc::new(self.peer_reviewer(peer)?)))
+    }
+
+    fn peer_reviewer(&self, mut peer: Peer) -> Result<PeerReviewer, NoPeer> {
         let name = peer.to_string();
         let pool = self.settings.pool.as_ref();
         let model = pool.and_then(|pool| pool.model.as_ref());
         if let Some(model) = model.filter(|_| name == "codex") {
             peer = self.peers.named(&format!("codex:{model}"))?;
         }
-        Ok(Arc::new(PeerReviewer {
+        Ok(PeerReviewer {
             name,
             peer: peer.with_role("review"),
-            folder: self.project.main_work_tree().to_owned(),
-            effort: pool.and_then(|pool| pool.effort),
+            effort: self.settings.effort,
             timeout: self.timeout,
-        }))
+            checker: None,
+        })
     }
 
     /// A runner for a lineup. For `auto`, the bandit says who goes next.
     ///
-    /// Each review gets the exclusions, notes and cards of its change's base. If the settings there
+    /// Each review gets the rules, exclusions, notes and cards of its change's base. If the settings there
     /// differ from this bench's, the lineup is built again under them.
     pub fn runner(&self, broker: &Broker, lineup: &Lineup) -> Result<Runner, Error> {
         // A setting that names the wrong file is an error at once, and not at each review.
@@ -238,7 +260,8 @@ impl Bench {
         }
         let (bench, request) = (self.clone(), lineup.request.clone());
         let runner = runner.with_terms(move |history, change| {
-            let terms = bench.terms(request.as_ref(), history, change);
+            gdd_git::Snapshot::sweep();
+            let terms = bench.terms(request.as_ref(), Proposal::latest(history, change));
             terms.map_err(|error| format!("under the settings from before this change, {error}"))
         });
         Ok(runner.with_guidance(move || {
@@ -269,7 +292,7 @@ impl Bench {
 
     fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
         if named.is_empty() && self.settings.has_pool() {
-            return self.lineup("codex", Named::ByOthers);
+            return self.lineup("codex", Named::BySettings);
         }
         let mut all = Lineup::default();
         for who in named {

@@ -1,6 +1,7 @@
 //! One peer as a reviewer.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_peer_registry::{Answer, Effort, Peer, Request};
@@ -17,13 +18,27 @@ pub(super) fn room(tokens: Option<u64>) -> usize {
     MOST_BYTES.min(tokens.unwrap_or(ASSUMED_TOKENS).saturating_mul(2)) as usize
 }
 
+/// Where a program is to work on a brief. `None` if the change's checkout is gone.
+pub(super) async fn working_folder(brief: &Brief) -> Result<Option<PathBuf>, Failure> {
+    let Some(tree) = brief.tree().cloned() else {
+        return Ok(None);
+    };
+    match tokio::task::spawn_blocking(move || tree.folder()).await {
+        Ok(Ok(folder)) => Ok(Some(folder)),
+        Ok(Err(error)) => Err(Failure::new(
+            "no_snapshot",
+            format!("gdd could not make a snapshot of the change's files for it to read: {error}"),
+        )),
+        Err(error) => Err(Failure::new(Failure::INTERRUPTED, error.to_string())),
+    }
+}
+
 pub(super) struct PeerReviewer {
     pub(super) name: String,
     pub(super) peer: Peer,
-    /// Where a CLI works, unless the change belongs to another checkout.
-    pub(super) folder: PathBuf,
     pub(super) effort: Option<Effort>,
     pub(super) timeout: Duration,
+    pub(super) checker: Option<Arc<dyn Reviewer>>,
 }
 
 impl Reviewer for PeerReviewer {
@@ -35,12 +50,19 @@ impl Reviewer for PeerReviewer {
         room(self.peer.context_tokens())
     }
 
+    fn checker(&self) -> Option<&dyn Reviewer> {
+        self.checker.as_deref()
+    }
+
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {
         Box::pin(async move {
-            let folder = brief.checkout().map_or(self.folder.as_path(), Path::new);
-            let mut request = Request::new(brief.prompt()).timeout(self.timeout);
-            if folder.is_dir() {
-                request = request.folder(folder);
+            let request = Request::new(brief.prompt()).timeout(self.timeout);
+            let mut request = request.schema(brief.schema().clone());
+            if self.peer.kind().is_program() {
+                match working_folder(brief).await {
+                    Ok(folder) => request = folder.into_iter().fold(request, Request::folder),
+                    Err(failure) => return Reply::failed(failure),
+                }
             }
             if let Some(effort) = self.effort {
                 request = request.effort(effort);
@@ -77,6 +99,7 @@ fn priced(reply: Reply, answer: &Answer) -> Reply {
     usage.cost_usd = answer.cost_usd();
     reply
         .with_usage(usage)
+        .with_rate_limit(answer.was_rate_limited())
         .with_notes(answer.warnings().to_vec())
         .with_model(answer.model().map(str::to_owned))
 }

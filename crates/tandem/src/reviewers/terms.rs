@@ -1,26 +1,57 @@
-//! The terms of one review: its exclusions, guidance and reviewers, as its change's base has them.
+//! The terms of one review: its rules, guidance and reviewers as its change's base has them, and
+//! the files that its reviewers may see.
 
-use gdd_review_broker::History;
+use std::path::Path;
+use std::sync::Arc;
+
 use gdd_review_broker::diff::Change;
 use gdd_review_broker::reviewer::Terms;
+use gdd_review_broker::{Commits, History};
 
+use super::result_tree::ResultTree;
 use super::{Bench, Request};
-use crate::Error;
+use crate::{Error, Project};
+
+/// What is to be reviewed, whether or not it has been stored.
+pub(super) struct Proposal<'a> {
+    pub(super) intent: &'a str,
+    pub(super) description: Option<&'a str>,
+    pub(super) checkout: Option<&'a str>,
+    pub(super) commits: Option<&'a Commits>,
+    pub(super) change: Option<Change>,
+}
+
+impl<'a> Proposal<'a> {
+    pub(super) fn latest(history: &'a History, change: Option<Change>) -> Proposal<'a> {
+        let latest = history.proposal();
+        Proposal {
+            intent: &history.review.intent,
+            description: latest.and_then(|latest| latest.description.as_deref()),
+            checkout: latest.and_then(|latest| latest.diff.as_ref()?.checkout.as_deref()),
+            commits: latest.and_then(|latest| latest.commits.as_ref()),
+            change,
+        }
+    }
+}
 
 impl Bench {
     /// `request` is how the runner's reviewers were asked for.
     pub(super) fn terms(
         &self,
         request: Option<&Request>,
-        history: &History,
-        change: Option<Change>,
+        mut proposal: Proposal<'_>,
     ) -> Result<Terms, Error> {
-        let diff = history
-            .proposal()
-            .and_then(|proposal| proposal.diff.as_ref());
-        let project = match diff.zip(change) {
-            Some((diff, change)) => self.project.before(diff.checkout.as_deref(), change),
+        let change = proposal.change.take().map(Arc::new);
+        let project = match &change {
+            Some(change) => self.project.before(proposal.checkout, change.clone()),
             None => self.project.clone(),
+        };
+        // Another repository's change is reviewed under these settings, but with its own files.
+        let home = match proposal.checkout.zip(change) {
+            Some((top, change)) if !project.owns_checkout(Some(top)) => {
+                Project::at(Path::new(top))?.before(Some(top), change)
+            }
+            _ => project.clone(),
         };
         let settings = self.settings.if_different_in(&project)?;
         let peers = self.peers.if_different_in(&project)?;
@@ -33,17 +64,47 @@ impl Bench {
         };
 
         let warn = |warning: &str| self.warn.say(warning);
-        let cards = bench.project.card_guidance(&warn).unwrap_or_else(|error| {
-            warn(&format!("the reviewer is not shown the cards: {error}"));
-            String::new()
-        });
-        let mut terms = Terms::default();
-        terms.guidance = format!("{}\n\n{cards}", bench.notes()?);
+        let or_warn = |what: &str, text: Result<String, Error>| {
+            text.inspect_err(|error| warn(&format!("the reviewer is not shown {what}: {error}")))
+                .unwrap_or_default()
+        };
+        let mut guidance = vec![
+            bench.settings.instructions.clone(),
+            bench.notes()?,
+            or_warn("the learnings", bench.project.typed_guidance(&warn)),
+            or_warn("the cards", bench.project.card_guidance(&warn)),
+        ];
+        guidance.retain(|text| !text.trim().is_empty());
+        let mut terms = self.terms_from_files(&home, &proposal);
+        terms.guidance = guidance.join("\n\n");
+        terms.block_on = bench.settings.block_on;
         if let Some(request) = request.filter(|_| is_different) {
             terms.reviewers = Some(bench.resolve(request)?.reviewers);
         }
         terms.exclusions = Some(bench.settings.exclude);
         Ok(terms)
+    }
+
+    /// The terms that come from the repository that the change belongs to.
+    fn terms_from_files(&self, home: &Project, proposal: &Proposal<'_>) -> Terms {
+        let mut terms = Terms::default();
+        match home.rules(proposal.commits) {
+            Ok(rules) => terms.rules = rules,
+            Err(error) => self.warn.say(format!(
+                "the reviewer is not shown the project's rules: {error}"
+            )),
+        }
+        if let Some(commits) = proposal.commits {
+            let description = proposal.description.unwrap_or_default();
+            let shown = format!("{}\n{description}", proposal.intent);
+            terms.commit_messages = home.commit_messages(commits, &shown).unwrap_or_default();
+        }
+        // No other checkout can stand in for one that has been removed.
+        let has_checkout = proposal.checkout.is_none_or(|top| Path::new(top).is_dir());
+        if has_checkout || proposal.commits.is_some() {
+            terms.tree = Some(Arc::new(ResultTree::new(home, proposal.commits)));
+        }
+        terms
     }
 
     /// The project's own notes for reviewers.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gdd_peer_registry::Effort;
 use gdd_review_broker::Exclusions;
-use gdd_review_broker::reviewer::PoolLimits;
+use gdd_review_broker::reviewer::{BlockOn, PoolLimits};
 
 use crate::settings::base::BaseFile;
 use crate::settings::ignored_edits::WorkingCopy;
@@ -26,6 +26,12 @@ pub struct ReviewSettings {
     pub exclude: Exclusions,
     /// `reviewer_pool.claim_timeout_seconds`: how long a claim may be silent. `None` is for ever.
     pub claim_timeout: Option<Duration>,
+    /// `review.instructions`: text for reviewers.
+    pub(crate) instructions: String,
+    /// `review.effort`, else `reviewer_pool.reasoning_effort`.
+    pub(crate) effort: Option<Effort>,
+    /// `review.block_on`: which findings turn an approval into a request for changes.
+    pub(crate) block_on: BlockOn,
     /// The rest of `reviewer_pool`, if the file has it.
     pub(crate) pool: Option<PoolSettings>,
     /// The path that was asked for, and what it held.
@@ -40,7 +46,6 @@ pub(crate) struct PoolSettings {
     pub(crate) limits: PoolLimits,
     /// For codex, the only reviewer that the Python broker could run.
     pub(crate) model: Option<String>,
-    pub(crate) effort: Option<Effort>,
     pub(crate) prompt_template: Option<String>,
 }
 
@@ -89,7 +94,11 @@ impl ReviewSettings {
         let has_pool = config
             .get::<serde::de::IgnoredAny>("reviewer_pool")?
             .is_some();
+        let pool_effort = config.get("reviewer_pool.reasoning_effort")?;
         Ok(ReviewSettings {
+            instructions: config.get("review.instructions")?.unwrap_or_default(),
+            effort: config.get("review.effort")?.or(pool_effort),
+            block_on: config.get("review.block_on")?.unwrap_or_default(),
             by: config.get("review.by")?,
             max_rounds: config.get("review.max_rounds")?.map_or(5, NonZeroU32::get),
             exclude: exclusions(config)?,
@@ -139,7 +148,6 @@ impl PoolSettings {
         Ok(PoolSettings {
             limits,
             model: config.get("reviewer_pool.model")?,
-            effort: config.get("reviewer_pool.reasoning_effort")?,
             prompt_template: config.get("reviewer_pool.prompt_template_path")?,
         })
     }

@@ -63,9 +63,10 @@ pub(super) struct Block {
 impl Block {
     /// A section at the end of a Markdown file.
     pub(super) fn markdown(name: &str, body: &str) -> Block {
+        let (begin, end) = crate::managed_section::markers(name);
         Block {
-            begin: format!("<!-- gdd:begin {name} (managed by gdd init) -->"),
-            end: format!("<!-- gdd:end {name} -->"),
+            begin,
+            end,
             // A checkout of gdd's own source may have given the text CRLF endings.
             body: body.trim().replace("\r\n", "\n"),
             indent: String::new(),

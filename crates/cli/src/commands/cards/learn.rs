@@ -1,10 +1,12 @@
 use gdd_peer_cards::{Cards, Learning};
+use gdd_tandem::caller;
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::report;
 use crate::context::{Context, text_argument};
 use crate::failure::Exit;
+use crate::reviewing::actor;
 use crate::{Outcome, ui};
 
 #[derive(Debug, clap::Args)]
@@ -56,6 +58,9 @@ impl Args {
             .into_iter()
             .fold(learning, Learning::lifetime_days);
 
+        let origin = actor().origin;
+        let learning = caller::attribute(learning, origin);
+
         context.prepare_state();
         let recorded = cards.record_learning(&learning, Timestamp::now())?;
         let id = learning.id();
@@ -63,7 +68,13 @@ impl Args {
             report::json("ok", &[], json!({"id": id, "recorded": recorded}))?;
         } else if recorded {
             ui::out(format!("Recorded {}", ui::safe(id)))?;
-            ui::hint("`gdd cards derive` turns learnings into guidance");
+            if origin.is_person() {
+                ui::hint(
+                    "reviewers are shown it from now on; `gdd cards derive` puts it in a card",
+                );
+            } else {
+                ui::hint("`gdd cards derive` turns learnings into guidance");
+            }
         } else {
             ui::out(format!(
                 "{} is recorded already, and stays as it was",
