@@ -5,6 +5,7 @@ Exits 1 if a target is missed.
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -24,6 +25,10 @@ from mcp_client import McpClient
 from scratch import DATABASE
 
 REPOSITORY_SIZES = 10_000, 100_000
+# A peer that notes when it was started, takes as long as it is told to, and approves.
+SLEEPER = """{date} +%s.%N >> "$1"; {cat} > /dev/null; {sleep} "$2"
+echo '{{"findings": [], "summary": "It does what it says.", "verdict": "approved"}}'
+"""
 
 
 @dataclass
@@ -78,6 +83,16 @@ class Project(scratch.Project):
         self.commit()
         self.git("repack", "-adq")
         self.git("status")  # Files as new as the index are read again until it is refreshed.
+
+    def review_by_sleeper(self, source: str, seconds: int) -> tuple[float, list[float]]:
+        """The seconds that a review takes, and after how many of them each call began."""
+        log = self.write("../calls", "")
+        script = SLEEPER.format(**{name: scratch.program(name) for name in ("date", "cat", "sleep")})
+        command = [scratch.program("sh"), "-c", script, "sleeper", str(log), str(seconds)]
+        self.define_peers(sleeper={"kind": "command", "command": command, "context_tokens": 16_000})
+        began = time.time()
+        self.json(f"review {source} --by sleeper")
+        return time.time() - began, [float(line) - began for line in log.read_text().split()]
 
     def cpu_ms(self, *command: str, status: int = 0) -> float:
         """The CPU time of a command and of the children that it waited for."""
@@ -251,9 +266,53 @@ def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
             yield Row(what, figure, median(times), round(4 * floor + 30), " ms")
 
 
+def calls(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    def review(files: int) -> tuple[float, int]:
+        project = new()
+        for file in range(files):
+            lines = (f"total_{file}_{line:03} = add(total, rate)\n" for line in range(450))
+            project.write(f"part{file}/sums.py", "".join(lines))
+        seconds, starts = project.review_by_sleeper("", 3)
+        return seconds, len(starts)
+
+    (one, clean_calls), (four, parts) = review(1), review(4)
+    yield Row("A clean review", "", clean_calls, 1, " call")
+    assert parts == 4, f"the change was shown in {parts} parts"
+    figure = f"{four:.2f} s; a call sleeps 3 s, and a review in one part takes {one:.2f} s"
+    yield Row("A change in 4 parts", figure, four / 3, 1.2, "× one call")
+
+
+def snapshot(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
+    project, size = new(), REPOSITORY_SIZES[0]
+    project.commit_files(size)
+    copy, index = project.top / "tmp/copy", project.top / "tmp/index"
+    check_out = ["--work-tree", str(copy), "read-tree", "--reset", "-u", "HEAD"]
+    floors, starts, wholes = [], [], []
+    for turn in range(7):
+        project.write("src/0/0.txt", f"turn {turn}\n")
+        project.commit()
+        whole, [start] = project.review_by_sleeper("HEAD", 0)
+        wholes.append(whole * 1000)
+        starts.append(start * 1000)
+
+        copy.mkdir()
+        project.environment["GIT_INDEX_FILE"] = str(index)
+        floors.append(milliseconds(project.git, *check_out))
+        del project.environment["GIT_INDEX_FILE"]
+        shutil.rmtree(copy)
+        index.unlink()
+    start, floor = median(starts), median(floors)
+    figure = (
+        f"the peer starts after {start:.0f} ms, and gdd ends after {median(wholes):.0f} ms; "
+        f"git takes {floor:.0f} ms"
+    )
+    yield Row(f"A snapshot of {size:,} files", figure, start / floor, 1.5, "× git's checkout")
+
+
 def main() -> int:
     gdd, floor = (str(Path(it).resolve()) for it in sys.argv[1:3])
-    stages = {it.__name__: it for it in (latency, stored, large_diff, start_up, commands)}
+    every_stage = latency, stored, large_diff, start_up, commands, calls, snapshot
+    stages = {stage.__name__: stage for stage in every_stage}
     missed = False
     print("| What | Measured | Result | At most |\n|---|---|---|---|")
     # Beside the binary, because the temporary folder may be in memory, where syncing is free.

@@ -7,6 +7,7 @@
 )]
 
 mod admission;
+mod brief;
 mod cards;
 mod council;
 mod durability;
