@@ -94,7 +94,7 @@ enum Named {
     /// An agent or an MCP caller, who may only choose among enabled peers.
     ByOthers,
     /// A project's file, which has the same limit, and leaves gdd to choose the checker.
-    BySettings,
+    InSettings,
 }
 
 impl Bench {
@@ -177,7 +177,7 @@ impl Bench {
                     AUTO
                 };
                 let who = self.settings.by.as_deref().unwrap_or(fallback);
-                self.lineup(who, Named::BySettings)
+                self.lineup(who, Named::InSettings)
             }
         }
     }
@@ -200,7 +200,7 @@ impl Bench {
             _ => vec![match named {
                 Named::ByUser => Arc::new(self.peer_reviewer(self.peers.named(who)?)?),
                 Named::ByOthers => Arc::new(self.peer_reviewer(self.peers.permitted(who)?)?),
-                Named::BySettings => self.with_checker(self.peers.permitted(who)?)?,
+                Named::InSettings => self.with_checker(self.peers.permitted(who)?)?,
             }],
         };
         Ok(Lineup {
@@ -292,7 +292,7 @@ impl Bench {
 
     fn pool_lineup(&self, named: &[String]) -> Result<Lineup, Error> {
         if named.is_empty() && self.settings.has_pool() {
-            return self.lineup("codex", Named::BySettings);
+            return self.lineup("codex", Named::InSettings);
         }
         let mut all = Lineup::default();
         for who in named {
