@@ -87,7 +87,8 @@ class Project(scratch.Project):
     def review_by_sleeper(self, source: str, seconds: int) -> tuple[float, list[float]]:
         """The seconds that a review takes, and after how many of them each call began."""
         log = self.write("../calls", "")
-        script = SLEEPER.format(**{name: scratch.program(name) for name in ("date", "cat", "sleep")})
+        programs = {name: scratch.program(name) for name in ("date", "cat", "sleep")}
+        script = SLEEPER.format(**programs)
         command = [scratch.program("sh"), "-c", script, "sleeper", str(log), str(seconds)]
         self.define_peers(sleeper={"kind": "command", "command": command, "context_tokens": 16_000})
         began = time.time()
@@ -283,30 +284,34 @@ def calls(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
 
 
 def snapshot(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
-    project, size = new(), REPOSITORY_SIZES[0]
-    project.commit_files(size)
-    copy, index = project.top / "tmp/copy", project.top / "tmp/index"
+    """What a large tree adds to a commit's review, before the peer starts and after it ends."""
+    large, small, size = new(), new(), REPOSITORY_SIZES[0]
+    large.commit_files(size)
+    copy, index = large.top / "tmp/copy", large.top / "tmp/index"
     check_out = ["--work-tree", str(copy), "read-tree", "--reset", "-u", "HEAD"]
-    floors, starts, wholes = [], [], []
-    for turn in range(7):
+
+    def review_ms(project: Project, turn: int) -> tuple[float, float]:
         project.write("src/0/0.txt", f"turn {turn}\n")
         project.commit()
         whole, [start] = project.review_by_sleeper("HEAD", 0)
-        wholes.append(whole * 1000)
-        starts.append(start * 1000)
+        return start * 1000, (whole - start) * 1000
+
+    floors, makings, removals = [], [], []
+    for turn in range(7):
+        before, after = review_ms(large, turn)
+        usual_before, usual_after = review_ms(small, turn)
+        makings.append(before - usual_before)
+        removals.append(after - usual_after)
 
         copy.mkdir()
-        project.environment["GIT_INDEX_FILE"] = str(index)
-        floors.append(milliseconds(project.git, *check_out))
-        del project.environment["GIT_INDEX_FILE"]
+        large.environment["GIT_INDEX_FILE"] = str(index)
+        floors.append(milliseconds(large.git, *check_out))
+        del large.environment["GIT_INDEX_FILE"]
         shutil.rmtree(copy)
         index.unlink()
-    start, floor = median(starts), median(floors)
-    figure = (
-        f"the peer starts after {start:.0f} ms, and gdd ends after {median(wholes):.0f} ms; "
-        f"git takes {floor:.0f} ms"
-    )
-    yield Row(f"A snapshot of {size:,} files", figure, start / floor, 1.5, "× git's checkout")
+    making, floor = median(makings), median(floors)
+    figure = f"{making:.0f} ms, and {median(removals):.0f} ms to remove; git takes {floor:.0f} ms"
+    yield Row(f"A snapshot of {size:,} files", figure, making / floor, 1.5, "× git's checkout")
 
 
 def main() -> int:

@@ -390,6 +390,29 @@ fn another_vendor_checks_warnings_unless_a_peer_was_named() {
 }
 
 #[test]
+fn a_councils_programs_work_in_the_snapshot_and_one_of_them_checks_its_warnings() {
+    let sandbox = history();
+    let findings = "## Findings\n\n- WARNING a.txt:1 It drifts.";
+    let check = json!({"id": 1, "result": "refuted", "blocks": false, "evidence": "It is moored."});
+    let rules = json!([
+        {"contains": "\"checks\"", "text": {"checks": [check]}},
+        {"contains": "You are the chair", "text": findings},
+        {"text": crate::synod::answer(findings, "approve")},
+    ]);
+    let peers = ["ash", "birch"].map(|name| fake_peer(&sandbox, name, rules.clone()));
+    sandbox.gdd(&["peers", "enable", "ash", "birch"]).exits(0);
+    let done = review(&sandbox, &["HEAD~1", "--by", "council"]).exits(0);
+    done.prints("Checked by ash: refuted");
+    let calls = peers.map(|peer| peer.calls()).concat();
+    assert!(
+        calls
+            .iter()
+            .all(|call| call["folder"] == calls[0]["folder"])
+    );
+    assert_holds(&calls[0]["folder"].to_string(), &["gdd-snapshot-"], &[]);
+}
+
+#[test]
 fn the_printed_prompt_is_the_real_one_and_leaves_no_trace() {
     let sandbox = history();
     let peer = fake_peer(&sandbox, "judge", json!({"text": yes()}));
