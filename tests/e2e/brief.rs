@@ -330,23 +330,13 @@ fn instructions_effort_and_the_schema_reach_the_peer() {
     assert_holds(&body["messages"].to_string(), &["Mind the tide."], &[]);
 }
 
-#[cfg(unix)]
 #[test]
 fn only_what_a_person_typed_counts_at_once() {
     let sandbox = history();
-    let on_terminal = |words: &str, variables: &[(&str, &str)]| {
-        let terminal = nix::pty::openpty(None, None).unwrap();
-        let mut command = sandbox.command(&["cards", "learn", words]);
-        command.envs(variables.iter().copied());
-        command.stdin(terminal.slave.try_clone().unwrap());
-        command.stderr(terminal.slave);
-        assert!(command.output().unwrap().status.success());
-    };
-    on_terminal("A person's.", &[]);
-    on_terminal("An agent's.", &[("CLAUDECODE", "1")]);
-    sandbox.gdd(&["cards", "learn", "A script's."]).exits(0);
-    let others = ["An agent's.", "A script's."];
-    assert_holds(&prompt(&sandbox, &[]), &["A person's."], &others);
+    sandbox.gdd(&["cards", "learn", "A person's."]).exits(0);
+    let mut from_agent = sandbox.command(&["cards", "learn", "An agent's."]);
+    sandbox.run(from_agent.env("CLAUDECODE", "1"), b"").exits(0);
+    assert_holds(&prompt(&sandbox, &[]), &["A person's."], &["An agent's."]);
 
     sandbox.git(&["add", "-f", ".orchestrator/metrics/learnings.jsonl"]);
     assert_holds(&prompt(&sandbox, &[]), &[], &["A person's."]);

@@ -106,10 +106,7 @@ impl Runner {
     pub async fn run(&self, id: &str, reviewers: &[Arc<dyn Reviewer>]) -> Result<Review, Error> {
         let history = self.history(id).await?;
         let first = history.review.clone();
-        let is_over = |now: &Review| {
-            now.status != Status::Pending || now.ledger.capped || now.round != first.round
-        };
-        if is_over(&first) {
+        if is_over(&first, first.round) {
             return Ok(first);
         }
         let terms = match self.terms(history).await? {
@@ -119,11 +116,23 @@ impl Runner {
         if terms.reviewers.as_ref().is_some_and(Vec::is_empty) {
             return self.hand_over(&first, NOT_ALLOWED.to_owned()).await;
         }
+        let outcome = self.try_each(&terms, &first, reviewers).await;
+        self.discard(terms).await?;
+        outcome
+    }
+
+    async fn try_each(
+        &self,
+        terms: &Terms,
+        first: &Review,
+        reviewers: &[Arc<dyn Reviewer>],
+    ) -> Result<Review, Error> {
+        let id = &first.id;
         let mut untried = terms.reviewers.as_deref().unwrap_or(reviewers).to_vec();
         loop {
             let history = self.history(id).await?;
             let review = history.review.clone();
-            if is_over(&review) {
+            if is_over(&review, first.round) {
                 return Ok(review);
             }
             let Some(reviewer) = self.pick(history, &untried).await? else {
@@ -133,7 +142,7 @@ impl Runner {
             };
             untried.retain(|other| !Arc::ptr_eq(other, &reviewer));
             if !self
-                .turn_under(&terms, &first, &*reviewer)
+                .turn_under(terms, first, &*reviewer)
                 .await?
                 .is_some_and(|attempt| attempt.blames_reviewer())
             {
@@ -195,6 +204,12 @@ impl Runner {
         self.broker.unblock(ask).await
     }
 
+    /// Dropping the terms may remove a snapshot of many files, which blocks.
+    async fn discard(&self, terms: Terms) -> Result<(), Error> {
+        let dropped = tokio::task::spawn_blocking(move || drop(terms));
+        dropped.await.map_err(Error::storage)
+    }
+
     pub(super) async fn pick(
         &self,
         history: History,
@@ -244,7 +259,11 @@ impl Runner {
                     namesake.map(|other| &**other)
                 });
                 match allowed {
-                    Some(reviewer) => return self.turn_under(&terms, &review, reviewer).await,
+                    Some(reviewer) => {
+                        let outcome = self.turn_under(&terms, &review, reviewer).await;
+                        self.discard(terms).await?;
+                        return outcome;
+                    }
                     None => NOT_ALLOWED.to_owned(),
                 }
             }
@@ -292,4 +311,8 @@ impl Runner {
         (self.listener)(&review, Progress::Finished(&attempt));
         Ok(Some(attempt))
     }
+}
+
+fn is_over(review: &Review, round: u32) -> bool {
+    review.status != Status::Pending || review.ledger.capped || review.round != round
 }

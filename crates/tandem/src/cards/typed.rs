@@ -1,7 +1,6 @@
 //! The learnings that a person typed, which guide reviewers before any card is derived from them.
 
 use gdd_peer_cards::Learning;
-use gdd_review_broker::Origin;
 use jiff::Timestamp;
 
 use crate::learning::excerpt;
@@ -9,17 +8,18 @@ use crate::project::is_tracked;
 use crate::{Error, Project};
 
 const FILE: &str = ".orchestrator/metrics/learnings.jsonl";
-/// The `source_session` of a learning that a person typed.
-const TYPED: &str = "typed-by-user";
+/// The `source_session` of a learning that was given by hand, and so names no session.
+const TYPED: &str = "manual";
 const MOST_LEARNINGS: usize = 30;
 const MOST_CHARACTERS: usize = 1000;
 
-/// Notes who gave a learning. Reviewers are shown a person's at once.
-pub fn attribute(learning: Learning, origin: Origin) -> Learning {
-    if origin.is_person() {
-        return learning.session(TYPED);
+/// Marks a learning that comes from this agent's shell. Reviewers are shown the user's own at once,
+/// and an agent's only once it is in a card.
+pub fn attribute(learning: Learning, agent: Option<&str>) -> Learning {
+    match agent {
+        Some(agent) => learning.session(format!("{agent}-shell")),
+        None => learning,
     }
-    learning
 }
 
 impl Project {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::report;
 use crate::context::{Context, text_argument};
 use crate::failure::Exit;
-use crate::reviewing::actor;
+use crate::reviewing::agent_of_shell;
 use crate::{Outcome, ui};
 
 #[derive(Debug, clap::Args)]
@@ -58,8 +58,8 @@ impl Args {
             .into_iter()
             .fold(learning, Learning::lifetime_days);
 
-        let origin = actor().origin;
-        let learning = caller::attribute(learning, origin);
+        let agent = agent_of_shell();
+        let learning = caller::attribute(learning, agent);
 
         context.prepare_state();
         let recorded = cards.record_learning(&learning, Timestamp::now())?;
@@ -68,7 +68,7 @@ impl Args {
             report::json("ok", &[], json!({"id": id, "recorded": recorded}))?;
         } else if recorded {
             ui::out(format!("Recorded {}", ui::safe(id)))?;
-            if origin.is_person() {
+            if agent.is_none() {
                 ui::hint(
                     "reviewers are shown it from now on; `gdd cards derive` puts it in a card",
                 );
