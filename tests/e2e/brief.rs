@@ -265,10 +265,18 @@ fn rules_come_from_before_the_change() {
     sandbox.write("REVIEW.md", "Later rule.\n");
     sandbox.commit("Change the rules");
     sandbox.write("CLAUDE.md", "Untracked rule.\n");
+    sandbox.write("GEMINI.md", "Ignored rule.\n");
+    sandbox.write(".git/info/exclude", "GEMINI.md\n");
     assert_holds(
         &prompt(&sandbox, &["HEAD~1"]),
-        &["Old rule.", "Library rule.", "Untracked rule."],
-        &["Ours.", "Unrelated rule.", "New rule.", "Later rule."],
+        &["Old rule.", "Library rule.", "Ignored rule."],
+        &[
+            "Ours.",
+            "Untracked rule.",
+            "Unrelated rule.",
+            "New rule.",
+            "Later rule.",
+        ],
     );
 
     // Each of these shows once, as a line of the diff.

@@ -260,6 +260,35 @@ function scriptPeer(project, reply) {
 }
 
 trial(
+  "a warning shows its lines, its suggestion and what the checker made of it",
+  async (project) => {
+    const warning = { path: "tide.rs", line: 2, end_line: 3, severity: "warning", message: "The gauge reads 4." };
+    const findings = [{ ...warning, suggestion: "    let base = gauge();" }];
+    const checks = [{ id: 1, result: "confirmed", blocks: true, evidence: "No caller corrects it." }];
+    const [verdict, check] = [{ findings, summary: "Nearly.", verdict: "approved" }, { checks }].map((answer) =>
+      JSON.stringify(JSON.stringify(answer)),
+    );
+    const script = `console.log(require("fs").readFileSync(0, "utf8").includes('{"checks"') ? ${check} : ${verdict})`;
+    const model = { kind: "command", command: [process.execPath, "-e", script] };
+    project.write({ "../.config/gdd/config.json": JSON.stringify({ peers: { model } }) });
+    await project.serve("--reviewer", "model");
+    const id = await project.propose(RAISED);
+    assert.equal((await verdictFor(project, id)).status, "changes_requested");
+    const page = await project.open(id);
+    const card = page.locator(".line-notes .note");
+    for (const text of [
+      "lines 2 to 3",
+      "confirmed",
+      "let base = gauge();",
+      "Checked by model: No caller corrects it.",
+    ]) {
+      await sees(card, text);
+    }
+  },
+  { serve: false },
+);
+
+trial(
   "files that a model's approval skipped are named, and a person can cover them",
   async (project) => {
     scriptPeer(project, JSON.stringify({ verdict: "approved", summary: "Sound.", findings: [] }));

@@ -79,7 +79,8 @@ impl Project {
             None => self.disk_tree().entry(path).ok().flatten(),
         };
         let Some(blob) = blob else { return Ok(None) };
-        if git.map_or(Ok(false), |git| git.tracks(&[path.to_owned()]))? {
+        // A file that git ignores is the user's own. Any other is part of some later change.
+        if !git.map_or(Ok(true), |git| git.ignores(path))? {
             return Ok(None);
         }
         match blob.mode {

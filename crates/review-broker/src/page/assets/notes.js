@@ -62,7 +62,7 @@ export function findingCard(reviewing, finding, place) {
     severityBadge(finding.severity),
     who(finding.author, finding.origin),
     place,
-    finding.end_line && badge(`lines ${finding.line} to ${finding.end_line}`),
+    finding.end_line !== undefined && badge(`lines ${finding.line} to ${finding.end_line}`),
     check && badge(check.result, check.result === "confirmed" && check.blocks ? "bad" : "outline"),
     round !== reviewing.seen.round && badge(`round ${round}`),
     !finding.verified &&
@@ -78,8 +78,13 @@ export function findingCard(reviewing, finding, place) {
   const text = markdown(reviewing.history.markdown[`finding:${finding.id}`] ?? []);
   const replacement =
     suggestion !== undefined &&
-    h("div", "text", suggestion ? ["Suggested in its place:", codeBlock(suggestion, finding.path ?? "")] : "Suggested: delete it.");
-  const checked = check && h("footer", "", `Checked by ${plain(check.checker)}`, check.evidence && [": ", ...prose(check.evidence)]);
+    h(
+      "div",
+      "text",
+      suggestion ? ["Suggested in its place:", codeBlock(suggestion, finding.path ?? "")] : "Suggested: delete it.",
+    );
+  const checked =
+    check && h("footer", "", `Checked by ${plain(check.checker)}`, check.evidence && [": ", ...prose(check.evidence)]);
   const kind = `note card ${dismissal ? "dismissed" : ""}`;
   return h("article", kind, header, text, replacement, checked, outcome, footer);
 }
