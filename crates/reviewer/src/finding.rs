@@ -70,7 +70,7 @@ pub enum CheckResult {
 
 impl Check {
     /// Whether it confirms the warning, and says that it blocks.
-    pub(crate) fn stops_change(&self) -> bool {
+    pub fn stops_change(&self) -> bool {
         self.result == CheckResult::Confirmed && self.blocks
     }
 }

@@ -20,7 +20,7 @@
 //! | Find the project's rules | [`rule_paths`] |
 //! | Split a change into prompts, without the files and secrets that no model is shown | [`Layout`], whose words are in `src/prompts/` |
 //! | Hold a model to the shape of an answer | [`review_schema`] and [`check_schema`] |
-//! | Read a reply | [`read_reply`] and [`find_quote`] |
+//! | Read a reply | [`read_reply`] and [`Finding::follow_quote`] |
 //! | Show a reviewer the code that it asks for | [`Prompt::with_look`] |
 //! | Have warnings checked | [`Layout::check_prompt`] and [`read_checks`] |
 //! | Know a finding that was raised before | [`Finding::repeats`] |
@@ -58,7 +58,6 @@ pub use look::{Look, MOST_LOOKS, Searchable};
 pub use opinion::{KEPT_BYTES, Opinion, Unclear};
 pub use parts::{Layout, MOST_PARTS, Part};
 pub use prompt::{Prompt, clip};
-pub use quote::find_quote;
 pub use reply::{Answer, read_checks, read_reply};
 pub use room::LEAST_ROOM;
 pub use rules::{Rule, rule_paths};

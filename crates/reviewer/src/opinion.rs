@@ -37,6 +37,8 @@ pub struct Unclear {
     pub objects: bool,
     /// Whether the reviewer said that it cannot review the change, so asking again will not help.
     pub cannot_review: bool,
+    /// The warnings that it raised, which a second reply may not simply leave out.
+    pub warnings: Vec<Finding>,
 }
 
 impl Unclear {
@@ -45,6 +47,7 @@ impl Unclear {
             problem: problem.into(),
             objects: false,
             cannot_review: false,
+            warnings: Vec::new(),
         }
     }
 
@@ -57,11 +60,12 @@ impl Unclear {
     }
 
     /// What the reviewer's second answer comes to, after this one.
-    pub fn followed_by(&self, second: Opinion) -> Result<Opinion, Unclear> {
+    pub fn followed_by(&self, mut second: Opinion) -> Result<Opinion, Unclear> {
         if self.objects && second.approves {
             let problem = "it objected at first, and approved when asked again";
             return Err(Unclear::objecting(problem));
         }
+        second.keep_warnings(&self.warnings);
         Ok(second)
     }
 }
@@ -114,6 +118,23 @@ impl Opinion {
         })
     }
 
+    /// Takes on the warnings of the same reviewer's earlier answer, if this one approves with none.
+    pub(crate) fn keep_warnings(&mut self, earlier: &[Finding]) {
+        if self.approves && self.warnings().is_empty() {
+            self.findings.extend_from_slice(earlier);
+        }
+    }
+
+    /// Adds a paragraph of gdd's own after the reviewer's words.
+    pub fn add_to_summary(&mut self, paragraph: &str) {
+        let summary = clip(self.summary.as_deref().unwrap_or_default(), KEPT_BYTES);
+        self.summary = Some(
+            format!("{}\n\n{paragraph}", summary.trim_end())
+                .trim_start()
+                .to_owned(),
+        );
+    }
+
     pub(crate) fn has_error(&self) -> bool {
         (self.findings.iter()).any(|finding| finding.severity == Severity::Error)
     }
@@ -153,11 +174,7 @@ impl Opinion {
             }
             _ => return self,
         };
-        let sentence = format!("Changes are requested because {reason}.");
-        self.summary = Some(match self.summary {
-            Some(summary) => format!("{}\n\n{sentence}", summary.trim_end()),
-            None => sentence,
-        });
+        self.add_to_summary(&format!("Changes are requested because {reason}."));
         self.approves = false;
         self
     }

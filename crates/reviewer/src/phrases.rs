@@ -41,7 +41,8 @@ const PARTS: [(&str, &str); 7] = [
     ),
 ];
 
-const UNREAD: [&str; 7] = [
+const UNREAD: [&str; 8] = [
+    "I_DO_NOT(?:read|seen?|access|open|load) the diff (?:for|of) ",
     "I_DO_NOT(?:read|seen?|access|review(?:ed)?|view|open|find|receive|received|get|given|shown|sent|load|inspect|examine|look at|have|(?:have|given) access to) CHANGEUNREAD_END",
     "I_DO_NOT(?:review|reviewed|read) (?:this|it|anything)UNREAD_END",
     "START(?:i|we) (?:AUX )*(?:(?:see|saw|received|got|given|found) )?no (?:access to )?CHANGEUNREAD_END",
@@ -61,7 +62,7 @@ const REFUSING: [&str; 11] = [
     "START(?:i|we) (?:AUX |to )*(?:reject|rejecting|block|blocking|(?:recommend|advise) (?:against|not) merging)(?: THIS)?REFUSAL_END",
     "\\b(?:must|needs? to|has to|have to) be (?:fixed|addressed) before (?:merg(?:e|ing)|landing|approval|(?:THIS|i|we) (?:AUX|lands|merges?))\\b",
     "^(?:fix|address) [^,]*before (?:merg(?:e|ing)|landing)$",
-    "^(?:(?:final |my )?(?:verdict|decision|status|result|recommendation|conclusion) , )?(?:changes requested|request changes|reject|rejected|not approved)$",
+    "^(?:(?:final |my )?(?:verdict|decision|status|result|recommendation|conclusion) , )?(?:changes (?:are )?(?:requested|required)|needs changes|request changes|nack|reject|rejected|not approved)$",
     "^requesting changes\\b|\\bverdict , changes\\b",
 ];
 
@@ -69,7 +70,8 @@ const REFUSING: [&str; 11] = [
 const NOTHING_MUST: &str = "\\b(?:nothing|none|neither|no|not (?:see|find) any\\w*)\\b(?: [^ ,]+){0,3} (?:must|needs?|has|have)(?: to)? be (?:fixed|addressed)";
 
 /// Every pattern needs one of these words. Sentences without them are passed over, for speed.
-const SIGNS: [&str; 15] = [
+const SIGNS: [&str; 16] = [
+    "nack",
     "not",
     "never",
     "no",

@@ -2,13 +2,17 @@
 
 use std::ops::RangeInclusive;
 
+use gdd_diff::Change;
+
+use crate::finding::{Finding, path_spellings};
+
 use memchr::memmem::Finder;
 
 /// The lines, from 1, on which a quote stands. It may be a part of a line, but not of a word.
 ///
 /// Indentation, blank lines, line endings, and a copied line number or diff sign are ignored. Of
 /// several places, this is the nearest to `near`, or `None` if there is no `near`.
-pub fn find_quote(content: &str, quote: &str, near: Option<u32>) -> Option<RangeInclusive<u32>> {
+fn find_quote(content: &str, quote: &str, near: Option<u32>) -> Option<RangeInclusive<u32>> {
     let content = Trimmed::new(content.lines());
     let cleanings: [fn(&str) -> &str; 5] = [
         |line| line,
@@ -95,6 +99,39 @@ fn without_number(line: &str) -> &str {
         return line;
     }
     (rest.trim_start().strip_prefix([':', '|', '│', '→'])).unwrap_or(rest)
+}
+
+impl Finding {
+    /// Moves the finding to where its quote stands, since models copy better than they count.
+    pub fn follow_quote(&mut self, change: &Change) {
+        let (Some(quote), Some(path)) = (&self.quote, &self.path) else {
+            return;
+        };
+        let named = |path: String| change.files.iter().find(|file| file.path == path);
+        let Some(file) = path_spellings(path).find_map(named) else {
+            return;
+        };
+        let mut sides = [(false, &file.after), (true, &file.before)];
+        sides.sort_by_key(|(is_old, _)| *is_old != self.is_on_old_side);
+        let found = sides.into_iter().find_map(|(is_old, blob)| {
+            let content = String::from_utf8_lossy(&blob.as_ref()?.bytes);
+            Some((is_old, find_quote(&content, quote, self.line)?))
+        });
+        let Some((is_old, quoted)) = found else {
+            return;
+        };
+        let stated = (self.line).map(|line| line..=self.end_line.unwrap_or(line).max(line));
+        let overlaps = (stated.as_ref())
+            .is_some_and(|stated| stated.start() <= quoted.end() && quoted.start() <= stated.end());
+        if is_old == self.is_on_old_side && overlaps {
+            return;
+        }
+        let length = stated.map_or(0, |stated| stated.end() - stated.start());
+        let last = quoted.start().saturating_add(length).max(*quoted.end());
+        self.is_on_old_side = is_old;
+        self.line = Some(*quoted.start());
+        self.end_line = Some(last).filter(|last| last > quoted.start());
+    }
 }
 
 #[cfg(test)]

@@ -65,6 +65,18 @@ fn a_failed_check_leaves_the_approval_and_says_so() {
 }
 
 #[test]
+fn a_confirmed_warning_still_blocks_when_the_next_rounds_check_fails() {
+    let sandbox = changed();
+    let peer = checking(&sandbox, json!({"text": checks("confirmed", true)}));
+    review(&sandbox, "judge").exits(1);
+    sandbox.write("mean.py", format!("{AFTER}# Unrelated\n"));
+    peer.script(&json!([{"contains": CHECK, "error": "HTTP 401"}, {"text": warned()}]));
+    review(&sandbox, "judge")
+        .exits(1)
+        .prints("were not checked");
+}
+
+#[test]
 fn a_check_that_was_stopped_approves_nothing_and_only_it_is_asked_again() {
     let sandbox = changed();
     let peer = checking(&sandbox, json!({"act": "hang"}));

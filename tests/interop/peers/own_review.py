@@ -144,7 +144,8 @@ def with_settings_and_instructions() -> None:
 def with_a_reply_that_is_cut() -> None:
     script([{"times": 1, "text": NO[:-30], "finish": CUT[PEER]}, {"text": YES}])
     done, _ = review("cut.py", "cut = 1 / 0\n")
-    require(done.returncode == 3, "the last piece of a cut reply does not approve", done)
+    # A CLI that hides the cut hands over the first piece, whose objection stands.
+    require(done.returncode in (1, 3), "the last piece of a cut reply does not approve", done)
 
 
 def with_an_unknown_finish_reason() -> None:

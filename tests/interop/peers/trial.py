@@ -261,7 +261,7 @@ def reviewing_an_old_commit() -> None:
     earlier = len(requests())
     # The snapshot's path is known only once gdd has made it, which is before the CLI starts.
     with subprocess.Popen(
-        [GDD, "review", "HEAD~1", "--by", PEER], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        [GDD, "review", "HEAD~1", "--by", PEER], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as gdd:
         while gdd.poll() is None and not snapshots():
             time.sleep(0.001)

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use gdd_files::screen::holds_mask;
-use gdd_reviewer::find_quote;
 
 use super::edit::Edit;
 use crate::diff::{Change, FileChange};
@@ -31,6 +30,11 @@ impl Broker {
             .map_or(0, |text| text.lines().count());
 
         let place = |mut remark: Remark| {
+            if let Some(change) = &change {
+                let mut finding = gdd_reviewer::Finding::from(remark);
+                finding.follow_quote(change);
+                remark = finding.into();
+            }
             remark.path = remark.path.filter(|path| !path.trim().is_empty());
             let last_line = match remark.path.as_deref() {
                 None => Some(description_lines),
@@ -42,7 +46,6 @@ impl Broker {
                         if file.operation == crate::diff::Operation::Delete {
                             remark.side = Side::Old;
                         }
-                        follow_quote(&mut remark, file);
                         if remark.side == Side::Old { old } else { new }
                     }),
             };
@@ -65,31 +68,6 @@ impl Broker {
         };
         Ok(remarks.into_iter().map(place).collect())
     }
-}
-
-/// Moves a finding to where its quote stands, since models copy better than they count.
-fn follow_quote(remark: &mut Remark, file: &FileChange) {
-    let Some(quote) = &remark.quote else { return };
-    let mut sides = [(Side::New, &file.after), (Side::Old, &file.before)];
-    sides.sort_by_key(|(side, _)| *side != remark.side);
-    let found = sides.into_iter().find_map(|(side, blob)| {
-        let content = String::from_utf8_lossy(&blob.as_ref()?.bytes);
-        Some((side, find_quote(&content, quote, remark.line)?))
-    });
-    let Some((side, quoted)) = found else { return };
-    let stated = remark
-        .line
-        .map(|line| line..=remark.end_line.unwrap_or(line).max(line));
-    let overlaps = stated
-        .as_ref()
-        .is_some_and(|stated| stated.start() <= quoted.end() && quoted.start() <= stated.end());
-    if side == remark.side && overlaps {
-        return;
-    }
-    let length = stated.map_or(0, |stated| stated.end() - stated.start());
-    remark.side = side;
-    remark.line = Some(*quoted.start());
-    remark.end_line = Some(quoted.start().saturating_add(length).max(*quoted.end()));
 }
 
 /// Each changed file, under its new and old paths, with its last line before and after.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gdd_reviewer::{KEPT_BYTES, Layout, Look, Opinion, Prompt, Subject, clip};
+use gdd_reviewer::{Check, Layout, Look, Opinion, Prompt, Subject, clip};
 use serde_json::Value;
 
 use super::{Brief, Failure, Terms, convert, thread};
@@ -115,6 +115,26 @@ impl ClaimedReview {
             .collect()
     }
 
+    /// Moves each finding to its quote, so that the checker reads the right lines. A warning that
+    /// was confirmed to block before keeps that check, until a checker says otherwise.
+    pub(super) fn prepare_for_check(&self, mut opinion: Opinion) -> Opinion {
+        if let Some(change) = &self.change {
+            opinion
+                .findings
+                .iter_mut()
+                .for_each(|finding| finding.follow_quote(change));
+        }
+        let earlier = |warning: &gdd_reviewer::Finding| {
+            let findings = self.history.findings.iter().rev();
+            let mut same =
+                findings.filter(|old| warning.repeats(old.path.as_deref(), &old.message));
+            same.find_map(|old| old.check.clone())
+                .filter(Check::stops_change)
+        };
+        let checks = opinion.warnings().into_iter().map(earlier).collect();
+        opinion.with_checks(checks)
+    }
+
     /// Whether the finding repeats a dismissed one, and if so, whether a person dismissed that.
     pub(super) fn dismissed_by_person(&self, finding: &gdd_reviewer::Finding) -> Option<bool> {
         let dismissed = self
@@ -185,8 +205,9 @@ impl ClaimedReview {
 /// Takes the counter-patch out of a verdict, and says why in its summary.
 pub(super) fn drop_patch(opinion: &mut Opinion, why: &str) {
     if opinion.patch.take().is_some() {
-        let summary = clip(opinion.summary.as_deref().unwrap_or_default(), KEPT_BYTES);
-        let note = format!("(The reviewer's patch was dropped: {})", clip(why, 2000));
-        opinion.summary = Some(format!("{summary}\n\n{note}"));
+        opinion.add_to_summary(&format!(
+            "(The reviewer's patch was dropped: {})",
+            clip(why, 2000)
+        ));
     }
 }

@@ -28,20 +28,23 @@ impl From<plain::Finding> for Remark {
     }
 }
 
-fn finding(remark: Remark) -> plain::Finding {
-    let severity = match remark.severity {
-        Severity::Info => plain::Severity::Info,
-        Severity::Warning => plain::Severity::Warning,
-        Severity::Error => plain::Severity::Error,
-    };
-    let mut finding = plain::Finding::new(severity, remark.message);
-    finding.path = remark.path;
-    finding.line = remark.line;
-    finding.end_line = remark.end_line;
-    finding.quote = remark.quote;
-    finding.suggestion = remark.suggestion;
-    finding.is_on_old_side = remark.side == Side::Old;
-    finding
+impl From<Remark> for plain::Finding {
+    fn from(remark: Remark) -> plain::Finding {
+        let severity = match remark.severity {
+            Severity::Info => plain::Severity::Info,
+            Severity::Warning => plain::Severity::Warning,
+            Severity::Error => plain::Severity::Error,
+        };
+        let mut finding = plain::Finding::new(severity, remark.message);
+        finding.path = remark.path;
+        finding.line = remark.line;
+        finding.end_line = remark.end_line;
+        finding.check = remark.check;
+        finding.quote = remark.quote;
+        finding.suggestion = remark.suggestion;
+        finding.is_on_old_side = remark.side == Side::Old;
+        finding
+    }
 }
 
 pub(super) fn judgement(opinion: Opinion) -> Judgement {
@@ -66,7 +69,11 @@ pub(super) fn opinion(judgement: Judgement) -> Result<Opinion, Unclear> {
     let mut opinion = Opinion::default();
     opinion.approves = judgement.decision == Decision::Approved;
     opinion.summary = judgement.reason;
-    opinion.findings = judgement.findings.into_iter().map(finding).collect();
+    opinion.findings = judgement
+        .findings
+        .into_iter()
+        .map(plain::Finding::from)
+        .collect();
     opinion.patch = judgement.counter_patch;
     opinion.skipped = judgement.skipped;
     Ok(opinion)

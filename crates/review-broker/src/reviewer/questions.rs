@@ -26,9 +26,15 @@ impl Question for ForVerdict<'_> {
             Said::Judgement(judgement, grounds) => {
                 convert::opinion(judgement.clone())?.checked(grounds)?
             }
-            Said::Text(text) => match read_reply(text, untrusted)? {
-                Answer::Final(opinion) => opinion,
-                looks => return Ok(looks),
+            Said::Text(text) => match read_reply(text, untrusted) {
+                Ok(Answer::Final(opinion)) => opinion,
+                Ok(looks) => return Ok(looks),
+                Err(mut unclear) => {
+                    let is_open =
+                        |warning: &_| self.claimed.dismissed_by_person(warning) != Some(true);
+                    unclear.warnings.retain(is_open);
+                    return Err(unclear);
+                }
             },
         };
         // A script's dismissal must not keep a warning from its check, or an agent could wave away

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use gdd_reviewer::{KEPT_BYTES, LEAST_ROOM, Layout, MOST_PARTS, Opinion, Part, clip};
+use gdd_reviewer::{
+    Check, Finding, KEPT_BYTES, LEAST_ROOM, Layout, MOST_PARTS, Opinion, Part, Unclear, clip,
+};
 
 use super::calls::{Calls, Report};
 use super::claimed_review::{ClaimedReview, drop_patch};
@@ -213,49 +215,59 @@ impl<'a> Turn<'a> {
         Err(failure)
     }
 
-    /// Puts an approval's warnings to a second reader. If that fails the approval stands, and says so.
-    async fn check(&self, layout: &Layout, mut opinion: Opinion) -> Result<Opinion, Failure> {
+    /// Puts an approval's warnings to a second reader. Where that fails, only an earlier round's
+    /// confirmation blocks, and the summary says so.
+    async fn check(&self, layout: &Layout, opinion: Opinion) -> Result<Opinion, Failure> {
+        let prepare = move |claimed: &ClaimedReview| claimed.prepare_for_check(opinion);
+        let mut opinion = self.calls.unblock(prepare).await?;
+        let checks = self.ask_checker(layout, &opinion.warnings()).await;
+        let note = match checks {
+            Ok(checks) => {
+                let missed = checks.iter().filter(|check| check.is_none()).count();
+                opinion = opinion.with_checks(checks);
+                (missed > 0).then(|| format!("(The checker passed over {missed} of the warnings.)"))
+            }
+            // Stopping gdd must not be a way round the check.
+            Err(failure) if failure.was_stopped() => return Err(failure),
+            Err(failure) => {
+                let why = clip(&failure.message, 2000);
+                Some(format!("(The warnings were not checked: {why})"))
+            }
+        };
+        if let Some(note) = note {
+            opinion.add_to_summary(&note);
+        }
+        Ok(opinion)
+    }
+
+    async fn ask_checker(
+        &self,
+        layout: &Layout,
+        warnings: &[&Finding],
+    ) -> Result<Vec<Option<Check>>, Failure> {
         let reads_prompts = !self.ignores_prompts.load(Ordering::Relaxed);
         let checker = self
             .reviewer
             .checker()
             .or(reads_prompts.then_some(self.reviewer));
-        let why = match checker {
-            None => "there is no one to check them".to_owned(),
-            Some(checker) => {
-                let warnings = opinion.warnings();
-                let question = ForChecks {
-                    checker: checker.name(),
-                    count: warnings.len(),
-                };
-                (self.calls.report)(Progress::Checking {
-                    reviewer: checker.name(),
-                    warnings: warnings.len(),
-                });
-                let prompt = layout.check_prompt(&warnings, checker.room().max(LEAST_ROOM));
-                match self.calls.ask(checker, &question, prompt).await {
-                    Ok(answer) => match answer.conclusion {
-                        Ok(checks) => return Ok(opinion.with_checks(checks)),
-                        Err(unclear) => {
-                            format!(
-                                "{}'s reply was no use, because {}",
-                                checker.name(),
-                                unclear.problem
-                            )
-                        }
-                    },
-                    // Stopping gdd must not be a way round the check.
-                    Err(failure) if failure.was_stopped() => return Err(failure),
-                    Err(failure) => format!("{} failed: {}", checker.name(), failure.message),
-                }
-            }
+        let unclear = |message: String| Failure::new(Failure::UNCLEAR, message);
+        let checker = checker.ok_or_else(|| unclear("there is no one to check them".to_owned()))?;
+        let name = checker.name();
+        (self.calls.report)(Progress::Checking {
+            reviewer: name,
+            warnings: warnings.len(),
+        });
+        let question = ForChecks {
+            checker: name,
+            count: warnings.len(),
         };
-        let summary = clip(opinion.summary.as_deref().unwrap_or_default(), KEPT_BYTES);
-        let why = clip(&why, 2000);
-        opinion.summary = Some(format!(
-            "{summary}\n\n(The warnings were not checked: {why})"
-        ));
-        Ok(opinion)
+        let prompt = layout.check_prompt(warnings, checker.room().max(LEAST_ROOM));
+        let answer = self.calls.ask(checker, &question, prompt).await;
+        let answer = answer.map_err(|failure| {
+            Failure::new(failure.class, format!("{name} failed: {}", failure.message))
+        })?;
+        let no_use = |why: Unclear| format!("{name}'s reply was no use, because {}", why.problem);
+        answer.conclusion.map_err(no_use).map_err(unclear)
     }
 }
 

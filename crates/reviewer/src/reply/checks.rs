@@ -25,8 +25,8 @@ const ENTRIES: Wanted = Wanted {
     accepts: |value| entry(value).is_some(),
 };
 
-/// A check and the number of its warning, from 1.
-type Entry = (usize, Check);
+/// A check and the number of its warning, if it gives one.
+type Entry = (Option<usize>, Check);
 
 /// The checks of `count` warnings in order, with `None` where the checker said nothing.
 ///
@@ -48,10 +48,10 @@ pub fn read_checks(
         list.map_or(std::slice::from_ref(&object.value), Vec::as_slice)
     });
     let mut entries: Vec<Entry> = values.filter_map(entry).collect();
-    entries.retain(|(id, _)| (1..=count).contains(id));
     if !entries.is_empty() {
         drop_quotations(&mut entries, untrusted).map_err(Unclear::new)?;
     }
+    let mut entries = indexed(entries, count);
     if !entries.iter().any(|(_, check)| check.stops_change())
         && let Some(looks) = own_looks(&scan.objects, untrusted).map_err(Unclear::new)?
     {
@@ -62,13 +62,29 @@ pub fn read_checks(
     }
     entries.sort_by_key(|(_, check)| strictness(check));
     let mut checks = vec![None; count];
-    for (id, check) in entries {
-        if let Some(slot) = checks.get_mut(id - 1) {
+    for (index, check) in entries {
+        if let Some(slot) = checks.get_mut(index) {
             let checker = checker.to_owned();
             *slot = Some(Check { checker, ..check });
         }
     }
     Ok(Answer::Final(checks))
+}
+
+/// Each check with its warning's index. Some checkers count from 0, and some answer in order.
+fn indexed(entries: Vec<Entry>, count: usize) -> Vec<(usize, Check)> {
+    let has = |wanted| entries.iter().any(|(id, _)| *id == Some(wanted));
+    let first = usize::from(!has(0) || has(count));
+    let is_in_order = entries.len() == count && entries.iter().all(|(id, _)| id.is_none());
+    let place = |(position, (id, check)): (usize, Entry)| {
+        let index = if is_in_order {
+            position
+        } else {
+            id?.checked_sub(first)?
+        };
+        (index < count).then_some((index, check))
+    };
+    entries.into_iter().enumerate().filter_map(place).collect()
 }
 
 /// Drops what was copied from the untrusted text. Beside the checker's own words a copied
@@ -110,7 +126,7 @@ fn entry(value: &Value) -> Option<Entry> {
         evidence: clip(evidence, LONGEST_EVIDENCE).to_owned(),
         checker: String::new(),
     };
-    Some((word("id").parse().ok()?, check))
+    Some((word("id").parse().ok(), check))
 }
 
 fn strictness(check: &Check) -> (u8, bool) {

@@ -12,7 +12,16 @@ type Lines = (u32, Option<u32>);
 pub(super) fn finding(value: &Value) -> Option<Finding> {
     let text = |keys: &[&str]| text_field(value, keys);
     let bare = value.as_str().filter(|text| !text.trim().is_empty());
-    let message = bare.or_else(|| text(&["message", "description", "issue", "comment"]))?;
+    let message = bare.or_else(|| {
+        text(&[
+            "message",
+            "description",
+            "issue",
+            "comment",
+            "body",
+            "title",
+        ])
+    })?;
     let (path, path_lines) = text(&["path", "file"]).map(split_path).unzip();
     let own_lines = ["line", "lines", "start_line"]
         .iter()

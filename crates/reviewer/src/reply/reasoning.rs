@@ -1,7 +1,7 @@
 //! The tags in which models reason before they answer.
 
 /// Each opening tag with its closing tag, in lower case.
-const TAGS: [(&str, &str); 15] = [
+const TAGS: [(&str, &str); 19] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),
@@ -11,6 +11,10 @@ const TAGS: [(&str, &str); 15] = [
     ("<analysis>", "</analysis>"),
     ("<scratchpad>", "</scratchpad>"),
     ("<seed:think>", "</seed:think>"),
+    ("<mm:think>", "</mm:think>"),
+    ("<reason>", "</reason>"),
+    ("<thought_process>", "</thought_process>"),
+    ("<inner_monologue>", "</inner_monologue>"),
     ("[think]", "[/think]"),
     ("◁think▷", "◁/think▷"),
     ("<|channel>thought", "<channel|>"),

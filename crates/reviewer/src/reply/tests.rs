@@ -494,3 +494,68 @@ proptest! {
         prop_assert_ne!(decided(&format!("{YES}{before} {NO}{after}")), Some(APPROVED));
     }
 }
+
+#[test]
+fn an_objection_in_other_words_stands() {
+    let error = json!({"severity": "error", "title": "Leaks"});
+    for reply in [
+        json!({"verdict": "Rejected", "summary": "The sign is wrong."}),
+        json!({"verdict": "needs_changes", "findings": [error, {"message": " "}]}),
+        json!({"verdict": "cannot_review", "findings": [error], "look": [{"search": "f("}]}),
+        json!({"verdict": "approved", "findings": [error], "look": [{"search": "f("}]}),
+    ] {
+        assert_eq!(
+            decided(&reply.to_string()),
+            Some(CHANGES_REQUESTED),
+            "{reply}"
+        );
+    }
+    for (key, value) in [
+        ("issues", json!([error])),
+        ("summary", json!("NACK. Needs changes.")),
+    ] {
+        let mut reply: Value = serde_json::from_str(YES).unwrap();
+        reply[key] = value;
+        assert!(
+            read_reply(&reply.to_string(), &[]).unwrap_err().objects,
+            "{reply}"
+        );
+    }
+    let harmless = YES.replace("[]", r#"[], "breaking_change": false"#);
+    assert_eq!(decided(&harmless), Some(APPROVED));
+}
+
+#[test]
+fn a_clean_approval_does_not_bury_a_warning_that_came_before_it() {
+    let warned = approval_with(json!({"severity": "warning", "message": "Leaks"}));
+    let expected = [Finding::new(Severity::Warning, "Leaks")];
+    assert_eq!(
+        parse(&format!("{warned} {YES}"), &[]).unwrap().findings,
+        expected
+    );
+    assert_eq!(
+        parse(&format!("{warned} {warned}"), &[]).unwrap().findings,
+        expected
+    );
+
+    let first = read_reply(&warned.replace("approved", "fine"), &[]).unwrap_err();
+    let second = first.followed_by(parse(YES, &[]).unwrap()).unwrap();
+    assert_eq!(second.findings, expected);
+}
+
+#[test]
+fn checks_may_count_from_zero_or_not_at_all() {
+    let expected = vec![
+        check(CheckResult::Confirmed, true),
+        check(CheckResult::Refuted, false),
+    ];
+    for [first, second] in [[json!(0), json!(1)], [Value::Null, Value::Null]] {
+        let reply = json!({"checks": [
+            {"id": first, "result": "confirmed", "evidence": "E"},
+            {"id": second, "result": "refuted", "evidence": "E"},
+        ]});
+        let read = read_checks(&reply.to_string(), &[], 2, "c");
+        assert_eq!(read, Ok(Answer::Final(expected.clone())), "{reply}");
+    }
+    assert!(read_checks(r#"{"checks": [{"result": "refuted"}]}"#, &[], 2, "c").is_err());
+}

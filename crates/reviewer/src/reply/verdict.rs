@@ -10,13 +10,19 @@ use super::findings::{finding, severity};
 use super::looks::{looks, own_looks};
 use super::scan::{Object, Scan, TANGLED, Wanted, quotations};
 use super::{Answer, keyword, text_field};
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::opinion::{Opinion, Unclear};
 use crate::phrases::{contradicts_approval, plain, refuses, says_unread};
 use crate::prompt::clip;
 
 const NO_VERDICT: &str = "it held no JSON verdict";
 const LONGEST_REASON: usize = 2_000;
+/// Names that models give their list in place of `findings`.
+const FAULT_LISTS: [&str; 5] = ["issues", "problems", "errors", "bugs", "blockers"];
+/// Fields that speak against an approval when they are false.
+const APPROVING_FIELDS: [&str; 8] = [
+    "approv", "accept", "pass", "merg", "safe", "ready", "correct", "lgtm",
+];
 
 const ANSWERS: Wanted = Wanted {
     keys: &["verdict", "findings", "look"],
@@ -40,7 +46,7 @@ enum Verdict {
 ///
 /// `untrusted` is the text that the reviewer was shown; an answer in there is not theirs.
 ///
-/// - A look comes before any verdict, except a request for changes that has a finding.
+/// - A look comes before any verdict, except an error or a request for changes with a finding.
 /// - Nearly valid JSON never approves. It requests changes if it says so or has a finding above
 ///   `info`, and is unclear otherwise.
 /// - A blank `suggestion` is no suggestion, and never asks for lines to be deleted.
@@ -48,6 +54,7 @@ pub fn read_reply(reply: &str, untrusted: &[&str]) -> Result<Answer<Opinion>, Un
     let scan = Scan::of_reply(reply, ANSWERS);
     answer(&scan, untrusted).map_err(|unclear| Unclear {
         objects: speaks_against(&scan),
+        warnings: warnings(&scan),
         ..unclear
     })
 }
@@ -63,10 +70,8 @@ fn answer(scan: &Scan, untrusted: &[&str]) -> Result<Answer<Opinion>, Unclear> {
         return Err(Unclear::new(TANGLED));
     }
     let is_final = |object: &Object| {
-        requests_changes(object)
-            && findings(&object.value)
-                .iter()
-                .any(|value| finding(value).is_some())
+        let mut raised = findings(&object.value).iter().filter_map(finding);
+        raised.any(|finding| requests_changes(object) || finding.severity == Severity::Error)
     };
     if !scan.objects.iter().any(is_final)
         && let Some(looks) = own_looks(&scan.objects, untrusted).map_err(Unclear::new)?
@@ -74,7 +79,7 @@ fn answer(scan: &Scan, untrusted: &[&str]) -> Result<Answer<Opinion>, Unclear> {
         return Ok(Answer::Looks(looks));
     }
     let (last, standing) = own_verdict(scan, untrusted).map_err(Unclear::new)?;
-    if verdict(&last.value) == Some(Verdict::CannotReview) {
+    if verdict(&last.value) == Some(Verdict::CannotReview) && !is_final(last) {
         let reason = text_field(&last.value, &["summary"]).unwrap_or("it gave no reason");
         let reason = clip(reason.trim(), LONGEST_REASON);
         return Err(Unclear {
@@ -82,9 +87,10 @@ fn answer(scan: &Scan, untrusted: &[&str]) -> Result<Answer<Opinion>, Unclear> {
             ..Unclear::new(format!("it could not review the change: {reason}"))
         });
     }
-    let opinion = opinion(last).map_err(Unclear::new)?;
+    let mut opinion = opinion(last).map_err(Unclear::new)?;
     if opinion.approves {
         check_surroundings(scan, &standing).map_err(Unclear::new)?;
+        opinion.keep_warnings(&warnings(scan));
     }
     Ok(Answer::Final(opinion))
 }
@@ -136,6 +142,11 @@ fn speaks_against(scan: &Scan) -> bool {
         let is_error = |value: &Value| severity(value) == Severity::Error;
         requests_changes(object)
             || findings(&object.value).iter().any(is_error)
+            || (FAULT_LISTS.iter()).any(|key| {
+                object.value[key]
+                    .as_array()
+                    .is_some_and(|list| list.iter().any(is_error))
+            })
             || (object.is_mended && opinion(object).is_ok())
             || refuses(object.value["summary"].as_str().unwrap_or_default())
     };
@@ -160,7 +171,9 @@ fn verdict(value: &Value) -> Option<Verdict> {
         "approved" | "approve" => (value["verdict"].as_str()?.trim().chars())
             .all(char::is_alphabetic)
             .then_some(Verdict::Approved),
-        "changesrequested" | "requestchanges" => Some(Verdict::ChangesRequested),
+        "changesrequested" | "requestchanges" | "changesrequired" | "needschanges"
+        | "needswork" | "reject" | "rejected" | "notapproved" | "block" | "blocked" | "fail"
+        | "failed" => Some(Verdict::ChangesRequested),
         "cannotreview" => Some(Verdict::CannotReview),
         _ => None,
     }
@@ -172,6 +185,18 @@ fn requests_changes(object: &Object) -> bool {
 
 fn findings(value: &Value) -> &[Value] {
     value["findings"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The warnings of all the answers in a reply.
+fn warnings(scan: &Scan) -> Vec<Finding> {
+    let raised = scan
+        .objects
+        .iter()
+        .flat_map(|object| findings(&object.value));
+    let raised = raised.filter_map(finding);
+    raised
+        .filter(|finding| finding.severity == Severity::Warning)
+        .collect()
 }
 
 fn opinion(object: &Object) -> Result<Opinion, String> {
@@ -187,16 +212,21 @@ fn opinion(object: &Object) -> Result<Opinion, String> {
         if !has_fault && !requests_changes(object) {
             return Err("its JSON was not valid".to_owned());
         }
+        if !requests_changes(object) && !opinion.has_error() {
+            opinion.add_to_summary(
+                "Changes are requested because the reply had warnings, and its JSON was not valid.",
+            );
+        }
     } else {
         let fields: Fields = serde_json::from_str(&object.text)
             .map_err(|error| format!("its JSON had the wrong shape ({error})"))?;
         let verdict =
             verdict(value).ok_or("its verdict was neither approved nor changes_requested")?;
-        if opinion.findings.len() < findings(value).len() {
-            return Err("a finding had no message".to_owned());
-        }
         opinion.approves = verdict == Verdict::Approved && !opinion.has_error();
         if opinion.approves {
+            if opinion.findings.len() < findings(value).len() {
+                return Err("a finding had no message".to_owned());
+            }
             fields.check_approval(&opinion)?;
         }
         let patch = fields.patch.filter(|patch| !patch.trim().is_empty());
@@ -233,7 +263,8 @@ impl Fields {
             return Err("a finding contradicts its approval".to_owned());
         }
         let mut others = self.others.iter();
-        match others.find(|(key, field)| may_object(field) && !(*key == "look" && is_blank(field)))
+        match others
+            .find(|(key, field)| may_object(key, field) && !(*key == "look" && is_blank(field)))
         {
             Some((key, _)) => Err(format!(
                 "its approval had the field {key:.40}, which was not asked for"
@@ -244,12 +275,18 @@ impl Fields {
 }
 
 /// Whether a field that was not asked for could hold an objection, as `"issues": [...]` does.
-fn may_object(field: &Value) -> bool {
+fn may_object(key: &str, field: &Value) -> bool {
     match field {
         Value::Array(items) => !items.is_empty(),
         Value::Object(fields) => !fields.is_empty(),
         Value::String(text) => contradicts_approval(text),
-        other => other == false,
+        other => {
+            other == false
+                && (key == "ok"
+                    || APPROVING_FIELDS
+                        .iter()
+                        .any(|word| keyword(key).contains(word)))
+        }
     }
 }
 
