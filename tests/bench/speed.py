@@ -257,7 +257,9 @@ def commands(new: Callable[[], Project], _floor: str) -> Iterator[Row]:
             project.write("src/0/0.txt", f"turn {turn}\n")
             floors.append(project.cpu_ms(git, "status") + project.cpu_ms(git, "diff", "HEAD"))
             reviews.append(project.cpu_ms(*project.gdd, "review", "--wait", "0", status=3))
-            project.json("reviews approve " + project.json("review --wait 0", status=3)["review_id"])
+            project.json(
+                "reviews approve " + project.json("review --wait 0", status=3)["review_id"]
+            )
             project.git("add", "src/0/0.txt")
             gates.append(project.cpu_ms(*project.gdd, "gate"))
             project.commit()

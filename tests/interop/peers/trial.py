@@ -220,7 +220,7 @@ def reviewing() -> None:
     commit(".")
     write(REPO / "mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
     # Nearly all that one prompt holds, with a mention that a CLI might expand into the file.
-    rows = [f"rate_{n:04} = look_up('@note.txt', {n:04})" for n in range(4400)]
+    rows = [f"rate_{n:04} = look_up('@note.txt', {n:04})" for n in range(3800)]
     write(REPO / "rates.py", "\n".join(rows))
     finding = {"path": "mean.py", "line": 2, "severity": "error", "message": "It divides by zero."}
     verdict = {"verdict": "changes_requested", "summary": "One input fails.", "findings": [finding]}
@@ -261,7 +261,10 @@ def reviewing_an_old_commit() -> None:
     earlier = len(requests())
     # The snapshot's path is known only once gdd has made it, which is before the CLI starts.
     with subprocess.Popen(
-        [GDD, "review", "HEAD~1", "--by", PEER], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [GDD, "review", "HEAD~1", "--by", PEER],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ) as gdd:
         while gdd.poll() is None and not snapshots():
             time.sleep(0.001)

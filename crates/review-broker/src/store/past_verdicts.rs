@@ -17,27 +17,41 @@ pub(crate) struct PastVerdict {
     pub(crate) origin: Origin,
 }
 
-const HAS_VERSION: &str = "p.diff_id IN (
-    SELECT diff_id FROM steps WHERE path = ?1 AND after IN (?2, ?3)
-    UNION ALL SELECT diff_id FROM steps WHERE path = ?1 AND after_lf IN (?2, ?3))";
+/// The two columns of `steps` that name a file's version after a change.
+const VERSION_COLUMNS: [&str; 2] = ["after", "after_lf"];
 
-/// The rulings on proposals that leave a file in this version, oldest first.
+/// The verdicts on proposals that leave a file in this version, oldest first.
 pub(crate) fn on_version(
     db: &Connection,
     path: &str,
     version: &Version,
 ) -> Result<Vec<PastVerdict>> {
-    let [exact, with_lf] = version.names();
-    rulings(db, HAS_VERSION, params![path, exact, with_lf])
+    // One query with `IN` would build temporary tables, which costs more than these lookups do.
+    let mut names = version.names().to_vec();
+    names.dedup();
+    let mut found = Vec::new();
+    for query in VERSION_COLUMNS.map(version_query) {
+        for name in &names {
+            found.extend(verdicts(db, &query, params![path, name])?);
+        }
+    }
+    found.sort_by_key(|verdict| verdict.verdict_id);
+    found.dedup_by_key(|verdict| verdict.verdict_id);
+    Ok(found)
 }
 
-/// The rulings on plans with this one's text, or on diffs with this one's text if either of the two
+fn version_query(column: &str) -> String {
+    let condition = format!("s.path = ?1 AND s.{column} = ?2 AND p.diff_id = s.diff_id");
+    query("steps s CROSS JOIN proposals p", &condition)
+}
+
+/// The verdicts on plans with this one's text, or on diffs with this one's text if either of the two
 /// is unchecked. Oldest first.
 pub(crate) fn on_text(db: &Connection, proposal: &Proposal) -> Result<Vec<PastVerdict>> {
     let Some(diff) = &proposal.diff else {
         let same_plan = "p.diff_id IS NULL AND coalesce(p.description, p.intent) = ?1";
         let text = proposal.description.as_ref().unwrap_or(&proposal.intent);
-        return rulings(db, same_plan, [text]);
+        return verdicts(db, &query("proposals p", same_plan), [text]);
     };
     let Some(file) = diff.files.first() else {
         return Ok(Vec::new());
@@ -50,26 +64,30 @@ pub(crate) fn on_text(db: &Connection, proposal: &Proposal) -> Result<Vec<PastVe
         "p.diff_id IN (SELECT d.id FROM steps s JOIN diffs d ON d.id = s.diff_id
                        WHERE s.path = ?1 {among} AND d.sha256 = ?2)"
     );
-    rulings(db, &same_diff, [&file.path, &diff.sha256])
+    verdicts(
+        db,
+        &query("proposals p", &same_diff),
+        [&file.path, &diff.sha256],
+    )
 }
 
-/// The broker's own check of a diff has no origin, and is no ruling.
-fn query(proposals: &str) -> String {
+/// The broker's own check of a diff has no origin, and is no verdict here.
+fn query(tables: &str, condition: &str) -> String {
     format!(
-        "SELECT v.id, v.review_id, ifnull(p.diff_id, 0), v.decision, v.origin FROM proposals p
+        "SELECT v.id, v.review_id, ifnull(p.diff_id, 0), v.decision, v.origin FROM {tables}
          CROSS JOIN verdicts v ON v.review_id = p.review_id AND v.proposal_id = p.id
          CROSS JOIN reviews r ON r.id = p.review_id
-         WHERE {proposals} AND v.origin NOTNULL AND (v.decision = 'changes_requested'
+         WHERE {condition} AND v.origin NOTNULL AND (v.decision = 'changes_requested'
              OR v.decision = 'approved' AND (r.approved OR r.status != 'closed'))"
     )
 }
 
-fn rulings(
+fn verdicts(
     db: &Connection,
-    proposals: &str,
+    query: &str,
     values: impl rusqlite::Params,
 ) -> Result<Vec<PastVerdict>> {
-    let mut rulings = select(db, &query(proposals), values, |row| {
+    let mut verdicts = select(db, query, values, |row| {
         Ok(PastVerdict {
             verdict_id: row.get()?,
             review_id: row.get()?,
@@ -78,8 +96,8 @@ fn rulings(
             origin: row.word()?,
         })
     })?;
-    rulings.sort_by_key(|ruling| ruling.verdict_id);
-    Ok(rulings)
+    verdicts.sort_by_key(|verdict| verdict.verdict_id);
+    Ok(verdicts)
 }
 
 #[cfg(test)]
@@ -87,17 +105,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_rulings_on_a_version_are_found_by_index() {
+    fn the_verdicts_on_a_version_are_found_by_index() {
         let db = crate::store::open::memory().unwrap();
-        let sql = format!("EXPLAIN QUERY PLAN {}", query(HAS_VERSION));
-        let plan = select(&db, &sql, ["", "", ""], |row| {
-            Ok(row.row.get::<_, String>(3)?)
-        });
-        let plan = plan.unwrap().join("\n");
-        let indexes = ["steps_by_end ", "steps_by_end_lf ", "proposals_by_diff "];
-        assert!(
-            indexes.iter().all(|index| plan.contains(index)) && !plan.contains("SCAN"),
-            "{plan}"
-        );
+        for (column, index) in VERSION_COLUMNS
+            .iter()
+            .zip(["steps_by_end ", "steps_by_end_lf "])
+        {
+            let sql = format!("EXPLAIN QUERY PLAN {}", version_query(column));
+            let plan = select(&db, &sql, ["", ""], |row| {
+                Ok(row.row.get::<_, String>(3)?)
+            });
+            let plan = plan.unwrap().join("\n");
+            let is_indexed = plan.contains(index) && plan.contains("proposals_by_diff ");
+            assert!(is_indexed && !plan.contains("SCAN"), "{plan}");
+        }
     }
 }
