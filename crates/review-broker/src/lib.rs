@@ -52,6 +52,7 @@ pub mod mcp;
 mod model;
 #[cfg(feature = "server")]
 pub mod page;
+mod panel;
 mod request;
 pub mod reviewer;
 mod rules;
