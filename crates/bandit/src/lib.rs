@@ -42,6 +42,7 @@ mod pooled;
 mod posterior;
 mod posterior_file;
 mod report;
+mod retract;
 mod reward;
 mod router;
 mod settings;

@@ -58,14 +58,19 @@ pub(crate) struct Row {
     pub(crate) changed: bool,
 }
 
+/// The share of the evidence from one time that is left at another.
+pub(crate) fn kept_share(then: Timestamp, now: Timestamp) -> f64 {
+    let days = now.duration_since(then).as_secs_f64().max(0.0) / 86_400.0;
+    (DAILY_DECAY.ln() * days).exp()
+}
+
 impl Row {
     fn decayed(&self, now: Timestamp) -> Belief {
         let Some(last_used) = self.last_used else {
             return self.stored;
         };
-        let days = now.duration_since(last_used).as_secs_f64().max(0.0) / 86_400.0;
-        let kept = (DAILY_DECAY.ln() * days).exp();
-        self.prior.plus(self.stored, self.prior, kept)
+        self.prior
+            .plus(self.stored, self.prior, kept_share(last_used, now))
     }
 }
 

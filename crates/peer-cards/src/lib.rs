@@ -34,6 +34,7 @@ mod cadence;
 mod card;
 mod conflict;
 mod error;
+mod forget;
 mod frontmatter;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;

@@ -184,3 +184,17 @@ string_enum! {
         Superseded = "superseded",
     }
 }
+
+string_enum! {
+    /// What has become of a finding.
+    FindingState as "finding's state" {
+        /// It waits for a fix or an answer.
+        Open = "open",
+        /// A later round no longer has the fault.
+        Fixed = "fixed",
+        /// Someone has waved it away. [`Finding::dismissal`](crate::Finding::dismissal) says who.
+        Dismissed = "dismissed",
+        /// Its reviewer has taken it back.
+        Withdrawn = "withdrawn",
+    }
+}

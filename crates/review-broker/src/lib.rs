@@ -44,6 +44,7 @@ mod call;
 mod enums;
 mod error;
 mod exclude;
+mod findings;
 pub mod gate;
 mod ledger;
 mod lifecycle;
@@ -64,15 +65,18 @@ mod transitions;
 mod workspace;
 
 pub use broker::{Bookmark, Broker, Claim, Receipt};
-pub use enums::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Status};
+pub use enums::{
+    Decision, FindingState, Origin, PatchStatus, Priority, Role, Severity, Side, Status,
+};
 pub use error::{Code, Error};
 pub use exclude::Exclusions;
+pub use findings::{Dismissal, EarlierPlace, Finding};
 pub use gdd_diff::{self as diff, Diff, FileSummary, Pin};
 pub use gdd_reviewer::skip::Skipped;
 pub use gdd_reviewer::{Check, CheckResult};
 pub use model::{
-    Attempt, Commits, CounterPatch, Dismissal, Event, Finding, History, Identity, Listing, Message,
-    Proposal, Review, ReviewerTotals, StoredDiff, Verdict,
+    Attempt, Commits, CounterPatch, Event, History, Identity, Listing, Message, Proposal, Review,
+    ReviewerTotals, StoredDiff, Verdict,
 };
 pub use request::{Actor, Comment, Filter, Judgement, Proposer, Remark, Submission, Ticket};
 pub use stats::Stats;

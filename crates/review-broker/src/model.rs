@@ -1,6 +1,7 @@
 //! What the broker stores, as callers read it.
 
-use gdd_reviewer::Check;
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use crate::call::{Failure, Usage};
 use crate::diff::{Basis, FileSummary};
 use crate::ledger::Ledger;
 use crate::stats::Tally;
-use crate::{Decision, Origin, PatchStatus, Priority, Role, Severity, Side, Skipped, Status};
+use crate::{Decision, Finding, Origin, PatchStatus, Priority, Role, Severity, Skipped, Status};
 
 /// Who proposed a change, and where in their work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -115,7 +116,7 @@ pub struct History {
     pub verdicts: Vec<Verdict>,
     /// The discussion.
     pub messages: Vec<Message>,
-    /// The findings of every round, dismissed ones too.
+    /// Every finding once, whatever has become of it.
     pub findings: Vec<Finding>,
     /// Every counter-patch.
     pub counter_patches: Vec<CounterPatch>,
@@ -129,12 +130,9 @@ impl History {
         self.proposals.last()
     }
 
-    /// This round's findings that nobody has dismissed.
+    /// The findings that are open: the gravest first, and then those with the most votes.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        let round = self.review.round;
-        self.findings
-            .iter()
-            .filter(move |it| it.round == round && it.dismissal.is_none())
+        open_by_rank(&self.findings).into_iter()
     }
 
     /// The files that the standing verdict's reviewer was not shown; or, if the review waits for
@@ -156,6 +154,18 @@ impl History {
         let stands = self.review.approved || self.review.status == Status::ChangesRequested;
         latest.filter(|_| stands)
     }
+}
+
+pub(crate) fn open_by_rank(findings: &[Finding]) -> Vec<&Finding> {
+    let mut open: Vec<&Finding> = findings
+        .iter()
+        .filter(|finding| finding.is_open())
+        .collect();
+    open.sort_by_key(|finding| {
+        let severity = [Severity::Error, Severity::Warning].map(|grave| finding.severity != grave);
+        (severity, Reverse(finding.raised_by.len()))
+    });
+    open
 }
 
 /// One version of what was proposed.
@@ -259,66 +269,6 @@ pub struct Message {
     pub created_at: Timestamp,
 }
 
-/// A stored remark about one place in a change.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// Names this finding among all reviews.
-    pub id: i64,
-    /// Its round.
-    pub round: u32,
-    /// The proposal whose lines it counts in.
-    pub proposal_id: i64,
-    /// The verdict that it came with; `None` if it came with a comment.
-    pub verdict_id: Option<i64>,
-    /// The file. `None` for the description, or the change as a whole.
-    pub path: Option<String>,
-    /// The line, from 1.
-    pub line: Option<u32>,
-    /// The last line, if it is about several.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub end_line: Option<u32>,
-    /// The version of the file that the line counts in.
-    pub side: Side,
-    /// How much it matters.
-    pub severity: Severity,
-    /// What is wrong.
-    pub message: String,
-    /// The code that it is about, as its author copied it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub quote: Option<String>,
-    /// The text that would replace its lines.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub suggestion: Option<String>,
-    /// What a second reader made of it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub check: Option<Check>,
-    /// Whether the change has that file, and the file that line. It says nothing of the claim.
-    pub verified: bool,
-    /// Who raised it.
-    pub author: String,
-    /// Where it came from.
-    pub origin: Origin,
-    /// Set once someone has waved it away.
-    pub dismissal: Option<Dismissal>,
-    /// When it was raised.
-    pub created_at: Timestamp,
-}
-
-/// Who waved a finding away, and why.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Dismissal {
-    /// Who.
-    pub by: String,
-    /// Where it came from.
-    pub origin: Origin,
-    /// Why.
-    pub reason: Option<String>,
-    /// When.
-    pub at: Timestamp,
-}
-
 /// A diff that a reviewer offers in place of the proposed one.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -353,7 +303,13 @@ pub struct Attempt {
     pub model: Option<String>,
     /// The verdict that came of it.
     pub verdict_id: Option<i64>,
-    /// Why none did.
+    /// What this reviewer said, which for a panel's member may not be the panel's verdict.
+    #[serde(rename = "verdict", skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// Whether it answered for every part of the change.
+    #[serde(skip)]
+    pub(crate) has_read_all: bool,
+    /// Why it said nothing.
     pub failure: Option<Failure>,
     /// How many briefs were sent.
     pub calls: u32,
@@ -374,11 +330,22 @@ impl Attempt {
             reviewer: reviewer.to_owned(),
             model: None,
             verdict_id: None,
+            decision: None,
+            has_read_all: false,
             failure: None,
             calls: 0,
             usage: Usage::default(),
             seconds: 0.0,
             created_at: review.updated_at,
+        }
+    }
+
+    /// This attempt, ended by `failure` unless it has one of its own.
+    pub(crate) fn or_failing(self, failure: &Failure) -> Attempt {
+        Attempt {
+            failure: self.failure.or(Some(failure.clone())),
+            decision: None,
+            ..self
         }
     }
 

@@ -1,5 +1,7 @@
 //! What callers hand to the broker. Start from `new` or `default`, then set the fields you need.
 
+use gdd_reviewer::Recheck;
+
 use crate::diff::Diff;
 use crate::rules::{Judges, Rules};
 use crate::{
@@ -187,6 +189,11 @@ pub struct Remark {
     pub suggestion: Option<String>,
     /// Only gdd checks a finding, so no caller can set this.
     pub(crate) check: Option<Check>,
+    /// Who raised it, if not simply its sender.
+    pub(crate) raised_by: Vec<String>,
+    pub(crate) other_wordings: Vec<String>,
+    /// It repeats a dismissed finding, and is only for the record.
+    pub(crate) is_suppressed: bool,
 }
 
 impl Remark {
@@ -202,6 +209,9 @@ impl Remark {
             quote: None,
             suggestion: None,
             check: None,
+            raised_by: Vec::new(),
+            other_wordings: Vec::new(),
+            is_suppressed: false,
         }
     }
 
@@ -234,6 +244,8 @@ pub struct Judgement {
     /// The [`Review::proposal_id`](crate::Review::proposal_id) that the reviewer read. The
     /// verdict is refused if another has replaced it.
     pub seen: Option<i64>,
+    /// What a model said of the open findings.
+    pub(crate) rechecks: Vec<(i64, Recheck)>,
 }
 
 impl Judgement {
@@ -247,6 +259,7 @@ impl Judgement {
             counter_patch: None,
             skipped,
             seen: None,
+            rechecks: Vec::new(),
         }
     }
 

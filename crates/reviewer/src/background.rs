@@ -8,6 +8,7 @@ use gdd_files::screen::mask_secrets;
 
 use crate::excerpt::Excerpt;
 use crate::prompt::{MASKS, fenced, shortened};
+use crate::recheck::OpenFinding;
 use crate::room::{self, share};
 use crate::rules::{self, Rule};
 use crate::skip::Skipped;
@@ -23,11 +24,24 @@ pub(crate) struct Background {
     thread: Vec<String>,
     /// The description and the commit messages, each with its name, unless a part shows them.
     pub(crate) accounts: Vec<(&'static str, String)>,
-    /// Each file that some part shows, with its counts of added and removed lines.
-    pub(crate) files: Vec<(String, usize, usize)>,
+    pub(crate) open_findings: Vec<OpenFinding>,
+    /// Each file that the verdict is about.
+    pub(crate) files: Vec<ListedFile>,
+    /// The files that the reviewer read in an earlier round, and that are no longer changed.
+    pub(crate) dropped: Vec<String>,
     pub(crate) skipped: Arc<[Skipped]>,
     pub(crate) has_diff: bool,
     pub(crate) may_look: bool,
+}
+
+/// A changed file, as the list of them has it.
+#[derive(Debug, Clone)]
+pub(crate) struct ListedFile {
+    pub(crate) path: String,
+    pub(crate) added: usize,
+    pub(crate) removed: usize,
+    /// The sign that `prompts/since.md` explains, if the reviewer has read some or all of it.
+    pub(crate) read_mark: Option<char>,
 }
 
 impl Background {
@@ -54,7 +68,14 @@ impl Background {
             rules: rules::without_repeats(&rules),
             thread: subject.thread.iter().map(entry).collect(),
             accounts,
+            open_findings: (subject.open_findings.iter())
+                .map(|finding| OpenFinding {
+                    text: entry(&finding.text),
+                    ..finding.clone()
+                })
+                .collect(),
             files: Vec::new(),
+            dropped: Vec::new(),
             skipped: Arc::default(),
             has_diff: subject.change.is_some(),
             may_look: subject.may_look,
@@ -63,6 +84,11 @@ impl Background {
 
     pub(crate) fn has_thread(&self) -> bool {
         !self.thread.is_empty()
+    }
+
+    /// Whether some of the change is left out because the reviewer has read it.
+    pub(crate) fn is_incremental(&self) -> bool {
+        self.files.iter().any(|file| file.read_mark.is_some())
     }
 
     /// The paragraphs that shape what is raised: the project's rules and the user's guidance.
@@ -83,6 +109,8 @@ impl Background {
     pub(crate) fn legend(&self, has_masks: bool) -> impl Iterator<Item = String> {
         let paragraphs = [
             self.has_diff.then_some(include_str!("prompts/numbers.md")),
+            self.is_incremental()
+                .then_some(include_str!("prompts/since.md")),
             has_masks.then_some(MASKS),
         ];
         (paragraphs.into_iter().flatten()).map(|text| text.trim_end().to_owned())
@@ -124,6 +152,28 @@ impl Background {
         format!("\nThe review so far:\n{}\n", kept.join("\n"))
     }
 
+    /// The open findings, which share their room so that as many as can be are asked about.
+    pub(crate) fn open_list(&self, room: usize) -> String {
+        const LEAST_ENTRY: usize = 160;
+        if self.open_findings.is_empty() {
+            return String::new();
+        }
+        let most = share(room) * 2;
+        let each = (most / self.open_findings.len()).max(LEAST_ENTRY);
+        let mut text = "\nOpen findings:\n".to_owned();
+        let mut left = most;
+        for (index, finding) in self.open_findings.iter().enumerate() {
+            let entry = format!("- #{}, {}", finding.id, shortened(&finding.text, each));
+            if left == 0 {
+                let _ = writeln!(text, "(and {} more)", self.open_findings.len() - index);
+                break;
+            }
+            left = left.saturating_sub(entry.len() + 1);
+            let _ = writeln!(text, "{entry}");
+        }
+        text
+    }
+
     /// Lists the change's files, marking those in `shown`. Its size does not depend on `shown`.
     pub(crate) fn file_list(&self, shown: &[Excerpt], room: usize) -> String {
         if self.files.is_empty() {
@@ -131,14 +181,25 @@ impl Background {
         }
         let shown: HashSet<&String> = shown.iter().flat_map(|own| &own.listing.path).collect();
         let mut text = "All the changed files (* marks those shown here):\n".to_owned();
-        for (index, (path, added, removed)) in self.files.iter().enumerate() {
+        for (index, file) in self.files.iter().enumerate() {
+            let ListedFile {
+                path,
+                added,
+                removed,
+                read_mark,
+            } = file;
             let mark = if shown.contains(path) { '*' } else { ' ' };
-            let line = format!("{mark} {path:?} +{added} -{removed}\n");
+            let read_mark = read_mark.map(String::from).unwrap_or_default();
+            let line = format!("{mark}{read_mark} {path:?} +{added} -{removed}\n");
             if text.len() + line.len() > share(room) * 2 {
                 let _ = writeln!(text, "  (and {} more)", self.files.len() - index);
                 break;
             }
             text.push_str(&line);
+        }
+        if !self.dropped.is_empty() {
+            let names = shortened(&format!("{:?}", self.dropped), share(room));
+            let _ = writeln!(text, "No longer part of the change: {names}");
         }
         text
     }

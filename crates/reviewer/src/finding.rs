@@ -1,11 +1,9 @@
-//! A fault that a reviewer reports, and knowing it when it is reported again.
-
-use std::collections::BTreeSet;
+//! A fault that a reviewer reports.
 
 use serde::{Deserialize, Serialize};
 
-/// How much a finding matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// How much a finding matters. The gravest sorts first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
@@ -39,6 +37,10 @@ pub struct Finding {
     pub suggestion: Option<String>,
     /// What a second reader made of it.
     pub check: Option<Check>,
+    /// The reviewers who raised it. It is empty until their findings are merged.
+    pub raised_by: Vec<String>,
+    /// How the others put it.
+    pub other_wordings: Vec<String>,
 }
 
 /// A second reader's attempt to refute a warning.
@@ -99,24 +101,8 @@ impl Finding {
             quote: None,
             suggestion: None,
             check: None,
-        }
-    }
-
-    /// Whether an earlier finding is about the same file, and shares four fifths of its words.
-    pub fn repeats(&self, earlier_path: Option<&str>, earlier_message: &str) -> bool {
-        let words = |text: &str| -> BTreeSet<String> {
-            text.split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .map(str::to_lowercase)
-                .collect()
-        };
-        let is_same_file = match (self.path.as_deref(), earlier_path) {
-            (Some(path), Some(earlier)) => path_spellings(path).any(|path| path == earlier),
-            (path, earlier) => path == earlier,
-        };
-        is_same_file && {
-            let (now, then) = (words(&self.message), words(earlier_message));
-            now.intersection(&then).count() * 5 >= now.union(&then).count() * 4
+            raised_by: Vec::new(),
+            other_wordings: Vec::new(),
         }
     }
 }

@@ -23,9 +23,11 @@
 //! | Read a reply | [`read_reply`] and [`Finding::follow_quote`] |
 //! | Show a reviewer the code that it asks for | [`Prompt::with_look`] |
 //! | Have warnings checked | [`Layout::check_prompt`] and [`read_checks`] |
-//! | Know a finding that was raised before | [`Finding::repeats`] |
+//! | Make several reviewers one | [`merge()`], [`panel_verdict`] and [`Opinion::of_panel`] |
+//! | Know a finding that was raised before | [`same_faults`], [`Finding::repeats`] and [`Source::find`] |
 //! | Decide | [`Opinion::checked`], [`Opinion::combine`], [`Opinion::decide`] and [`secrets::added`] |
 
+mod anchor;
 mod background;
 mod block_on;
 mod check_prompt;
@@ -36,28 +38,37 @@ mod functions;
 pub mod fuzzing;
 mod listing;
 mod look;
+mod merge;
 mod notebook;
 mod opinion;
 mod order;
+mod panel;
 mod parts;
 mod phrases;
 mod prompt;
 mod quote;
+mod recheck;
 mod reply;
 mod room;
 mod rules;
 mod schema;
 pub mod secrets;
 mod shorten;
+mod since;
 pub mod skip;
 mod subject;
+mod wording;
 
+pub use anchor::{Anchor, Source, Spot};
 pub use block_on::BlockOn;
 pub use finding::{Check, CheckResult, Finding, Severity, path_spellings};
 pub use look::{Look, MOST_LOOKS, Searchable};
+pub use merge::{CodeOf, merge, same_faults};
 pub use opinion::{KEPT_BYTES, Opinion, Unclear};
+pub use panel::panel_verdict;
 pub use parts::{Layout, MOST_PARTS, Part};
 pub use prompt::{Prompt, clip};
+pub use recheck::{OpenFinding, Recheck};
 pub use reply::{Answer, read_checks, read_reply};
 pub use room::LEAST_ROOM;
 pub use rules::{Rule, rule_paths};

@@ -6,6 +6,7 @@ use crate::block_on::BlockOn;
 use crate::finding::{Check, Finding, Severity};
 use crate::phrases::contradicts_approval;
 use crate::prompt::clip;
+use crate::recheck::Recheck;
 use crate::skip::Skipped;
 
 /// The most of a reply, or of the joined summaries, that is worth keeping.
@@ -25,6 +26,10 @@ pub struct Opinion {
     pub patch: Option<Diff>,
     /// The files that the reviewer was not shown.
     pub skipped: Vec<Skipped>,
+    /// What the reviewer says of earlier findings, by their numbers.
+    pub rechecks: Vec<(i64, Recheck)>,
+    /// The findings that were set aside because they repeat dismissed ones.
+    pub suppressed: Vec<Finding>,
 }
 
 /// Why a reply is no verdict.
@@ -39,6 +44,8 @@ pub struct Unclear {
     pub cannot_review: bool,
     /// The warnings that it raised, which a second reply may not simply leave out.
     pub warnings: Vec<Finding>,
+    /// The findings that were set aside, which stay on record whatever a second reply says.
+    pub suppressed: Vec<Finding>,
 }
 
 impl Unclear {
@@ -48,6 +55,7 @@ impl Unclear {
             objects: false,
             cannot_review: false,
             warnings: Vec::new(),
+            suppressed: Vec::new(),
         }
     }
 
@@ -63,9 +71,15 @@ impl Unclear {
     pub fn followed_by(&self, mut second: Opinion) -> Result<Opinion, Unclear> {
         if self.objects && second.approves {
             let problem = "it objected at first, and approved when asked again";
-            return Err(Unclear::objecting(problem));
+            return Err(Unclear {
+                suppressed: self.suppressed.clone(),
+                ..Unclear::objecting(problem)
+            });
         }
         second.keep_warnings(&self.warnings);
+        if second.suppressed.is_empty() {
+            second.suppressed.clone_from(&self.suppressed);
+        }
         Ok(second)
     }
 }
@@ -93,7 +107,7 @@ impl Opinion {
         Err(Unclear::objecting(problem))
     }
 
-    /// Drops findings that were dismissed before. A request for changes that rested on them alone
+    /// Sets aside findings that were dismissed. A request for changes that rested on them alone
     /// is not turned into an approval, but it does not send the proposer round again either.
     ///
     /// `dismissal` says of a finding that was dismissed whether a person did that.
@@ -102,11 +116,12 @@ impl Opinion {
         dismissal: impl Fn(&Finding) -> Option<bool>,
     ) -> Result<Opinion, Unclear> {
         let mut dismissals = Vec::new();
-        self.findings.retain(|finding| {
+        let dismissed = self.findings.extract_if(.., |finding| {
             let by_person = dismissal(finding);
             dismissals.extend(by_person);
-            by_person.is_none()
+            by_person.is_some()
         });
+        self.suppressed.extend(dismissed);
         let nothing_new = (self.findings.iter()).all(|finding| finding.severity == Severity::Info);
         if self.approves || dismissals.is_empty() || !nothing_new {
             return Ok(self);
@@ -114,6 +129,7 @@ impl Opinion {
         Err(Unclear {
             // Otherwise an agent could wave a finding away and so get its own change approved.
             objects: dismissals.contains(&false),
+            suppressed: self.suppressed,
             ..Unclear::new("it objected only with findings that have been dismissed")
         })
     }
@@ -135,7 +151,8 @@ impl Opinion {
         );
     }
 
-    pub(crate) fn has_error(&self) -> bool {
+    /// Whether a finding is an error.
+    pub fn has_error(&self) -> bool {
         (self.findings.iter()).any(|finding| finding.severity == Severity::Error)
     }
 
@@ -195,6 +212,8 @@ impl Opinion {
             summaries.extend(summary.map(|text| format!("Part {number}: {}", clip(text, share))));
             whole.findings.extend(part.findings);
             whole.skipped.extend(part.skipped);
+            whole.rechecks.extend(part.rechecks);
+            whole.suppressed.extend(part.suppressed);
         }
         whole.summary = Some(summaries.join("\n\n"));
         whole

@@ -1,18 +1,21 @@
 //! Lays a proposal out for a reviewer, in as many parts as it takes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use gdd_diff::{Change, FileChange};
 use gdd_files::screen::{holds_mask, mask_secret_bytes};
 
-use crate::background::Background;
+use crate::background::{Background, ListedFile};
 use crate::check_prompt::check_prompt;
 use crate::excerpt::Excerpt;
-use crate::finding::Finding;
+use crate::finding::{Finding, path_spellings};
 use crate::functions::slide_past_closers;
 use crate::listing::{Context, Listing, REACH};
+use crate::opinion::Opinion;
 use crate::prompt::{Prompt, Task, data, fill};
 use crate::room::{LEAST_ROOM, share};
+use crate::since::{Shown, since};
 use crate::skip::{self, Skipped};
 use crate::subject::Subject;
 use crate::{order, secrets};
@@ -21,6 +24,10 @@ use crate::{order, secrets};
 pub const MOST_PARTS: usize = 40;
 /// The least that a part shows of the change, however much else there is to say.
 const LEAST_SPACE: usize = LEAST_ROOM / 6;
+
+/// The marks that `prompts/since.md` explains.
+const EDITED: char = '~';
+const UNCHANGED: char = '=';
 
 /// Files that belong in one part if they fit in one.
 type Group = Vec<Excerpt>;
@@ -48,7 +55,13 @@ impl Layout {
             Some(change) if change.files.is_empty() => {
                 whole_text("The diff, which does not parse", &change.text)
             }
-            Some(change) => list_files(change, is_excluded, room, &mut background),
+            Some(change) => list_files(
+                change,
+                subject.last_read,
+                is_excluded,
+                room,
+                &mut background,
+            ),
         };
         let background = Arc::new(background);
         Layout {
@@ -97,6 +110,45 @@ impl Part {
         invites_patch(&self.background, self.label.as_deref())
     }
 
+    /// Whether the reviewer is asked about any earlier finding.
+    pub fn has_open_findings(&self) -> bool {
+        !self.background.open_findings.is_empty()
+    }
+
+    /// Keeps what an answer to this part can know: nothing of an earlier finding in another part's
+    /// file, and no old line number in a file whose old side is an earlier round's.
+    pub fn confine(&self, opinion: &mut Opinion) {
+        let background = &self.background;
+        let listed = |path: &String| background.files.iter().find(|file| file.path == *path);
+        let shown: HashSet<&String> = (self.groups.iter().flatten())
+            .flat_map(|own| &own.listing.path)
+            .collect();
+        opinion.rechecks.retain(|(id, _)| {
+            let asked = background
+                .open_findings
+                .iter()
+                .find(|finding| finding.id == *id);
+            asked.is_some_and(|finding| {
+                finding
+                    .path
+                    .as_ref()
+                    .is_none_or(|path| shown.contains(path) || listed(path).is_none())
+            })
+        });
+        for finding in opinion
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.is_on_old_side)
+        {
+            let mut spellings = finding.path.iter().flat_map(|path| path_spellings(path));
+            if spellings
+                .any(|path| listed(&path).is_some_and(|file| file.read_mark == Some(EDITED)))
+            {
+                (finding.line, finding.end_line) = (None, None);
+            }
+        }
+    }
+
     /// The same material, for a smaller room. The list stops just past [`MOST_PARTS`].
     pub fn split(&self, room: usize) -> Vec<Part> {
         let label = self.label.as_deref();
@@ -110,13 +162,17 @@ impl Part {
 }
 
 fn invites_patch(background: &Background, label: Option<&str>) -> bool {
-    background.has_diff && background.skipped.is_empty() && label.is_none()
+    background.has_diff
+        && background.skipped.is_empty()
+        && !background.is_incremental()
+        && label.is_none()
 }
 
 /// Lists the files that may be shown, until there are too many for [`MOST_PARTS`]. Every file is
 /// noted in `background`, as shown or as skipped.
 fn list_files(
     change: &Change,
+    last_read: Option<&Change>,
     is_excluded: &dyn Fn(&str) -> bool,
     room: usize,
     background: &mut Background,
@@ -126,6 +182,24 @@ fn list_files(
     let skipped = change.files.iter().zip(&reasons);
     let skipped = skipped.filter_map(|(file, reason)| Some(Skipped::new(&file.path, (*reason)?)));
     background.skipped = skipped.collect();
+
+    let mut shown = last_read.map_or_else(Vec::new, |read| {
+        since(change, read, &background.open_findings)
+    });
+    let is_new = |(shown, reason): (&Shown, &Option<_>)| {
+        reason.is_none() && !matches!(shown, Shown::Nothing)
+    };
+    // A verdict needs something to be about.
+    if !shown.iter().zip(&reasons).any(is_new) {
+        shown.clear();
+    } else {
+        let paths: HashSet<&String> = change.files.iter().map(|file| &file.path).collect();
+        let read = last_read
+            .iter()
+            .flat_map(|read| &read.files)
+            .map(|file| &file.path);
+        background.dropped = read.filter(|path| !paths.contains(path)).cloned().collect();
+    }
 
     let is_known = change.files.iter().all(FileChange::is_known);
     let stated = if is_known { Vec::new() } else { change.hunks() };
@@ -137,10 +211,20 @@ fn list_files(
             let (Some(file), Some(None)) = (change.files.get(index), reasons.get(index)) else {
                 continue;
             };
-            (background.files).push((file.path.clone(), file.added, file.removed));
-            if size > room.saturating_mul(MOST_PARTS + 1) {
+            let (read_mark, to_show) = match shown.get(index) {
+                Some(Shown::Nothing) => (Some(UNCHANGED), None),
+                Some(Shown::Edit(edit)) => (Some(EDITED), Some(&**edit)),
+                Some(Shown::Whole) | None => (None, Some(file)),
+            };
+            background.files.push(ListedFile {
+                path: file.path.clone(),
+                added: file.added,
+                removed: file.removed,
+                read_mark,
+            });
+            let Some(file) = to_show.filter(|_| size <= room.saturating_mul(MOST_PARTS + 1)) else {
                 continue;
-            }
+            };
             let stated = stated.get(index).filter(|_| !file.is_known());
             let mut hunks = stated.cloned().unwrap_or_else(|| file.hunks(REACH));
             for hunk in &mut hunks {
@@ -295,7 +379,8 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn new(background: &'a Background, has_masks: bool, room: usize) -> Frame<'a> {
-        let shared = background.purpose(room) + &background.history(room);
+        let shared =
+            background.purpose(room) + &background.history(room) + &background.open_list(room);
         let mut lead = background.advice(room);
         lead.extend(background.legend(has_masks || holds_mask(shared.as_bytes())));
         Frame {
@@ -309,6 +394,10 @@ impl<'a> Frame<'a> {
     fn prompt(&self, label: Option<&str>, excerpts: &[Excerpt], body: &str) -> Prompt {
         let mut paragraphs = self.lead.clone();
         match label {
+            None if self.background.is_incremental() => {
+                let files = self.background.file_list(excerpts, self.room);
+                paragraphs.push(data(&format!("{}\n{files}{body}", self.shared)));
+            }
             None => paragraphs.push(data(&format!("{}{body}", self.shared))),
             // What the parts share has a fence of its own, so that their prompts begin alike.
             Some(label) => paragraphs.extend([

@@ -68,6 +68,8 @@ impl Prompt {
                     background
                         .has_thread()
                         .then_some(include_str!("prompts/thread.md")),
+                    (!background.open_findings.is_empty())
+                        .then_some(include_str!("prompts/earlier.md")),
                 ],
             ),
             Task::Check => (

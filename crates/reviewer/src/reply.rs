@@ -8,6 +8,7 @@ mod findings;
 mod looks;
 mod nearly_json;
 mod reasoning;
+mod rechecks;
 mod scan;
 #[cfg(test)]
 mod tests;

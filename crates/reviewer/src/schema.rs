@@ -11,7 +11,7 @@ const MOST_FINDINGS: u32 = 50;
 const MOST_LOOK_ITEMS: u32 = 12;
 
 /// The schema of a reviewer's answer. The findings come first, so that the verdict follows from them.
-pub fn review_schema(may_look: bool, may_patch: bool) -> Value {
+pub fn review_schema(may_look: bool, may_patch: bool, has_open_findings: bool) -> Value {
     let sentences = json!({"type": "string", "minLength": 1, "maxLength": LONGEST_TEXT});
     let finding = json!({
         "path": {"type": ["string", "null"], "maxLength": LONGEST_NAME},
@@ -23,7 +23,12 @@ pub fn review_schema(may_look: bool, may_patch: bool) -> Value {
         "message": sentences,
         "suggestion": {"type": ["string", "null"]},
     });
+    let recheck = json!({
+        "id": {"type": "integer"},
+        "state": {"type": "string", "enum": ["open", "fixed", "withdrawn"]},
+    });
     object(json!({
+        "earlier": has_open_findings.then(|| list(recheck, 4 * MOST_FINDINGS)),
         "findings": list(finding, MOST_FINDINGS),
         "summary": sentences,
         "patch": may_patch.then(|| json!({"type": ["string", "null"]})),
@@ -92,11 +97,11 @@ mod tests {
     fn schemas_are_strict_and_put_the_verdict_last() {
         for (schema, keys) in [
             (
-                review_schema(true, true),
-                json!(["findings", "summary", "patch", "look", "verdict"]),
+                review_schema(true, true, true),
+                json!(["earlier", "findings", "summary", "patch", "look", "verdict"]),
             ),
             (
-                review_schema(false, false),
+                review_schema(false, false, false),
                 json!(["findings", "summary", "verdict"]),
             ),
             (check_schema(true), json!(["checks", "look"])),

@@ -2,6 +2,7 @@
 
 use gdd_diff::Change;
 
+use crate::recheck::OpenFinding;
 use crate::rules::Rule;
 
 /// What is to be reviewed, and what is known of it.
@@ -22,8 +23,13 @@ pub struct Subject<'a> {
     pub guidance: &'a str,
     /// The project's rule files as the base has them, most important first.
     pub rules: &'a [Rule],
-    /// The verdicts, findings and messages so far, oldest first.
+    /// The verdicts, settled findings and messages so far, oldest first.
     pub thread: Vec<String>,
+    /// The findings that the reviewer is asked about, most important first.
+    pub open_findings: Vec<OpenFinding>,
+    /// The change of an earlier round, as far as this reviewer has read it. What is the same now,
+    /// and has no open finding, is only listed.
+    pub last_read: Option<&'a Change>,
     /// Whether the host can answer a reviewer's requests to see more.
     pub may_look: bool,
 }

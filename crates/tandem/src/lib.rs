@@ -50,7 +50,7 @@ pub use learning::{Following, Learner};
 pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use proposing::{Draft, Proposed};
-pub use reviewers::{Bench, Lineup};
+pub use reviewers::{Bench, Lineup, answered_reviewer, panel_name};
 #[cfg(feature = "serving")]
 pub use serving::{Host, Service};
 pub use settings::config_file::ConfigFile;

@@ -45,10 +45,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ID")]
     revise: Option<String>,
 
-    /// Who reviews: a peer, auto, council or human [default: review.by, else auto if a peer is
-    /// enabled, else human]
+    /// Who reviews: a peer, auto, council or human; repeat it for a panel of up to 6 [default:
+    /// review.by, else auto if a peer is enabled, else human]
     #[arg(long, value_name = "WHO")]
-    by: Option<String>,
+    by: Vec<String>,
 
     /// Print the prompt that the reviewer would get; store nothing and call no one
     #[arg(long)]
@@ -243,7 +243,7 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     draft.description = description;
     draft.intent.clone_from(&args.intent);
     draft.category.clone_from(&args.identity.category);
-    draft.by.clone_from(&args.by);
+    draft.by = gdd_tandem::panel_name(&args.by);
     draft.is_from_agent = agent_of_shell().is_some();
     Ok(draft)
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use gdd_review_broker::reviewer::Progress;
 use gdd_review_broker::{Code, Review, Status};
-use gdd_tandem::{Bench, Error, Lineup, ReviewSettings};
+use gdd_tandem::{Bench, Error, Lineup, ReviewSettings, answered_reviewer, panel_name};
 
 use super::waiting::WaitFlags;
 use super::{Queue, agent_of_shell, report};
-use crate::context::{Context, interrupted};
+use crate::context::{Context, block_on, interrupted};
 use crate::failure::Failure;
 use crate::ui::{self, Spinner};
 
@@ -56,6 +56,42 @@ pub(crate) fn ask_the_user(error: Error) -> Failure {
         }
         _ => error.into(),
     }
+}
+
+/// Has a review judged by those who are named, or else by the reviewer whom the proposer has
+/// answered. With neither, it only waits.
+pub(crate) fn wait(
+    context: &Context,
+    queue: &Queue,
+    id: &str,
+    by: &[String],
+    waiting: WaitFlags,
+    timeout: &TimeoutFlag,
+) -> Result<(), Failure> {
+    let history = queue.broker.history(id)?;
+    let (review, who) = (&history.review, panel_name(by));
+    if who.is_some() || (answered_reviewer(&history).is_some() && !waiting.is_zero()) {
+        let bench = timeout.bench(context, &queue.settings)?;
+        let lineup = match who {
+            Some(who) => Some(named(&bench, &who, Some(review))?),
+            None => (bench.answered_reviewer(&history, agent_of_shell().is_some())).unwrap_or_else(
+                |error| {
+                    ui::warn(format!(
+                        "the reviewer who was answered cannot be asked: {error}"
+                    ));
+                    None
+                },
+            ),
+        };
+        if let Some(lineup) = lineup {
+            return block_on(verdict(queue, &bench, &lineup, &waiting, review));
+        }
+    }
+    block_on(
+        waiting
+            .or_at_most(timeout.seconds())
+            .for_verdict(queue, review),
+    )
 }
 
 /// Gets a verdict from the lineup, or waits for a person's if it is empty.

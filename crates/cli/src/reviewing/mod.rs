@@ -2,6 +2,7 @@
 
 pub(crate) mod browser;
 pub(crate) mod by;
+pub(crate) mod findings;
 pub(crate) mod host;
 pub(crate) mod learning;
 pub(crate) mod report;

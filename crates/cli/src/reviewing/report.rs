@@ -1,12 +1,15 @@
 //! A review's outcome, as `gdd review` and `gdd reviews wait` end with it.
 
+use std::collections::BTreeSet;
+
 use gdd_review_broker::{
-    Attempt, CheckResult, FileSummary, Finding, History, Message, Origin, PatchStatus, Review,
-    Role, Severity, Side, Skipped, Status,
+    Attempt, FileSummary, Finding, History, Message, Origin, PatchStatus, Review, Role, Skipped,
+    Status,
 };
+use gdd_tandem::{answered_reviewer, panel_name};
 use serde::Serialize;
 
-use super::{agent_of_shell, short, trusts_scripts};
+use super::{agent_of_shell, findings, short, trusts_scripts};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;
@@ -18,8 +21,10 @@ pub(crate) struct Report<'a> {
     review: &'a Review,
     files: &'a [FileSummary],
     repairs: &'a [String],
-    /// This round's open findings.
+    /// The open findings.
     findings: Vec<&'a Finding>,
+    /// Those that were fixed, withdrawn, dismissed or suppressed in this round.
+    closed_findings: Vec<&'a Finding>,
     /// What reviewers wrote in this round, outside a verdict.
     comments: Vec<&'a Message>,
     skipped: &'a [Skipped],
@@ -45,6 +50,12 @@ impl<'a> Report<'a> {
             files: diff.map_or(&[], |diff| &diff.files),
             repairs: diff.map_or(&[], |diff| &diff.repairs),
             findings: history.open_findings().collect(),
+            closed_findings: (history.findings.iter())
+                .filter(|finding| {
+                    !finding.is_open()
+                        && finding.closed_in_round.unwrap_or(finding.round) == review.round
+                })
+                .collect(),
             comments: comments.collect(),
             skipped: history.skipped(),
             attempts: history
@@ -98,7 +109,13 @@ pub(crate) fn conclude(
                 "  ",
             )
         }));
-        lines.extend(report.findings.iter().map(|it| finding(it, true)));
+        lines.extend(
+            report
+                .findings
+                .iter()
+                .map(|open| findings::full(open, true)),
+        );
+        lines.extend(report.closed_findings.iter().copied().map(findings::closed));
         lines.extend(report.skipped.iter().map(skipped));
         ui::out(lines.join("\n"))?;
     }
@@ -128,15 +145,24 @@ pub(crate) fn conclude(
         Status::Approved | Status::Closed => {}
         Status::Pending if review.needs_person.is_some() => {
             if report.attempts.iter().any(|it| it.failure.is_some()) {
+                let panel = review
+                    .assigned_to
+                    .clone()
+                    .or_else(|| panel_of(&report.attempts));
+                let again = match panel.filter(|_| report.attempts.iter().any(has_answer_on_record))
+                {
+                    Some(panel) => format!("--by {panel}` asks only those who failed"),
+                    None => "--by PEER` tries again".to_owned(),
+                };
                 ui::hint(format!(
-                    "`gdd reviews show {id}` has what was replied; `gdd reviews wait {id} --by PEER` tries again"
+                    "`gdd reviews show {id}` has what was replied; `gdd reviews wait {id} {again}"
                 ));
             }
             ui::hint(format!(
                 "`gdd reviews wait {id}` serves the page for a person"
             ));
         }
-        Status::Pending if !report.attempts.is_empty() => {
+        Status::Pending if !report.attempts.is_empty() && answered_reviewer(history).is_none() => {
             let who = review.assigned_to.as_deref().unwrap_or("auto");
             ui::hint(format!(
                 "`gdd reviews wait {id} --by {who}` asks again; without --by it only waits"
@@ -145,6 +171,19 @@ pub(crate) fn conclude(
         _ => ui::hint(format!("go on waiting with `gdd reviews wait {id}`")),
     }
     Ok(exit(review))
+}
+
+/// Whether a panel's member has answered, and another has not.
+fn has_answer_on_record(attempt: &&Attempt) -> bool {
+    attempt.decision.is_some() && attempt.verdict_id.is_none()
+}
+
+fn panel_of(attempts: &[&Attempt]) -> Option<String> {
+    let names: BTreeSet<String> = attempts
+        .iter()
+        .map(|attempt| attempt.reviewer.clone())
+        .collect();
+    panel_name(&Vec::from_iter(names))
 }
 
 /// Warns of an approval that the gate will refuse.
@@ -197,68 +236,6 @@ pub(crate) fn door(origin: Option<Origin>) -> String {
     origin
         .map(|origin| format!(" ({origin})"))
         .unwrap_or_default()
-}
-
-pub(crate) fn finding(it: &Finding, with_place: bool) -> String {
-    let style = match it.severity {
-        _ if it.dismissal.is_some() => ui::DIM,
-        Severity::Error => ui::RED,
-        Severity::Warning => ui::YELLOW,
-        _ => ui::CYAN,
-    };
-    let lines = it.line.map(|line| match it.end_line {
-        Some(end) => format!("{line}-{end}"),
-        None => line.to_string(),
-    });
-    let place = match (&it.path, lines) {
-        (_, Some(lines)) if !with_place && it.end_line.is_some() => format!(" lines {lines}"),
-        _ if !with_place => String::new(),
-        (Some(path), Some(line)) if it.side == Side::Old => format!(" {path}:{line} (before)"),
-        (Some(path), Some(line)) => format!(" {path}:{line}"),
-        (Some(path), None) => format!(" {path}"),
-        (None, Some(line)) => format!(" line {line}"),
-        (None, None) => String::new(),
-    };
-    let mut notes = format!("#{}, {}", it.id, it.author);
-    if !it.verified {
-        notes.push_str(", place not in the change");
-    }
-    if let Some(dismissal) = &it.dismissal {
-        notes += &format!(", dismissed by {}", dismissal.by);
-        notes.extend(
-            dismissal
-                .reason
-                .as_ref()
-                .map(|reason| format!(": {reason}")),
-        );
-    }
-    format!(
-        "  {}{} {}\n{}",
-        paint(style.bold(), it.severity),
-        paint(ui::BOLD, place.replace('\n', "\\n")),
-        paint(ui::DIM, format!("({})", ui::one_line(&notes, 400))),
-        finding_body(it)
-    )
-}
-
-/// A finding's message, its suggestion and its check.
-fn finding_body(finding: &Finding) -> String {
-    let mut lines = vec![indent(&finding.message, "    ")];
-    match finding.suggestion.as_deref() {
-        Some("") => lines.push(paint(ui::DIM, "    Suggestion: remove these lines")),
-        Some(text) => lines.extend([paint(ui::DIM, "    Suggestion:"), indent(text, "      ")]),
-        None => {}
-    }
-    if let Some(check) = &finding.check {
-        let checker = ui::one_line(&check.checker, 60);
-        let blocks = check.blocks && check.result == CheckResult::Confirmed;
-        let effect = if blocks { ", and it blocks" } else { "" };
-        let result = check.result.as_str();
-        let outcome = format!("    Checked by {checker}: {result}{effect}");
-        lines.extend([paint(ui::DIM, outcome), indent(&check.evidence, "      ")]);
-    }
-    lines.retain(|line| !line.is_empty());
-    lines.join("\n")
 }
 
 /// How a reviewer's turn ended, in plain text.

@@ -5,6 +5,7 @@ use gdd_review_broker::{
     Broker, Decision, Finding, History, Identity, PatchStatus, Pin, Proposal, Side,
 };
 
+use super::findings;
 use super::report::{self, door, indent};
 use crate::failure::Failure;
 use crate::ui::{self, paint};
@@ -48,11 +49,12 @@ pub(crate) fn render(
             .map(|text| indent(text, "    ")),
     );
 
-    let mut findings: Vec<&Finding> = history
+    let in_round = history
         .findings
         .iter()
-        .filter(|it| it.round == proposal.round)
-        .collect();
+        .filter_map(|finding| finding.in_round(proposal.round));
+    let in_round: Vec<Finding> = in_round.collect();
+    let mut findings: Vec<&Finding> = in_round.iter().collect();
     if let Some(stored) = &proposal.diff {
         let change = broker.change(stored)?;
         let mut summary = report::size(&stored.files);
@@ -72,14 +74,27 @@ pub(crate) fn render(
         findings = [on_lines, rest].concat();
     }
     if !findings.is_empty() {
-        let lines: Vec<String> = findings
-            .iter()
-            .map(|it| report::finding(it, true))
-            .collect();
+        let lines: Vec<String> = findings.iter().map(|it| findings::full(it, true)).collect();
         parts.push(format!(
             "{}\n{}",
             paint(ui::BOLD, "Findings"),
             lines.join("\n")
+        ));
+    }
+    let is_closed_here = |finding: &&Finding| {
+        finding.closed_in_round == Some(proposal.round) && finding.round != proposal.round
+    };
+    let closed: Vec<String> = history
+        .findings
+        .iter()
+        .filter(is_closed_here)
+        .map(findings::closed)
+        .collect();
+    if !closed.is_empty() {
+        parts.push(format!(
+            "{}\n{}",
+            paint(ui::BOLD, "Earlier findings"),
+            closed.join("\n")
         ));
     }
     for patch in history
@@ -137,7 +152,7 @@ fn diff(change: &Change, findings: &mut Vec<&Finding>) -> String {
                         lines.push(format!(
                             "{:10}{}",
                             "",
-                            report::finding(it, false).replace('\n', "\n          ")
+                            findings::full(it, false).replace('\n', "\n          ")
                         ));
                     }
                     !here

@@ -10,8 +10,9 @@ use gdd_reviewer::Opinion;
 use serde_json::json;
 
 use super::edit::Edit;
-use super::judge::{no_verdict, record_verdict, release_claim};
-use crate::call::Failure;
+use super::judge::{interrupt, no_verdict, record_verdict, release_claim};
+use crate::findings::locate::Located;
+use crate::findings::raise::Raised;
 use crate::lifecycle::Move;
 use crate::store::{Result, finished_parts, records};
 use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
@@ -99,26 +100,22 @@ impl Broker {
 }
 
 impl ClaimGuard {
-    /// Records the verdict and the attempt together.
+    /// Records the verdict together with each member's attempt.
     pub(crate) fn record_verdict(
         &self,
-        attempt: Attempt,
+        attempts: Vec<Attempt>,
         judgement: Judgement,
-    ) -> Result<Attempt, Error> {
+    ) -> Result<Vec<Attempt>, Error> {
         let id = &self.review.id;
         let checked = self.broker.check_verdict(id, &self.ticket, judgement)?;
         let edited = self.broker.edit(id, |edit| {
-            let verdict_id = Some(record_verdict(edit, &self.ticket, checked, None)?);
+            let (failed, answered): (Vec<Attempt>, _) = attempts
+                .into_iter()
+                .partition(|attempt| attempt.failure.is_some());
+            let failed = store_attempts(edit, failed, None)?;
+            let verdict_id = record_verdict(edit, &self.ticket, checked, None)?;
             finished_parts::clear(edit.db, id)?;
-            let attempt = Attempt {
-                verdict_id,
-                created_at: edit.now,
-                ..attempt
-            };
-            Ok(Attempt {
-                id: records::add_attempt(edit.db, id, &attempt)?,
-                ..attempt
-            })
+            Ok([store_attempts(edit, answered, Some(verdict_id))?, failed].concat())
         });
         Ok(edited?.1)
     }
@@ -134,12 +131,27 @@ impl ClaimGuard {
         store.write(|db| finished_parts::add(db, &self.review.id, key, opinion))
     }
 
-    /// Records that there is no verdict, and lets go of the review.
-    pub(crate) fn fail(&self, attempt: Attempt, failure: Failure) -> Result<Attempt, Error> {
+    /// Records attempts that gave no verdict, those that failed last, and lets go of the review.
+    /// `suppressed` is what they raised that had been dismissed.
+    pub(crate) fn fail(
+        &self,
+        mut attempts: Vec<Attempt>,
+        suppressed: Vec<Located>,
+    ) -> Result<Vec<Attempt>, Error> {
+        attempts.sort_by_key(|attempt| (attempt.failure.is_some(), attempt.blames_reviewer()));
         let edited = self.broker.edit(&self.review.id, |edit| {
-            let attempt = no_verdict(edit, attempt, failure)?;
+            if self.lasts(&edit.review) && !suppressed.is_empty() {
+                let author = Actor::new(
+                    self.review.claimed_by.as_deref().unwrap_or_default(),
+                    Origin::Peer,
+                );
+                let mut raised = Raised::new(edit, suppressed, &author)?;
+                raised.now.retain(|finding| !finding.is_open());
+                raised.store(edit, None)?;
+            }
+            let attempts = store_attempts(edit, attempts, None)?;
             self.release_claim(edit, "no_verdict")?;
-            Ok(attempt)
+            Ok(attempts)
         });
         Ok(edited?.1)
     }
@@ -182,20 +194,35 @@ impl Drop for ClaimGuard {
             .review(&self.review.id)
             .is_ok_and(|now| self.lasts(&now))
         {
-            let attempt = Attempt::new(
-                &self.review,
-                self.ticket.reviewer.as_deref().unwrap_or_default(),
-            );
             // If this fails, the freed lock tells the next reader that the claim is over.
-            let _ = self.fail(
-                attempt,
-                Failure::new(
-                    Failure::INTERRUPTED,
-                    "gdd was stopped before the reviewer had finished",
-                ),
-            );
+            let _ = self.broker.edit(&self.review.id, |edit| {
+                if self.lasts(&edit.review) {
+                    interrupt(edit, "gdd was stopped before the reviewer had finished")?;
+                }
+                self.release_claim(edit, "no_verdict")
+            });
         }
     }
+}
+
+/// A member whose answer was on record from an earlier try gets no second attempt for it.
+fn store_attempts(
+    edit: &mut Edit<'_>,
+    attempts: Vec<Attempt>,
+    verdict_id: Option<i64>,
+) -> Result<Vec<Attempt>> {
+    let mut store = |mut attempt: Attempt| {
+        if let Some(failure) = attempt.failure.take() {
+            return no_verdict(edit, attempt, failure);
+        }
+        (attempt.verdict_id, attempt.created_at) = (verdict_id, edit.now);
+        attempt.id = match records::adopt_attempt(edit.db, &attempt)? {
+            Some(id) if attempt.calls == 0 => id,
+            _ => records::add_attempt(edit.db, &edit.review.id, &attempt)?,
+        };
+        Ok(attempt)
+    };
+    attempts.into_iter().map(&mut store).collect()
 }
 
 fn hand_over(edit: &mut Edit<'_>, why: &str, skipped: &[Skipped]) -> Result<()> {

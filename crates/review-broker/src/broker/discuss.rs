@@ -1,15 +1,16 @@
-//! Moves that need no claim: messages and dismissals.
+//! Messages, which need no claim.
 
 use serde_json::json;
 
-use super::finding_locations;
+use crate::findings::locate;
+use crate::findings::raise::Raised;
 use crate::lifecycle::Move;
 use crate::store::records;
-use crate::{Actor, Broker, Code, Comment, Dismissal, Error, Finding, Message, Role, request};
+use crate::{Actor, Broker, Comment, Error, Finding, Message, Role};
 
 impl Broker {
     /// Adds a message, with any findings. The proposer's answer to a request for changes puts the
-    /// same round back in the queue.
+    /// same round back in the queue. On an approved review, an error is stored as a warning.
     pub fn comment(&self, id: &str, comment: Comment) -> Result<Message, Error> {
         comment.check()?;
         let Comment {
@@ -29,7 +30,7 @@ impl Broker {
             placed = self.locate_findings(&proposal, findings)?;
         }
         let body = if body.trim().is_empty() {
-            finding_locations::as_text(&placed)
+            locate::as_text(&placed)
         } else {
             body
         };
@@ -43,7 +44,11 @@ impl Broker {
                 edit.renew_claim();
             }
             let sender = Actor::new(author.as_deref().unwrap_or(role.as_str()), origin);
-            let finding_ids = finding_locations::store(edit, placed, &sender, None)?;
+            let mut raised = Raised::new(edit, placed, &sender)?;
+            if edit.review.approved {
+                raised.now.iter_mut().for_each(Finding::soften);
+            }
+            let finding_ids = raised.store(edit, None)?;
             let message = Message {
                 id: uuid::Uuid::new_v4().to_string(),
                 round: edit.review.round,
@@ -68,47 +73,6 @@ impl Broker {
                 edit.log("review_reclaimed", "proposer", details)?;
             }
             Ok(message)
-        });
-        Ok(edited?.1)
-    }
-
-    /// Waves findings away: those with these ids, or with none given, all of this round's that
-    /// are open. The verdict stays. Returns the findings that this call dismissed.
-    pub fn dismiss(
-        &self,
-        id: &str,
-        finding_ids: &[i64],
-        by: &Actor,
-        reason: Option<&str>,
-    ) -> Result<Vec<Finding>, Error> {
-        by.check()?;
-        let reason = request::reason(reason)?;
-        let edited = self.edit(id, |edit| {
-            let mut findings = records::findings(edit.db, id)?;
-            let known = |wanted: &&i64| findings.iter().any(|finding| finding.id == **wanted);
-            if let Some(unknown) = finding_ids.iter().find(|wanted| !known(wanted)) {
-                return Err(Error::new(Code::NotFound, format!("the review has no finding {unknown}")).into());
-            }
-            findings.retain(|finding| {
-                let chosen = match finding_ids {
-                    [] => finding.round == edit.review.round,
-                    ids => ids.contains(&finding.id),
-                };
-                chosen && finding.dismissal.is_none()
-            });
-            if findings.is_empty() && finding_ids.is_empty() {
-                return Err(Error::new(Code::NotFound, "this round has no open findings").into());
-            }
-            for finding in &mut findings {
-                edit.step(Move::Dismiss { raised: finding.origin, by: by.origin })?;
-                let reason = reason.map(str::to_owned);
-                let dismissal = Dismissal { by: by.name.clone(), origin: by.origin, reason, at: edit.now };
-                records::dismiss_finding(edit.db, finding.id, &dismissal)?;
-                let details = json!({"finding_id": finding.id, "reason": dismissal.reason, "origin": by.origin});
-                edit.note("finding_dismissed", &by.name, details)?;
-                finding.dismissal = Some(dismissal);
-            }
-            Ok(findings)
         });
         Ok(edited?.1)
     }

@@ -15,7 +15,7 @@ pub(crate) struct Edit<'a> {
     pub(crate) db: &'a Connection,
     pub(crate) review: Review,
     pub(crate) now: Timestamp,
-    pub(super) rules: Rules,
+    pub(crate) rules: Rules,
     /// The status that the log last recorded; `None` for a review that is being created.
     logged: Option<Status>,
     /// Whether this transaction has logged an event.

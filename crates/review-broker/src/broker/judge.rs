@@ -5,16 +5,18 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::edit::{Edit, new_verdict};
-use super::finding_locations::{self, Located};
 use super::safeguards::Objection;
 use crate::call::Failure;
 use crate::diff::{Basis, Blob, Change, Tree};
+use crate::findings::locate::{self, Located};
+use crate::findings::raise::Raised;
+use crate::findings::settle::{Settlement, Word};
 use crate::lifecycle::{self, Move, VALIDATOR};
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
     Actor, Attempt, Broker, Code, CounterPatch, Decision, Diff, Error, Filter, Judgement, Origin,
-    PatchStatus, Proposal, Review, Status, StoredDiff, Ticket, Verdict, request,
+    PatchStatus, Proposal, Review, Status, StoredDiff, Ticket, Verdict, panel, request,
 };
 
 /// What came of [`Broker::claim`].
@@ -105,17 +107,7 @@ impl Broker {
     pub fn judge(&self, id: &str, by: &Actor, judgement: Judgement) -> Result<Review, Error> {
         by.check()?;
         let checked = self.check(id, Move::TakeOver(by), judgement)?;
-        let edited = self.edit(id, |edit| {
-            // After an appeal the review is pending again, and its rejection is still the last word.
-            let mut verdicts = records::verdicts(edit.db, id)?.into_iter();
-            let standing = verdicts.rfind(|it| it.decision != Decision::Comment);
-            let overruled = standing.filter(|it| {
-                it.proposal_id == Some(checked.proposal_id)
-                    && ![it.decision, Decision::Comment].contains(&checked.judgement.decision)
-            });
-            let ticket = take(edit, Move::TakeOver(by), by)?;
-            record_verdict(edit, &ticket, checked, overruled.map(|it| it.id))
-        });
+        let edited = self.edit(id, |edit| take_and_judge(edit, by, checked));
         Ok(edited?.0)
     }
 
@@ -155,16 +147,7 @@ impl Broker {
                 if review.ledger.life_sign.is_none() {
                     return release_claim(edit, None, "claim_timeout");
                 }
-                let attempt =
-                    Attempt::new(&review, review.claimed_by.as_deref().unwrap_or_default());
-                no_verdict(
-                    edit,
-                    attempt,
-                    Failure::new(
-                        Failure::INTERRUPTED,
-                        "the gdd process that ran the reviewer died",
-                    ),
-                )?;
+                interrupt(edit, "the gdd process that ran the reviewer died")?;
                 release_claim(edit, None, "reviewer_process_exit")
             })?;
         }
@@ -378,14 +361,38 @@ pub(super) fn record_verdict(
         objection,
     } = checked;
     edit.require_proposal(proposal_id)?;
-    let (id, decision) = (edit.review.id.clone(), judgement.decision);
-    let given = request::trimmed(judgement.reason.as_deref());
+    let (id, mut decision) = (edit.review.id.clone(), judgement.decision);
+    let mut given = request::trimmed(judgement.reason.as_deref()).map(str::to_owned);
     // Clients of the Python broker read only the reason, so findings that come alone become it.
     let listed = (given.is_none() && !findings.is_empty()).then(|| {
-        let mut text = finding_locations::as_text(&findings);
+        let mut text = locate::as_text(&findings);
         text.extend((objection.iter()).map(|objection| format!("\n{}", objection.summary())));
         text
     });
+
+    let reviewer = Actor::new(
+        edit.review.claimed_by.as_deref().unwrap_or_default(),
+        ticket.origin,
+    );
+    let mut raised = Raised::new(edit, findings, &reviewer)?;
+    let word = Word {
+        reviewer: &reviewer,
+        decision,
+        rechecks: &judgement.rechecks,
+        upheld: objection
+            .as_ref()
+            .map_or(&[], |objection| &objection.upheld),
+    };
+    let settlement = Settlement::new(edit, &mut raised, &word)?;
+    let mut is_overturned = (objection.as_ref()).is_some_and(|objection| objection.overturns);
+    if let Some(why) = settlement.objection() {
+        (decision, is_overturned) = (Decision::ChangesRequested, true);
+        given = Some(match given.as_ref().or(listed.as_ref()) {
+            Some(said) => format!("{why}\n\nThe reviewer had approved: {said}"),
+            None => format!("{why} The reviewer had approved."),
+        });
+    }
+    let given = given.as_deref();
     let reason = given.or(listed.as_deref());
     edit.step(Move::Verdict {
         ticket,
@@ -401,9 +408,8 @@ pub(super) fn record_verdict(
         ..new_verdict(edit, decision, given)
     };
     let verdict_id = records::add_verdict(edit.db, &id, &verdict)?;
-    let author = Actor::new(&verdict.reviewer, ticket.origin);
-    let mut finding_ids = finding_locations::store(edit, findings, &author, Some(verdict_id))?;
-    let is_overturned = (objection.as_ref()).is_some_and(|objection| objection.overturns);
+    settlement.store(edit)?;
+    let mut finding_ids = raised.store(edit, Some(verdict_id))?;
     if let Some(objection) = objection {
         finding_ids.extend(objection.store(edit, verdict_id)?);
     }
@@ -440,6 +446,39 @@ pub(super) fn record_verdict(
     };
     edit.log(event, "reviewer", metadata)?;
     Ok(verdict_id)
+}
+
+/// Has someone ask for changes, over whatever verdict stands.
+pub(super) fn send_back_as(edit: &mut Edit<'_>, by: &Actor, reason: String) -> Result<()> {
+    let checked = Checked {
+        judgement: Judgement::new(Decision::ChangesRequested).because(reason),
+        proposal_id: edit.review.proposal_id,
+        findings: Vec::new(),
+        patch: None,
+        objection: None,
+    };
+    take_and_judge(edit, by, checked).map(drop)
+}
+
+fn take_and_judge(edit: &mut Edit<'_>, by: &Actor, checked: Checked) -> Result<i64> {
+    // After an appeal the review is pending again, and its rejection is still the last word.
+    let mut verdicts = records::verdicts(edit.db, &edit.review.id)?.into_iter();
+    let standing = verdicts.rfind(|verdict| verdict.decision != Decision::Comment);
+    let overruled = standing.filter(|verdict| {
+        verdict.proposal_id == Some(checked.proposal_id)
+            && ![verdict.decision, Decision::Comment].contains(&checked.judgement.decision)
+    });
+    let ticket = take(edit, Move::TakeOver(by), by)?;
+    record_verdict(edit, &ticket, checked, overruled.map(|verdict| verdict.id))
+}
+
+/// Records, for each reviewer who holds the review, that its turn was cut short.
+pub(super) fn interrupt(edit: &mut Edit<'_>, why: &str) -> Result<()> {
+    let holder = edit.review.claimed_by.clone().unwrap_or_default();
+    panel::members(&holder).try_for_each(|member| {
+        let attempt = Attempt::new(&edit.review, member);
+        no_verdict(edit, attempt, Failure::new(Failure::INTERRUPTED, why)).map(drop)
+    })
 }
 
 pub(super) fn no_verdict(

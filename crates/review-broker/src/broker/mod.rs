@@ -3,8 +3,8 @@
 mod bookmarks;
 mod claim_guard;
 mod discuss;
+mod dismiss;
 mod edit;
-mod finding_locations;
 mod gate;
 mod judge;
 mod propose;
@@ -22,6 +22,7 @@ use crate::{Error, Workspace};
 
 pub use bookmarks::Bookmark;
 pub(crate) use claim_guard::ClaimGuard;
+pub(crate) use edit::Edit;
 pub use judge::Claim;
 pub use submit::Receipt;
 

@@ -1,6 +1,8 @@
 //! Reading the queue. Each call sees one moment, and no long one holds up a writer.
 
 use crate::diff::Change;
+use crate::findings::dismissed::Dismissed;
+use crate::findings::trace::Tracer;
 use crate::store::{diffs, records, reviews};
 use crate::{Attempt, Broker, Error, Event, Filter, History, Listing, Review, Stats, StoredDiff};
 
@@ -23,6 +25,14 @@ impl Broker {
     /// A diff's text, with each file's content before and after.
     pub fn change(&self, diff: &StoredDiff) -> Result<Change, Error> {
         self.read(|db| diffs::change(db, diff))
+    }
+
+    /// The dismissals that hold for a review's present proposal.
+    pub(crate) fn dismissed_for(&self, history: &History) -> Result<Dismissed, Error> {
+        self.read(|db| {
+            let mut tracer = Tracer::to(db, history.review.proposal_id)?;
+            Dismissed::load(&mut tracer, &history.findings, self.rules)
+        })
     }
 
     /// The reviews that match.

@@ -5,17 +5,16 @@ use gdd_reviewer::skip::cannot_vouch;
 use serde_json::json;
 
 use super::edit::{Edit, new_verdict};
-use super::finding_locations::{self, Located};
 use crate::diff::Change;
+use crate::findings::GDD;
+use crate::findings::locate::Located;
 use crate::lifecycle::Move;
-use crate::store::{Result, records};
+use crate::store::{Result, findings, records};
 use crate::{
     Actor, Broker, Code, Decision, Error, Finding, Judgement, Origin, Proposal, Remark, Skipped,
     Verdict, request,
 };
 
-/// The author of the findings that no reviewer raised.
-const AUTHOR: &str = "gdd";
 /// The most secrets that one verdict lists. The rest are listed once these are dealt with.
 const MOST_FINDINGS: usize = 100;
 
@@ -25,6 +24,8 @@ pub(super) struct Objection {
     summary: String,
     /// The findings that are not open on this proposal already.
     findings: Vec<Located>,
+    /// The ids of those that are.
+    pub(super) upheld: Vec<i64>,
     /// Whether it turned an approval into a request for changes.
     pub(super) overturns: bool,
 }
@@ -88,8 +89,8 @@ impl Broker {
         if remarks.is_empty() {
             return Ok(None);
         }
-        let mut earlier = self.read_small(|db| records::findings(db, id))?;
-        earlier.retain(|finding| finding.author == AUTHOR && finding.origin == Origin::Peer);
+        let mut earlier = self.read_small(|db| findings::of_review(db, id))?;
+        earlier.retain(|finding| finding.author == GDD && finding.origin == Origin::Peer);
         let was_raised = |remark: &Remark, how: &dyn Fn(&Finding) -> bool| {
             let mut findings = earlier.iter();
             findings.any(|old| old.path == remark.path && old.message == remark.message && how(old))
@@ -105,10 +106,18 @@ impl Broker {
             return Ok(None);
         }
         let summary = summary(&remarks);
-        let is_open = |old: &Finding| old.proposal_id == proposal.id && old.dismissal.is_none();
-        remarks.retain(|remark| !was_raised(remark, &is_open));
+        let mut open: Vec<&Finding> = earlier.iter().filter(|old| old.is_open()).collect();
+        let mut upheld = Vec::new();
+        remarks.retain(|remark| {
+            let same = open
+                .iter()
+                .position(|old| old.path == remark.path && old.message == remark.message);
+            upheld.extend(same.map(|index| open.remove(index).id));
+            same.is_none()
+        });
         Ok(Some(Objection {
             summary,
+            upheld,
             findings: self.locate_findings(proposal, remarks)?,
             overturns: false,
         }))
@@ -166,21 +175,33 @@ impl Objection {
 
     /// Stores the findings with a verdict, under gdd's name, and returns their ids.
     pub(super) fn store(self, edit: &Edit<'_>, verdict_id: i64) -> Result<Vec<i64>> {
-        let author = Actor::new(AUTHOR, Origin::Peer);
-        finding_locations::store(edit, self.findings, &author, Some(verdict_id))
+        let author = Actor::new(GDD, Origin::Peer);
+        let add = |located: Located| {
+            let verdict_id = Some(verdict_id);
+            findings::add(
+                edit.db,
+                &edit.review.id,
+                &Finding {
+                    verdict_id,
+                    ..located.into_finding(edit, &author)
+                },
+            )
+        };
+        let added: Vec<i64> = self.findings.into_iter().map(add).collect::<Result<_>>()?;
+        Ok([self.upheld, added].concat())
     }
 
     /// Sends a pending review back to its proposer, with a verdict of gdd's own.
     pub(super) fn send_back(self, edit: &mut Edit<'_>, skipped: &[Skipped]) -> Result<()> {
         let cause = self.summary.clone();
         edit.step(Move::SendBack { cause: &cause })?;
-        edit.review.claimed_by = Some(AUTHOR.to_owned());
+        edit.review.claimed_by = Some(GDD.to_owned());
         let verdict = Verdict {
             skipped: skipped.to_vec(),
             ..new_verdict(edit, Decision::ChangesRequested, Some(&cause))
         };
         let verdict_id = records::add_verdict(edit.db, &edit.review.id, &verdict)?;
         self.store(edit, verdict_id)?;
-        edit.log("review_auto_rejected", AUTHOR, json!({"reason": cause}))
+        edit.log("review_auto_rejected", GDD, json!({"reason": cause}))
     }
 }

@@ -7,6 +7,7 @@ use super::edit::Edit;
 use crate::admission::persons_objection;
 use crate::admission::route::{Arrival, Route};
 use crate::diff::{Basis, Change, sha256};
+use crate::findings::trace;
 use crate::lifecycle::{self, Move};
 use crate::rules::Judges;
 use crate::store::diffs::Hashed;
@@ -313,13 +314,16 @@ fn store_round(
     Ok(proposal)
 }
 
-/// Stores a proposal as the one under review.
+/// Stores a proposal as the one under review, and moves the open findings to it.
 pub(super) fn store_proposal(
     edit: &mut Edit<'_>,
     proposal: Proposal,
     key: Key<'_>,
 ) -> Result<Proposal> {
     let id = records::add_proposal(edit.db, &edit.review.id, &proposal, key)?;
+    if edit.review.proposal_id != 0 {
+        trace::follow(edit.db, &edit.review.id, id)?;
+    }
     edit.review.proposal_id = id;
     edit.review.intent.clone_from(&proposal.intent);
     edit.review.diff_sha256 = proposal.diff.as_ref().map(|diff| diff.sha256.clone());

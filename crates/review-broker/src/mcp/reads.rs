@@ -220,8 +220,8 @@ fn details(review: &Review) -> Value {
 fn status(broker: &Broker, id: &str) -> Answer {
     broker.read_small(|db| {
         let review = reviews::get(db, id)?;
-        let mut findings = records::findings(db, id)?;
-        findings.retain(|it| it.round == review.round && it.dismissal.is_none());
+        let findings = crate::store::findings::of_review(db, id)?;
+        let findings = crate::model::open_by_rank(&findings);
         // What a person says outside a verdict must reach a proposer that only polls this tool.
         let mut comments = records::messages(db, id)?;
         comments.retain(|it| {
@@ -245,7 +245,7 @@ fn status(broker: &Broker, id: &str) -> Answer {
             "diff_sha256": review.diff_sha256,
             "verdict_origin": review.verdict_origin,
             "counter_patch_status": review.counter_patch_status,
-            "findings": findings.iter().map(shapes::finding).collect::<Value>(),
+            "findings": findings.into_iter().map(shapes::finding).collect::<Value>(),
         });
         let comments: Vec<String> = comments.into_iter().map(|it| it.body).collect();
         Ok(with_present(
@@ -346,7 +346,11 @@ fn discussion(broker: &Broker, it: OneRound) -> Answer {
     if let Some(round) = it.round {
         history.messages.retain(|message| message.round == round);
         history.verdicts.retain(|verdict| verdict.round == round);
-        history.findings.retain(|finding| finding.round == round);
+        history.findings = history
+            .findings
+            .iter()
+            .filter_map(|finding| finding.in_round(round))
+            .collect();
     }
     let messages = history.messages.iter().map(|it| {
         let message = json!({

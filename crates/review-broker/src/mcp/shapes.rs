@@ -88,7 +88,8 @@ pub(super) fn finding(it: &Finding) -> Value {
     let finding = json!({
         "id": it.id, "round": it.round, "path": it.path, "line": it.line, "side": it.side,
         "severity": it.severity, "message": it.message, "verified": it.verified,
-        "author": it.author, "origin": it.origin,
+        "author": it.author, "origin": it.origin, "state": it.state,
+        "raised_by": it.raised_by, "other_wordings": it.other_wordings,
     });
     let optional = json!({
         "end_line": it.end_line, "quote": it.quote, "suggestion": it.suggestion,

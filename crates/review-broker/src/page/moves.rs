@@ -162,6 +162,9 @@ pub(super) async fn verdict(
 pub(super) struct Dismissed {
     finding: i64,
     reason: Option<String>,
+    /// Takes the dismissal back instead.
+    #[serde(default)]
+    undo: bool,
 }
 
 pub(super) async fn dismiss(
@@ -170,6 +173,11 @@ pub(super) async fn dismiss(
     Json(sent): Json<Dismissed>,
 ) -> Response {
     make(&site, id, move |broker, id, person| {
+        if sent.undo {
+            return broker
+                .undo_dismissal(id, &[sent.finding], &person)
+                .map(drop);
+        }
         broker
             .dismiss(id, &[sent.finding], &person, sent.reason.as_deref())
             .map(drop)

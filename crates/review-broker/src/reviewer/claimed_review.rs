@@ -2,13 +2,18 @@
 
 use std::borrow::Cow;
 
-use gdd_reviewer::{Check, Layout, Look, Opinion, Prompt, Subject, clip};
+use gdd_reviewer::{
+    Check, Finding, Layout, Look, Opinion, Prompt, Recheck, Subject, clip, same_faults,
+};
 use serde_json::Value;
 
+use super::last_read::last_read;
 use super::{Brief, Failure, Terms, convert, thread};
 use crate::broker::ClaimGuard;
 use crate::diff::Change;
-use crate::{Actor, Attempt, Broker, Code, Comment, Error, History, Origin, Review, Role};
+use crate::findings::dismissed::Dismissed;
+use crate::findings::locate::locate;
+use crate::{Actor, Attempt, Broker, Code, Comment, Error, History, Origin, Remark, Review, Role};
 
 /// A claimed review, ready to be shown.
 pub(super) struct ClaimedReview {
@@ -16,19 +21,21 @@ pub(super) struct ClaimedReview {
     broker: Broker,
     pub(super) claim: ClaimGuard,
     change: Option<Change>,
+    dismissed: Dismissed,
     pub(super) terms: Terms,
 }
 
 impl ClaimedReview {
     /// Claims a review. `None` if someone else was quicker, it has had another proposal since
-    /// `seen`, the diff no longer fits, or only a person may judge it.
+    /// `seen`, the diff no longer fits, or only a person may judge it. Each of `members`, with
+    /// its name and its room, gets a layout.
     pub(super) fn open(
         broker: &Broker,
         seen: &Review,
         reviewer: &Actor,
         terms: impl FnOnce() -> Terms,
-        room: usize,
-    ) -> Result<Option<(ClaimedReview, Layout)>, Error> {
+        members: &[(String, usize)],
+    ) -> Result<Option<(ClaimedReview, Vec<Layout>)>, Error> {
         let id = &seen.id;
         let not_ours = [Code::WrongState, Code::StaleRound, Code::NeedsPerson];
         let claim = match broker.hold(id, reviewer) {
@@ -45,33 +52,40 @@ impl ClaimedReview {
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
         let claimed = ClaimedReview {
             change: diff.map(|diff| broker.change(diff)).transpose()?,
+            dismissed: broker.dismissed_for(&history)?,
             broker: broker.clone(),
             claim,
             history,
             terms: terms(),
         };
-        let layout = claimed.layout(room);
-        if layout.parts().is_empty() {
+        let mut layouts = Vec::new();
+        for (name, room) in members {
+            let read = last_read(broker, &claimed.history, claimed.history.review.round, name)?;
+            layouts.push(claimed.layout(*room, read.as_ref()));
+        }
+        if let Some(empty) = layouts.iter().find(|layout| layout.parts().is_empty()) {
             let why = "a model may be shown none of its files";
-            claimed.claim.leave_unreviewed(why, layout.skipped())?;
+            claimed.claim.leave_unreviewed(why, empty.skipped())?;
             return Ok(None);
         }
-        Ok(Some((claimed, layout)))
+        Ok(Some((claimed, layouts)))
     }
 
-    /// All that there is to show, laid out for a reviewer with this much room.
-    fn layout(&self, room: usize) -> Layout {
+    /// What there is to show a reviewer who has this much room, and has read an earlier round.
+    pub(super) fn layout(&self, room: usize, last_read: Option<&Change>) -> Layout {
         let review = &self.history.review;
-        let description = self
-            .history
-            .proposal()
-            .and_then(|latest| latest.description.as_deref());
         let mut subject = Subject::new(&review.intent, self.change.as_ref());
-        subject.description = description.unwrap_or_default();
+        subject.description = self.description().unwrap_or_default();
         subject.round = review.round;
         let is_person = |origin| self.broker.is_person(origin);
-        subject.thread = thread::background(&self.history, review.round, &is_person);
+        subject.thread = thread::background(&self.history, &self.dismissed, &is_person);
+        subject.open_findings = thread::open_findings(&self.history, Some(review.proposal_id));
+        subject.last_read = last_read;
         self.terms.layout(subject, room)
+    }
+
+    fn description(&self) -> Option<&str> {
+        self.history.proposal()?.description.as_deref()
     }
 
     /// The prompt, followed by what the reviewer asked to see. `None` if there is nothing to look in.
@@ -115,56 +129,103 @@ impl ClaimedReview {
             .collect()
     }
 
-    /// Moves each finding to its quote, so that the checker reads the right lines. A warning that
-    /// was confirmed to block before keeps that check, until a checker says otherwise.
-    pub(super) fn prepare_for_check(&self, mut opinion: Opinion) -> Opinion {
-        if let Some(change) = &self.change {
-            opinion
-                .findings
-                .iter_mut()
-                .for_each(|finding| finding.follow_quote(change));
-        }
-        let earlier = |warning: &gdd_reviewer::Finding| {
-            let findings = self.history.findings.iter().rev();
-            let mut same =
-                findings.filter(|old| warning.repeats(old.path.as_deref(), &old.message));
-            same.find_map(|old| old.check.clone())
-                .filter(Check::stops_change)
+    /// Moves each finding to its quote, and spells its path as the change does.
+    pub(super) fn locate(&self, findings: Vec<Finding>) -> Vec<Finding> {
+        let remarks = findings.into_iter().map(Remark::from).collect();
+        let located = locate(self.change.as_ref(), self.description(), remarks).into_iter();
+        located.map(|located| located.remark.into()).collect()
+    }
+
+    /// The text of a finding's first line, or nothing if the change has no such line.
+    pub(super) fn code_of(&self, finding: &Finding) -> String {
+        let mut files = self.change.iter().flat_map(|change| &change.files);
+        let file = files.find(|file| Some(&file.path) == finding.path.as_ref());
+        let blob = file.and_then(|file| {
+            if finding.is_on_old_side {
+                file.before.as_ref()
+            } else {
+                file.after.as_ref()
+            }
+        });
+        let line = blob.zip(finding.line).and_then(|(blob, line)| {
+            blob.bytes
+                .split(|byte| *byte == b'\n')
+                .nth(line.saturating_sub(1) as usize)
+        });
+        String::from_utf8_lossy(line.unwrap_or_default()).into_owned()
+    }
+
+    /// Lists each earlier finding that the reviewer says is open, so that it counts like a new one.
+    pub(super) fn raise_still_open(&self, opinion: &mut Opinion) {
+        let open = (self.history.open_findings())
+            .filter(|old| opinion.rechecks.contains(&(old.id, Recheck::Open)));
+        let restate = |old: &crate::Finding| {
+            let mut finding = old.to_plain();
+            finding.raised_by.clear();
+            if old.raised_on == self.history.review.proposal_id {
+                finding.quote.clone_from(&old.quote);
+                finding.suggestion.clone_from(&old.suggestion);
+            }
+            finding
         };
-        let checks = opinion.warnings().into_iter().map(earlier).collect();
+        let open: Vec<Finding> = open.map(restate).collect();
+        for group in same_faults(&[&opinion.findings, &open], &|finding| {
+            self.code_of(finding)
+        }) {
+            if let [(1, index)] = group[..] {
+                opinion.findings.push(open[index].clone());
+            }
+        }
+        opinion.approves &= !opinion.has_error();
+    }
+
+    /// A warning that was confirmed to block before keeps that check, until a checker says otherwise.
+    pub(super) fn with_earlier_checks(&self, opinion: Opinion) -> Opinion {
+        let warnings: Vec<Finding> = opinion.warnings().into_iter().cloned().collect();
+        let confirmed = (self.history.findings.iter())
+            .filter(|old| old.check.as_ref().is_some_and(Check::stops_change));
+        let (earlier, stopped): (Vec<Finding>, Vec<_>) =
+            confirmed.map(|old| (old.to_plain(), &old.check)).unzip();
+        let mut checks = vec![None; warnings.len()];
+        for group in same_faults(&[&warnings, &earlier], &|finding| self.code_of(finding)) {
+            if let [(_, new), (_, old)] = group[..] {
+                checks[new].clone_from(stopped[old]);
+            }
+        }
         opinion.with_checks(checks)
     }
 
     /// Whether the finding repeats a dismissed one, and if so, whether a person dismissed that.
-    pub(super) fn dismissed_by_person(&self, finding: &gdd_reviewer::Finding) -> Option<bool> {
-        let dismissed = self
-            .history
-            .findings
-            .iter()
-            .filter(|old| old.dismissal.is_some());
-        dismissed
-            .filter(|old| finding.repeats(old.path.as_deref(), &old.message))
-            .filter_map(|old| old.dismissal.as_ref())
-            .map(|dismissal| self.broker.is_person(dismissal.origin))
-            .max()
+    pub(super) fn dismissed_by_person(&self, finding: &Finding) -> Option<bool> {
+        // A person has taken that dismissal back, or has raised the fault themselves.
+        let is_open = |old: &crate::Finding| {
+            old.is_open() && finding.repeats(&old.to_plain(), &self.code_of(finding))
+        };
+        let cover = self.dismissed.covering(finding)?;
+        (!self.history.findings.iter().any(is_open)).then_some(cover.is_by_person)
     }
 
-    /// Stores the verdict, or why there is none, and lets go of the review.
+    /// Stores the verdict, or the attempts that gave none, and lets go of the review.
     pub(super) fn record(
         &self,
-        outcome: Result<Opinion, Failure>,
-        attempt: Attempt,
-    ) -> Result<Attempt, Error> {
-        let mut opinion = match outcome {
-            Ok(opinion) => opinion,
-            Err(failure) => return self.claim.fail(attempt, failure),
+        opinion: Option<Opinion>,
+        suppressed: Vec<Finding>,
+        attempts: Vec<Attempt>,
+    ) -> Result<Vec<Attempt>, Error> {
+        let Some(mut opinion) = opinion else {
+            let remarks = suppressed.into_iter().map(convert::suppressed).collect();
+            return self.claim.fail(
+                attempts,
+                locate(self.change.as_ref(), self.description(), remarks),
+            );
         };
-        self.answer_proposer(&attempt.reviewer, &opinion);
+        opinion.suppressed.extend(suppressed);
+        self.answer_proposer(&opinion);
 
         let record = |opinion: &Opinion| {
             let mut judgement = convert::judgement(opinion.clone());
             judgement.seen = Some(self.history.review.proposal_id);
-            self.claim.record_verdict(attempt.clone(), judgement)
+            self.claim.record_verdict(attempts.clone(), judgement)
         };
         let mut given = record(&opinion);
         if let Err(error) = &given
@@ -183,19 +244,22 @@ impl ClaimedReview {
             let message = format!("the verdict could not be recorded: {error}");
             let mut failure = Failure::new(class, message);
             failure.reply = opinion.summary;
-            self.claim.fail(attempt, failure)
+            let failed = attempts
+                .into_iter()
+                .map(|attempt| attempt.or_failing(&failure));
+            self.claim.fail(failed.collect(), Vec::new())
         })
     }
 
     /// Clients that follow the discussion must find the answer to their reply there.
-    fn answer_proposer(&self, reviewer: &str, opinion: &Opinion) {
+    fn answer_proposer(&self, opinion: &Opinion) {
         let review = &self.history.review;
         let last = self.history.messages.last();
         let is_awaited =
             last.is_some_and(|it| it.role == Role::Proposer && it.round == review.round);
         if let Some(summary) = opinion.summary.as_ref().filter(|_| is_awaited) {
             let mut answer = Comment::new(Role::Reviewer, Origin::Peer, summary);
-            answer.author = Some(reviewer.to_owned());
+            answer.author.clone_from(&review.claimed_by);
             // The verdict carries the same words, so a refusal here loses nothing.
             let _ = self.broker.comment(&review.id, answer);
         }

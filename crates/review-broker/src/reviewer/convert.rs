@@ -24,6 +24,9 @@ impl From<plain::Finding> for Remark {
             quote: finding.quote,
             suggestion: finding.suggestion,
             check: finding.check,
+            raised_by: finding.raised_by,
+            other_wordings: finding.other_wordings,
+            is_suppressed: false,
         }
     }
 }
@@ -40,6 +43,8 @@ impl From<Remark> for plain::Finding {
         finding.line = remark.line;
         finding.end_line = remark.end_line;
         finding.check = remark.check;
+        finding.raised_by = remark.raised_by;
+        finding.other_wordings = remark.other_wordings;
         finding.quote = remark.quote;
         finding.suggestion = remark.suggestion;
         finding.is_on_old_side = remark.side == Side::Old;
@@ -47,7 +52,15 @@ impl From<Remark> for plain::Finding {
     }
 }
 
+pub(super) fn suppressed(finding: plain::Finding) -> Remark {
+    Remark {
+        is_suppressed: true,
+        ..finding.into()
+    }
+}
+
 pub(super) fn judgement(opinion: Opinion) -> Judgement {
+    let suppressed = opinion.suppressed.into_iter().map(suppressed);
     Judgement {
         decision: if opinion.approves {
             Decision::Approved
@@ -55,7 +68,13 @@ pub(super) fn judgement(opinion: Opinion) -> Judgement {
             Decision::ChangesRequested
         },
         reason: opinion.summary,
-        findings: opinion.findings.into_iter().map(Remark::from).collect(),
+        findings: opinion
+            .findings
+            .into_iter()
+            .map(Remark::from)
+            .chain(suppressed)
+            .collect(),
+        rechecks: opinion.rechecks,
         counter_patch: opinion.patch,
         skipped: opinion.skipped,
         seen: None,

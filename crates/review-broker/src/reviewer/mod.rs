@@ -7,6 +7,9 @@
 mod calls;
 mod claimed_review;
 mod convert;
+mod last_read;
+mod panel;
+mod pipeline;
 mod pool;
 mod progress;
 mod questions;
@@ -26,6 +29,7 @@ use crate::{Judgement, Review};
 
 pub use crate::call::{Failure, Usage};
 pub use gdd_reviewer::{BlockOn, Rule, Searchable};
+pub use panel::Panel;
 pub use pool::{Pool, PoolLimits, Worker, WorkerState};
 pub use progress::Progress;
 pub use runner::Runner;
@@ -51,6 +55,11 @@ pub trait Reviewer: Send + Sync {
     /// Who tries to refute their warnings, if not they themselves in a fresh call.
     fn checker(&self) -> Option<&dyn Reviewer> {
         None
+    }
+
+    /// Those who are asked in their place, side by side. Only a [`Panel`] has any.
+    fn members(&self) -> &[Arc<dyn Reviewer>] {
+        &[]
     }
 
     /// Reads one brief. It must end by itself, and stop all its work when dropped.

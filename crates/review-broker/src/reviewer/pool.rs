@@ -472,7 +472,9 @@ impl Workers {
 fn has_had_turn(history: &History, reviewer: &str) -> bool {
     let failures = || {
         let all = history.attempts.iter().filter(|it| it.failure.is_some());
-        all.filter(|it| it.round == history.review.round && it.reviewer == reviewer)
+        all.filter(|it| {
+            it.round == history.review.round && crate::panel::includes(reviewer, &it.reviewer)
+        })
     };
     failures().any(Attempt::blames_reviewer) || failures().count() >= MOST_INTERRUPTIONS
 }

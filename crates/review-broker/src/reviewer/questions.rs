@@ -1,7 +1,7 @@
 //! The two things that a reviewer is asked for, and how its reply to each is read.
 
 use gdd_reviewer::{
-    Answer, Check, Opinion, Unclear, check_schema, read_checks, read_reply, review_schema,
+    Answer, Check, Opinion, Part, Unclear, check_schema, read_checks, read_reply, review_schema,
 };
 use serde_json::Value;
 
@@ -11,18 +11,22 @@ use super::convert;
 
 pub(super) struct ForVerdict<'a> {
     pub(super) claimed: &'a ClaimedReview,
-    pub(super) may_patch: bool,
+    pub(super) part: &'a Part,
 }
 
 impl Question for ForVerdict<'_> {
     type Conclusion = Opinion;
 
     fn schema(&self, may_look: bool) -> Value {
-        review_schema(may_look, self.may_patch)
+        review_schema(
+            may_look,
+            self.part.invites_patch(),
+            self.part.has_open_findings(),
+        )
     }
 
     fn read(&self, reply: &Said, untrusted: &[&str]) -> Result<Answer<Opinion>, Unclear> {
-        let opinion = match reply {
+        let mut opinion = match reply {
             Said::Judgement(judgement, grounds) => {
                 convert::opinion(judgement.clone())?.checked(grounds)?
             }
@@ -32,11 +36,16 @@ impl Question for ForVerdict<'_> {
                 Err(mut unclear) => {
                     let is_open =
                         |warning: &_| self.claimed.dismissed_by_person(warning) != Some(true);
+                    unclear.warnings = self.claimed.locate(unclear.warnings);
                     unclear.warnings.retain(is_open);
                     return Err(unclear);
                 }
             },
         };
+        self.part.confine(&mut opinion);
+        let mut opinion = convert::within_limits(opinion)?;
+        opinion.findings = self.claimed.locate(opinion.findings);
+        self.claimed.raise_still_open(&mut opinion);
         // A script's dismissal must not keep a warning from its check, or an agent could wave away
         // what blocks it.
         let approves = opinion.approves;
@@ -44,7 +53,6 @@ impl Question for ForVerdict<'_> {
             let by_person = self.claimed.dismissed_by_person(finding);
             by_person.filter(|by_person| *by_person || !approves)
         };
-        let opinion = convert::within_limits(opinion)?;
         opinion.without_dismissed(dismissal).map(Answer::Final)
     }
 }

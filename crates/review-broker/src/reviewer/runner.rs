@@ -5,9 +5,11 @@ use std::sync::Arc;
 use gdd_reviewer::{LEAST_ROOM, Subject};
 
 use super::claimed_review::ClaimedReview;
+use super::last_read::last_read;
 use super::turn::Turn;
-use super::{Failure, Progress, Reviewer, Terms, USUAL_ROOM, thread};
+use super::{Failure, Progress, Reviewer, Terms, USUAL_ROOM, panel, pipeline, thread};
 use crate::diff::Change;
+use crate::findings::dismissed::Dismissed;
 use crate::{
     Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status, Submission,
 };
@@ -151,8 +153,8 @@ impl Runner {
         }
     }
 
-    /// The prompts that a reviewer would get for a submission with this change. It stores nothing,
-    /// calls no one, and may block.
+    /// The prompts that a reviewer would get for a submission with this change; for a panel, its
+    /// first member. It stores nothing, calls no one, and may block.
     pub fn preview(
         &self,
         submission: &Submission,
@@ -160,15 +162,22 @@ impl Runner {
         terms: Terms,
         reviewer: Option<&dyn Reviewer>,
     ) -> Result<Vec<String>, Error> {
+        let reviewer = reviewer.and_then(|reviewer| panel::asked(reviewer).into_iter().next());
         let earlier = submission.revises.as_deref();
         let earlier = earlier.map(|id| self.broker.history(id)).transpose()?;
         let mut subject = Subject::new(&submission.intent, change);
         subject.description = submission.description.as_deref().unwrap_or_default();
+        let mut read = None;
         if let Some(history) = &earlier {
             subject.round = history.review.round + 1;
             let is_person = |origin| self.broker.is_person(origin);
-            subject.thread = thread::background(history, subject.round, &is_person);
+            subject.thread = thread::background(history, &Dismissed::default(), &is_person);
+            subject.open_findings = thread::open_findings(history, None);
+            if let Some(reviewer) = reviewer {
+                read = last_read(&self.broker, history, subject.round, reviewer.name())?;
+            }
         }
+        subject.last_read = read.as_ref();
         let room = reviewer.map_or(USUAL_ROOM, Reviewer::room).max(LEAST_ROOM);
         let layout = self.complete(terms).layout(subject, room);
         let parts = layout.parts().iter();
@@ -243,7 +252,7 @@ impl Runner {
             .await
     }
 
-    /// One reviewer's turn. `None` if they were not asked: someone else was quicker, the diff no
+    /// One reviewer's turn; of a panel, that of a member who decided how it ended. `None` if they were not asked: someone else was quicker, the diff no
     /// longer fits, or only a person may judge it.
     pub(super) async fn turn(
         &self,
@@ -279,37 +288,58 @@ impl Runner {
         review: &Review,
         reviewer: &dyn Reviewer,
     ) -> Result<Option<Attempt>, Error> {
-        let room = reviewer.room().max(LEAST_ROOM);
+        let members = panel::asked(reviewer);
+        let rooms = members
+            .iter()
+            .map(|member| (member.name().to_owned(), member.room().max(LEAST_ROOM)));
+        let rooms: Vec<(String, usize)> = rooms.collect();
         let actor = Actor::new(reviewer.name(), Origin::Peer);
         let (runner, terms, review) = (self.clone(), terms.clone(), review.clone());
         let open = move |broker: &Broker| {
-            ClaimedReview::open(broker, &review, &actor, || runner.complete(terms), room)
+            ClaimedReview::open(broker, &review, &actor, || runner.complete(terms), &rooms)
         };
-        let Some((claimed, layout)) = self.broker.unblock(open).await? else {
+        let Some((claimed, layouts)) = self.broker.unblock(open).await? else {
             return Ok(None);
         };
         let claimed = Arc::new(claimed);
         let review = &claimed.history.review;
         let report = |progress: Progress<'_>| (self.listener)(review, progress);
-        let turn = Turn::new(&claimed, reviewer, &report);
+        let turns: Vec<Turn> = (members.iter())
+            .map(|member| Turn::new(&claimed, *member, &report))
+            .collect();
         let lost = |now: &Review| {
             !now.status.is_claimed() || now.claim_generation != review.claim_generation
         };
         let outcome = tokio::select! {
-            outcome = turn.verdict(&layout, room) => outcome,
+            outcome = pipeline::opinion(&turns, &layouts) => outcome,
             // Nobody could use the answer, so no more is paid for it.
             now = self.broker.wait(&review.id, lost) => {
                 now?;
                 Err(Failure::new(Failure::INTERRUPTED, "the review was revised, taken over or closed meanwhile"))
             }
         };
-        let (attempt, review) = (turn.attempt(), review.clone());
-        let attempt = self
-            .broker
-            .unblock(move |_| claimed.record(outcome, attempt))
-            .await?;
-        (self.listener)(&review, Progress::Finished(&attempt));
-        Ok(Some(attempt))
+        let suppressed = turns.iter().flat_map(Turn::take_suppressed).collect();
+        let attempts = turns.into_iter().map(|turn| match &outcome {
+            Ok(_) => turn.attempt(),
+            Err(failure) => turn.attempt().or_failing(failure),
+        });
+        let (attempts, review) = (attempts.collect(), review.clone());
+        let record = move |_: &Broker| claimed.record(outcome.ok().flatten(), suppressed, attempts);
+        let attempts = self.broker.unblock(record).await?;
+        for attempt in attempts
+            .iter()
+            .filter(|attempt| attempts.len() == 1 || attempt.calls > 0 || attempt.failure.is_some())
+        {
+            (self.listener)(&review, Progress::Finished(attempt));
+        }
+        let telling = |attempt: &Attempt| {
+            (
+                attempt.verdict_id.is_some(),
+                attempt.blames_reviewer(),
+                attempt.failure.is_some(),
+            )
+        };
+        Ok(attempts.into_iter().max_by_key(telling))
     }
 }
 

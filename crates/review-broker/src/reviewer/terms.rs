@@ -37,6 +37,8 @@ impl Terms {
         subject.rules = &self.rules;
         subject.commit_messages = &self.commit_messages;
         subject.may_look = self.tree.is_some();
+        // What is left out must be there to look up.
+        subject.last_read = subject.last_read.filter(|_| subject.may_look);
         Layout::new(&subject, &|path| self.excludes(path), room)
     }
 }

@@ -1,80 +1,114 @@
 //! The review so far, in words for a reviewer.
 
-use crate::{Finding, History, Origin, Role};
+use gdd_reviewer::OpenFinding;
 
-/// Verdicts, findings with what became of them, and messages, oldest first, as they look in
-/// this round.
+use crate::findings::GDD;
+use crate::findings::dismissed::Dismissed;
+use crate::{Finding, History, Origin, Role, Severity};
+
+type IsPerson<'a> = &'a dyn Fn(Origin) -> bool;
+
+/// What the user dismissed in other reviews, and then this one's verdicts, settled findings and
+/// messages, oldest first.
 pub(super) fn background(
     history: &History,
-    round: u32,
-    is_person: &dyn Fn(Origin) -> bool,
+    dismissed: &Dismissed,
+    is_person: IsPerson<'_>,
 ) -> Vec<String> {
-    let verdicts = history.verdicts.iter().map(|it| {
-        let patch = history
-            .counter_patches
-            .iter()
-            .find(|patch| patch.verdict_id == Some(it.id));
-        let patch = patch
-            .map(|it| format!(" (with a counter-patch, now {})", it.status))
-            .unwrap_or_default();
-        let reason = it.reason.as_deref().unwrap_or("no reason given");
-        (
-            it.created_at,
-            format!(
-                "- Round {}, {} said {}{patch}: {reason}",
-                it.round, it.reviewer, it.decision
-            ),
-        )
+    let verdicts = history.verdicts.iter().map(|verdict| {
+        let mut patches = history.counter_patches.iter();
+        let patch = patches.find(|patch| patch.verdict_id == Some(verdict.id));
+        let patch = patch.map(|patch| format!(" (with a counter-patch, now {})", patch.status));
+        let reason = verdict.reason.as_deref().unwrap_or("no reason given");
+        let entry = format!(
+            "- Round {}, {} said {}{}: {reason}",
+            verdict.round,
+            verdict.reviewer,
+            verdict.decision,
+            patch.unwrap_or_default()
+        );
+        (verdict.created_at, entry)
     });
-    let findings = history.findings.iter().map(|it| {
-        let place = [it.path.clone(), it.line.map(|line| line.to_string())]
-            .into_iter()
-            .flatten();
-        let place = place.collect::<Vec<_>>().join(":");
-        let mut fate = fate(it, round, is_person);
-        if let Some(check) = &it.check {
-            fate = format!("{} by a second reader, {fate}", check.result.as_str());
-        }
-        (
-            it.created_at,
-            format!(
-                "- Round {}, {} by {} at [{place}], {fate}: {}",
-                it.round, it.severity, it.author, it.message
-            ),
-        )
+    let settled = history.findings.iter().filter(|finding| !finding.is_open());
+    let settled = settled.map(|finding| {
+        let entry = format!(
+            "- Round {}, {}",
+            finding.round,
+            describe(finding, &fate(finding, is_person))
+        );
+        (finding.created_at, entry)
     });
-    let messages = history.messages.iter().map(|it| {
-        let who = match it.role {
+    let messages = history.messages.iter().map(|message| {
+        let who = match message.role {
             Role::Proposer => "the proposer",
-            _ if it.origin.is_some_and(is_person) => "the user",
+            _ if message.origin.is_some_and(is_person) => "the user",
             _ => "a reviewer",
         };
-        (
-            it.created_at,
-            format!("- Round {}, {who} wrote: {}", it.round, it.body),
+        let entry = format!("- Round {}, {who} wrote: {}", message.round, message.body);
+        (message.created_at, entry)
+    });
+    let mut entries: Vec<_> = verdicts.chain(settled).chain(messages).collect();
+    entries.sort_by_key(|(at, _)| *at);
+    let inherited = (dismissed.inherited()).map(|finding| {
+        format!(
+            "- In an earlier review, {}",
+            describe(finding, &fate(finding, is_person))
         )
     });
-    let mut entries: Vec<_> = verdicts.chain(findings).chain(messages).collect();
-    entries.sort_by_key(|(at, _)| *at);
-    entries.into_iter().map(|(_, entry)| entry).collect()
+    inherited
+        .chain(entries.into_iter().map(|(_, entry)| entry))
+        .collect()
 }
 
-fn fate(finding: &Finding, round: u32, is_person: &dyn Fn(Origin) -> bool) -> String {
-    match &finding.dismissal {
-        Some(dismissal) => {
-            let by = if is_person(dismissal.origin) {
-                "the user"
-            } else {
-                "a script, which is the proposer's opinion and does not bind you"
-            };
-            let why = dismissal
-                .reason
-                .as_ref()
-                .map(|reason| format!(" ({reason})"))
-                .unwrap_or_default();
-            format!("dismissed by {by}{why}")
+/// The findings that a reviewer of the proposal with this id is asked about.
+pub(super) fn open_findings(history: &History, proposal_id: Option<i64>) -> Vec<OpenFinding> {
+    let asked = history
+        .open_findings()
+        .filter(|finding| finding.author != GDD);
+    let ask = |finding: &Finding| {
+        let is_revised = Some(finding.raised_on) != proposal_id;
+        let fate = if is_revised {
+            "revised since, so check whether it is fixed"
+        } else {
+            "still open"
+        };
+        // A mere note on the whole change is no reason to read all of it again.
+        let is_note = finding.path.is_none() && finding.severity == Severity::Info;
+        OpenFinding {
+            id: finding.id,
+            path: finding.path.clone().or(is_note.then(String::new)),
+            text: describe(finding, fate),
         }
-        None if finding.round < round => "revised since, so check whether it is fixed".to_owned(),
-        None => "still open".to_owned(),
-    }
+    };
+    asked.map(ask).collect()
+}
+
+fn describe(finding: &Finding, fate: &str) -> String {
+    let place = [
+        finding.path.clone(),
+        finding.line.map(|line| line.to_string()),
+    ];
+    let place = place.into_iter().flatten().collect::<Vec<_>>().join(":");
+    let check = (finding.check.as_ref())
+        .map(|check| format!("{} by a second reader, ", check.result.as_str()));
+    format!(
+        "{} by {} at [{place}], {}{fate}: {}",
+        finding.severity,
+        finding.raised_by.join(" and "),
+        check.unwrap_or_default(),
+        finding.message
+    )
+}
+
+fn fate(finding: &Finding, is_person: IsPerson<'_>) -> String {
+    let Some(dismissal) = &finding.dismissal else {
+        return finding.state.to_string();
+    };
+    let by = if is_person(dismissal.origin) {
+        "the user"
+    } else {
+        "a script, which is the proposer's opinion and does not bind you"
+    };
+    let why = (dismissal.reason.as_ref()).map(|reason| format!(" ({reason})"));
+    format!("dismissed by {by}{}", why.unwrap_or_default())
 }

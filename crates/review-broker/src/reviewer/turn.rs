@@ -1,8 +1,9 @@
-//! One reviewer's turn at one change: find faults in each part, check the warnings, and decide.
+//! One reviewer's turn at one change: finding faults in each part, and checking warnings.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -14,8 +15,9 @@ use super::calls::{Calls, Report};
 use super::claimed_review::{ClaimedReview, drop_patch};
 use super::questions::{ForChecks, ForVerdict};
 use super::{Failure, Progress, Reviewer};
-use crate::Attempt;
 use crate::diff::sha256;
+use crate::store::lock;
+use crate::{Attempt, Decision};
 
 /// How many parts are asked at once, until a rate limit is met.
 const PARTS_AT_ONCE: usize = 4;
@@ -25,6 +27,17 @@ pub(super) struct Turn<'a> {
     reviewer: &'a dyn Reviewer,
     /// The reviewer hands over judgements of its own, and so reads no prompt for a check.
     ignores_prompts: AtomicBool,
+    /// What it raised in replies that were no verdict, because all of it had been dismissed.
+    suppressed: Mutex<Vec<Finding>>,
+    /// How it has ended, once it has.
+    ending: Mutex<Option<Ending>>,
+}
+
+struct Ending {
+    outcome: Result<Decision, Failure>,
+    has_read_all: bool,
+    /// The time of its own work, without the wait for other members.
+    seconds: f64,
 }
 
 /// A part that is yet to be answered.
@@ -45,26 +58,93 @@ impl<'a> Turn<'a> {
             calls: Calls::new(claimed, report),
             reviewer,
             ignores_prompts: AtomicBool::new(false),
+            suppressed: Mutex::default(),
+            ending: Mutex::default(),
         }
     }
 
-    /// The record of the turn, without its outcome.
+    pub(super) fn name(&self) -> &str {
+        self.reviewer.name()
+    }
+
+    pub(super) fn claimed(&self) -> &ClaimedReview {
+        self.calls.claimed
+    }
+
+    /// Runs blocking work on the review.
+    pub(super) async fn unblock<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&ClaimedReview) -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.calls.unblock(work).await
+    }
+
+    pub(super) fn take_suppressed(&self) -> Vec<Finding> {
+        std::mem::take(&mut lock(&self.suppressed))
+    }
+
+    /// The record of the turn, with its outcome if it came to an end.
     pub(super) fn attempt(self) -> Attempt {
-        self.calls.attempt(self.reviewer.name())
-    }
-
-    pub(super) async fn verdict(&self, layout: &Layout, room: usize) -> Result<Opinion, Failure> {
-        let mut opinion = self.find(layout, room).await?;
-        opinion.skipped.extend_from_slice(layout.skipped());
-        let block_on = self.calls.claimed.terms.block_on;
-        if opinion.needs_check(block_on) {
-            opinion = self.check(layout, opinion).await?;
+        let attempt = self.calls.attempt(self.reviewer.name());
+        match lock(&self.ending).take() {
+            Some(Ending {
+                outcome,
+                has_read_all,
+                seconds,
+            }) => Attempt {
+                decision: outcome.as_ref().ok().copied(),
+                failure: outcome.err(),
+                has_read_all,
+                seconds,
+                ..attempt
+            },
+            None => attempt,
         }
-        Ok(opinion.decide(block_on))
     }
 
-    /// Shows the parts side by side. Every part must be approved.
-    async fn find(&self, layout: &Layout, mut room: usize) -> Result<Opinion, Failure> {
+    /// Changes what the reviewer is taken to have said, if it said anything.
+    pub(super) fn revise(&self, decision: Decision) {
+        if let Some(Ending {
+            outcome: Ok(said), ..
+        }) = &mut *lock(&self.ending)
+        {
+            *said = decision;
+        }
+    }
+
+    /// Takes back what the reviewer said, because of a later failure.
+    pub(super) fn fail(&self, failure: Failure) {
+        if let Some(ending) = &mut *lock(&self.ending) {
+            ending.outcome = Err(failure);
+        }
+    }
+
+    /// The reviewer's own opinion on the whole change.
+    pub(super) async fn find(&self, layout: &Layout) -> Result<Opinion, Failure> {
+        let started = Instant::now();
+        let found = self.find_in_parts(layout).await;
+        let decision = |opinion: &Opinion| {
+            if opinion.approves {
+                Decision::Approved
+            } else {
+                Decision::ChangesRequested
+            }
+        };
+        *lock(&self.ending) = Some(Ending {
+            outcome: (found.as_ref())
+                .map(|(opinion, _)| decision(opinion))
+                .map_err(Failure::clone),
+            has_read_all: matches!(found, Ok((_, true))),
+            seconds: started.elapsed().as_secs_f64(),
+        });
+        let (mut opinion, _) = found?;
+        opinion.skipped.extend_from_slice(layout.skipped());
+        Ok(opinion)
+    }
+
+    /// Shows the parts side by side, and says whether all were answered. Every part must be approved.
+    async fn find_in_parts(&self, layout: &Layout) -> Result<(Opinion, bool), Failure> {
+        let mut room = self.reviewer.room().max(LEAST_ROOM);
         let mut waiting: VecDeque<Job> = jobs(&[], layout.parts().to_vec(), room).collect();
         let mut running = FuturesUnordered::new();
         let mut opinions = BTreeMap::new();
@@ -113,6 +193,7 @@ impl<'a> Turn<'a> {
             }
         }
         let mut opinions: Vec<Opinion> = opinions.into_values().collect();
+        let is_whole = failure.is_none();
         if let Some(failure) = failure {
             // One part's objection stands, whatever became of the rest.
             if opinions.iter().all(|opinion| opinion.approves) {
@@ -122,7 +203,7 @@ impl<'a> Turn<'a> {
             rest.summary = Some(format!("The rest was not reviewed: {}", failure.message));
             opinions.push(rest);
         }
-        Ok(Opinion::combine(opinions))
+        Ok((Opinion::combine(opinions), is_whole))
     }
 
     /// The opinion on one part, which this reviewer is asked for only once.
@@ -165,7 +246,7 @@ impl<'a> Turn<'a> {
     async fn opinion(&self, part: &Part) -> Result<Opinion, Failure> {
         let question = ForVerdict {
             claimed: self.calls.claimed,
-            may_patch: part.invites_patch(),
+            part,
         };
         let first = self
             .calls
@@ -193,7 +274,11 @@ impl<'a> Turn<'a> {
         };
         let mut failure = match outcome {
             Ok(Ok(opinion)) => return Ok(opinion),
-            Ok(Err(unclear)) => {
+            Ok(Err(mut unclear)) => {
+                for finding in &mut unclear.suppressed {
+                    finding.raised_by = vec![self.name().to_owned()];
+                }
+                lock(&self.suppressed).append(&mut unclear.suppressed);
                 let class = if unclear.cannot_review {
                     "cannot_review"
                 } else {
@@ -217,10 +302,14 @@ impl<'a> Turn<'a> {
 
     /// Puts an approval's warnings to a second reader. Where that fails, only an earlier round's
     /// confirmation blocks, and the summary says so.
-    async fn check(&self, layout: &Layout, opinion: Opinion) -> Result<Opinion, Failure> {
-        let prepare = move |claimed: &ClaimedReview| claimed.prepare_for_check(opinion);
+    pub(super) async fn check(&self, opinion: Opinion) -> Result<Opinion, Failure> {
+        let prepare = move |claimed: &ClaimedReview| claimed.with_earlier_checks(opinion);
         let mut opinion = self.calls.unblock(prepare).await?;
-        let checks = self.ask_checker(layout, &opinion.warnings()).await;
+        let started = Instant::now();
+        let checks = self.ask_checker(&opinion.warnings()).await;
+        if let Some(ending) = &mut *lock(&self.ending) {
+            ending.seconds += started.elapsed().as_secs_f64();
+        }
         let note = match checks {
             Ok(checks) => {
                 let missed = checks.iter().filter(|check| check.is_none()).count();
@@ -240,16 +329,17 @@ impl<'a> Turn<'a> {
         Ok(opinion)
     }
 
-    async fn ask_checker(
-        &self,
-        layout: &Layout,
-        warnings: &[&Finding],
-    ) -> Result<Vec<Option<Check>>, Failure> {
+    pub(super) fn can_check(&self) -> bool {
+        self.checker().is_some()
+    }
+
+    fn checker(&self) -> Option<&dyn Reviewer> {
         let reads_prompts = !self.ignores_prompts.load(Ordering::Relaxed);
-        let checker = self
-            .reviewer
-            .checker()
-            .or(reads_prompts.then_some(self.reviewer));
+        (self.reviewer.checker()).or(reads_prompts.then_some(self.reviewer))
+    }
+
+    async fn ask_checker(&self, warnings: &[&Finding]) -> Result<Vec<Option<Check>>, Failure> {
+        let checker = self.checker();
         let unclear = |message: String| Failure::new(Failure::UNCLEAR, message);
         let checker = checker.ok_or_else(|| unclear("there is no one to check them".to_owned()))?;
         let name = checker.name();
@@ -261,7 +351,13 @@ impl<'a> Turn<'a> {
             checker: name,
             count: warnings.len(),
         };
-        let prompt = layout.check_prompt(warnings, checker.room().max(LEAST_ROOM));
+        // A checker has read no earlier round, so it is shown the whole change.
+        let room = checker.room().max(LEAST_ROOM);
+        let layout = self
+            .calls
+            .unblock(move |claimed| claimed.layout(room, None))
+            .await?;
+        let prompt = layout.check_prompt(warnings, room);
         let answer = self.calls.ask(checker, &question, prompt).await;
         let answer = answer.map_err(|failure| {
             Failure::new(failure.class, format!("{name} failed: {}", failure.message))

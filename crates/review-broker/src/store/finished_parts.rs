@@ -1,6 +1,6 @@
 //! Reviewers' answers on the parts of a change, kept so that no part is paid for twice.
 
-use gdd_reviewer::{Finding, Opinion};
+use gdd_reviewer::{Finding, Opinion, Recheck};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,8 @@ struct StoredOpinion {
     approves: bool,
     summary: Option<String>,
     findings: Vec<Finding>,
+    suppressed: Vec<Finding>,
+    rechecks: Vec<(i64, Recheck)>,
 }
 
 pub(crate) fn get(db: &Connection, review_id: &str, key: &str) -> Result<Option<Opinion>> {
@@ -21,6 +23,8 @@ pub(crate) fn get(db: &Connection, review_id: &str, key: &str) -> Result<Option<
         opinion.approves = stored.approves;
         opinion.summary = stored.summary;
         opinion.findings = stored.findings;
+        opinion.suppressed = stored.suppressed;
+        opinion.rechecks = stored.rechecks;
         opinion
     }))
 }
@@ -30,6 +34,8 @@ pub(crate) fn add(db: &Connection, review_id: &str, key: &str, opinion: Opinion)
         approves: opinion.approves,
         summary: opinion.summary,
         findings: opinion.findings,
+        suppressed: opinion.suppressed,
+        rechecks: opinion.rechecks,
     })?;
     let sql = "INSERT OR IGNORE INTO finished_parts (review_id, key, opinion) VALUES (?, ?, ?)";
     insert(db, sql, [review_id, key, &stored]).map(drop)

@@ -3,6 +3,7 @@
 mod contents;
 pub(crate) mod diffs;
 pub(crate) mod file_transitions;
+pub(crate) mod findings;
 pub(crate) mod finished_parts;
 pub(crate) mod format;
 mod migrate;

@@ -4,11 +4,11 @@ use rusqlite::{Connection, params};
 use serde_json::Value;
 
 use super::sql::{Columns, Result, insert, select, to_json};
-use super::{diffs, format, reviews};
+use super::{diffs, findings, format, reviews};
 use crate::call::{Failure, Usage};
 use crate::{
-    Attempt, CounterPatch, Dismissal, Error, Event, Finding, History, Message, Origin, PatchStatus,
-    Proposal, ReviewerTotals, Verdict,
+    Attempt, CounterPatch, Decision, Error, Event, History, Message, Origin, PatchStatus, Proposal,
+    ReviewerTotals, Verdict,
 };
 
 pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
@@ -21,7 +21,7 @@ pub(crate) fn history(db: &Connection, id: &str) -> Result<History> {
         )?,
         verdicts: verdicts(db, id)?,
         messages: messages(db, id)?,
-        findings: findings(db, id)?,
+        findings: findings::of_review(db, id)?,
         counter_patches: counter_patches(db, id)?,
         attempts: attempts(db, id)?,
         review: reviews::get(db, id)?,
@@ -168,70 +168,6 @@ pub(crate) fn add_message(db: &Connection, review_id: &str, it: &Message) -> Res
     )
 }
 
-pub(crate) fn findings(db: &Connection, review_id: &str) -> Result<Vec<Finding>> {
-    let sql = "SELECT id, round, proposal_id, verdict_id, path, line, side, severity, message, verified,
-                   author, origin, dismissal, created_at, end_line, quote, suggestion, second_reading
-               FROM findings WHERE review_id = ?1 ORDER BY id";
-    select(db, sql, [review_id], |row| {
-        Ok(Finding {
-            id: row.get()?,
-            round: row.get()?,
-            proposal_id: row.get()?,
-            verdict_id: row.get()?,
-            path: row.get()?,
-            line: row.get()?,
-            side: row.word()?,
-            severity: row.word()?,
-            message: row.get()?,
-            verified: row.get()?,
-            author: row.get()?,
-            origin: row.word()?,
-            dismissal: row.json()?,
-            created_at: row.time()?,
-            end_line: row.get()?,
-            quote: row.get()?,
-            suggestion: row.get()?,
-            check: row.json()?,
-        })
-    })
-}
-
-pub(crate) fn add_finding(db: &Connection, review_id: &str, it: &Finding) -> Result<i64> {
-    insert(
-        db,
-        "INSERT INTO findings (review_id, round, proposal_id, verdict_id, path, line, side, severity,
-             message, verified, author, origin, created_at, end_line, quote, suggestion, second_reading)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![
-            review_id,
-            it.round,
-            it.proposal_id,
-            it.verdict_id,
-            it.path,
-            it.line,
-            it.side.as_str(),
-            it.severity.as_str(),
-            it.message,
-            it.verified,
-            it.author,
-            it.origin.as_str(),
-            it.created_at.as_millisecond(),
-            it.end_line,
-            it.quote,
-            it.suggestion,
-            it.check.as_ref().map(to_json).transpose()?,
-        ],
-    )
-}
-
-pub(crate) fn dismiss_finding(db: &Connection, id: i64, dismissal: &Dismissal) -> Result<()> {
-    db.execute(
-        "UPDATE findings SET dismissal = ?2 WHERE id = ?1",
-        params![id, to_json(dismissal)?],
-    )?;
-    Ok(())
-}
-
 pub(crate) fn counter_patches(db: &Connection, review_id: &str) -> Result<Vec<CounterPatch>> {
     let sql = "SELECT id, round, verdict_id, status, diff_id, created_at
                FROM counter_patches WHERE review_id = ?1 ORDER BY id";
@@ -345,7 +281,7 @@ pub(crate) fn loose_json(text: Option<&str>) -> Value {
 
 const ATTEMPT: &str =
     "SELECT id, review_id, round, reviewer, model, verdict_id, failure, calls, usage, seconds,
-                           created_at FROM attempts";
+                           created_at, decision, has_read_all FROM attempts";
 
 fn read_attempt(row: &mut Columns<'_>) -> Result<Attempt> {
     Ok(Attempt {
@@ -360,6 +296,8 @@ fn read_attempt(row: &mut Columns<'_>) -> Result<Attempt> {
         usage: row.json()?,
         seconds: row.get()?,
         created_at: row.time()?,
+        decision: row.optional_word()?,
+        has_read_all: row.get()?,
     })
 }
 
@@ -405,7 +343,7 @@ pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Res
     insert(
         db,
         "INSERT INTO attempts (review_id, round, reviewer, model, verdict_id, failure, calls, usage,
-             seconds, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             seconds, created_at, decision, has_read_all) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             review_id,
             it.round,
@@ -417,6 +355,25 @@ pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Res
             to_json(&it.usage)?,
             it.seconds,
             it.created_at.as_millisecond(),
+            it.decision.map(Decision::as_str),
+            it.has_read_all,
         ],
     )
+}
+
+/// Ties to a verdict the attempt in which a panel's member gave its answer, while another member had
+/// none. Returns that attempt's id, if there is one.
+pub(crate) fn adopt_attempt(db: &Connection, attempt: &Attempt) -> Result<Option<i64>> {
+    let sql =
+        "UPDATE attempts SET verdict_id = ?4, decision = ?5 WHERE review_id = ?1 AND round = ?2
+                   AND reviewer = ?3 AND verdict_id IS NULL AND decision IS NOT NULL RETURNING id";
+    let decision = attempt.decision.map(Decision::as_str);
+    let values = params![
+        attempt.review_id,
+        attempt.round,
+        attempt.reviewer,
+        attempt.verdict_id,
+        decision
+    ];
+    Ok(select(db, sql, values, |row| row.get())?.pop())
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::findings::{finding, severity};
 use super::looks::{looks, own_looks};
+use super::rechecks::rechecks;
 use super::scan::{Object, Scan, TANGLED, Wanted, quotations};
 use super::{Answer, keyword, text_field};
 use crate::finding::{Finding, Severity};
@@ -204,6 +205,7 @@ fn opinion(object: &Object) -> Result<Opinion, String> {
     let mut opinion = Opinion {
         summary: text_field(value, &["summary"]).map(str::to_owned),
         findings: findings(value).iter().filter_map(finding).collect(),
+        rechecks: rechecks(value).unwrap_or_default(),
         ..Opinion::default()
     };
     if object.is_mended {
@@ -227,6 +229,9 @@ fn opinion(object: &Object) -> Result<Opinion, String> {
             if opinion.findings.len() < findings(value).len() {
                 return Err("a finding had no message".to_owned());
             }
+            if rechecks(value).is_none() {
+                return Err("an entry under `earlier` had no finding's number".to_owned());
+            }
             fields.check_approval(&opinion)?;
         }
         let patch = fields.patch.filter(|patch| !patch.trim().is_empty());
@@ -247,6 +252,8 @@ struct Fields {
     summary: Option<String>,
     findings: Option<Vec<Value>>,
     patch: Option<String>,
+    #[serde(rename = "earlier")]
+    _earlier: Option<Value>,
     #[serde(flatten)]
     others: BTreeMap<String, Value>,
 }

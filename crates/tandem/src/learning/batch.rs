@@ -1,5 +1,6 @@
 //! A run of audit events, with the reviews that they belong to.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
@@ -7,6 +8,7 @@ use gdd_review_broker::{
     Attempt, Broker, Code, Event, Filter, Finding, History, Origin, Proposal, Status, Verdict,
 };
 
+use super::rewards::Revision;
 use crate::{Error, Project};
 
 const MOST_EVENTS: usize = 1000;
@@ -62,6 +64,8 @@ pub(super) struct ReviewLog {
     pub(super) history: History,
     /// Its events, without those of the Python broker.
     pub(super) events: Vec<Event>,
+    /// What its events do to rewards, once that has been asked.
+    pub(super) rewards: OnceCell<Vec<Revision>>,
     broker: Broker,
 }
 
@@ -76,6 +80,7 @@ impl ReviewLog {
         Ok(ReviewLog {
             history: broker.history(id)?,
             events,
+            rewards: OnceCell::new(),
             broker: broker.clone(),
         })
     }
@@ -98,23 +103,43 @@ impl ReviewLog {
         self.history.verdicts.iter().find(|it| Some(it.id) == id)
     }
 
-    /// The finding that an event dismisses.
+    /// The finding that an event dismisses, or opens again.
     pub(super) fn finding(&self, event: &Event) -> Option<&Finding> {
-        let id = event.metadata["finding_id"].as_i64()?;
-        self.history.findings.iter().find(|it| it.id == id)
+        self.finding_by_id(event.metadata["finding_id"].as_i64()?)
     }
 
-    /// The turn that an event ends, with or without a verdict.
+    pub(super) fn finding_by_id(&self, id: i64) -> Option<&Finding> {
+        let findings = &self.history.findings;
+        findings.get(
+            findings
+                .binary_search_by_key(&id, |finding| finding.id)
+                .ok()?,
+        )
+    }
+
+    /// The turn that an event ends without a verdict.
     pub(super) fn attempt(&self, event: &Event) -> Option<&Attempt> {
-        match event.metadata["attempt_id"].as_i64() {
-            Some(id) => self.history.attempts.iter().find(|it| it.id == id),
-            None => self.attempt_behind(self.verdict(event)?),
-        }
+        let id = event.metadata["attempt_id"].as_i64()?;
+        self.history
+            .attempts
+            .iter()
+            .find(|attempt| attempt.id == id)
     }
 
-    pub(super) fn attempt_behind(&self, verdict: &Verdict) -> Option<&Attempt> {
-        let mut attempts = self.history.attempts.iter();
-        attempts.find(|it| it.verdict_id == Some(verdict.id))
+    /// For each reviewer behind a verdict, the turn in which it gave its answer.
+    pub(super) fn attempts_behind(&self, verdict: &Verdict) -> Vec<&Attempt> {
+        let mut attempts: Vec<&Attempt> = Vec::new();
+        for attempt in
+            (self.history.attempts.iter()).filter(|attempt| attempt.verdict_id == Some(verdict.id))
+        {
+            if attempts
+                .iter()
+                .all(|known| known.reviewer != attempt.reviewer)
+            {
+                attempts.push(attempt);
+            }
+        }
+        attempts
     }
 
     pub(super) fn proposal(&self, verdict: &Verdict) -> Option<&Proposal> {

@@ -92,6 +92,15 @@ impl Step {
                 let lead = format!("Dismissed \"{}\"", excerpt(finding, QUOTE));
                 (actor, "dismissed", lead, text("reason"))
             }
+            "dismissal_undone" => {
+                let finding = log.finding(event).map_or("", |finding| &finding.message);
+                (
+                    actor,
+                    "reopened",
+                    "Opened a dismissed finding again".into(),
+                    finding,
+                )
+            }
             "counter_patch_accepted" => (
                 proposer,
                 "patch_accepted",

@@ -28,6 +28,21 @@ pub(super) fn learnings(batch: &Batch) -> Vec<Learning> {
     learnings
 }
 
+/// The ids of the learnings whose dismissals have been undone.
+pub(super) fn undone(batch: &Batch) -> Vec<String> {
+    let undoings = batch
+        .events()
+        .filter(|(event, _)| event.event_type == "dismissal_undone");
+    let dismissals = undoings.flat_map(|(undoing, log)| {
+        let before = log.into_iter().flat_map(|log| log.before(undoing));
+        before.filter(|event| {
+            event.event_type == "finding_dismissed"
+                && event.metadata["finding_id"] == undoing.metadata["finding_id"]
+        })
+    });
+    dismissals.map(id_of).collect()
+}
+
 fn dismissal(event: &Event, log: &ReviewLog) -> Option<Learning> {
     // A finding of gdd's own says nothing of what reviewers should raise.
     let finding = log.finding(event).filter(|found| found.author != "gdd")?;

@@ -70,7 +70,9 @@ impl Sink {
             }
             Sink::Learnings => {
                 let learnings = lessons::learnings(batch);
-                cards.copy_learnings(&learnings, since, now)?.to_string()
+                let next = cards.copy_learnings(&learnings, since, now)?;
+                let is_rewritten = !cards.forget(&lessons::undone(batch))?.is_empty();
+                if is_rewritten { 0 } else { next }.to_string()
             }
             Sink::Sessions => {
                 let sessions = lessons::sessions(batch);

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::batch::{Batch, ReviewLog, origin};
 use super::describe_event::{Step, id_of};
-use super::rewards;
+use super::rewards::{self, Reward};
 use crate::Error;
 
 /// How far back to look for a turn's calls. Past that, its answer hangs under the claim.
@@ -41,11 +41,15 @@ pub(super) fn append(chain: &Chain, batch: &Batch, note: Option<&str>) -> Result
         };
         let mut row =
             row(event, Step::of(event, log)).field("review_id", log.history.review.id.as_str());
-        let earned: Vec<_> = rewards::earned_at(event, log)
-            .map(|it| json!({"reviewer": it.attempt.reviewer, "evidence": it.evidence}))
-            .collect();
-        if !earned.is_empty() {
-            row = row.field("rewards", earned);
+        let revisions = rewards::earned_at(event, log).iter();
+        let given = revisions.clone().filter_map(|revision| revision.given.as_ref());
+        let taken_back = revisions.filter_map(|revision| revision.taken_back.as_ref());
+        let describe = |reward: &Reward| json!({"reviewer": reward.attempt.reviewer, "evidence": reward.evidence});
+        let lists: [Vec<_>; 2] = [given.map(describe).collect(), taken_back.map(describe).collect()];
+        for (key, list) in ["rewards", "rewards_taken_back"].into_iter().zip(lists) {
+            if !list.is_empty() {
+                row = row.field(key, list);
+            }
         }
         let call = answered_claim(event, log).and_then(|claim| calls.get(&id_of(claim)));
         let parent = call

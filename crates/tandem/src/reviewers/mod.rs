@@ -1,10 +1,12 @@
 //! Who reviews: turns `--by`, `--reviewer` and the settings into reviewers that can be run.
 
 mod agent;
+mod appeal;
 mod checkout_files;
 #[cfg(feature = "council")]
 mod council;
 mod messages;
+mod panel;
 mod peer;
 mod preview;
 mod result_tree;
@@ -18,6 +20,8 @@ use gdd_peer_registry::Peer;
 use gdd_review_broker::reviewer::{Pool, Progress, Reviewer, Runner};
 use gdd_review_broker::{Broker, Review, Submission};
 
+pub use self::appeal::answered_reviewer;
+pub use self::panel::panel_name;
 use self::peer::PeerReviewer;
 use self::terms::Proposal;
 use crate::learning::{Chooser, Learner};
@@ -142,7 +146,7 @@ impl Bench {
         }
     }
 
-    /// The lineup for what the user typed: a peer, `auto`, `council` or `human`.
+    /// The lineup for what the user typed: a peer, `auto`, `council`, `human`, or a panel such as `a+b`.
     pub fn named(&self, who: &str) -> Result<Lineup, Error> {
         self.build_lineup(Request::One(who.to_owned(), Named::ByUser))
     }
@@ -184,7 +188,9 @@ impl Bench {
 
     fn lineup(&self, who: &str, named: Named) -> Result<Lineup, Error> {
         let word = who.trim().to_lowercase();
+        let members = self.members_of(who);
         let reviewers = match word.as_str() {
+            _ if members.len() > 1 => vec![self.panel(&members, named)?],
             HUMAN => Vec::new(),
             #[cfg(feature = "council")]
             council::COUNCIL => vec![self.council_reviewer()?],

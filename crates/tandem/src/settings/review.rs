@@ -18,7 +18,7 @@ const LARGEST_POOL: usize = 10;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ReviewSettings {
-    /// `review.by`: who reviews when the command line does not say.
+    /// `review.by`: who reviews when the command line does not say. A list is a panel, `a+b`.
     pub by: Option<String>,
     /// `review.max_rounds`: after this many, a review waits for a person.
     pub max_rounds: u32,
@@ -99,7 +99,7 @@ impl ReviewSettings {
             instructions: config.get("review.instructions")?.unwrap_or_default(),
             effort: config.get("review.effort")?.or(pool_effort),
             block_on: config.get("review.block_on")?.unwrap_or_default(),
-            by: config.get("review.by")?,
+            by: reviewers(config)?,
             max_rounds: config.get("review.max_rounds")?.map_or(5, NonZeroU32::get),
             exclude: exclusions(config)?,
             claim_timeout: Some(claim_timeout).filter(|timeout| !timeout.is_zero()),
@@ -151,6 +151,23 @@ impl PoolSettings {
             prompt_template: config.get("reviewer_pool.prompt_template_path")?,
         })
     }
+}
+
+fn reviewers(config: &ConfigFile) -> Result<Option<String>, Error> {
+    const KEY: &str = "review.by";
+    if !config
+        .get::<serde_json::Value>(KEY)?
+        .is_some_and(|value| value.is_array())
+    {
+        return config.get(KEY);
+    }
+    let members: Vec<String> = config.get(KEY)?.unwrap_or_default();
+    let name = crate::panel_name(&members);
+    name.map(Some).ok_or_else(|| {
+        config.fault(format!(
+            "`{KEY}` is an empty list; name a reviewer in it, or remove it"
+        ))
+    })
 }
 
 /// A length of time under `reviewer_pool`. The Python broker took fractions.

@@ -1,6 +1,7 @@
 //! `gdd cards`: show the cards, record a learning, derive guidance and merge it.
 
 mod derive;
+mod forget;
 mod learn;
 mod merge_args;
 mod report;
@@ -31,6 +32,8 @@ enum Command {
     Show(show::Args),
     /// Record something worth remembering
     Learn(learn::Args),
+    /// Remove a learning
+    Forget(forget::Args),
     /// Ask a peer to turn the learnings into guidance, and preview the change
     Derive(derive::Args),
     /// Merge the pending proposal, or a reply from elsewhere, without calling a model
@@ -62,6 +65,7 @@ impl Args {
         let outcome = match self.command.unwrap_or(Command::Show(show::Args::default())) {
             Command::Show(args) => show::run(&args, context, &cards),
             Command::Learn(args) => args.run(context, &cards),
+            Command::Forget(args) => args.run(context, &cards),
             Command::Derive(args) => args.run(context, &cards),
             Command::Apply(args) => args.run(context, &cards),
         };

@@ -73,7 +73,7 @@ pub(super) fn run(args: &Args, context: &Context, cards: &Cards) -> Outcome {
         let lines = shown.iter().copied().map(learning);
         ui::out(format!(
             "\n{}",
-            ui::table(&["Confidence", "Type", "Learning"], lines)
+            ui::table(&["Id", "Confidence", "Type", "Learning"], lines)
         ))?;
     }
     report::conflicts(&conflicts, ui::warn);
@@ -101,6 +101,7 @@ fn learning(row: &Map<String, Value>) -> Vec<String> {
     let text = |key: &str| row.get(key).and_then(Value::as_str);
     let confidence = row.get("confidence").and_then(Value::as_f64);
     vec![
+        ui::one_line(text("id").unwrap_or("-"), 60),
         confidence.map_or("-".to_owned(), |it| format!("{it:.2}")),
         ui::one_line(text("type").unwrap_or("-"), 30),
         ui::one_line(text("insight").or(text("subject")).unwrap_or("-"), 200),

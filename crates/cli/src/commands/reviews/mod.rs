@@ -1,5 +1,6 @@
 //! `gdd reviews`: read the queue, and make a person's moves.
 
+mod dismiss;
 mod moves;
 mod reads;
 
@@ -32,9 +33,10 @@ enum Action {
     Wait {
         /// The review's id, or the start of it
         id: String,
-        /// Have this peer, auto or council review it now, in the same round
+        /// Have this peer, auto or council review it now, in the same round; repeat it for a panel
+        /// [default: the reviewer whom the proposer has answered]
         #[arg(long, value_name = "WHO")]
-        by: Option<String>,
+        by: Vec<String>,
         #[command(flatten)]
         waiting: WaitFlags,
         #[command(flatten)]
@@ -55,8 +57,8 @@ enum Action {
     RequestChanges(moves::Judge),
     /// Add to a review's thread
     Comment(moves::Say),
-    /// Wave findings away
-    Dismiss(moves::Dismiss),
+    /// Wave findings away, or take that back
+    Dismiss(dismiss::Args),
     /// End a review without an approval
     Withdraw(moves::Target),
     /// End an approved review
@@ -87,24 +89,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             timeout,
         } => {
             let id = queue.resolve(&id)?;
-            let review = queue.broker.review(&id)?;
-            match by {
-                Some(who) => {
-                    let bench = timeout.bench(context, &queue.settings)?;
-                    block_on(by::verdict(
-                        &queue,
-                        &bench,
-                        &by::named(&bench, &who, Some(&review))?,
-                        &waiting,
-                        &review,
-                    ))?;
-                }
-                None => block_on(
-                    waiting
-                        .or_at_most(timeout.seconds())
-                        .for_verdict(&queue, &review),
-                )?,
-            }
+            by::wait(context, &queue, &id, &by, waiting, &timeout)?;
             report::conclude(context, &queue.broker.history(&id)?, "", &[])
         }
         Action::Watch(args) => block_on(reads::watch(context, &queue, &args)),
@@ -112,7 +97,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         Action::Approve(args) => moves::judge(context, &queue, &args, Approved),
         Action::RequestChanges(args) => moves::judge(context, &queue, &args, ChangesRequested),
         Action::Comment(args) => moves::comment(context, &queue, &args),
-        Action::Dismiss(args) => moves::dismiss(context, &queue, &args),
+        Action::Dismiss(args) => dismiss::run(context, &queue, &args),
         Action::Withdraw(args) => moves::withdraw(context, &queue, &args),
         Action::Close(args) => moves::close(context, &queue, &args),
         Action::Apply { id } => moves::apply(context, &queue, &id),

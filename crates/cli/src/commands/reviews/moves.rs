@@ -24,7 +24,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    fn read(&self, queue: &Queue) -> Result<(String, Option<String>), Failure> {
+    pub(super) fn read(&self, queue: &Queue) -> Result<(String, Option<String>), Failure> {
         let message = self
             .message
             .as_deref()
@@ -85,7 +85,7 @@ pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: De
     }
     let headline = format!("{}, round {}", report::headline(&review), review.round);
     let exit = done(context, queue, &id, &headline)?;
-    // gdd overturns a script's approval of a change that adds a secret.
+    // gdd overturns a script's approval beside a secret, or beside a person's open error.
     if decision == Decision::Approved && !review.approved {
         review.verdict_reason.iter().for_each(ui::warn);
         return Ok(Exit::No);
@@ -119,30 +119,6 @@ pub(super) fn comment(context: &Context, queue: &Queue, args: &Say) -> Outcome {
     (comment.author, comment.seen) = (Some(by.name), seen);
     queue.broker.comment(&id, comment).map_err(refused)?;
     done(context, queue, &id, "Commented")
-}
-
-#[derive(Debug, clap::Args)]
-pub(super) struct Dismiss {
-    #[command(flatten)]
-    target: Target,
-
-    /// Only the finding with this number; may be repeated [default: all that are open]
-    #[arg(long, value_name = "N")]
-    finding: Vec<i64>,
-}
-
-pub(super) fn dismiss(context: &Context, queue: &Queue, args: &Dismiss) -> Outcome {
-    let (id, message) = args.target.read(queue)?;
-    let dismissed = queue
-        .broker
-        .dismiss(&id, &args.finding, &actor(), message.as_deref())
-        .map_err(refused)?;
-    done(
-        context,
-        queue,
-        &id,
-        &format!("Dismissed {}", report::count(dismissed.len(), "finding")),
-    )
 }
 
 pub(super) fn withdraw(context: &Context, queue: &Queue, args: &Target) -> Outcome {
@@ -204,7 +180,7 @@ fn done(context: &Context, queue: &Queue, id: &str, what: &str) -> Outcome {
     Ok(Exit::Done)
 }
 
-fn refused(error: Error) -> Failure {
+pub(super) fn refused(error: Error) -> Failure {
     let hint = match error.code() {
         Code::NeedsPerson if agent_of_shell().is_some() => "ask the user",
         Code::NeedsPerson => {

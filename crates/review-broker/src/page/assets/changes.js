@@ -349,11 +349,13 @@ export class ChangesTab {
     const onShow = (place) => (since && place.side === "old" ? { ...place, line: null } : place);
 
     for (const finding of reviewing.history.findings) {
-      const earlier = finding.proposal_id === since?.id;
-      if (!earlier && finding.proposal_id !== proposal?.id) continue;
-      const place = earlier ? { ...onShow(finding), side: /** @type {Side} */ ("old") } : onShow(finding);
+      const places = [finding, ...(finding.earlier ?? [])];
+      const here = places.find(({ proposal_id }) => proposal_id === proposal?.id);
+      const then = places.find(({ proposal_id }) => proposal_id === since?.id);
+      const place = here ? onShow(here) : then && { ...onShow(then), side: /** @type {Side} */ ("old") };
+      if (!place) continue;
       put(`finding:${finding.id}`, place, finding, (astray) =>
-        findingCard(reviewing, finding, astray && h("span", "path", placeOf(finding))),
+        findingCard(reviewing, finding, astray && h("span", "path", placeOf(here ?? then ?? finding))),
       );
     }
     for (const note of reviewing.draft.notes().filter((candidate) => candidate.proposal === proposal?.id)) {

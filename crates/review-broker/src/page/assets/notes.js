@@ -47,6 +47,13 @@ function askWhy(reviewing, finding, footer) {
   return box;
 }
 
+/** @param {Finding} finding */
+function fate({ state, dismissal, closed_in_round: round }) {
+  if (dismissal?.repeats) return `Suppressed, because ${plain(dismissal.by)} dismissed #${dismissal.repeats}`;
+  if (dismissal) return `Dismissed by ${plain(dismissal.by)}`;
+  return `${state === "fixed" ? "Fixed" : "Withdrawn by its reviewer"}${round ? ` in round ${round}` : ""}`;
+}
+
 /**
  * @param {Reviewing} reviewing
  * @param {Finding} finding
@@ -55,12 +62,18 @@ function askWhy(reviewing, finding, footer) {
 export function findingCard(reviewing, finding, place) {
   const { check, dismissal, round, suggestion } = finding;
   const footer = h("div", "composer");
-  if (!dismissal && reviewing.draft.text(`dismiss:${finding.id}`)) askWhy(reviewing, finding, footer);
+  const isOpen = finding.state === "open";
+  const votes = finding.raised_by.length;
+  const undo = () =>
+    reviewing.move("dismiss", { finding: finding.id, undo: true }).catch((error) => toast(messageOf(error)));
+  if (isOpen && reviewing.draft.text(`dismiss:${finding.id}`)) askWhy(reviewing, finding, footer);
   const header = h(
     "header",
     "",
     severityBadge(finding.severity),
-    who(finding.author, finding.origin),
+    h("span", "muted", `#${finding.id}`),
+    who(finding.raised_by.join(", "), finding.origin),
+    votes > 1 && badge(`${votes} votes`, "outline"),
     place,
     finding.end_line !== undefined && badge(`lines ${finding.line} to ${finding.end_line}`),
     check && badge(check.result, check.result === "confirmed" && check.blocks ? "bad" : "outline"),
@@ -70,11 +83,11 @@ export function findingCard(reviewing, finding, place) {
       badge("not in this change", "neutral", "The change has no such file or line"),
     time(finding.created_at),
     h("span", "grow"),
-    !dismissal && button("Dismiss", () => askWhy(reviewing, finding, footer).focus(), "quiet small"),
+    isOpen && button("Dismiss", () => askWhy(reviewing, finding, footer).focus(), "quiet small"),
+    dismissal && button("Undo", undo, "quiet small"),
   );
-  const outcome =
-    dismissal &&
-    h("footer", "", `Dismissed by ${plain(dismissal.by)}`, dismissal.reason && [": ", ...prose(dismissal.reason)]);
+  const outcome = !isOpen && h("footer", "", fate(finding), dismissal?.reason && [": ", ...prose(dismissal.reason)]);
+  const wordings = finding.other_wordings.map((wording) => h("div", "text muted", "Also put as: ", ...prose(wording)));
   const text = markdown(reviewing.history.markdown[`finding:${finding.id}`] ?? []);
   const replacement =
     suggestion !== undefined &&
@@ -85,8 +98,8 @@ export function findingCard(reviewing, finding, place) {
     );
   const checked =
     check && h("footer", "", `Checked by ${plain(check.checker)}`, check.evidence && [": ", ...prose(check.evidence)]);
-  const kind = `note card ${dismissal ? "dismissed" : ""}`;
-  return h("article", kind, header, text, replacement, checked, outcome, footer);
+  const kind = `note card ${isOpen ? "" : "dismissed"}`;
+  return h("article", kind, header, text, wordings, replacement, checked, outcome, footer);
 }
 
 /**

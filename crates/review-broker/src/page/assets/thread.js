@@ -26,6 +26,7 @@ const EVENTS = {
   person_needed: ["person", "left it to a person"],
   counter_patch_accepted: ["check", "accepted the counter-patch"],
   counter_patch_rejected: ["cross", "turned down the counter-patch"],
+  dismissal_undone: ["warning", "opened a dismissed finding again"],
   review_withdrawn: ["closed", "withdrew the review"],
   review_closed: ["closed", "closed the review"],
 };
@@ -105,7 +106,7 @@ function entries(reviewing, links) {
   /** @param {Verdict} verdict */
   const judged = (verdict) => {
     const { did, tone, icon: name } = DECISIONS[verdict.verdict];
-    const attempt = history.attempts.find(({ verdict_id }) => verdict_id === verdict.id);
+    const attempts = history.attempts.filter(({ verdict_id }) => verdict_id === verdict.id);
     const overruled = history.verdicts.find(({ overrules }) => overrules === verdict.id);
     const skipped = h(
       "ul",
@@ -120,8 +121,10 @@ function entries(reviewing, links) {
         who(verdict.reviewer, verdict.origin),
         did,
         time(verdict.created_at),
-        attempt &&
-          h("span", "muted fact", attempt.model && `${plain(attempt.model)}, `, `${Math.ceil(attempt.seconds)} s`),
+        attempts.map(({ reviewer, model, seconds }) => {
+          const name = model ?? (attempts.length > 1 && reviewer);
+          return h("span", "muted fact", name && `${plain(name)}, `, `${Math.ceil(seconds)} s`);
+        }),
         overruled && badge(`overruled by ${plain(overruled.reviewer)}`),
       ],
       said(`verdict:${verdict.id}`),

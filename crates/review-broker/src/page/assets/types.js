@@ -80,7 +80,12 @@
  * @property {boolean} verified
  * @property {string} author
  * @property {Origin} origin
- * @property {{ by: string, reason: string | null } | null} dismissal
+ * @property {string[]} raised_by
+ * @property {string[]} other_wordings
+ * @property {"open" | "fixed" | "dismissed" | "withdrawn"} state
+ * @property {number} [closed_in_round]
+ * @property {(Place & { proposal_id: number })[]} [earlier] Where it stood in earlier proposals.
+ * @property {{ by: string, reason: string | null, repeats?: number } | null} dismissal
  *
  * @typedef {Stored & Place & FindingFacts} Finding
  */
@@ -92,7 +97,7 @@
  * @property {Message[]} messages
  * @property {Finding[]} findings
  * @property {CounterPatch[]} counter_patches
- * @property {{ verdict_id: number | null, model: string | null, seconds: number }[]} attempts What gdd asked of models.
+ * @property {{ verdict_id: number | null, reviewer: string, model: string | null, seconds: number }[]} attempts What gdd asked of models.
  * @property {{ path: string, reason: string }[]} skipped The files that this round's reviewer was not shown.
  * @property {AuditEvent[]} events
  * @property {number | null} standing_verdict

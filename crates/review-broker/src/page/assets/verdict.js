@@ -18,7 +18,7 @@ const CHOICES = [
   ["changes_requested", "Request changes", "Ask for another round"],
 ];
 
-const UNFIXED = "A comment says “Must fix”, but an approval lets the change land as it is.";
+const UNFIXED = "An approval lets the change land as it is, so a comment that says “Must fix” is sent as a warning.";
 
 /**
  * Whom a verdict would displace.

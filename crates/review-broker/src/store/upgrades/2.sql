@@ -38,3 +38,24 @@ END;
 CREATE TRIGGER bookmarks_need_a_format BEFORE INSERT ON bookmarks WHEN NEW.format IS NULL BEGIN
     SELECT RAISE(ABORT, 'a newer gdd has upgraded this database; stop this gdd and start the newer one');
 END;
+
+-- A finding's row now follows it from round to round.
+ALTER TABLE findings ADD state TEXT NOT NULL DEFAULT 'open';
+ALTER TABLE findings ADD raised_by TEXT NOT NULL DEFAULT '[]'; -- JSON list
+ALTER TABLE findings ADD other_wordings TEXT NOT NULL DEFAULT '[]'; -- JSON list
+ALTER TABLE findings ADD earlier TEXT NOT NULL DEFAULT '[]'; -- JSON list of its earlier places
+ALTER TABLE findings ADD raised_on INTEGER; -- the last proposal on which someone raised it
+ALTER TABLE findings ADD closed_in_round INTEGER;
+ALTER TABLE findings ADD anchor TEXT; -- JSON: its code, while its dismissal holds in later reviews
+CREATE INDEX findings_dismissed_for_good ON findings (path) WHERE anchor IS NOT NULL;
+
+-- Format 1 ended a finding with its round, and let an approval pass over an error.
+UPDATE findings SET raised_by = json_array(author), raised_on = proposal_id, state = CASE
+    WHEN dismissal IS NOT NULL THEN 'dismissed'
+    WHEN round < (SELECT current_round FROM reviews WHERE id = review_id) THEN 'fixed'
+    WHEN severity = 'error' AND (SELECT approved FROM reviews WHERE id = review_id) THEN 'withdrawn'
+    ELSE 'open'
+END;
+
+ALTER TABLE attempts ADD decision TEXT; -- the reviewer's own
+ALTER TABLE attempts ADD has_read_all INTEGER NOT NULL DEFAULT 0;

@@ -112,7 +112,24 @@ fn step(row: &Event) -> Block {
             false => Block::badge(format!("counts against {reviewer}"), Tone::Bad),
         })
     });
-    Block::row([outcome(row), text.into()].into_iter().chain(rewards))
+    let taken_back = row.get("rewards_taken_back").unwrap_or_default();
+    let taken_back = taken_back
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|reward| {
+            let reviewer = excerpt(reward["reviewer"].as_str()?, 60);
+            Some(Block::badge(
+                format!("takes back what counted on {reviewer}"),
+                Tone::Neutral,
+            ))
+        });
+    Block::row(
+        [outcome(row), text.into()]
+            .into_iter()
+            .chain(taken_back)
+            .chain(rewards),
+    )
 }
 
 fn summary(row: &Event) -> String {
