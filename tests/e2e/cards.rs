@@ -129,7 +129,7 @@ fn an_agent_can_be_the_deriver_in_a_new_project() {
         project.gdd(&["cards", "show"]).exits(0).stdout,
         format!(
             "{USER} (updated less than a day ago)\n\n## Commits\n- Short \\u{{1b}}[2Jsubjects.\n\n\
-             Confidence  Type        Learning\n0.90        convention  Wants short subjects.\n"
+             Id      Confidence  Type        Learning\nnote-1  0.90        convention  Wants short subjects.\n"
         )
     );
     assert_eq!(
@@ -209,10 +209,10 @@ fn show_pages_the_learnings_in_force_most_confident_first() {
     assert_eq!(
         shown.stdout,
         "No cards yet.\n\n\
-         Confidence  Type          Learning\n\
-         0.95        anti-pattern  Sure.\\u{1b}[2J\n\
-         0.20        -             Unsure.\n\
-         -           -             -\n"
+         Id  Confidence  Type          Learning\n\
+         -   0.95        anti-pattern  Sure.\\u{1b}[2J\n\
+         -   0.20        -             Unsure.\n\
+         -   -           -             -\n"
     );
     project
         .gdd(&["cards", "show", "--limit", "1"])

@@ -1,6 +1,7 @@
 //! What the broker stores, as callers read it.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -130,7 +131,8 @@ impl History {
         self.proposals.last()
     }
 
-    /// The findings that are open: the gravest first, and then those with the most votes.
+    /// The findings that are open. Those of several reviewers are ranked: the gravest first, and
+    /// then those with the most votes.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         open_by_rank(&self.findings).into_iter()
     }
@@ -161,6 +163,10 @@ pub(crate) fn open_by_rank(findings: &[Finding]) -> Vec<&Finding> {
         .iter()
         .filter(|finding| finding.is_open())
         .collect();
+    let raisers: HashSet<&String> = open.iter().flat_map(|finding| &finding.raised_by).collect();
+    if raisers.len() < 2 {
+        return open;
+    }
     open.sort_by_key(|finding| {
         let severity = [Severity::Error, Severity::Warning].map(|grave| finding.severity != grave);
         (severity, Reverse(finding.raised_by.len()))

@@ -137,7 +137,8 @@ pub fn same_faults(lists: &[&[Finding]], code_of: CodeOf<'_>) -> Vec<Vec<(usize,
 }
 
 /// One list from several reviewers' own: the gravest first, and then those with the most votes.
-/// Nothing is dropped. A merged finding has the gravest severity and that finding's words.
+/// Nothing is dropped. A merged finding has the gravest severity and that finding's words. A lone
+/// reviewer's list keeps its order.
 pub fn merge(lists: &[&[Finding]], code_of: CodeOf<'_>) -> Vec<Finding> {
     let unite = |group: Vec<(usize, usize)>| {
         let members = || group.iter().map(|&(list, index)| &lists[list][index]);
@@ -164,6 +165,8 @@ pub fn merge(lists: &[&[Finding]], code_of: CodeOf<'_>) -> Vec<Finding> {
         .into_iter()
         .filter_map(unite)
         .collect();
-    merged.sort_by_key(|finding| (finding.severity, Reverse(finding.raised_by.len())));
+    if lists.len() > 1 {
+        merged.sort_by_key(|finding| (finding.severity, Reverse(finding.raised_by.len())));
+    }
     merged
 }

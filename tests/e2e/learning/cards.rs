@@ -132,3 +132,27 @@ fn a_card_that_cannot_be_read_only_warns() {
         .exits(0)
         .says("not shown the cards");
 }
+
+#[test]
+fn a_forgotten_learning_is_gone_and_every_other_line_keeps_its_bytes() {
+    let project = super::project();
+    let others = "not json\r\n\r\n{\"id\": \"tabs-2\",   \"insight\": \"Keep me.\"}\r\n";
+    project.write(super::LEARNINGS, others);
+    project
+        .gdd(&["cards", "learn", "Prefer tabs.", "--id", "tabs-1"])
+        .exits(0);
+    project.gdd(&["cards"]).prints("tabs-1");
+    project
+        .gdd(&["cards", "forget", "tabs"])
+        .exits(2)
+        .says("2 learnings");
+    project
+        .gdd(&["cards", "forget", "tabs-1"])
+        .exits(0)
+        .prints("Prefer tabs.");
+    assert_eq!(project.read(super::LEARNINGS), others);
+    project
+        .gdd(&["cards", "forget", "tabs-1"])
+        .exits(2)
+        .says("no learning");
+}

@@ -55,6 +55,7 @@ fn a_process_that_died_before_moving_its_bookmarks_repeats_nothing() {
     let project = project();
     fake_peer(&project, "gemini", objection());
     for round in 0..2 {
+        project.write("tide.txt", format!("two, for the time {round}\n"));
         let id = review(&project, &["--by", "gemini"], 1);
         let db = database(&project);
         db.execute_batch("CREATE TEMP TABLE saved AS SELECT * FROM bookmarks")

@@ -169,7 +169,7 @@ fn a_review_rewards_a_reviewer_at_most_once() {
         .then("request-changes", &["-m", "Agreed."])
         .then("dismiss", &[])
         .then("approve", &[]);
-    assert_eq!(case.earned(), SUCCESS);
+    assert_eq!(case.earned(), FAILURE);
 }
 
 #[test]
@@ -182,4 +182,56 @@ fn a_reviewer_that_was_stopped_is_not_blamed() {
     project.gdd(&["reviews", "list"]).exits(0);
     project.gdd(&["events", "list"]).prints("interrupted");
     assert_eq!(records(&project), []);
+}
+
+#[test]
+fn a_persons_last_word_settles_the_reward() {
+    let confirmed = Case::after(objection()).then("request-changes", &["-m", "Agreed."]);
+    assert_eq!(confirmed.earned(), SUCCESS);
+    let overruled = confirmed.then("approve", &[]);
+    assert_eq!(overruled.earned(), FAILURE);
+    assert_eq!(
+        overruled
+            .then("request-changes", &["-m", "No, it was right."])
+            .earned(),
+        SUCCESS
+    );
+}
+
+#[test]
+fn undoing_a_dismissal_takes_back_its_reward_and_its_learning() {
+    let learned = |case: &Case| super::lines(&case.project, super::LEARNINGS).len();
+    let dismissed = Case::after(objection()).then("dismiss", &["-m", "Two is fine."]);
+    assert_eq!((dismissed.earned(), learned(&dismissed)), (FAILURE, 1));
+    let undone = dismissed.then("dismiss", &["--undo"]);
+    assert_eq!((undone.earned(), learned(&undone)), (NOTHING, 0));
+    let again = undone.then("dismiss", &[]);
+    assert_eq!((again.earned(), learned(&again)), (FAILURE, 1));
+}
+
+#[test]
+fn each_member_of_a_panel_earns_by_its_own_word() {
+    for (action, wanted) in [
+        (
+            &["request-changes", "-m", "Agreed."][..],
+            vec![("codex", 0, 1), ("gemini", 1, 0)],
+        ),
+        (&["approve"], vec![("codex", 1, 0), ("gemini", 0, 1)]),
+        (&["dismiss"], vec![("gemini", 0, 1)]),
+    ] {
+        let project = project();
+        fake_peer(&project, "codex", approval());
+        fake_peer(&project, "gemini", objection());
+        let id = review(&project, &["--by", "codex", "--by", "gemini"], 1);
+        project
+            .gdd(&[&["reviews", action[0], &id], &action[1..]].concat())
+            .exits(0);
+        let mut earned = records(&project);
+        earned.sort();
+        let earned: Vec<_> = earned
+            .iter()
+            .map(|(name, good, bad)| (name.as_str(), *good, *bad))
+            .collect();
+        assert_eq!(earned, wanted);
+    }
 }

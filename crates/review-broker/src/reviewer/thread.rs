@@ -80,7 +80,9 @@ pub(super) fn open_findings(history: &History, proposal_id: Option<i64>) -> Vec<
             text: describe(finding, fate),
         }
     };
-    asked.map(ask).collect()
+    let mut asked: Vec<&Finding> = asked.collect();
+    asked.sort_by_key(|finding| finding.to_plain().severity);
+    asked.into_iter().map(ask).collect()
 }
 
 fn describe(finding: &Finding, fate: &str) -> String {

@@ -111,3 +111,46 @@ fn a_project_that_moved_before_its_first_review_is_not_made_again() {
     assert_eq!(refusal(broker.submit(submission("two"))), Code::Storage);
     assert!(!project.exists());
 }
+
+#[test]
+fn the_findings_of_format_1_get_the_states_that_they_had_in_effect() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, old) = format_1(folder.path());
+    let sums = "0, ".repeat(10);
+    old.execute_batch(&format!(
+        "INSERT INTO reviews (id, status, created_at, pending_ms, claimed_ms, approved_ms, rejected_ms,
+             pending_spells, claimed_spells, approved_spells, rejected_spells, approvals, rejections,
+             updated_at, cursor, approved, priority, current_round, proposal_id, claim_generation, ledger,
+             agent_type, agent_role, phase, intent)
+         VALUES ('r', 'approved', 0, {sums} 0, 1, 1, 'normal', 2, 2, 0, '{{}}', 'cli', 'proposer', '0', 'Tidy');
+         INSERT INTO proposals (id, review_id, round, created_at, intent) VALUES (1, 'r', 1, 0, 'Tidy'), (2, 'r', 2, 0, 'Tidy');"
+    ))
+    .unwrap();
+    let dismissal =
+        r#"{"by": "me", "origin": "page", "reason": null, "at": "2026-01-01T00:00:00Z"}"#;
+    for (round, severity, dismissal) in [
+        (1, "error", None),
+        (1, "error", Some(dismissal)),
+        (2, "error", None),
+        (2, "info", None),
+    ] {
+        let sql = "INSERT INTO findings (review_id, round, proposal_id, side, severity, verified, author, origin,
+                       dismissal, created_at, message) VALUES ('r', ?1, ?1, 'new', ?2, 0, 'judge', 'peer', ?3, 0, 'Why?')";
+        old.execute(sql, (round, severity, dismissal)).unwrap();
+    }
+    let findings = Broker::open(&path, Files::new())
+        .unwrap()
+        .history("r")
+        .unwrap()
+        .findings;
+    let states: Vec<&str> = findings
+        .iter()
+        .map(|finding| finding.state.as_str())
+        .collect();
+    assert_eq!(states, ["fixed", "dismissed", "withdrawn", "open"]);
+    assert!(
+        findings
+            .iter()
+            .all(|finding| finding.raised_by == ["judge"])
+    );
+}

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod checks;
+mod findings;
 mod layout;
 mod lines;
 mod looks;

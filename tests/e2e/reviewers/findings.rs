@@ -1,0 +1,262 @@
+//! Findings that last: their numbers, their states, and what a dismissal covers.
+
+use gdd_review_broker::{Comment, Decision, Judgement, Remark, Role, Severity};
+
+use super::*;
+
+const EVAL: &str = "eval runs whatever code the caller sends.";
+const EVAL_REWORDED: &str = "A caller can send any code, and it will be run.";
+
+/// Two functions that call `eval`, on lines 2 and 10 if nothing comes first.
+fn parser(first: &str) -> String {
+    let middle: String = (1..=6)
+        .map(|number| format!("LIMIT_{number} = {number}\n"))
+        .collect();
+    format!(
+        "{first}def number(text):\n    return eval(text)\n{middle}def table(text):\n    return eval(text)\n"
+    )
+}
+
+fn objecting(findings: &[(u32, &str)]) -> Value {
+    let finding = |(line, message): &(u32, &str)| json!({"path": "parse.py", "line": line, "severity": "error", "message": message});
+    let mut answer = no();
+    answer["findings"] = findings.iter().map(finding).collect();
+    json!({"text": answer})
+}
+
+fn answering(mut answer: Value, state: &str) -> Value {
+    answer["earlier"] = json!([{"id": 1, "state": state}]);
+    json!({"text": answer})
+}
+
+/// A review in which `judge` has raised finding 1, on the first `eval`.
+fn rejected() -> (Sandbox, FakePeer, String) {
+    let sandbox = crate::sandbox();
+    sandbox.write("README", "A parser.\n");
+    sandbox.commit("Start");
+    sandbox.write("parse.py", parser(""));
+    let peer = fake_peer(&sandbox, "judge", objecting(&[(2, EVAL)]));
+    let id = id(&review(&sandbox, "judge").exits(1).json());
+    (sandbox, peer, id)
+}
+
+fn revise(sandbox: &Sandbox, id: &str) -> Output {
+    sandbox.gdd(&["--json", "review", "--revise", id])
+}
+
+fn appeal(sandbox: &Sandbox, id: &str) {
+    sandbox
+        .gdd(&[
+            "reviews",
+            "comment",
+            id,
+            "--as",
+            "proposer",
+            "-m",
+            "It is only ever ours.",
+        ])
+        .exits(0);
+}
+
+/// Each finding of the review: its number, its line and its state.
+fn record(sandbox: &Sandbox, id: &str) -> Value {
+    let findings = broker(sandbox).history(id).unwrap().findings;
+    findings
+        .iter()
+        .map(|finding| json!([finding.id, finding.line, finding.state]))
+        .collect()
+}
+
+#[test]
+fn a_finding_keeps_its_number_and_follows_its_code_until_it_is_fixed() {
+    let (sandbox, peer, id) = rejected();
+    appeal(&sandbox, &id);
+    sandbox.gdd(&["reviews", "wait", &id]).exits(1);
+    assert_eq!(
+        (record(&sandbox, &id), peer.calls().len()),
+        (json!([[1, 2, "open"]]), 2)
+    );
+
+    let moved = parser(&"# A comment.\n".repeat(5));
+    sandbox.write("parse.py", &moved);
+    let waiting = sandbox
+        .gdd(&["--json", "review", "--revise", &id, "--wait", "0"])
+        .json();
+    assert_eq!(each(&waiting["findings"], "/line"), json!([7]));
+    peer.script(&objecting(&[(7, EVAL_REWORDED), (15, EVAL)]));
+    let report = again(&sandbox, &id, "judge").exits(1).json();
+    assert!(peer.prompts()[2].contains("#1, error by judge at [parse.py:7]"));
+    assert_eq!(report["findings"][0]["other_wordings"], json!([EVAL]));
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 7, "open"], [2, 15, "open"]])
+    );
+    sandbox
+        .gdd(&["reviews", "show", &id, "--round", "1"])
+        .prints("#1");
+
+    sandbox.write("parse.py", moved.replacen("eval", "int", 1));
+    peer.script(&objecting(&[(15, EVAL)]));
+    let report = revise(&sandbox, &id).exits(1).json();
+    assert_eq!(each(&report["closed_findings"], "/id"), json!([1]));
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 7, "fixed"], [2, 15, "open"]])
+    );
+}
+
+#[test]
+fn a_finding_that_is_passed_over_in_another_objection_stays_open() {
+    let (sandbox, peer, id) = rejected();
+    sandbox.write("parse.py", parser("") + "# The end.\n");
+    peer.script(&objecting(&[(5, "This limit is never read.")]));
+    revise(&sandbox, &id).exits(1);
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 2, "open"], [2, 5, "open"]])
+    );
+}
+
+#[test]
+fn an_approval_never_stands_beside_an_error_that_is_said_to_be_open() {
+    let (sandbox, peer, id) = rejected();
+    sandbox.write("parse.py", parser("import os\n"));
+    peer.script(&answering(yes(), "open"));
+    revise(&sandbox, &id).exits(1);
+    assert_eq!(record(&sandbox, &id), json!([[1, 3, "open"]]));
+    gate(&sandbox).exits(1);
+}
+
+#[test]
+fn only_its_own_reviewer_withdraws_a_finding_and_nobody_fixes_it_by_saying_so() {
+    let (sandbox, peer, id) = rejected();
+    for said in [
+        json!({"text": yes()}),
+        answering(yes(), "withdrawn"),
+        answering(yes(), "fixed"),
+    ] {
+        appeal(&sandbox, &id);
+        fake_peer(&sandbox, "other", said);
+        again(&sandbox, &id, "other")
+            .exits(1)
+            .prints("finding #1, an error that judge raised");
+    }
+    appeal(&sandbox, &id);
+    peer.script(&answering(yes(), "fixed"));
+    again(&sandbox, &id, "judge").exits(0);
+    assert_eq!(record(&sandbox, &id), json!([[1, 2, "withdrawn"]]));
+}
+
+#[test]
+fn a_persons_approval_closes_every_error_and_none_can_be_added_beside_it() {
+    let (sandbox, _, id) = rejected();
+    let remark = || vec![Remark::new(Severity::Error, "Name it better.").at("parse.py", 1)];
+    let mut approval = Judgement::new(Decision::Approved);
+    approval.findings = remark();
+    broker(&sandbox).judge(&id, &person(), approval).unwrap();
+    let mut comment = Comment::new(Role::Reviewer, Origin::Page, "");
+    comment.findings = remark();
+    broker(&sandbox).comment(&id, comment).unwrap();
+    assert_eq!(record(&sandbox, &id)[0], json!([1, 2, "dismissed"]));
+    assert_eq!(
+        each(&outcome(&sandbox, &id)["findings"], "/severity"),
+        json!(["warning", "warning"])
+    );
+}
+
+/// The first `eval` was dismissed by a person and committed, and now the file is edited again.
+fn dismissed_and_edited() -> (Sandbox, FakePeer) {
+    let (sandbox, peer, id) = rejected();
+    let broker = broker(&sandbox);
+    broker
+        .dismiss(&id, &[1], &person(), Some("Only our own text comes here."))
+        .unwrap();
+    broker
+        .judge(&id, &person(), Judgement::new(Decision::Approved))
+        .unwrap();
+    broker.close(&id).unwrap();
+    sandbox.commit("Parse");
+    sandbox.write("parse.py", parser("import os\n"));
+    (sandbox, peer)
+}
+
+#[test]
+fn a_dismissal_covers_that_fault_on_that_code_in_a_later_review_and_nothing_else() {
+    let (sandbox, peer) = dismissed_and_edited();
+    peer.script(&objecting(&[
+        (3, EVAL_REWORDED),
+        (3, "Leading zeros are a syntax error in eval."),
+        (11, EVAL),
+    ]));
+    let report = review(&sandbox, "judge").exits(1).json();
+    assert!(peer.prompts()[1].contains("dismissed by the user (Only our own text comes here.)"));
+    assert_eq!(each(&report["findings"], "/line"), json!([3, 11]));
+    let suppressed = &report["closed_findings"][0];
+    assert_eq!(
+        (&suppressed["message"], &suppressed["dismissal"]["repeats"]),
+        (&json!(EVAL_REWORDED), &json!(1))
+    );
+}
+
+#[test]
+fn a_dismissal_ends_with_its_code() {
+    let (sandbox, peer) = dismissed_and_edited();
+    sandbox.write(
+        "parse.py",
+        parser("").replacen("eval(text)", "eval(input())", 1),
+    );
+    peer.script(&objecting(&[(2, EVAL), (10, EVAL)]));
+    let report = review(&sandbox, "judge").exits(1).json();
+    assert_eq!(each(&report["findings"], "/line"), json!([2, 10]));
+}
+
+#[test]
+fn what_is_suppressed_stays_on_record_without_a_verdict_and_can_be_opened() {
+    let (sandbox, peer) = dismissed_and_edited();
+    peer.script(&objecting(&[(3, EVAL)]));
+    let id = id(&review(&sandbox, "judge").exits(3).json());
+    assert_eq!(record(&sandbox, &id), json!([[2, 3, "dismissed"]]));
+    sandbox
+        .gdd(&["reviews", "dismiss", &id, "--undo"])
+        .exits(2)
+        .says("only a person");
+    broker(&sandbox)
+        .undo_dismissal(&id, &[], &person())
+        .unwrap();
+    again(&sandbox, &id, "judge").exits(1);
+    assert_eq!(record(&sandbox, &id), json!([[2, 3, "open"]]));
+}
+
+#[test]
+fn a_scripts_dismissal_holds_in_no_later_review() {
+    let (sandbox, peer, id) = rejected();
+    sandbox
+        .gdd(&["reviews", "dismiss", &id])
+        .exits(0)
+        .prints(EVAL)
+        .says("--undo");
+    sandbox.gdd(&["reviews", "withdraw", &id]).exits(0);
+    sandbox.write("parse.py", parser("import os\n"));
+    peer.script(&objecting(&[(3, EVAL)]));
+    assert_eq!(
+        each(
+            &review(&sandbox, "judge").exits(1).json()["findings"],
+            "/line"
+        ),
+        json!([3])
+    );
+}
+
+#[test]
+fn opening_an_error_again_takes_the_approval_with_it() {
+    let (sandbox, peer, id) = rejected();
+    broker(&sandbox).dismiss(&id, &[], &person(), None).unwrap();
+    appeal(&sandbox, &id);
+    peer.script(&json!({"text": yes()}));
+    sandbox.gdd(&["reviews", "wait", &id]).exits(0);
+    broker(&sandbox)
+        .undo_dismissal(&id, &[1], &person())
+        .unwrap();
+    assert_eq!(outcome(&sandbox, &id)["status"], "changes_requested");
+    gate(&sandbox).exits(1);
+}
