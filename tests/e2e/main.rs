@@ -10,6 +10,7 @@ mod admission;
 mod brief;
 mod cards;
 mod council;
+mod dissent;
 mod durability;
 mod formats;
 mod gate;

@@ -94,6 +94,14 @@ fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
+fn only_negates(word: &str) -> bool {
+    listed(NEGATIONS, word) || word.ends_with("n't") || word == "안"
+}
+
+pub(crate) fn is_negation(word: &str) -> bool {
+    only_negates(word) || KOREAN_NEGATIONS.iter().any(|stem| word.contains(stem))
+}
+
 #[derive(Default)]
 struct Tokens {
     /// Each once, in the order of the text.
@@ -107,11 +115,12 @@ impl Tokens {
         let mut tokens = Tokens::default();
         for word in normalised(claim).split_whitespace() {
             tokens.ordered |= listed(ORDERING, word) || word.ends_with("보다");
-            tokens.negated |= KOREAN_NEGATIONS.iter().any(|stem| word.contains(stem));
+            tokens.negated |= is_negation(word);
             let letters: Vec<char> = word.chars().collect();
-            if listed(NEGATIONS, word) || word.ends_with("n't") || word == "안" {
-                tokens.negated = true;
-            } else if letters.len() > 1 && letters.iter().all(|c| is_hangul(*c)) {
+            if only_negates(word) {
+                continue;
+            }
+            if letters.len() > 1 && letters.iter().all(|c| is_hangul(*c)) {
                 letters
                     .windows(2)
                     .for_each(|pair| tokens.add(pair.iter().collect()));

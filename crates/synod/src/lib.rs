@@ -37,6 +37,7 @@ mod seat;
 mod session;
 mod session_folder;
 mod settings;
+mod stance;
 mod status;
 mod text;
 mod trust;

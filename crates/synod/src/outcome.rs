@@ -24,10 +24,14 @@ pub struct Outcome {
     pub written_by: Option<String>,
     /// In review mode, what the seats decided.
     pub decision: Option<Decision>,
-    /// In review mode, the findings in the answer, then those of the seats that it leaves out.
+    /// In review mode, the findings in the answer, then every seat's own, in its words.
     #[serde(default)]
     pub findings: Vec<Finding>,
-    /// What the council did not settle. Code writes this, so no model can drop it.
+    /// The seat whose answer the council took up, or in review mode a seat that holds its decision.
+    /// `None` if the answer is no seat's, and in what gdd 0.1.0 stored.
+    #[serde(default)]
+    pub winner: Option<String>,
+    /// Each seat whose answer lost, once. Code writes this, so no model can drop it.
     pub dissent: Vec<Dissent>,
     /// Every way in which the run fell short of its plan.
     pub degradation: Vec<Degradation>,
@@ -41,7 +45,7 @@ pub struct Outcome {
     pub claims: Vec<Claim>,
     /// The court's result, if it sat.
     pub ruling: Option<Ruling>,
-    /// Each stage that the plan allowed and that did not run, with the reason.
+    /// Each stage that did not run, with the reason. The debate includes the court.
     pub skipped: Vec<String>,
     /// The citations in the answer.
     pub citations: Vec<Citation>,
@@ -51,6 +55,13 @@ pub struct Outcome {
     pub self_reported_confidence: f64,
     /// Calls, tokens and time for each phase that ran.
     pub usage: Vec<PhaseUsage>,
+}
+
+impl Outcome {
+    /// The claims that were disputed and not settled, whoever made them.
+    pub fn open_claims(&self) -> impl Iterator<Item = &Claim> {
+        self.claims.iter().filter(|claim| claim.standing.is_open())
+    }
 }
 
 string_enum! {
@@ -78,8 +89,21 @@ pub struct Finding {
     pub line: Option<u32>,
     /// What is wrong.
     pub message: String,
-    /// The seat that raised it, if the council's answer leaves it out.
+    /// The seat that raised it. `None` for a finding of the chair's synthesis.
     pub seat: Option<String>,
+    /// The synthesis has a finding of its own at this seat's place, at least as grave.
+    #[serde(default)]
+    pub in_answer: bool,
+    /// The court refuted every claim of this seat.
+    #[serde(default)]
+    pub refuted: bool,
+}
+
+impl Finding {
+    /// Whether a seat raised it, it stands, and the council's answer leaves it out.
+    pub fn is_left_out(&self) -> bool {
+        self.seat.is_some() && !self.in_answer && !self.refuted
+    }
 }
 
 string_enum! {
@@ -293,17 +317,17 @@ string_enum! {
     }
 }
 
-/// A position that the council's answer does not settle.
+/// A seat's answer that lost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Dissent {
-    /// The claim's id; `None` for a seat's whole position.
+    /// `None`, except in what gdd 0.1.0 stored: it listed open claims here too, by their ids.
     pub id: Option<String>,
     /// The seat that holds it.
     pub holder: String,
-    /// What it holds.
+    /// Its verdict and its main claim.
     pub claim: String,
-    /// What was said against it.
+    /// What was said against that claim.
     pub objections: Vec<Objection>,
 }
 

@@ -52,6 +52,9 @@ prosecution: correctness=[0 to 10] evidence=[0 to 10] edge_cases=[0 to 10]
 [claim id]: [upheld, refuted or unresolved] - [the reason]
 </rulings>";
 
+const CHAIR_TAG: &str = "<follows>[the panelists who came to your answer's conclusion, closest \
+    first; or none]</follows>";
+
 /// Whether the text is what one of the templates holds between brackets.
 pub(crate) fn is_instruction(text: &str) -> bool {
     let bracketed = format!("[{text}]");
@@ -279,7 +282,8 @@ impl PromptContext<'_> {
             "Write the council's one answer, in Markdown. Lean on each answer by its weight. Do \
              not assert a refuted claim, or present an open one as settled. Keep the path:line \
              citations that back a point, and invent none. Name a panelist only as named above. \
-             The dissent and the figures are appended for you, so write these sections alone:\n\n{}",
+             The dissent and the figures are appended for you, so write these sections alone:\n\n{}\n\n\
+             End with this tag, replacing the bracket:\n\n{CHAIR_TAG}",
             headings.collect::<Vec<_>>().join("\n"),
         );
         self.build("You are the chair of a council.", record, &task)

@@ -1,6 +1,6 @@
 //! An outcome as Markdown. Everything after the answer is written here, from counted facts.
 
-use crate::outcome::{Counsel, Decision, DegradationKind, Outcome, PhaseUsage, Standing};
+use crate::outcome::{Counsel, Decision, DegradationKind, Dissent, Outcome, PhaseUsage, Standing};
 use crate::text::{self, FencePosition};
 use crate::{Citation, Language};
 
@@ -15,6 +15,7 @@ impl Outcome {
         let none = self.localize("None.", "없음.");
         for (english, korean, lines) in [
             ("Dissent", "반대 의견", self.dissent_lines()),
+            ("Open claims", "미해결 주장", self.open_claim_lines()),
             ("Agreement", "합의 현황", self.agreement_lines()),
             ("Panel", "패널", self.panel_table()),
             (
@@ -25,7 +26,7 @@ impl Outcome {
                     .map(|it| item(&it.to_string()))
                     .collect(),
             ),
-            ("PhaseUsage", "사용량", self.usage_table()),
+            ("Usage", "사용량", self.usage_table()),
         ] {
             let body = if lines.is_empty() {
                 none.to_owned()
@@ -51,12 +52,17 @@ impl Outcome {
             .count()
     }
 
+    /// The dissent, without the open claims that gdd 0.1.0 stored in it.
+    fn lost_answers(&self) -> impl Iterator<Item = &Dissent> {
+        self.dissent.iter().filter(|dissent| dissent.id.is_none())
+    }
+
     fn summary(&self) -> String {
-        let (seats, dissent, degraded) =
-            (self.panel.len(), self.dissent.len(), self.degradation.len());
+        let (seats, degraded) = (self.panel.len(), self.degradation.len());
+        let dissent = self.lost_answers().count();
         let mut facts =
             vec![self.localize(format!("{seats} seats answered"), format!("응답 {seats}석"))];
-        if self.gate.skip_debate {
+        if self.gate.skip_debate && dissent == 0 {
             facts.push(
                 self.localize(
                     "they agreed, so there was no debate",
@@ -114,6 +120,7 @@ impl Outcome {
     /// The section for findings that the chair dropped, if there are any.
     fn left_out(&self) -> Option<String> {
         let lines: Vec<String> = (self.findings.iter())
+            .filter(|finding| finding.is_left_out())
             .filter_map(|it| {
                 let seat = it.seat.as_ref()?;
                 let severity = it.severity.to_string().to_uppercase();
@@ -130,21 +137,31 @@ impl Outcome {
 
     fn dissent_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for dissent in &self.dissent {
-            let id = dissent
-                .id
-                .as_deref()
-                .unwrap_or(self.localize("Alternative", "대안"));
+        for dissent in self.lost_answers() {
+            lines.push(item(&format!("**{}**: {}", dissent.holder, dissent.claim)));
+            let main_claim = (self.claims.iter()).find(|claim| claim.seat == dissent.holder);
+            if main_claim.is_some_and(|claim| claim.standing == Standing::Refuted) {
+                let note = self.localize(
+                    "The court refuted this claim.",
+                    "법정에서 반박된 주장입니다.",
+                );
+                lines.push(format!("  {}", item(note)));
+            }
+        }
+        lines
+    }
+
+    fn open_claim_lines(&self) -> Vec<String> {
+        let objects = self.localize("objects", "반론");
+        let mut lines = Vec::new();
+        for claim in self.open_claims() {
             lines.push(item(&format!(
-                "**{id}** ({}): {}",
-                dissent.holder, dissent.claim
+                "**{}** ({}): {}",
+                claim.id, claim.seat, claim.text
             )));
-            let objects = self.localize("objects", "반론");
-            lines.extend(dissent.objections.iter().map(|it| {
-                format!(
-                    "  {}",
-                    item(&format!("{} {objects}: {}", it.seat, it.reason))
-                )
+            lines.extend(claim.objections.iter().map(|objection| {
+                let said = format!("{} {objects}: {}", objection.seat, objection.reason);
+                format!("  {}", item(&said))
             }));
         }
         lines
@@ -167,6 +184,17 @@ impl Outcome {
             ),
             format!("{}: {}", self.localize("Rounds", "라운드"), phases.join(", ")),
         ];
+        lines.extend(
+            self.winner
+                .iter()
+                .filter(|_| !self.dissent.is_empty())
+                .map(|winner| {
+                    self.localize(
+                        format!("The answer of {winner} won"),
+                        format!("채택된 답변: {winner}"),
+                    )
+                }),
+        );
         lines.extend(
             self.skipped
                 .iter()
@@ -343,7 +371,7 @@ fn table<const N: usize>(
 /// The answer, changed so that it can neither swallow the sections after it nor pose as one.
 fn contain_markdown(answer: &str) -> String {
     let ours = text::regex!(
-        r"(?i)^\s*#+\W*(dissent|agreement|panel|degradation|usage|반대 의견|합의 현황)\W*$"
+        r"(?i)^\s*#+\W*(also raised|dissent|open claims|agreement|panel|degradation|usage|그 밖의 지적|반대 의견|미해결 주장|합의 현황|패널|품질 저하|사용량)\W*$"
     );
     let mut kept = String::new();
     let mut open_fence = None;

@@ -30,7 +30,8 @@ def debate() -> None:
     assert calls == {"solver": 4, "critic": 4, "court": 3, "synthesis": 1}, calls
     assert outcome["ruling"]["winner"] == "defence"
     assert outcome["answer"] == "## Answer\n\nUse a bounded queue."
-    assert {it["holder"] for it in outcome["dissent"]} == set(VIEWS)
+    assert outcome["winner"] == "codex"
+    assert [entry["holder"] for entry in outcome["dissent"]] == ["gemini", "qwen", "copilot"]
 
 
 def review() -> None:

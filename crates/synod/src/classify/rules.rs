@@ -65,10 +65,9 @@ const RULES: &[(Mode, u32, &str)] = &[
     (Review, 3, r"^^(score|judge|rate|tear|scrutini[sz]e|examine|verify|validate|approve|sign\soff|criticis?z?e|flag|spot|scan|skim|nitpick)\b
         | \blgtm\b | \bonce-over\b | \beyes\son\b | \b(your|an?)\s(\w+\s)?(take|verdict|opinion|assessment)\b | \bpass\s(muster|review)\b | \bthoughts\?
         | \bhow('s|\sis|\sdoes|\sdo|\sdid)\s(this|my|our|these|it|i)\b[^.?\n]{0,40}(\blook|\bdo\?|\bread\b)"),
-    (Review, 1, r"\b(is|are|does|do|would|will|in|of|on|at|about)\s(this|these|my)\b | \b(attached|below|following|draft)\b"),
-    // A yes-or-no question about the asker's own work, or an order to read it.
-    (Review, 2, r"(^|[.?!:]\s)(is|are|does|do|will|would|could|can|should|did|have|has)\s(there\s[^.?\n]{0,50})?(this|these|my|our|it|that)\b
-        | \b(tell\sme|know|see|check|confirm|say)\s(if|whether|that)\b | \bshould\s(i|we)\s(accept|merge|approve|ship|keep|trust|be\sworried)\b
+    (Review, 1, r"\b(in|of|on|at|about)\s(this|these|my)\b | \b(is|are)\smy\b | \b(attached|below|following|draft)\b"),
+    // An order to read the asker's work, or to say whether it may go in.
+    (Review, 2, r"\b(tell\sme|know|see|check|confirm|say)\s(if|whether|that)\b | \bshould\s(i|we)\s(accept|merge|approve|ship|trust|be\sworried)\b
         | (^|[.?!:]\s)(look\sat|read|check|analy[sz]e|test)\s"),
     (Review, 3, r"리뷰 | 검토 | 점검 | 검수 | 봐\s?(줘|주|줄) | 살펴 | 훑어 | 피드백 | 평가해 | 비평 | 지적 | 첨삭"),
     (Review, 3, r"(괜찮|적절|안전|충분|타당)(은지|한지|한가|할까|을까|나요|은가|해\?|아\?) | (문제|이상)[가는]?\s?없(는지|을까|나|겠)
@@ -176,6 +175,24 @@ const RULES: &[(Mode, u32, &str)] = &[
     (General, 2, r"(방법|법|명령어|문법|단축키)[을를이가]?\s?(좀\s)?알려 | (작성해|써)\s?(줘|주) | 개념 | 원리 | 언제 | 누가 | 역사 | 예제 | 예시 | 어떻게\s?(달라|다른|동작|작동)"),
 ];
 
+/// A yes-or-no question about "this" or "our" something. It asks for a review only if there is also
+/// something to judge, since "Does this library run on Windows?" has the same form.
+const ABOUT_THIS: &str = r"(?x) (^|[.?!:]\s)(is|are|does|do|will|would|could|can|should|did|have|has)\s
+    (there\s[^.?\n]{0,50})?(this|these|my|our|it|that)\b";
+/// The start of a question on what to do. It is about something that has not been built yet.
+const DECISION: &str = r"(?x)
+    (^|[.?!:,\n]\s*)(
+        (should|shall|ought)(n't)?\s(\w+\s){1,2}
+      | (is|would|will|does)\s(it|now)\s(still\s|really\s|ever\s)?(be\s)?(worth|time|better|best|wise|smart|(more\s\w+|\w+er)\s(to|if)|makes?\s(more\s)?sense|pay
+          |an?\s(good|bad|better)\s(idea|time|move)|a\smistake|the\s(right\s)?time|too\s(early|late|soon))\b
+      | (is|are|would)\s[^.?\n]{1,60}\s(worth\s(it|the|\w+ing)|better\soff|benefit\sfrom|the\s(right|best|better)\s(choice|tool|fit|call)|a\s(good|better)\s(fit|choice))\b
+      | (do|does)\s(we|i|(this|our|my)\s\w+)\s(really\s|still\s|even\s)?need\b
+      | (can|could|must)\s(we|(this|our|my|the)\s\w+)\s(move|migrate|switch|replace|drop|split|scale)\b
+    )
+    | 야\s?(할까|하나|될까|하는지) | (옮기|바꾸|나누|전환하|도입하|교체하)는\s?(게|것이|편이)";
+/// Questions of that form which ask for a verdict on finished work.
+const ACCEPTANCE: &str = r"(?x) \bshould\s(\w+\s){1,4}(accept|merge|approve|ship|trust|worr[iy]|reject|pass)(e?d|ped)?\b(\s(it|this|that|these|about|as|review)\b|\?)";
+
 /// Marks of a question or a request. Prose without any only reports something, and people report
 /// what has gone wrong.
 const ASKS: &str = r"(?x) \? | \b(please|need|want|looking\sfor|wondering|i'd|we'd|let's|help\sme|should|how|what|which)\b
@@ -196,8 +213,11 @@ static COMPILED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
+    // With code at hand, "Should this be a constant?" asks for a review of it.
+    let decision = (regex!(DECISION).find(prose))
+        .filter(|_| !parts.has_code() && !regex!(ACCEPTANCE).is_match(prose));
     let prose = regex!(NOT_SIGNALS).replace_all(prose, "_");
-    let worded: Vec<_> = RULES
+    let mut worded: Vec<_> = RULES
         .iter()
         .zip(&*COMPILED)
         .filter_map(|(rule, regex)| {
@@ -209,6 +229,23 @@ pub(super) fn signals(prose: &str, parts: &Parts) -> Vec<Signal> {
             ))
         })
         .collect();
+    if let Some(decision) = decision {
+        // Words of judgement in such a question are about the options, and not about any work.
+        if !(worded.iter()).any(|(mode, weight, _)| *mode == Review && *weight == 3) {
+            worded.retain(|(mode, ..)| *mode != Review);
+        }
+        let found = decision
+            .as_str()
+            .trim_matches(|c: char| !c.is_alphanumeric());
+        worded.push((Design, if decision.start() == 0 { 3 } else { 2 }, found));
+    } else if let Some(question) = regex!(ABOUT_THIS).find(&prose)
+        && ((parts.has_code() && !parts.trace) || worded.iter().any(|(mode, ..)| *mode == Review))
+    {
+        let found = question
+            .as_str()
+            .trim_matches(|c: char| !c.is_alphanumeric());
+        worded.push((Review, 3, found));
+    }
     let asks_otherwise = worded
         .iter()
         .any(|(mode, weight, _)| *mode != Debug && *weight >= 2);

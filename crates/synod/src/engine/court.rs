@@ -24,6 +24,9 @@ impl Run<'_> {
     pub(super) async fn hold_court(&mut self) -> Result<Option<Ruling>, Error> {
         let plan = self.session.classification();
         if plan.rounds < 3 {
+            let rounds = plan.rounds;
+            let reason = format!("court: it needs 3 rounds, and this run has {rounds}");
+            self.skipped.push(reason);
             return Ok(None);
         }
         if self.settings.debate_gate && !plan.tier.is_deep() && self.open_claims().next().is_none()

@@ -7,6 +7,7 @@
 mod caller;
 mod court;
 mod critics;
+mod dissent;
 mod review;
 mod solvers;
 mod synthesis;

@@ -6,8 +6,8 @@ use super::{Member, Run};
 use crate::outcome::{Decision, Finding, Ruling, Severity, Standing, Winner};
 use crate::{Citation, parse};
 
-/// Kept from one text, the gravest first.
-const MOST_FINDINGS: usize = 50;
+/// Kept from one text, the gravest first. A review takes 10,000, from six seats and a chair.
+const MOST_FINDINGS: usize = 1_400;
 
 fn gravest(text: &str) -> Vec<Finding> {
     let mut found = parse::findings(text);
@@ -17,26 +17,27 @@ fn gravest(text: &str) -> Vec<Finding> {
 }
 
 impl Run<'_> {
-    /// The answer's findings, and then each seat's that are neither among them nor refuted. So the
-    /// chair can reword a finding, and can neither drop it nor play it down.
-    pub(super) fn findings(&self, answer: &str) -> Vec<Finding> {
-        let mut kept = gravest(answer);
+    /// The synthesis's findings, and then every seat's own. So the chair can reword a finding, and
+    /// can neither drop it nor play it down.
+    pub(super) fn findings(&self, synthesis: Option<&str>) -> Vec<Finding> {
+        let written = synthesis.map(gravest).unwrap_or_default();
+        let mut findings = written.clone();
         for member in self.ranking() {
             for finding in gravest(&member.answer.body) {
                 let covers = |known: &Finding| {
-                    let same_place = (&known.path, known.line) == (&finding.path, finding.line);
-                    let reworded = known.seat.is_none() && known.line.is_some();
-                    same_place
+                    (known.line, &known.path) == (finding.line, &finding.path)
                         && known.severity >= finding.severity
-                        && (reworded || known.message == finding.message)
+                        && (known.line.is_some() || known.message == finding.message)
                 };
-                if !kept.iter().any(covers) && !self.is_refuted(member) {
-                    let seat = Some(self.name(member).to_owned());
-                    kept.push(Finding { seat, ..finding });
-                }
+                findings.push(Finding {
+                    seat: Some(self.name(member).to_owned()),
+                    in_answer: written.iter().any(covers),
+                    refuted: self.is_refuted(member),
+                    ..finding
+                });
             }
         }
-        kept
+        findings
     }
 
     /// Whether the court has refuted every claim of this member.

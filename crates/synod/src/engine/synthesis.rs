@@ -1,10 +1,9 @@
 //! Round 4: the chair writes the answer, and code adds what the chair may not drop.
 
 use super::caller::SeatPrompt;
+use super::dissent::Synthesis;
 use super::{Member, Run};
-use crate::outcome::{
-    DegradationKind, Dissent, Gate, Outcome, Panelist, Rating, Ruling, Standing, Winner,
-};
+use crate::outcome::{DegradationKind, Gate, Outcome, Panelist, Rating, Ruling, Standing};
 use crate::prompts::quote;
 use crate::session_folder::{RESULT, VERSION};
 use crate::text::regex;
@@ -22,9 +21,9 @@ impl Run<'_> {
             self.degrade(DegradationKind::LowTrust, None, detail);
         }
         let written = self.synthesise(ruling.as_ref()).await?;
-        let leader = self.ranking()[0];
+        let leader = self.ranking_after(ruling.as_ref())[0];
         let (author, answer) = match &written {
-            Some((seat, text)) => (*seat, self.with_names(text)),
+            Some(written) => (written.seat, self.with_names(&written.answer)),
             None => (leader.seat, leader.answer.body.clone()),
         };
         if written.is_none() {
@@ -66,9 +65,11 @@ impl Run<'_> {
         self.claims = claims;
 
         let classification = self.session.classification().clone();
-        let findings = (classification.mode == Mode::Review).then(|| self.findings(&answer));
+        let synthesis = written.is_some().then_some(answer.as_str());
+        let findings = (classification.mode == Mode::Review).then(|| self.findings(synthesis));
         let decision =
             (findings.as_ref()).map(|it| self.decision(it, ruling.as_ref(), written.is_some()));
+        let winner = self.winner(written.as_ref(), ruling.as_ref(), decision);
         let outcome = Outcome {
             version: VERSION,
             session_id: self.session.id().to_owned(),
@@ -77,10 +78,11 @@ impl Run<'_> {
             answer,
             written_by: written
                 .as_ref()
-                .map(|(seat, _)| self.seats[*seat].name.clone()),
+                .map(|written| self.seats[written.seat].name.clone()),
             decision,
             findings: findings.unwrap_or_default(),
-            dissent: self.dissent(&gate, ruling.as_ref()),
+            winner: winner.map(|winner| self.name(winner).to_owned()),
+            dissent: self.dissent(winner, written.as_ref(), &gate),
             degradation: self.degradation.clone(),
             classification,
             panel: self
@@ -110,10 +112,7 @@ impl Run<'_> {
     }
 
     /// Asks the chair, and after it each seat by trust, until one writes the answer.
-    async fn synthesise(
-        &mut self,
-        ruling: Option<&Ruling>,
-    ) -> Result<Option<(usize, String)>, Error> {
+    async fn synthesise(&mut self, ruling: Option<&Ruling>) -> Result<Option<Synthesis>, Error> {
         let prompt = self.prompt_context().synthesis(&self.brief(ruling));
         let chair = self.session.roster().chair;
         for seat in self.chair_first() {
@@ -136,7 +135,7 @@ impl Run<'_> {
                 let detail = format!("wrote the synthesis in place of {}", self.seats[chair].name);
                 self.degrade(DegradationKind::ChairReplaced, Some(seat), detail);
             }
-            return Ok(Some((seat, reply.text)));
+            return Ok(Some(Synthesis::read(seat, &reply.text)));
         }
         Ok(None)
     }
@@ -204,80 +203,6 @@ impl Run<'_> {
             },
         );
         named.into_owned()
-    }
-
-    fn dissent(&self, gate: &Gate, ruling: Option<&Ruling>) -> Vec<Dissent> {
-        let leader = self.ranking()[0];
-        let (winner, loser) = match ruling {
-            Some(it) if it.winner == Winner::Prosecution => {
-                (it.prosecution.seat.as_str(), Some(&it.defence.seat))
-            }
-            Some(it) => (it.defence.seat.as_str(), Some(&it.prosecution.seat)),
-            None => (self.name(leader), None),
-        };
-        let mut dissent = Vec::new();
-        for member in &self.members {
-            let name = self.name(member);
-            let objects = self.session.classification().mode == Mode::Review
-                && member.answer.approves() == Some(false)
-                && self
-                    .members
-                    .iter()
-                    .any(|other| other.answer.approves() == Some(true));
-            if member.trust.rating == Rating::Low && !self.trusts_nobody() && !objects {
-                continue;
-            }
-            let own: Vec<_> = self
-                .claims
-                .iter()
-                .filter(|claim| claim.seat == name)
-                .collect();
-            let lead = own.first().map(|claim| claim.standing);
-            let differs = (gate.pairs.iter()).any(|pair| {
-                !pair.agree
-                    && name != winner
-                    && [name, winner]
-                        .iter()
-                        .all(|it| pair.seats.iter().any(|seat| seat == it))
-            });
-            // A different wording is no dissent once the others have endorsed its main claim.
-            let alternative = differs
-                && (lead == Some(Standing::Unexamined) || loser.is_some_and(|it| it == name));
-            if (objects || alternative) && lead != Some(Standing::Refuted) {
-                let mut parts: Vec<&str> = (member
-                    .answer
-                    .verdict
-                    .as_deref()
-                    .map(|it| it.trim_end_matches('.'))
-                    .into_iter())
-                .chain(
-                    own.first()
-                        .filter(|claim| !claim.standing.is_open())
-                        .map(|claim| claim.text.as_str()),
-                )
-                .collect();
-                parts.dedup();
-                if !parts.is_empty() {
-                    dissent.push(Dissent {
-                        id: None,
-                        holder: name.to_owned(),
-                        claim: parts.join(": "),
-                        objections: Vec::new(),
-                    });
-                }
-            }
-            dissent.extend(
-                own.iter()
-                    .filter(|claim| claim.standing.is_open())
-                    .map(|claim| Dissent {
-                        id: Some(claim.id.clone()),
-                        holder: name.to_owned(),
-                        claim: claim.text.clone(),
-                        objections: claim.objections.clone(),
-                    }),
-            );
-        }
-        dissent
     }
 
     fn panelist(&self, member: &Member) -> Panelist {

@@ -4,7 +4,8 @@ use crate::Citation;
 use crate::outcome::{Finding, Severity};
 use crate::text::{self, FencePosition, regex};
 
-const LONGEST_MESSAGE: usize = 2_000;
+/// In characters, which keeps a message under the 1 MiB that a review takes.
+const LONGEST_MESSAGE: usize = 200_000;
 const LONGEST_PATH: usize = 500;
 
 /// Every finding, in order. A heading such as `### Errors` gives its severity to the items under it.
@@ -99,6 +100,8 @@ fn parse_finding(severity: Severity, words: &str) -> Finding {
         line,
         message: message.to_owned(),
         seat: None,
+        in_answer: false,
+        refuted: false,
     }
 }
 

@@ -15,6 +15,7 @@ const BLOCKS: &[&str] = &[
     "concede",
     "scores",
     "rulings",
+    "follows",
 ];
 const CHILDREN: &[&str] = &["evidence", "logic", "expertise", "can_exit"];
 const REASONING: &[&str] = &["think", "thinking", "reasoning", "thought"];

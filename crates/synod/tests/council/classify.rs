@@ -46,6 +46,61 @@ fn pasted_words_do_not_count_and_no_signal_falls_back() {
 }
 
 #[test]
+fn a_question_on_what_to_do_is_design_and_allows_a_court() {
+    for prompt in [
+        "Should this queue move to Postgres?",
+        "Postgres or SQLite for the job queue?",
+        "Should our parser be rewritten in Rust?",
+        "Should we keep the monorepo?",
+        "Should I use Redis for my sessions?",
+        "Should we merge the two services?",
+        "Shouldn't these workers share one pool?",
+        "Is it worth adding a CDN?",
+        "Is it a good idea to vendor our dependencies?",
+        "Does it make sense to shard this table?",
+        "Would it be cleaner to poll, or should the server push?",
+        "Would this app benefit from GraphQL?",
+        "Is Kafka the right tool for this?",
+        "Does our API really need versions?",
+        "Can this job move to a cron schedule?",
+        "We have ten users. Should this run on Kubernetes?",
+        "이 큐를 Postgres로 옮겨야 할까요?",
+    ] {
+        let found = classify(prompt, "");
+        assert_eq!(
+            (found.mode, found.rounds),
+            (Mode::Design, 3),
+            "{prompt} {:?}",
+            found.signals
+        );
+    }
+}
+
+#[test]
+fn a_question_about_this_is_a_review_only_if_there_is_something_to_judge() {
+    for (prompt, is_review) in [
+        ("Does this library run on Windows?", false),
+        ("Could this be a DNS problem?", false),
+        ("Is it possible to nest transactions?", false),
+        ("Will our licence allow forks?", false),
+        ("Should this be a constant?\n```\nlet n = 3;\n```", true),
+        ("Does this handle an empty list?\n```\nxs[0]\n```", true),
+        ("Should we merge this PR?", true),
+        ("Should this patch be accepted?", true),
+        ("Is this safe to merge?", true),
+        ("Review my patch. Should it be smaller?", true),
+    ] {
+        let found = classify(prompt, "");
+        assert_eq!(
+            found.mode == Mode::Review,
+            is_review,
+            "{prompt} {:?}",
+            found.signals
+        );
+    }
+}
+
+#[test]
 fn decomposed_hangul_reads_like_composed() {
     let found = classify("\u{1105}\u{1175}\u{1107}\u{1172} 해줘", "");
     assert_eq!(

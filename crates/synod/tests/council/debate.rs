@@ -58,8 +58,8 @@ async fn the_chair_cannot_drop_the_dissent() {
         ("ash", "cedar", Some("birch"), Winner::Defence)
     );
     let dissent = format!(
-        "## Dissent\n\n- **{}1** (ash): Queues absorb bursts\n  - cedar objects: it fails under load\n\
-         - **Alternative** (cedar): Callbacks waste nothing\n\n",
+        "## Dissent\n\n- **birch**: Polling stays simple\n- **cedar**: Callbacks waste nothing\n\n\
+         ## Open claims\n\n- **{}1** (ash): Queues absorb bursts\n  - cedar objects: it fails under load\n\n",
         outcome.panel[0].letter
     );
     assert!(outcome.report().contains(&dissent), "{}", outcome.report());

@@ -7,6 +7,7 @@
 
 mod classify;
 mod debate;
+mod dissent;
 mod evidence;
 mod faults;
 mod harness;

@@ -116,7 +116,8 @@ fn verdict(outcome: &Outcome) -> Reply {
         }
     };
     let mut judgement = Judgement::new(decision).because(summary);
-    judgement.findings = outcome.findings.iter().map(remark).collect();
+    let is_new = |finding: &&Finding| finding.seat.is_none() || finding.is_left_out();
+    judgement.findings = outcome.findings.iter().filter(is_new).map(remark).collect();
     let answers = outcome.panel.iter().map(|member| member.answer.clone());
     Reply::judgement(judgement).resting_on(answers.chain([outcome.answer.clone()]).collect())
 }
@@ -136,11 +137,11 @@ fn summary(outcome: &Outcome) -> String {
             verdict.trim_end_matches('.')
         )
     });
-    let open = outcome.dissent.iter().flat_map(|dissent| {
-        dissent.objections.iter().map(move |it| {
+    let open = outcome.open_claims().flat_map(|claim| {
+        claim.objections.iter().map(move |it| {
             format!(
                 "- Open: {} holds \"{}\", and {} objects: {}",
-                dissent.holder, dissent.claim, it.seat, it.reason
+                claim.seat, claim.text, it.seat, it.reason
             )
         })
     });

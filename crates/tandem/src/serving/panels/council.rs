@@ -184,6 +184,7 @@ fn report(outcome: &Outcome) -> Vec<Block> {
     blocks.push(Block::columns([(title, answer)]));
 
     let left_out: Vec<[String; 4]> = (outcome.findings.iter())
+        .filter(|finding| finding.is_left_out())
         .filter_map(|it| {
             let place = it.path.as_ref().zip(it.line);
             let place = place.map(|(path, line)| format!("{path}:{line}"));

@@ -164,7 +164,10 @@ fn describe(archive: &Archive, id: &str) -> Result<serde_json::Value, gdd_synod:
     if let Some(outcome) = archive.outcome(id)? {
         (answer["status"], answer["answer"]) = (json!(outcome.status), json!(outcome.answer));
         answer["decision"] = json!(outcome.decision);
+        answer["winner"] = json!(outcome.winner);
         answer["dissent"] = json!(outcome.dissent);
+        answer["open_claims"] = json!(Vec::from_iter(outcome.open_claims()));
+        answer["skipped"] = json!(outcome.skipped);
         answer["degradation"] = json!(outcome.degradation);
     } else if status.status == State::Running {
         answer["phase"] = json!(status.resume_point);
