@@ -91,30 +91,38 @@ fn one_objection_stands_with_its_findings_whatever_the_chair_writes() {
     let objection = "- ERROR mean.py:2 An empty list divides by zero.\n\
                      - WARNING mean.py:1 No types.\n- INFO gone.py:7 Unused.";
     let (sandbox, _peers) = council(
-        [approves(), approves(), says(objection, "changes")],
+        [
+            approves(),
+            says(
+                "- ERROR mean.py:2 Division by zero if the list is empty.",
+                "approve",
+            ),
+            says(objection, "changes"),
+        ],
         "## Findings\n\n- WARNING mean.py:1 Add type hints.\n\nThe council approves.",
     );
     let review = sandbox.gdd(&REVIEW).exits(1).json();
     let mut findings: Vec<String> = (review["findings"].as_array().unwrap().iter())
         .map(|it| {
-            ["severity", "path", "line", "verified", "message"]
+            ["severity", "path", "line", "verified", "raised_by"]
                 .map(|key| it[key].to_string())
                 .join(" ")
         })
         .collect();
+    assert!(review["findings"][0]["other_wordings"][0].is_string());
     findings.sort();
     assert_eq!(
         findings,
         [
-            r#""error" "mean.py" 2 true "An empty list divides by zero. (local)""#,
-            r#""info" "gone.py" 7 false "Unused. (local)""#,
-            r#""warning" "mean.py" 1 true "Add type hints.""#,
+            r#""error" "mean.py" 2 true ["gemini","local"]"#,
+            r#""info" "gone.py" 7 false ["local"]"#,
+            r#""warning" "mean.py" 1 true ["local"]"#,
         ]
     );
     sandbox.gdd(&["gate"]).exits(1);
     let id = session(&sandbox)["session_id"].take();
     let report = sandbox.gdd(&["synod", "show", id.as_str().unwrap()]);
-    report.prints("## Also raised\n\n- ERROR mean.py:2 An empty list");
+    report.prints("- ERROR mean.py:2 An empty list");
 }
 
 #[test]
@@ -136,7 +144,7 @@ fn what_is_not_a_whole_councils_approval_is_no_verdict() {
             NOTHING,
             "undecided",
         ),
-        (approves(), says(error, "approve"), NOTHING, "undecided"),
+        (spent.clone(), approves(), NOTHING, "undecided"),
         (approves(), approves(), error, "undecided"),
         (approves(), approves(), "", "undecided"),
         (
@@ -163,12 +171,10 @@ fn one_model_in_two_seats_is_no_council() {
 }
 
 #[test]
-fn an_approval_names_the_seat_that_was_lost() {
-    let (sandbox, _peers) = council(
-        [json!({"error": "HTTP 401"}), approves(), approves()],
-        NOTHING,
-    );
-    let run = sandbox.gdd(&["review", "--by", "council"]).exits(0);
+fn a_seats_error_blocks_whatever_its_verdict_and_a_lost_seat_is_named() {
+    let error = says("- ERROR mean.py:2 It divides by zero.", "approve");
+    let (sandbox, _peers) = council([json!({"error": "HTTP 401"}), approves(), error], NOTHING);
+    let run = sandbox.gdd(&["review", "--by", "council"]).exits(1);
     run.prints("Degraded: codex: lost in the solver phase");
 }
 

@@ -134,6 +134,9 @@ pub struct Panelist {
     pub answer: String,
     /// Its conclusion in a few words.
     pub verdict: Option<String>,
+    /// Whether that conclusion approves a change or asks for changes, if it clearly does either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approves: Option<bool>,
     /// Its own confidence, from 0 to 100. `None` if it gave none.
     pub confidence: Option<u8>,
     /// How far the others trust its answer.

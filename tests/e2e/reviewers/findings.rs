@@ -130,13 +130,14 @@ fn an_approval_never_stands_beside_an_error_that_is_said_to_be_open() {
 #[test]
 fn only_its_own_reviewer_withdraws_a_finding_and_nobody_fixes_it_by_saying_so() {
     let (sandbox, peer, id) = rejected();
+    let other = saying(&sandbox, "other", yes());
     for said in [
         json!({"text": yes()}),
         answering(yes(), "withdrawn"),
         answering(yes(), "fixed"),
     ] {
         appeal(&sandbox, &id);
-        fake_peer(&sandbox, "other", said);
+        other.script(&said);
         again(&sandbox, &id, "other")
             .exits(1)
             .prints("finding #1, an error that judge raised");

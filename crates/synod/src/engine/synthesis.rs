@@ -213,6 +213,7 @@ impl Run<'_> {
             model: member.model.clone(),
             answer: member.answer.body.clone(),
             verdict: member.answer.verdict.clone(),
+            approves: member.answer.approves(),
             confidence: member.answer.confidence,
             trust: member.trust.clone(),
             citations: member.citations.clone(),

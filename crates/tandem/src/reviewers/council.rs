@@ -1,10 +1,11 @@
-//! The council as a reviewer. It approves only what every seat that answered has approved.
+//! The council as a reviewer. Its seats' findings are merged, and their votes counted, as a panel's.
 
 use std::sync::Arc;
 
 use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
-use gdd_review_broker::{Decision, Judgement, Remark, Severity};
-use gdd_synod::outcome::{self, Finding};
+use gdd_review_broker::{Decision, Judgement, Remark};
+use gdd_reviewer::{Finding, Severity, merge, panel_verdict};
+use gdd_synod::outcome::{self, Panelist};
 use gdd_synod::{Attempt, FaultKind, Outcome};
 
 use super::{Bench, peer};
@@ -35,6 +36,7 @@ impl Bench {
         Ok(Arc::new(CouncilReviewer {
             // Later prompts hold the other seats' answers as well.
             room: rooms.min().unwrap_or_default() / 4 * 3,
+            seats: council.seats()?.len(),
             has_programs: members.iter().any(|seat| seat.kind().is_program()),
             checker: self.first_ready([self.peers.enabled(), members].concat())?,
             council: council.for_reviews(self.timeout)?,
@@ -45,6 +47,7 @@ impl Bench {
 struct CouncilReviewer {
     council: Council,
     room: usize,
+    seats: usize,
     has_programs: bool,
     checker: Option<Arc<dyn Reviewer>>,
 }
@@ -89,7 +92,7 @@ impl Reviewer for CouncilReviewer {
             let result = council.run(session, Some(&claim)).await;
             let calls = council.archive().attempts(&id).unwrap_or_default();
             let reply = match result {
-                Ok(outcome) => verdict(&outcome),
+                Ok(outcome) => verdict(&outcome, self.seats),
                 Err(error) => Reply::failed(failure(&error, &calls)),
             };
             let mut faults = calls.iter().filter_map(|call| call.fault.as_ref());
@@ -100,11 +103,21 @@ impl Reviewer for CouncilReviewer {
     }
 }
 
-fn verdict(outcome: &Outcome) -> Reply {
+fn verdict(outcome: &Outcome, seats: usize) -> Reply {
     let summary = summary(outcome);
-    let decision = match outcome.decision {
-        Some(outcome::Decision::Approve) => Decision::Approved,
-        Some(outcome::Decision::Changes) => Decision::ChangesRequested,
+    let vote = |member: &Panelist| {
+        let mut own = findings_of(outcome, Some(&member.seat)).into_iter();
+        let names_error = own.any(|finding| finding.severity == Severity::Error);
+        member
+            .approves
+            .map(|approves| approves && !names_error)
+            .or(names_error.then_some(false))
+    };
+    let absent = std::iter::repeat_n(None, seats.saturating_sub(outcome.panel.len()));
+    let decision = match panel_verdict(outcome.panel.iter().map(vote).chain(absent)) {
+        Some(false) => Decision::ChangesRequested,
+        // The deliberation may still have left a doubt, which withholds the approval.
+        Some(true) if outcome.decision == Some(outcome::Decision::Approve) => Decision::Approved,
         _ => {
             let id = &outcome.session_id;
             let mut failure = Failure::new(
@@ -116,8 +129,17 @@ fn verdict(outcome: &Outcome) -> Reply {
         }
     };
     let mut judgement = Judgement::new(decision).because(summary);
-    let is_new = |finding: &&Finding| finding.seat.is_none() || finding.is_left_out();
-    judgement.findings = outcome.findings.iter().filter(is_new).map(remark).collect();
+    let authors = outcome
+        .panel
+        .iter()
+        .map(|member| Some(member.seat.as_str()));
+    let lists: Vec<Vec<Finding>> = authors
+        .chain([None])
+        .map(|seat| findings_of(outcome, seat))
+        .collect();
+    let lists: Vec<&[Finding]> = lists.iter().map(Vec::as_slice).collect();
+    let merged = merge(&lists, &|_| String::new());
+    judgement.findings = merged.into_iter().map(Remark::from).collect();
     let answers = outcome.panel.iter().map(|member| member.answer.clone());
     Reply::judgement(judgement).resting_on(answers.chain([outcome.answer.clone()]).collect())
 }
@@ -157,19 +179,21 @@ fn summary(outcome: &Outcome) -> String {
     )
 }
 
-fn remark(finding: &Finding) -> Remark {
-    let severity = match finding.severity {
-        outcome::Severity::Info => Severity::Info,
-        outcome::Severity::Warning => Severity::Warning,
-        _ => Severity::Error,
+/// What a seat raised, or with `None` the chair, whose words count as no vote.
+fn findings_of(outcome: &Outcome, seat: Option<&str>) -> Vec<Finding> {
+    let plain = |raised: &outcome::Finding| {
+        let severity = match raised.severity {
+            outcome::Severity::Info => Severity::Info,
+            outcome::Severity::Warning => Severity::Warning,
+            _ => Severity::Error,
+        };
+        let mut finding = Finding::new(severity, &raised.message);
+        (finding.path, finding.line) = (raised.path.clone(), raised.line);
+        finding.raised_by.extend(seat.map(str::to_owned));
+        finding
     };
-    let mut remark = match &finding.seat {
-        Some(seat) => Remark::new(severity, format!("{} ({seat})", finding.message)),
-        None => Remark::new(severity, &finding.message),
-    };
-    remark.path.clone_from(&finding.path);
-    remark.line = finding.line;
-    remark
+    let own = (outcome.findings.iter()).filter(|raised| raised.seat.as_deref() == seat);
+    own.map(plain).collect()
 }
 
 /// Where every seat that was lost failed alike, the class is theirs: so a brief that was too long
