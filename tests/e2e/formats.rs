@@ -21,7 +21,7 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn left_by(release: &str) -> Sandbox {
+pub(crate) fn left_by(release: &str) -> Sandbox {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("fixtures/formats")
         .join(release);

@@ -9,6 +9,7 @@
 mod admission;
 mod brief;
 mod cards;
+mod cost;
 mod council;
 mod dissent;
 mod durability;

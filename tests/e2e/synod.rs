@@ -396,6 +396,8 @@ fn a_dry_run_shows_the_roster_and_asks_nobody() {
     architect  codex   its own choice
     chair      local   its own choice
     3 to 8 calls, without retries
+    Estimate, at least: 3 calls, 3,032 tokens in, 3,000 out, ~$0.0127 + 2 unpriced calls
+    With a whole debate: 8 calls, 14,752 tokens in, 8,000 out, ~$0.0628 + 4 unpriced calls
     ");
     assert!(calls(&peers) == 0 && !sandbox.root().join(".design/synod").exists());
 }

@@ -83,17 +83,7 @@ pub(crate) fn path_variable(name: &str) -> Option<PathBuf> {
 
 /// The folder in which programs keep this user's settings.
 pub(crate) fn config_folder() -> Option<PathBuf> {
-    path_variable("XDG_CONFIG_HOME")
-        .filter(|path| path.is_absolute())
-        .or_else(|| {
-            if cfg!(windows) {
-                path_variable("APPDATA")
-            } else if cfg!(target_os = "macos") {
-                Some(path_variable("HOME")?.join("Library/Application Support"))
-            } else {
-                Some(path_variable("HOME")?.join(".config"))
-            }
-        })
+    gdd_tandem::caller::config_folder(path_variable)
 }
 
 /// Reads a file, or stdin for `-`, and refuses more than `limit_mib` MiB without reading it all.

@@ -10,11 +10,12 @@ use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
 
 /// The registry and the allowlist, from this process's environment and the user's settings.
-/// Every call leaves rows in the event chain.
+/// Every call is held to the budget, and leaves rows in the ledger and the event chain.
 pub(crate) fn load(context: &Context) -> Result<Peers, Failure> {
     let user = context.user_config()?;
     let peers = Peers::load(&context.project, user.as_ref(), std::env::vars_os())?;
     Ok(peers
+        .on_warning(crate::ui::warn_once)
         .with_chain_rows(|error| crate::ui::warn(format!("while logging a peer call: {error}"))))
 }
 
@@ -54,11 +55,12 @@ pub(crate) fn spending(answer: &Answer) -> String {
             usage.input_tokens, usage.output_tokens
         )
     });
+    let about = if answer.cost_is_estimate() { "~" } else { "" };
     let parts = [
         answer.model().map(|model| crate::ui::one_line(model, 80)),
         Some(format!("{:.1} s", answer.latency().as_secs_f32())),
         Some(tokens),
-        answer.cost_usd().map(|cost| format!("${cost:.4}")),
+        answer.cost_usd().map(|cost| format!("{about}${cost:.4}")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
@@ -75,6 +77,7 @@ pub(crate) fn outcome_json(peer: &Peer, outcome: &Result<Answer, Error>) -> Valu
         "text": outcome.as_ref().ok().map(Answer::text),
         "usage": reply.and_then(Answer::usage),
         "cost_usd": reply.and_then(Answer::cost_usd),
+        "cost_is_estimate": reply.is_some_and(Answer::cost_is_estimate),
         "latency_ms": reply.map(|reply| reply.latency().as_millis()),
         "truncated": reply.is_some_and(Answer::is_truncated),
         "error": error,

@@ -9,6 +9,7 @@ pub struct Answer {
     pub(crate) model: Option<String>,
     pub(crate) usage: Option<Usage>,
     pub(crate) cost_usd: Option<f64>,
+    pub(crate) cost_is_estimate: bool,
     pub(crate) truncated: bool,
     pub(crate) rate_limited: bool,
     pub(crate) latency: Duration,
@@ -31,9 +32,14 @@ impl Answer {
         self.usage
     }
 
-    /// The cost in US dollars, if the peer said or the user's settings give a price.
+    /// The cost in US dollars, if the peer said, or the user's settings or the catalog give a price.
     pub fn cost_usd(&self) -> Option<f64> {
         self.cost_usd
+    }
+
+    /// Whether the cost comes from the list prices of [`LIST_PRICES_DATE`](crate::LIST_PRICES_DATE).
+    pub fn cost_is_estimate(&self) -> bool {
+        self.cost_is_estimate
     }
 
     /// Whether the model ran out of room before it finished.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::meter::Tries;
 use crate::{Error, Peer, Progress, Request};
 
 pub(crate) const TRIES: u32 = 3;
@@ -15,6 +16,8 @@ pub(crate) struct Attempt<'a> {
     /// The request's schema in the form that this peer takes, if this try sends it.
     pub(crate) schema: Option<&'a Value>,
     pub(crate) deadline: Instant,
+    /// A transport that sends a second request ends this try and begins another.
+    pub(crate) tries: &'a Tries<'a>,
 }
 
 impl Attempt<'_> {

@@ -7,7 +7,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::attempt::{Attempt, TRIES};
-use crate::{Answer, Call, CallEnd, Error, ErrorClass, Model, Peer, Progress, Request, schema};
+use crate::meter::Tries;
+use crate::{Answer, CallEnd, Error, ErrorClass, Model, Peer, Progress, Request, schema};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const SCHEMA_DROPPED: &str = "the model refused the schema for its answer, so it was left out";
@@ -20,8 +21,7 @@ struct ObserverGuard<'a> {
 impl Drop for ObserverGuard<'_> {
     fn drop(&mut self) {
         if let Some(end) = self.end.take() {
-            let error = Error::new(ErrorClass::Cancelled, "the call was cancelled");
-            end(Err(&self.peer.finalize_error(error)));
+            end(Err(&self.peer.finalize_error(Error::cancelled())));
         }
     }
 }
@@ -39,34 +39,23 @@ impl Peer {
     /// is an error, and so is one whose token count shows that part of the prompt went unread, or
     /// that ended for an unknown reason. Any peer's key in the request is sent as `[redacted]`.
     pub async fn ask(&self, request: &Request) -> Result<Answer, Error> {
-        let call = Call {
-            peer: self,
-            role: self.role.as_deref(),
-            parent: self.parent.as_deref(),
-        };
         let observer = self.observer.as_ref();
         let mut watch = ObserverGuard {
             peer: self,
-            end: observer.map(|observer| observer.started(&call)),
+            end: observer.map(|observer| observer.started(&self.call(request))),
         };
         let start = Instant::now();
         let masked = self.shared.keys.masked(request);
         let schema = self.schema_to_send(request);
+        let tries = Tries::new(self, request);
         let attempt = Attempt {
             peer: self,
             request: masked.as_ref().unwrap_or(request),
             schema: schema.as_ref(),
             deadline: start + request.timeout,
+            tries: &tries,
         };
-        let outcome = match with_retries(attempt).await {
-            Ok(answer) => check_answer(fill_in_answer(answer, self, start), attempt),
-            Err(mut error) => {
-                error.reply = error
-                    .reply
-                    .map(|reply| fill_in_answer(*reply, self, start).into());
-                Err(error)
-            }
-        };
+        let outcome = with_retries(attempt, start).await;
         let outcome = outcome.map_err(|error| self.finalize_error(error));
         if let Some(end) = watch.end.take() {
             end(outcome.as_ref());
@@ -113,7 +102,7 @@ async fn try_once(attempt: Attempt<'_>) -> Result<Answer, Error> {
     return Err(not_built("http"));
 }
 
-async fn with_retries(mut attempt: Attempt<'_>) -> Result<Answer, Error> {
+async fn with_retries(mut attempt: Attempt<'_>, start: Instant) -> Result<Answer, Error> {
     if attempt.peer.is_inside_peer() {
         let message = "not asked: this gdd was started by a peer that another gdd is asking";
         return Err(Error::new(ErrorClass::Refused, message).with_fix("do the work without a peer"));
@@ -123,17 +112,25 @@ async fn with_retries(mut attempt: Attempt<'_>) -> Result<Answer, Error> {
     let mut rate_limited = false;
     let had_schema = attempt.schema.is_some();
     loop {
-        let error = match try_once(attempt).await {
+        attempt.tries.begin()?;
+        let mut error = match try_once(attempt).await {
             Ok(mut answer) => {
                 answer.rate_limited |= rate_limited;
                 if had_schema && attempt.schema.is_none() {
                     schema::record_refusal(attempt.peer);
                     answer.warnings.push(SCHEMA_DROPPED.to_owned());
                 }
-                return Ok(answer);
+                let outcome = check_answer(fill_in_answer(answer, attempt.peer, start), attempt);
+                attempt.tries.end(outcome.as_ref());
+                return outcome;
             }
             Err(error) => attempt.peer.finalize_error(error),
         };
+        error.reply = (error.reply).map(|reply| fill_in_answer(*reply, attempt.peer, start).into());
+        attempt.tries.end(Err(&error));
+        if error.class == ErrorClass::Budget {
+            return Err(error);
+        }
         // Gateways often do not say what was bad about a request. Such an error is remembered as
         // a refusal only if an answer comes without the schema.
         let is_blamed = schema::is_blamed(&error);
@@ -179,8 +176,12 @@ fn fill_in_answer(mut answer: Answer, peer: &Peer, start: Instant) -> Answer {
     answer.model = model
         .or(peer.model())
         .map(|model| environment.redact_answer(model).into_owned());
-    let priced = || Some(peer.price_of(answer.model.as_deref())?.of(answer.usage?));
-    answer.cost_usd = answer.cost_usd.filter(|cost| *cost >= 0.0).or_else(priced);
+    answer.cost_usd = answer.cost_usd.filter(|cost| *cost >= 0.0);
+    let priced = |usage| peer.cost(answer.model.as_deref(), usage);
+    if let (None, Some(cost)) = (answer.cost_usd, answer.usage.and_then(priced)) {
+        answer.cost_usd = Some(cost.usd);
+        answer.cost_is_estimate = cost.is_from_list;
+    }
     answer.warnings.extend(peer.alias_warning());
     answer.latency = start.elapsed();
     answer

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::pricing::ListPrice;
 use crate::schema::Support;
 use crate::{Effort, SetupError};
 
@@ -95,6 +96,8 @@ pub(crate) struct Definition {
     /// The user's settings have an entry for this peer.
     #[serde(skip)]
     pub(crate) configured: bool,
+    /// What the vendor charges, by the model's id.
+    pub(crate) list_prices: BTreeMap<String, ListPrice>,
     pub(crate) schema: Support,
     pub(crate) program: Program,
     pub(crate) api: Api,

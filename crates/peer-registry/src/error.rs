@@ -62,8 +62,11 @@ pub enum ErrorClass {
     ProtocolError,
     /// The peer finished without an answer.
     EmptyResponse,
-    /// The caller dropped the call. Only an [`Observer`](crate::Observer) sees this.
+    /// The caller dropped the call. Only an [`Observer`](crate::Observer) or a
+    /// [`Meter`](crate::Meter) sees this.
     Cancelled,
+    /// The host's [`Meter`](crate::Meter) refused the call, which says nothing about the peer.
+    Budget,
 }
 
 impl ErrorClass {
@@ -83,6 +86,7 @@ impl ErrorClass {
             ErrorClass::ProtocolError => "protocol_error",
             ErrorClass::EmptyResponse => "empty_response",
             ErrorClass::Cancelled => "cancelled",
+            ErrorClass::Budget => "budget",
         }
     }
 
@@ -145,6 +149,16 @@ impl Error {
         self
     }
 
+    /// Keeps what is known of a call that failed after the model had begun, without its text.
+    pub(crate) fn with_spending(self, mut reply: Answer) -> Error {
+        reply.text.clear();
+        self.with_reply(reply)
+    }
+
+    pub(crate) fn cancelled() -> Error {
+        Error::new(ErrorClass::Cancelled, "the call was cancelled")
+    }
+
     pub(crate) fn timeout(limit: Duration) -> Error {
         let message = format!("no answer within {} s", limit.as_secs_f32());
         Error::new(ErrorClass::Timeout, message)
@@ -183,8 +197,8 @@ impl Error {
         self.retry_after
     }
 
-    /// A reply that arrived, and was paid for, but is no answer: it is empty, refused, or made from
-    /// part of the prompt.
+    /// A reply that arrived, and was paid for, but is no answer: it is empty, refused, broken off,
+    /// or made from part of the prompt.
     pub fn reply(&self) -> Option<&Answer> {
         self.reply.as_deref()
     }

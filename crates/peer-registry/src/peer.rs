@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::catalog::{Alias, Definition};
 use crate::environment::{Environment, INSIDE_PEER};
 use crate::keys::Keys;
-use crate::{Answer, Error, ErrorClass, Kind, ModelClass, Price};
+use crate::{Answer, Error, ErrorClass, Kind, Meter, ModelClass, Price, Request};
 
 /// What a registry and all of its peers share.
 pub(crate) struct Shared {
@@ -21,6 +21,7 @@ pub(crate) struct Shared {
 pub struct Peer {
     pub(crate) shared: Arc<Shared>,
     pub(crate) observer: Option<Arc<dyn Observer>>,
+    pub(crate) meter: Option<Arc<dyn Meter>>,
     index: usize,
     /// The id or alias that the caller chose.
     named_model: Option<String>,
@@ -39,7 +40,7 @@ pub trait Observer: Send + Sync {
 /// Receives the outcome of one call.
 pub type CallEnd = Box<dyn FnOnce(Result<&Answer, &Error>) + Send>;
 
-/// A call, as an [`Observer`] sees it.
+/// A call, as an [`Observer`] or a [`Meter`] sees it.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Call<'a> {
@@ -49,18 +50,22 @@ pub struct Call<'a> {
     pub role: Option<&'a str>,
     /// What [`Peer::with_parent`] gave.
     pub parent: Option<&'a str>,
+    /// The length of the prompt and the standing instructions.
+    pub prompt_bytes: usize,
 }
 
 impl Peer {
     pub(crate) fn new(
         shared: Arc<Shared>,
         observer: Option<Arc<dyn Observer>>,
+        meter: Option<Arc<dyn Meter>>,
         index: usize,
         model: Option<&str>,
     ) -> Peer {
         Peer {
             shared,
             observer,
+            meter,
             index,
             named_model: model.map(str::to_owned),
             is_derived: false,
@@ -182,6 +187,21 @@ impl Peer {
     pub fn with_parent(mut self, id: impl Into<String>) -> Peer {
         self.parent = Some(id.into());
         self
+    }
+
+    /// Has `meter` count this peer's calls, in place of the registry's.
+    pub fn with_meter(mut self, meter: impl Meter + 'static) -> Peer {
+        self.meter = Some(Arc::new(meter));
+        self
+    }
+
+    pub(crate) fn call(&self, request: &Request) -> Call<'_> {
+        Call {
+            peer: self,
+            role: self.role.as_deref(),
+            parent: self.parent.as_deref(),
+            prompt_bytes: request.prompt.len() + request.system.as_ref().map_or(0, String::len),
+        }
     }
 
     /// Checks, without calling it, that its program is installed or its key is set.

@@ -6,7 +6,7 @@ use crate::catalog::Catalog;
 use crate::environment::Environment;
 use crate::keys::Keys;
 use crate::peer::Shared;
-use crate::{Observer, Peer, Settings, SetupError};
+use crate::{Meter, Observer, Peer, Settings, SetupError};
 
 /// Everyone who can be asked: the built-in peers and the user's own. It is cheap to clone.
 ///
@@ -15,6 +15,7 @@ use crate::{Observer, Peer, Settings, SetupError};
 pub struct Registry {
     shared: Arc<Shared>,
     observer: Option<Arc<dyn Observer>>,
+    meter: Option<Arc<dyn Meter>>,
 }
 
 impl Registry {
@@ -46,6 +47,7 @@ impl Registry {
         Ok(Registry {
             shared: Arc::new(shared),
             observer: None,
+            meter: None,
         })
     }
 
@@ -57,6 +59,12 @@ impl Registry {
     /// Tells `observer` of every call by the peers that are handed out from now on.
     pub fn with_observer(mut self, observer: impl Observer + 'static) -> Registry {
         self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Has `meter` count every call by the peers that are handed out from now on.
+    pub fn with_meter(mut self, meter: impl Meter + 'static) -> Registry {
+        self.meter = Some(Arc::new(meter));
         self
     }
 
@@ -72,12 +80,12 @@ impl Registry {
                 name,
                 known: peers.iter().map(|peer| peer.name.clone()).collect(),
             })?;
-        Ok(Peer::new(
-            self.shared.clone(),
-            self.observer.clone(),
-            index,
-            model,
-        ))
+        Ok(self.peer_at(index, model))
+    }
+
+    fn peer_at(&self, index: usize, model: Option<&str>) -> Peer {
+        let (observer, meter) = (self.observer.clone(), self.meter.clone());
+        Peer::new(self.shared.clone(), observer, meter, index, model)
     }
 
     /// The names of the variables that hold a model API's key or base URL.
@@ -89,8 +97,7 @@ impl Registry {
 
     /// Every peer: the agent CLIs, the model APIs, then the user's own.
     pub fn peers(&self) -> impl Iterator<Item = Peer> + '_ {
-        (0..self.shared.peers.len())
-            .map(|index| Peer::new(self.shared.clone(), self.observer.clone(), index, None))
+        (0..self.shared.peers.len()).map(|index| self.peer_at(index, None))
     }
 }
 

@@ -360,7 +360,7 @@ impl Attempt {
         let Usage {
             input_tokens,
             output_tokens,
-            cost_usd,
+            ..
         } = self.usage;
         let tokens = input_tokens
             .zip(output_tokens)
@@ -368,7 +368,7 @@ impl Attempt {
         let parts = [
             Some(format!("{:.1} s", self.seconds)),
             tokens,
-            cost_usd.map(|usd| format!("${usd:.4}")),
+            self.usage.cost_in_words(),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -377,7 +377,7 @@ impl Attempt {
     pub fn blames_reviewer(&self) -> bool {
         self.failure
             .as_ref()
-            .is_some_and(|failure| failure.class != Failure::INTERRUPTED)
+            .is_some_and(|failure| !Failure::BLAMELESS.contains(&failure.class.as_str()))
     }
 }
 

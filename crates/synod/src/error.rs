@@ -36,6 +36,13 @@ pub enum Error {
     /// The run was cancelled. The session can be resumed.
     #[error("the deliberation was cancelled")]
     Cancelled,
+    /// The host's budget refused a call. The session can be resumed.
+    #[error("{refusal}")]
+    #[non_exhaustive]
+    Budget {
+        /// The cap, and what to do about it.
+        refusal: String,
+    },
     /// No session has this id.
     #[error("no deliberation matches `{id}`")]
     #[non_exhaustive]

@@ -74,6 +74,7 @@ impl Archive {
                 .map(|(seat, model)| trial(seat, *model, ask)),
         )
         .await;
+        let trials: Vec<Trial> = trials.into_iter().collect::<Result<_, _>>()?;
         let samples = (candidates.iter().zip(&trials))
             .filter(|(_, trial)| trial.status != Fitness::Failed)
             .map(|((seat, model), trial)| {
@@ -123,7 +124,7 @@ impl Archive {
     }
 }
 
-async fn trial(seat: &Seat, model: Option<&Model>, ask: &impl Ask) -> Trial {
+async fn trial(seat: &Seat, model: Option<&Model>, ask: &impl Ask) -> Result<Trial, Error> {
     let call = Call {
         seat: seat.name.clone(),
         provider: seat.provider.clone(),
@@ -141,14 +142,18 @@ async fn trial(seat: &Seat, model: Option<&Model>, ask: &impl Ask) -> Trial {
         (Ok(_), ..60_000) => Fitness::Usable,
         (Ok(_), _) => Fitness::Slow,
         (Err(fault), _) if fault.kind == FaultKind::Timeout => Fitness::Timeout,
+        (Err(fault), _) if fault.kind == FaultKind::Budget => {
+            let refusal = fault.message.clone();
+            return Err(Error::Budget { refusal });
+        }
         (Err(_), _) => Fitness::Failed,
     };
     let error = result.err().map(|fault| fault.to_string());
-    Trial {
+    Ok(Trial {
         provider: call.provider,
         model: call.model,
         status,
         latency_ms,
         error,
-    }
+    })
 }

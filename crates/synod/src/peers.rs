@@ -204,6 +204,7 @@ fn fault(error: &registry::Error) -> Fault {
         ErrorClass::Auth => FaultKind::Auth,
         ErrorClass::Quota => FaultKind::Quota,
         ErrorClass::BinaryMissing => FaultKind::Unavailable,
+        ErrorClass::Budget => FaultKind::Budget,
         _ => FaultKind::BadRequest,
     };
     let message = crate::text::one_line(error.message(), 400);

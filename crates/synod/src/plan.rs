@@ -279,6 +279,11 @@ impl Plan {
         fewest.min(limit)..=most.min(limit)
     }
 
+    /// The length of what every prompt repeats: the question, the files and the guidance.
+    pub fn repeated_bytes(&self) -> usize {
+        self.problem().len() + self.charter.guidance.len()
+    }
+
     /// The files of the target that will be sent.
     pub fn files(&self) -> impl Iterator<Item = &str> {
         (self.charter.target.iter()).flat_map(|target| target.sent.keys().map(String::as_str))

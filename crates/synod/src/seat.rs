@@ -225,6 +225,8 @@ string_enum! {
         Quota = "quota",
         /// Not installed or not configured. The provider is dropped.
         Unavailable = "unavailable",
+        /// The host's budget refused the call. The run stops, rather than go on without the seat.
+        Budget = "budget",
     }
 }
 

@@ -1,6 +1,7 @@
 //! Who is running a command, and so whether their verdict counts as a person's.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use gdd_review_broker::{Actor, Origin};
 
@@ -56,4 +57,18 @@ pub fn actor(person: String, is_attended: bool) -> Actor {
 pub fn trusts_scripts(user: Option<&ConfigFile>) -> Result<bool, Error> {
     let Some(user) = user else { return Ok(false) };
     Ok(user.get("trust_script_verdicts")?.unwrap_or(false))
+}
+
+/// The folder in which programs keep this user's settings. `variable` reads one that is not empty.
+pub fn config_folder(variable: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    let named = variable("XDG_CONFIG_HOME").filter(|path| path.is_absolute());
+    named.or_else(|| {
+        if cfg!(windows) {
+            variable("APPDATA")
+        } else if cfg!(target_os = "macos") {
+            Some(variable("HOME")?.join("Library/Application Support"))
+        } else {
+            Some(variable("HOME")?.join(".config"))
+        }
+    })
 }

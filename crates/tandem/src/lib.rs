@@ -21,6 +21,7 @@
 mod apply;
 pub mod caller;
 mod cards;
+pub mod cost;
 #[cfg(feature = "council")]
 mod council;
 mod error;

@@ -48,10 +48,10 @@ fn the_peers_tab_has_availability_record_and_use() {
     let row = |name: &str| rows.iter().find(|row| row.starts_with(name)).unwrap();
     // The intervals are those of Beta(7, 5) and Beta(5, 6).
     assert!(
-        row("claude").starts_with("claude ready 31<58<83 2 2 0 2,400 60 "),
+        row("claude").starts_with("claude ready 31<58<83 2 2 0 2 2,400 60 "),
         "{rows:#?}"
     );
-    assert_eq!(row("gemini"), "gemini not enabled 19<45<74 1 1 1 – – –");
+    assert_eq!(row("gemini"), "gemini not enabled 19<45<74 1 1 1 1 – – – 1");
     assert!(row("qwen").starts_with("qwen not ready"), "{rows:#?}");
     assert_eq!(view[4]["rows"].as_array().unwrap().len(), 3);
 }

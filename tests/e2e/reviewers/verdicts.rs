@@ -184,7 +184,7 @@ fn an_apis_usage_adds_up_and_its_notes_are_shown_once() {
     let attempt = &done.json()["attempts"][0];
     assert_eq!(
         json!([attempt["model"], attempt["calls"], attempt["usage"]]),
-        json!(["served", 2, {"input_tokens": 200, "output_tokens": 40, "cost_usd": null}])
+        json!(["served", 2, {"input_tokens": 200, "output_tokens": 40, "cost_usd": 0.0000944, "unpriced_calls": 0, "estimated_calls": 2}])
     );
 }
 

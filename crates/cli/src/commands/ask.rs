@@ -85,7 +85,7 @@ fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> O
     };
 
     let outcome = call(assignment.peer(), assignment.shape(request))?;
-    if let Err(error) = assignment.record(outcome.as_ref().ok(), &mut bandit) {
+    if let Err(error) = assignment.record_call(outcome.as_ref(), &mut bandit) {
         ui::warn(format!("the outcome was not recorded: {error}"));
     }
     let routing = json!(assignment.decision());
@@ -97,7 +97,7 @@ fn report_no_peer(reason: &NoPeer, context: &Context) -> Outcome {
         let error = json!({"class": "no_peer", "message": reason.to_string(), "fix": null});
         ui::json(&json!({
             "peer": null, "model": null, "text": null, "usage": null, "cost_usd": null,
-            "latency_ms": null, "truncated": false, "error": error,
+            "cost_is_estimate": false, "latency_ms": null, "truncated": false, "error": error,
         }))?;
     }
     Err(Failure::new(reason)

@@ -4,6 +4,7 @@ mod ask;
 mod bandit;
 mod cards;
 mod completions;
+mod cost;
 mod doctor;
 mod events;
 mod gate;
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Ask(ask::Args),
     /// Put a question to a council of models, and get its answer and its dissent
     Synod(Box<synod::Args>),
+    /// Show what calls have cost, by peer, day and review
+    Cost(cost::Args),
     /// Keep lasting guidance on how you work, derived from what was learned
     Cards(cards::Args),
     /// Resolve an intent to a path, tiers and models, as JSON
@@ -67,6 +70,7 @@ impl Command {
             Command::Peers(args) => peers::run(args, context),
             Command::Ask(args) => ask::run(args, context),
             Command::Synod(args) => synod::run(context, *args),
+            Command::Cost(args) => cost::run(context, args),
             Command::Cards(args) => args.run(context),
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),

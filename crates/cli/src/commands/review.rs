@@ -54,6 +54,10 @@ pub(crate) struct Args {
     #[arg(long)]
     print_prompt: bool,
 
+    /// Estimate the calls, tokens and cost; store nothing and call no one
+    #[arg(long, conflicts_with = "print_prompt")]
+    dry_run: bool,
+
     #[command(flatten)]
     waiting: WaitFlags,
 
@@ -97,7 +101,7 @@ struct IdentityFlags {
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let mut draft = draft(context, &args)?;
-    if args.print_prompt {
+    if args.print_prompt || args.dry_run {
         return print_prompt(context, &args, draft);
     }
     let queue = Queue::create(context, &args.database)?;
@@ -142,6 +146,10 @@ fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {
         draft.revise(broker.history(&broker.resolve(prefix)?)?);
     }
     let bench = args.timeout.bench(context, &settings)?;
+    if args.dry_run {
+        let run = bench.dry_run(&broker, draft).map_err(ask_the_user)?;
+        return super::cost::dry_run::show_review(context, &run);
+    }
     let prompts = bench.preview(&broker, draft).map_err(ask_the_user)?;
     if prompts.is_empty() {
         ui::warn("there is no prompt, because a model may be shown none of these files");

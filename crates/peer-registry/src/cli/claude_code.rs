@@ -86,10 +86,12 @@ fn outcome(turn: &Turn, result: &Value, succeeded: bool) -> Result<Answer, Error
     };
     let status = result["api_error_status"].as_u64();
     let class = class_of_text(said).or(status.map(ErrorClass::of_status));
-    Err(Error::new(
-        class.unwrap_or(ErrorClass::ProtocolError),
-        format!("it failed: {said}"),
-    ))
+    let class = class.unwrap_or(ErrorClass::ProtocolError);
+    let error = Error::new(class, format!("it failed: {said}"));
+    Err(match answer.usage {
+        Some(_) => error.with_spending(answer),
+        None => error,
+    })
 }
 
 #[derive(Default)]

@@ -54,7 +54,11 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
                 return Err(error);
             }
             Err(error) if error.class == ErrorClass::BadRequest => {
-                let note = draft.drop_refused_settings(&error.message).ok_or(error)?;
+                let Some(note) = draft.drop_refused_settings(&error.message) else {
+                    return Err(error);
+                };
+                attempt.tries.end(Err(&error));
+                attempt.tries.begin()?;
                 attempt.report(Progress::Status(&note));
                 reply.answer.warnings.push(note);
             }
@@ -65,8 +69,12 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
         let text = dialect.read_event(&mut reply, event, peer);
         attempt.append(&mut reply.answer.text, &text)
     })
-    .await?;
-    reply.into_answer(streamed)
+    .await;
+    match streamed {
+        Ok(streamed) => reply.into_answer(streamed),
+        Err(error) if reply.answer.text.is_empty() && reply.answer.usage.is_none() => Err(error),
+        Err(error) => Err(error.with_spending(reply.answer)),
+    }
 }
 
 /// For an API that needs a model's name when the user has given none.

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::edit::Edit;
 use super::judge::{interrupt, no_verdict, record_verdict, release_claim};
+use crate::call::Failure;
 use crate::findings::locate::Located;
 use crate::findings::raise::Raised;
 use crate::lifecycle::Move;
@@ -150,7 +151,12 @@ impl ClaimGuard {
                 raised.store(edit, None)?;
             }
             let attempts = store_attempts(edit, attempts, None)?;
-            self.release_claim(edit, "no_verdict")?;
+            let mut failures = attempts.iter().flat_map(|attempt| &attempt.failure);
+            let refusal = failures.find(|failure| failure.class == Failure::BUDGET);
+            // Only a person can raise the budget, and until then a pool would be refused again.
+            if let (true, Some(refusal)) = (self.release_claim(edit, "no_verdict")?, refusal) {
+                hand_over(edit, &refusal.message, &[])?;
+            }
             Ok(attempts)
         });
         Ok(edited?.1)

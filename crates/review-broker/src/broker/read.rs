@@ -69,6 +69,11 @@ impl Broker {
         self.read(|db| records::latest_attempts(db, limit))
     }
 
+    /// The turns that gdd 0.1.0 recorded. It kept no other account of their calls.
+    pub fn attempts_before_ledger(&self) -> Result<Vec<Attempt>, Error> {
+        self.read(records::attempts_before_ledger)
+    }
+
     /// What each reviewer that gdd ran has done and used, by name.
     pub fn reviewer_totals(&self) -> Result<Vec<crate::ReviewerTotals>, Error> {
         self.read(records::reviewer_totals)

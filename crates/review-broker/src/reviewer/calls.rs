@@ -7,7 +7,7 @@ use gdd_reviewer::{Answer, KEPT_BYTES, MOST_LOOKS, Prompt, Unclear, clip};
 use serde_json::Value;
 
 use super::claimed_review::ClaimedReview;
-use super::{Content, Failure, Progress, Reviewer, Usage};
+use super::{Content, Failure, Progress, Reply, Reviewer, Usage};
 use crate::Attempt;
 use crate::store::lock;
 
@@ -51,11 +51,28 @@ pub(super) struct Calls<'a> {
 struct Totals {
     begun: u32,
     ended: u32,
-    usage: Option<Usage>,
+    usage: Usage,
     /// Each reviewer's name and model, in the order of their answers.
     models: Vec<(String, String)>,
     notes: Vec<String>,
     rate_limits: u32,
+}
+
+impl Totals {
+    fn count(&mut self, reply: &Reply) {
+        let was_refused =
+            matches!(&reply.content, Content::Failed(failure) if failure.class == Failure::BUDGET);
+        let mut usage = reply.usage;
+        if was_refused && usage == Usage::default() {
+            self.begun -= 1;
+            return;
+        }
+        if usage.cost_usd.is_none() {
+            usage.unpriced_calls = usage.unpriced_calls.max(1);
+        }
+        self.ended += 1;
+        self.usage = self.usage.plus(usage);
+    }
 }
 
 impl<'a> Calls<'a> {
@@ -72,12 +89,14 @@ impl<'a> Calls<'a> {
     pub(super) fn attempt(&self, reviewer: &str) -> Attempt {
         let totals = lock(&self.totals);
         let model = totals.models.iter().rfind(|(name, _)| name == reviewer);
-        // What a call that was cut short has cost is unknown, and so is the sum.
-        let usage = totals.usage.filter(|_| totals.begun == totals.ended);
+        let cut_short = Usage {
+            unpriced_calls: (totals.begun - totals.ended).into(),
+            ..Usage::default()
+        };
         Attempt {
             model: model.map(|(_, model)| model.clone()),
             calls: totals.begun,
-            usage: usage.unwrap_or_default(),
+            usage: totals.usage.plus(cut_short),
             seconds: self.started.elapsed().as_secs_f64(),
             ..Attempt::new(&self.claimed.history.review, reviewer)
         }
@@ -153,12 +172,7 @@ impl<'a> Calls<'a> {
             .await;
         {
             let mut totals = lock(&self.totals);
-            totals.ended += 1;
-            totals.usage = Some(
-                totals
-                    .usage
-                    .map_or(reply.usage, |sum| sum.plus(reply.usage)),
-            );
+            totals.count(&reply);
             totals.rate_limits += u32::from(reply.was_rate_limited);
             let model = reply.model.map(|model| (reviewer.name().to_owned(), model));
             totals.models.extend(model);

@@ -319,13 +319,21 @@ pub(crate) fn latest_attempts(db: &Connection, limit: u32) -> Result<Vec<Attempt
     )
 }
 
+/// gdd 0.1.0 wrote no `unpriced_calls`.
+pub(crate) fn attempts_before_ledger(db: &Connection) -> Result<Vec<Attempt>> {
+    let sql = format!("{ATTEMPT} WHERE calls > 0 AND usage ->> 'unpriced_calls' IS NULL");
+    select(db, &sql, [], read_attempt)
+}
+
 pub(crate) fn reviewer_totals(db: &Connection) -> Result<Vec<ReviewerTotals>> {
     // Tokens are summed as reals, because a sum of integers fails when it overflows.
-    let sql = "SELECT reviewer, count(*), total(failure ->> 'class' != ?1),
+    let sql = "SELECT reviewer, count(*), total(failure ->> 'class' NOT IN (?1, ?2)),
                    sum(usage ->> 'input_tokens' * 1.0), sum(usage ->> 'output_tokens' * 1.0),
-                   sum(usage ->> 'cost_usd')
+                   sum(usage ->> 'cost_usd'),
+                   total(ifnull(usage ->> 'unpriced_calls', calls * (usage ->> 'cost_usd' IS NULL))),
+                   total(usage ->> 'estimated_calls')
                FROM attempts GROUP BY reviewer ORDER BY reviewer";
-    select(db, sql, [Failure::INTERRUPTED], |row| {
+    select(db, sql, Failure::BLAMELESS, |row| {
         Ok(ReviewerTotals {
             reviewer: row.get()?,
             turns: row.get::<f64>()? as u64,
@@ -334,6 +342,8 @@ pub(crate) fn reviewer_totals(db: &Connection) -> Result<Vec<ReviewerTotals>> {
                 input_tokens: row.get::<Option<f64>>()?.map(|it| it as u64),
                 output_tokens: row.get::<Option<f64>>()?.map(|it| it as u64),
                 cost_usd: row.get()?,
+                unpriced_calls: row.get::<f64>()? as u64,
+                estimated_calls: row.get::<f64>()? as u64,
             },
         })
     })

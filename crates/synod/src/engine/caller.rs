@@ -148,6 +148,13 @@ impl Caller<'_> {
                     record.reply = Some(reply);
                     None
                 }
+                Err(Fault {
+                    kind: FaultKind::Budget,
+                    message: refusal,
+                    ..
+                }) => {
+                    return Err(Error::Budget { refusal });
+                }
                 Err(fault) => {
                     let wait = self.recover(seat, &fault, &mut record.position, &mut tries, left());
                     record.faults.push(fault);

@@ -15,7 +15,7 @@ mod synthesis;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 
 pub(crate) use caller::ask_within;
 use caller::{Caller, Position, Record, SeatPrompt, record_file};
@@ -233,7 +233,8 @@ impl<'a> Run<'a> {
                 }
                 Ok::<_, Error>(record)
             });
-        let records = try_join_all(work).await?;
+        // Calls that are being paid for finish and are stored, even if another stops the run.
+        let records: Vec<Record> = join_all(work).await.into_iter().collect::<Result<_, _>>()?;
 
         self.count(&records);
         for (order, record) in prompts.iter().zip(&records) {

@@ -1,6 +1,7 @@
 //! A project's council: its settings, its seats and its stored deliberations.
 
 mod error;
+mod estimate;
 mod review;
 mod rows;
 mod settings;
@@ -17,6 +18,7 @@ use gdd_synod::{Archive, Classification, Request, Seat, Trial};
 pub use self::error::CouncilError;
 pub use self::settings::CouncilSetting;
 use self::settings::Layers;
+use crate::cost::Account;
 use crate::{ConfigFile, Error, NoPeer, Peers, Project};
 
 const SETTINGS: &str = ".design/config.json";
@@ -32,6 +34,7 @@ pub struct Council {
     /// Where the seats that are programs work. With none, each gets an empty folder.
     folder: Option<PathBuf>,
     peers: Peers,
+    account: Account,
     archive: Archive,
     layers: Layers,
     warn: Warn,
@@ -68,6 +71,7 @@ impl Council {
         Ok(Council {
             project: project.clone(),
             folder: Some(project.root().to_owned()),
+            account: peers.account().clone(),
             peers,
             archive,
             layers,
@@ -240,9 +244,9 @@ impl Council {
             .collect())
     }
 
-    fn peer_seats(&self) -> PeerSeats {
+    fn peer_seats(&self, account: &Account) -> PeerSeats {
         let warn = self.warn.clone();
-        let seats = PeerSeats::new(self.peers.registry().clone());
+        let seats = PeerSeats::new(self.peers.registry().clone().with_meter(account.clone()));
         (self.folder.iter())
             .fold(seats, PeerSeats::with_folder)
             .on_warning(move |warning| warn(warning))

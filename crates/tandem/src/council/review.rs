@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gdd_peer_registry::Peer;
-use gdd_review_broker::reviewer::Brief;
+use gdd_review_broker::reviewer::{Brief, Usage};
 use gdd_synod::Session;
 
 use super::{Council, CouncilError};
+use crate::cost::Account;
 
 /// The settings of a review, unless the user has chosen others. By its length alone nearly every
 /// diff would get the deep tier, in which even a panel that agrees makes eleven calls.
@@ -15,13 +16,23 @@ const USUAL: [(&str, &str); 2] = [("tier", "standard"), ("rounds", "3")];
 
 impl Council {
     /// This council, set to review changes with a limit on each call.
-    pub(crate) fn for_reviews(mut self, timeout: Duration) -> Result<Council, CouncilError> {
+    pub(crate) fn for_reviews(
+        mut self,
+        timeout: Duration,
+        account: Account,
+    ) -> Result<Council, CouncilError> {
+        self.account = account;
         self.set("mode", "review", "a review")?;
         self.set("timeout", &timeout.as_secs_f64().to_string(), "--timeout")?;
         for (key, value) in USUAL {
             self.layers.suggest(key, value)?;
         }
         Ok(self)
+    }
+
+    /// What the calls have used since [`Council::create_session`].
+    pub(crate) fn tally(&self) -> Usage {
+        self.account.tally()
     }
 
     /// Each peer that may be asked.
@@ -41,6 +52,7 @@ impl Council {
     ) -> Result<Session, CouncilError> {
         self.folder = folder;
         let review = brief.review();
+        self.account = self.account.for_review(&review.id);
         // The brief holds the peer cards already.
         let prompt = format!(
             "May proposal {:.8}, round {}, land as it is?\n\n\

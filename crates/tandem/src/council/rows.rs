@@ -8,6 +8,7 @@ use gdd_event_chain::{Chain, NewEvent};
 use gdd_synod::{Ask, Call, Fault, Outcome, Phase, Reply, Session, State};
 
 use super::{Council, CouncilError};
+use crate::cost::Account;
 
 impl Council {
     /// Runs a new or resumed session to its end. `parent` is the chain row that led to it.
@@ -23,10 +24,26 @@ impl Council {
             let session_id = session.id().to_owned();
             return Err(CouncilError::Tracked { session_id });
         }
-        let mut seats = LoggedSeats::open(self, &session, parent);
+        let mut seats = LoggedSeats::open(self, &session, self.account_of(&session)?, parent);
         let result = session.run(&seats).await;
         seats.close(&result);
         Ok(result?)
+    }
+
+    /// The account for a session's calls, which count towards its review if it has one.
+    fn account_of(&self, session: &Session) -> Result<Account, CouncilError> {
+        let status = self.archive.status(session.id())?;
+        // Once the ledger has one of a session's calls, it takes none from the session's own log.
+        if session.is_resumed()
+            && let Err(error) = self
+                .account
+                .add_earlier_sessions(&self.archive, std::slice::from_ref(&status))
+        {
+            (self.warn)(&format!(
+                "its earlier calls may be missing from `gdd cost`: {error}"
+            ));
+        }
+        Ok(self.account.for_session(session.id(), status.subject))
     }
 
     /// Such a session names seats that this user never chose.
@@ -40,6 +57,7 @@ impl Council {
 /// The council's seats, with a row before the first call of each phase.
 struct LoggedSeats<'a> {
     council: &'a Council,
+    account: Account,
     session_id: String,
     chain: Option<Chain>,
     /// The last row that was written, and the phase if it is a phase's.
@@ -47,7 +65,12 @@ struct LoggedSeats<'a> {
 }
 
 impl<'a> LoggedSeats<'a> {
-    fn open(council: &'a Council, session: &Session, parent: Option<&str>) -> LoggedSeats<'a> {
+    fn open(
+        council: &'a Council,
+        session: &Session,
+        account: Account,
+        parent: Option<&str>,
+    ) -> LoggedSeats<'a> {
         let id = session.id();
         let status = council.archive.status(id);
         let replays = status.is_ok_and(|status| status.status == State::Complete);
@@ -55,6 +78,7 @@ impl<'a> LoggedSeats<'a> {
         let chain = chain.inspect_err(|error| warn_not_logged(council, error));
         let logged = LoggedSeats {
             council,
+            account,
             session_id: id.to_owned(),
             chain: chain.ok().filter(|_| !replays),
             last: Mutex::new((parent.map(str::to_owned), None)),
@@ -147,7 +171,9 @@ impl Ask for LoggedSeats<'_> {
         let parent = self.append(row.field("phase", call.phase.to_string()), Some(call.phase));
         let seats = parent
             .into_iter()
-            .fold(self.council.peer_seats(), |seats, id| seats.with_parent(id));
+            .fold(self.council.peer_seats(&self.account), |seats, id| {
+                seats.with_parent(id)
+            });
         seats.ask(call).await
     }
 }

@@ -23,7 +23,10 @@ impl Council {
         for warning in listings.join_all().await.concat() {
             (self.warn)(&warning);
         }
-        Ok(self.archive.setup(&seats, &self.peer_seats()).await?)
+        Ok(self
+            .archive
+            .setup(&seats, &self.peer_seats(&self.account))
+            .await?)
     }
 }
 

@@ -75,6 +75,7 @@ fn with_spending(row: NewEvent, answer: &Answer) -> NewEvent {
             answer.usage().map(|usage| usage.output_tokens),
         )
         .field("cost_usd", answer.cost_usd())
+        .field("cost_is_estimate", answer.cost_is_estimate())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Hands an agent's work to the peer in its `delegate_to`, and tells the bandit how that went.
 
 use gdd_bandit::{AdaptiveMode, Agent, Bandit, Decision, Delegation, LOCAL, Outcome, Settings};
-use gdd_peer_registry::{Answer, Effort, ModelClass, Peer, Request};
+use gdd_peer_registry::{Answer, Effort, ErrorClass, ModelClass, Peer, Request};
 use jiff::Timestamp;
 
 use super::{NoPeer, Peers};
@@ -128,6 +128,18 @@ impl Assignment {
         match self.decision.arm().tier() {
             "opus" => request.effort(Effort::High),
             _ => request,
+        }
+    }
+
+    /// As [`Assignment::record`], but a call that the budget refused is not held against the peer.
+    pub fn record_call(
+        &self,
+        outcome: Result<&Answer, &gdd_peer_registry::Error>,
+        bandit: &mut Bandit,
+    ) -> Result<(), Error> {
+        match outcome {
+            Err(error) if error.class() == ErrorClass::Budget => Ok(()),
+            _ => self.record(outcome.ok(), bandit),
         }
     }
 

@@ -12,6 +12,8 @@ use gdd_peer_registry::{Peer, Registry, Settings};
 use self::allowlist::Allowlist;
 pub use self::delegation::Assignment;
 pub use self::no_peer::NoPeer;
+use crate::cost::Account;
+use crate::warn::Warn;
 use crate::{ConfigFile, Error, Project};
 
 /// The registry, with this project's allowlist. It is cheap to clone.
@@ -24,10 +26,13 @@ use crate::{ConfigFile, Error, Project};
 pub struct Peers {
     registry: Registry,
     allowlist: Allowlist,
+    account: Account,
 }
 
 impl Peers {
     /// Reads the user's peers and the allowlist. `user` is the user's own settings file.
+    ///
+    /// Every call by these peers is held to the budget, and written to the user's ledger.
     pub fn load(
         project: &Project,
         user: Option<&ConfigFile>,
@@ -39,15 +44,30 @@ impl Peers {
                 .transpose()?;
         }
         let settings: Settings = user.map(ConfigFile::whole).transpose()?.unwrap_or_default();
+        let environment: Vec<_> = environment.into_iter().collect();
+        let account = Account::load(project, user, &environment)?;
         let registry = Registry::new(environment, &settings).map_err(|error| Error::Config {
             path: user.map(|file| file.path().to_owned()).unwrap_or_default(),
             problem: error.to_string(),
         })?;
         let allowlist = Allowlist::load(project, user, &registry)?;
         Ok(Peers {
-            registry,
+            registry: registry.with_meter(account.clone()),
             allowlist,
+            account,
         })
+    }
+
+    /// Tells `warn` of calls that the ledger or a budget in dollars cannot count.
+    pub fn on_warning(mut self, warn: impl Fn(&str) + Send + Sync + 'static) -> Peers {
+        self.account = self.account.on_warning(Warn::new(warn));
+        self.registry = self.registry.with_meter(self.account.clone());
+        self
+    }
+
+    /// What the calls have cost, and what the budget allows.
+    pub fn account(&self) -> &Account {
+        &self.account
     }
 
     /// Has every call leave rows in the project's event chain, under the row that
@@ -121,8 +141,8 @@ impl Peers {
     pub(crate) fn if_different_in(&self, project: &Project) -> Result<Option<Peers>, Error> {
         let allowlist = self.allowlist.if_different_in(project, &self.registry)?;
         Ok(allowlist.map(|allowlist| Peers {
-            registry: self.registry.clone(),
             allowlist,
+            ..self.clone()
         }))
     }
 

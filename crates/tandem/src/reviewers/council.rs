@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
+use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer};
 use gdd_review_broker::{Decision, Judgement, Remark};
 use gdd_reviewer::{Finding, Severity, merge, panel_verdict};
 use gdd_synod::outcome::{self, Panelist};
 use gdd_synod::{Attempt, FaultKind, Outcome};
 
 use super::{Bench, peer};
+pub(super) use crate::cost::COUNCIL;
 use crate::{Council, CouncilError, Error};
-
-pub(super) const COUNCIL: &str = "council";
 
 /// Makes the council, once one is asked for. So its settings can fail no other review.
 #[derive(Clone, Default)]
@@ -26,11 +25,16 @@ impl std::fmt::Debug for Loader {
 }
 
 impl Bench {
-    pub(super) fn council_reviewer(&self) -> Result<Arc<dyn Reviewer>, Error> {
+    pub(super) fn review_council(&self) -> Result<Council, Error> {
         let council = match &self.council.0 {
             Some(load) => load()?.before(&self.project, &self.peers)?,
             None => Council::load(&self.project, self.peers.clone(), None, [])?,
         };
+        Ok(council.for_reviews(self.timeout, self.account())?)
+    }
+
+    pub(super) fn council_reviewer(&self) -> Result<Arc<dyn Reviewer>, Error> {
+        let council = self.review_council()?;
         let members = council.members()?;
         let rooms = members.iter().map(|seat| peer::room(seat.context_tokens()));
         Ok(Arc::new(CouncilReviewer {
@@ -39,7 +43,7 @@ impl Bench {
             seats: council.seats()?.len(),
             has_programs: members.iter().any(|seat| seat.kind().is_program()),
             checker: self.first_ready([self.peers.enabled(), members].concat())?,
-            council: council.for_reviews(self.timeout)?,
+            council,
         }))
     }
 }
@@ -98,7 +102,7 @@ impl Reviewer for CouncilReviewer {
             let mut faults = calls.iter().filter_map(|call| call.fault.as_ref());
             let was_rate_limited = faults.any(|fault| fault.kind() == FaultKind::RateLimited);
             let reply = reply.with_rate_limit(was_rate_limited);
-            reply.with_usage(usage(&calls))
+            reply.with_usage(council.tally())
         })
     }
 }
@@ -204,6 +208,7 @@ fn failure(error: &CouncilError, calls: &[Attempt]) -> Failure {
         .collect();
     let class = match (error, faults.first()) {
         (CouncilError::Synod(gdd_synod::Error::Cancelled), _) => "cancelled".to_owned(),
+        (CouncilError::Synod(gdd_synod::Error::Budget { .. }), _) => Failure::BUDGET.to_owned(),
         (CouncilError::Synod(gdd_synod::Error::NoQuorum { .. }), Some(first))
             if faults.iter().all(|fault| fault == first) =>
         {
@@ -212,19 +217,4 @@ fn failure(error: &CouncilError, calls: &[Attempt]) -> Failure {
         _ => "council_failed".to_owned(),
     };
     Failure::new(class, error.to_string())
-}
-
-/// A figure that any answered call left out is unknown.
-fn usage(calls: &[Attempt]) -> Usage {
-    let answered = || calls.iter().filter(|call| call.fault.is_none());
-    let tokens = |side: fn(&Attempt) -> Option<u64>| {
-        answered().try_fold(0, |sum: u64, call| Some(sum.saturating_add(side(call)?)))
-    };
-    let mut usage = Usage::default();
-    if answered().next().is_some() {
-        usage.input_tokens = tokens(|call| call.input_tokens);
-        usage.output_tokens = tokens(|call| call.output_tokens);
-        usage.cost_usd = answered().map(|call| call.cost_usd).sum();
-    }
-    usage
 }

@@ -5,6 +5,7 @@ mod appeal;
 mod checkout_files;
 #[cfg(feature = "council")]
 mod council;
+mod estimate;
 mod messages;
 mod panel;
 mod peer;
@@ -241,7 +242,8 @@ impl Bench {
         }
         Ok(PeerReviewer {
             name,
-            peer: peer.with_role("review"),
+            peer: peer.with_role(crate::cost::REVIEW),
+            account: self.account(),
             effort: self.settings.effort,
             timeout: self.timeout,
             checker: None,

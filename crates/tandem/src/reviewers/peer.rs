@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gdd_peer_registry::{Answer, Effort, Peer, Request};
-use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer, Usage};
+use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reply, Reviewer};
+
+use crate::cost::Account;
 
 /// For a model whose window is not known. If that is too much, the runner tries smaller parts.
 const ASSUMED_TOKENS: u64 = 32_000;
@@ -36,6 +38,7 @@ pub(super) async fn working_folder(brief: &Brief) -> Result<Option<PathBuf>, Fai
 pub(super) struct PeerReviewer {
     pub(super) name: String,
     pub(super) peer: Peer,
+    pub(super) account: Account,
     pub(super) effort: Option<Effort>,
     pub(super) timeout: Duration,
     pub(super) checker: Option<Arc<dyn Reviewer>>,
@@ -67,19 +70,22 @@ impl Reviewer for PeerReviewer {
             if let Some(effort) = self.effort {
                 request = request.effort(effort);
             }
-            let peer = (self.peer.clone()).with_parent(crate::learning::row_id(brief.review()));
-            match peer.ask(&request).await {
+            let account = self.account.for_review(&brief.review().id);
+            let peer = (self.peer.clone().with_meter(account.clone()))
+                .with_parent(crate::learning::row_id(brief.review()));
+            let reply = match peer.ask(&request).await {
                 Ok(answer) if answer.is_truncated() => failed(
                     Failure::new("cut_off", "the reply was cut off before its end"),
                     Some(&answer),
                 ),
-                Ok(answer) => priced(Reply::text(answer.text()), &answer),
+                Ok(answer) => described(Reply::text(answer.text()), &answer),
                 Err(error) => {
                     let fix = error.fix().map(|fix| format!("; {fix}"));
                     let message = format!("{}{}", error.message(), fix.unwrap_or_default());
                     failed(Failure::new(error.class().as_str(), message), error.reply())
                 }
-            }
+            };
+            reply.with_usage(account.tally())
         })
     }
 }
@@ -89,16 +95,11 @@ fn failed(mut failure: Failure, answer: Option<&Answer>) -> Reply {
         return Reply::failed(failure);
     };
     failure.reply = Some(answer.text().to_owned());
-    priced(Reply::failed(failure), answer)
+    described(Reply::failed(failure), answer)
 }
 
-fn priced(reply: Reply, answer: &Answer) -> Reply {
-    let mut usage = Usage::default();
-    usage.input_tokens = answer.usage().map(|it| it.input_tokens);
-    usage.output_tokens = answer.usage().map(|it| it.output_tokens);
-    usage.cost_usd = answer.cost_usd();
+fn described(reply: Reply, answer: &Answer) -> Reply {
     reply
-        .with_usage(usage)
         .with_rate_limit(answer.was_rate_limited())
         .with_notes(answer.warnings().to_vec())
         .with_model(answer.model().map(str::to_owned))

@@ -16,6 +16,7 @@ use gdd_review_broker::{Broker, Role};
 
 pub use self::host::Host;
 use self::panels::chain::ChainPanel;
+use self::panels::cost::CostPanel;
 use self::panels::council::CouncilPanel;
 use self::panels::peers::PeersPanel;
 use self::panels::reviewers::ReviewersPanel;
@@ -127,10 +128,14 @@ impl Service {
                 broker: broker.clone(),
                 pool: pool.cloned(),
             }));
+        let costs = CostPanel::new(broker.clone(), host.clone());
         match host.council() {
             Ok(council) => {
                 let archive = council.archive().clone();
-                server = server.with_panel(Arc::new(CouncilPanel { archive }));
+                server = server.with_panel(Arc::new(CouncilPanel {
+                    archive,
+                    costs: costs.clone(),
+                }));
             }
             Err(why) => host.warn(&format!("the page has no Council tab: {why}")),
         }
@@ -144,11 +149,14 @@ impl Service {
             project: project.clone(),
             broker: broker.clone(),
             host: host.clone(),
+            costs: costs.clone(),
         };
         let host = host.clone();
         let learner = Learner::new(project.clone(), broker.clone(), move |text| host.warn(text));
         let project = project.clone();
-        let server = server.with_panel(Arc::new(peers));
+        let server = server
+            .with_panel(Arc::new(peers))
+            .with_panel(Arc::new(costs));
         Ok(server.with_panel(Arc::new(ChainPanel { project, learner })))
     }
 }

@@ -6,6 +6,7 @@ use gdd_peer_registry::Effort;
 use gdd_review_broker::Exclusions;
 use gdd_review_broker::reviewer::{BlockOn, PoolLimits};
 
+use crate::cost::Budget;
 use crate::settings::base::BaseFile;
 use crate::settings::ignored_edits::WorkingCopy;
 use crate::settings::planning::{FILE, exclusions};
@@ -32,6 +33,8 @@ pub struct ReviewSettings {
     pub(crate) effort: Option<Effort>,
     /// `review.block_on`: which findings turn an approval into a request for changes.
     pub(crate) block_on: BlockOn,
+    /// `budget`: caps that hold beside the user's.
+    pub(crate) budget: Budget,
     /// The rest of `reviewer_pool`, if the file has it.
     pub(crate) pool: Option<PoolSettings>,
     /// The path that was asked for, and what it held.
@@ -99,6 +102,7 @@ impl ReviewSettings {
             instructions: config.get("review.instructions")?.unwrap_or_default(),
             effort: config.get("review.effort")?.or(pool_effort),
             block_on: config.get("review.block_on")?.unwrap_or_default(),
+            budget: Budget::of_project(config)?,
             by: reviewers(config)?,
             max_rounds: config.get("review.max_rounds")?.map_or(5, NonZeroU32::get),
             exclude: exclusions(config)?,

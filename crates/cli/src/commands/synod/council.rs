@@ -1,3 +1,5 @@
+use std::sync::{Mutex, PoisonError};
+
 use gdd_tandem::{Council, CouncilError, Peers};
 
 use super::progress;
@@ -18,12 +20,18 @@ pub(crate) fn loader(
     peers: Peers,
 ) -> Result<impl Fn() -> Result<Council, CouncilError> + use<>, Failure> {
     let (project, user) = (context.project.clone(), context.user_config()?);
+    let announced = Mutex::new(String::new());
     Ok(move || {
         let council = Council::load(&project, peers.clone(), user.as_ref(), std::env::vars_os())?
             .on_warning(progress::warn_once);
         let seats = council.seats()?;
         let names: Vec<&str> = seats.iter().map(|seat| seat.name()).collect();
-        ui::status(ui::safe(&format!("Council: {}", names.join(", "))));
+        let line = format!("Council: {}", names.join(", "));
+        let mut announced = announced.lock().unwrap_or_else(PoisonError::into_inner);
+        if *announced != line {
+            ui::status(ui::safe(&line));
+            *announced = line;
+        }
         Ok(council)
     })
 }

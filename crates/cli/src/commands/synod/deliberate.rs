@@ -4,12 +4,14 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use gdd_synod::{Classification, Error, Plan, Roster, Session};
+use gdd_tandem::cost::DryRun;
 use gdd_tandem::{Council, CouncilError};
 use serde_json::json;
 
 use super::progress::Progress;
 use super::{council::failure, render};
 use crate::Outcome;
+use crate::commands::cost::dry_run;
 use crate::context::{Context, block_on, interrupted};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, BOLD, DIM, paint};
@@ -46,14 +48,18 @@ pub(super) fn start(
     lines.extend(
         target.map(|target| format!("Files sent from {}: {files}", paint(BOLD, target.display()))),
     );
-    if dry_run && context.json {
-        ui::json(&plan_json(&plan))?;
-    } else if dry_run {
-        ui::out(lines.join("\n"))?;
-    } else {
+    if !dry_run {
         ui::status(lines.join("\n"));
         context.prepare_state();
         return finish(context, council, council.archive().create(plan)?);
+    }
+    let run = council.dry_run(&plan)?;
+    dry_run::warn_of_caps(&run);
+    if context.json {
+        ui::json(&plan_json(&plan, &run))?;
+    } else {
+        lines.push(dry_run::summary(&run));
+        ui::out(lines.join("\n"))?;
     }
     Ok(Exit::Done)
 }
@@ -68,7 +74,7 @@ fn confirms(problem: &Error) -> bool {
         && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
-fn plan_json(plan: &Plan) -> serde_json::Value {
+fn plan_json(plan: &Plan, run: &DryRun) -> serde_json::Value {
     let seats = plan.roster().panel().map(|(persona, seat)| {
         json!({"seat": seat.name(), "persona": persona, "models": seat.models().collect::<Vec<_>>()})
     });
@@ -78,6 +84,12 @@ fn plan_json(plan: &Plan) -> serde_json::Value {
         "seats": seats.collect::<Vec<_>>(),
         "chair": plan.roster().chair().name(),
         "calls": {"min": plan.calls().start(), "max": plan.calls().end()},
+        "input_tokens": run.totals.input_tokens,
+        "output_tokens": run.totals.output_tokens,
+        "cost_usd": run.totals.cost_usd,
+        "unpriced_calls": run.totals.unpriced_calls,
+        "fewest": run.fewest,
+        "over_budget": run.over_budget,
         "files": plan.files().collect::<Vec<_>>(),
     })
 }
@@ -145,20 +157,34 @@ pub(super) fn finish(context: &Context, council: &Council, session: Session) -> 
     })?;
 
     let error = match result {
-        Ok(outcome) => return render::outcome(context, &outcome),
+        Ok(outcome) => {
+            let exit = render::outcome(context, &outcome);
+            // The report has no mark for a cost that rests on list prices.
+            let totals = council.peers().account().of_deliberation(&id);
+            if let Some(totals) = totals.ok().filter(|totals| totals.estimated_calls > 0) {
+                ui::status(paint(
+                    DIM,
+                    format!("{totals}; the cost is an estimate from list prices"),
+                ));
+            }
+            return exit;
+        }
         Err(refused @ CouncilError::Tracked { .. }) => return Err(refused.into()),
         Err(error) => error,
     };
+    let is_refused = matches!(error, CouncilError::Synod(Error::Budget { .. }));
     let (status, lost, exit) = match &error {
         CouncilError::Synod(Error::NoQuorum { lost, .. }) => {
             ("failed", lost.as_slice(), Exit::Undecided)
         }
         CouncilError::Synod(Error::Cancelled) => ("cancelled", [].as_slice(), Exit::Undecided),
+        _ if is_refused => ("failed", [].as_slice(), Exit::Undecided),
         _ => ("failed", [].as_slice(), Exit::Error),
     };
     if context.json {
         ui::json(&json!({
             "session_id": id, "status": status, "mode": mode, "answer": null, "dissent": [], "degradation": lost,
+            "class": is_refused.then_some("budget"),
         }))?;
     }
     Err(Failure::from(error).exit(exit).hint(format!(

@@ -39,7 +39,7 @@ pub(crate) struct Args {
     conduct: Conduct,
     #[command(flatten)]
     panel: Panel,
-    /// Show the roster and the number of calls, and ask nobody
+    /// Show the roster, estimate the calls, tokens and cost, and ask nobody
     #[arg(long)]
     dry_run: bool,
     /// The same as `resume`

@@ -7,7 +7,7 @@ import { codeBlock, markdown, prose } from "./text.js";
 /** @import { Block, View } from "./types.js" */
 
 const REFRESH_MS = 3000;
-const NUMBER = /^[-+−$]*[\d.,]+ ?(%|[a-zA-Z]{1,3})?$|^[-–—]?$/;
+const NUMBER = /^[-+−~$]*[\d.,]+ ?(%|[a-zA-Z]{1,3})?$|^[-–—]?$/;
 
 /**
  * @param {string} slug

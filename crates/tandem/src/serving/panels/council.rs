@@ -6,7 +6,9 @@ use gdd_synod::outcome::{
 };
 use gdd_synod::{Archive, Error, Outcome, State, Status};
 
-const SLUG: &str = "council";
+use super::cost::{self, CostPanel};
+
+pub(super) const SLUG: &str = "council";
 const LISTED: usize = 500;
 /// A longer question is folded.
 const SHORT_QUESTION: usize = 600;
@@ -14,6 +16,7 @@ const SHORT_QUESTION: usize = 600;
 /// The page's Council tab.
 pub(crate) struct CouncilPanel {
     pub(crate) archive: Archive,
+    pub(crate) costs: CostPanel,
 }
 
 impl CouncilPanel {
@@ -67,6 +70,11 @@ impl CouncilPanel {
         match outcome {
             Some(outcome) => blocks.extend(report(&outcome)),
             None => blocks.extend(self.unfinished(status)?),
+        }
+        blocks.push(Block::heading("Cost"));
+        match (self.costs.account()).and_then(|account| Ok(account.of_deliberation(id)?)) {
+            Ok(totals) => blocks.extend(cost::summary(&totals)),
+            Err(error) => blocks.push(note("unreadable", Tone::Bad, error)),
         }
         Ok(blocks)
     }

@@ -8,6 +8,8 @@ use gdd_peer_registry::Peer;
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 use gdd_review_broker::{Broker, ReviewerTotals};
 
+use super::cost::CostPanel;
+use crate::cost::{Filter, Totals};
 use crate::{Host, Peers, Project};
 
 const NONE: &str = "–";
@@ -21,6 +23,7 @@ pub(crate) struct PeersPanel {
     pub(crate) broker: Broker,
     /// It is asked at each view, so that a peer shows as enabled without a restart.
     pub(crate) host: Arc<dyn Host>,
+    pub(crate) costs: CostPanel,
 }
 
 impl Panel for PeersPanel {
@@ -44,11 +47,18 @@ impl Panel for PeersPanel {
             gdd_bandit::Posterior::new()
         });
         let records = posterior.reviewers();
+        let costs = self.costs.account()?.costs(Filter::default());
+        let costs = costs.unwrap_or_else(|error| {
+            let badge = Block::badge("no costs", Tone::Bad);
+            blocks.push(Block::row([badge, error.to_string().into()]));
+            Default::default()
+        });
 
         let at_hand = |peer: &Peer| peer.is_detected() || peers.is_enabled(peer);
         let names: BTreeSet<String> = (peers.registry().peers().filter(at_hand))
             .map(|peer| peer.name().to_owned())
             .chain(totals.iter().map(|it| it.reviewer.clone()))
+            .chain(costs.by_peer.iter().map(|(name, _)| name.clone()))
             .chain(records.iter().map(|it| reviewer(it).to_owned()))
             .collect();
         if names.is_empty() {
@@ -60,8 +70,11 @@ impl Panel for PeersPanel {
         let rows = names.iter().map(|name| {
             let who = [name.as_str().into(), availability(&peers, name)];
             let record = record(records.iter().find(|it| reviewer(it) == name));
-            let used = used(totals.iter().find(|it| it.reviewer == *name));
-            who.into_iter().chain(record).chain(used)
+            let turns = turns(totals.iter().find(|it| it.reviewer == *name));
+            let spent = costs.by_peer.iter().find(|(peer, _)| peer == name);
+            let spent = spent.map(|(_, totals)| *totals).unwrap_or_default();
+            let spent = spent.cells().map(Block::text);
+            who.into_iter().chain(record).chain(turns).chain(spent)
         });
         let head = [
             "Peer",
@@ -70,11 +83,11 @@ impl Panel for PeersPanel {
             "Checked",
             "Turns",
             "No verdict",
-            "Tokens in",
-            "Tokens out",
-            "Cost",
         ];
-        blocks.extend([Block::table(head, rows), Block::text(RULES)]);
+        let head = head.into_iter().chain(Totals::HEADINGS);
+        let notes = [RULES.to_owned()].into_iter().chain(costs.totals.caveats());
+        let notes = Block::markdown(Vec::from_iter(notes).join("\n\n"));
+        blocks.extend([Block::table(head, rows), notes]);
 
         let arms = posterior.status();
         let rows: Vec<_> = (arms.iter())
@@ -129,22 +142,7 @@ fn record(status: Option<&ArmStatus>) -> [Block; 2] {
     }
 }
 
-fn used(totals: Option<&ReviewerTotals>) -> [Block; 5] {
-    let usage = totals.map(|it| it.usage).unwrap_or_default();
-    let figures = [
-        Some(grouped(totals.map_or(0, |it| it.turns))),
-        Some(grouped(totals.map_or(0, |it| it.failures))),
-        usage.input_tokens.map(grouped),
-        usage.output_tokens.map(grouped),
-        usage.cost_usd.map(|usd| format!("${usd:.4}")),
-    ];
-    figures.map(|figure| figure.map_or(NONE.into(), Block::text))
-}
-
-/// `1,234,567`
-fn grouped(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
+fn turns(totals: Option<&ReviewerTotals>) -> [Block; 2] {
+    let counts = totals.map_or([0, 0], |totals| [totals.turns, totals.failures]);
+    counts.map(|count| Block::text(count.to_string()))
 }
