@@ -154,9 +154,11 @@ pub(crate) fn conclude(
                     Some(panel) => format!("--by {panel}` asks only those who failed"),
                     None => "--by PEER` tries again".to_owned(),
                 };
-                ui::hint(format!(
-                    "`gdd reviews show {id}` has what was replied; `gdd reviews wait {id} {again}"
-                ));
+                let mut failures = report.attempts.iter().flat_map(|attempt| &attempt.failure);
+                if failures.any(|failure| failure.reply.is_some()) {
+                    ui::hint(format!("`gdd reviews show {id}` has what was replied"));
+                }
+                ui::hint(format!("`gdd reviews wait {id} {again}"));
             }
             ui::hint(format!(
                 "`gdd reviews wait {id}` serves the page for a person"
