@@ -134,3 +134,16 @@ fn the_set_up_of_0_1_0_can_be_undone() {
             .contains("http://127.0.0.1:8321/mcp")
     );
 }
+
+#[test]
+fn the_reviews_of_0_1_0_can_be_pruned_and_still_open_the_gate() {
+    let sandbox = left_by("0.1.0");
+    let pruned = report(&sandbox, "reviews prune --before 2200-01-01 --unlanded");
+    assert_ne!(pruned["contents"], 0, "{pruned}");
+    let id = pruned["reviews"][0].as_str().unwrap();
+    let shown = sandbox.gdd(&["reviews", "show", id]).exits(0);
+    shown.prints("were pruned").prints("Three would do.");
+    sandbox.write("limits.toml", "retries = 3\n");
+    sandbox.git(&["add", "limits.toml"]);
+    sandbox.gdd(&["gate"]).exits(0);
+}

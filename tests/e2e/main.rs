@@ -21,6 +21,7 @@ mod learning;
 mod left_out;
 mod lost_database;
 mod peers;
+mod pruning;
 mod reference;
 mod reviewers;
 mod reviews;

@@ -7,6 +7,7 @@ mod context;
 mod failure;
 mod peers;
 mod reviewing;
+mod time;
 mod ui;
 
 use std::path::PathBuf;

@@ -13,6 +13,7 @@ mod command;
 mod contents;
 mod dropped;
 mod error;
+mod landing;
 mod lookup;
 mod merge;
 mod raw;

@@ -43,6 +43,8 @@ pub enum Code {
     NewerFormat,
     /// The database or the system failed.
     Storage,
+    /// The diff's text and contents have been pruned.
+    Pruned,
 }
 
 impl Error {

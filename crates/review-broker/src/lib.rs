@@ -64,7 +64,7 @@ mod store;
 mod transitions;
 mod workspace;
 
-pub use broker::{Bookmark, Broker, Claim, Receipt};
+pub use broker::{Bookmark, Broker, Claim, Finished, Pruned, Receipt};
 pub use enums::{
     Decision, FindingState, Origin, PatchStatus, Priority, Role, Severity, Side, Status,
 };

@@ -223,6 +223,9 @@ pub struct StoredDiff {
     pub files: Vec<FileSummary>,
     /// What was put right before it was stored.
     pub repairs: Vec<String>,
+    /// When its text and contents were [pruned](crate::Broker::prune), if they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pruned_at: Option<Timestamp>,
 }
 
 /// What a reviewer said about one proposal.

@@ -31,6 +31,7 @@ mod managed_section;
 mod peers;
 mod project;
 mod proposing;
+mod pruning;
 pub mod queue;
 mod reviewers;
 mod routing;
@@ -51,6 +52,7 @@ pub use learning::{Following, Learner};
 pub use peers::{Assignment, NoPeer, Peers};
 pub use project::Project;
 pub use proposing::{Draft, Proposed};
+pub use pruning::OldReviews;
 pub use reviewers::{Bench, Lineup, answered_reviewer, panel_name};
 #[cfg(feature = "serving")]
 pub use serving::{Host, Service};

@@ -56,7 +56,6 @@ pub(crate) fn render(
     let in_round: Vec<Finding> = in_round.collect();
     let mut findings: Vec<&Finding> = in_round.iter().collect();
     if let Some(stored) = &proposal.diff {
-        let change = broker.change(stored)?;
         let mut summary = report::size(&stored.files);
         if stored.basis == Basis::Unchecked {
             summary += &paint(ui::YELLOW, "  (not checked against the project's files)");
@@ -70,7 +69,7 @@ pub(crate) fn render(
         let (mut on_lines, rest) = findings
             .into_iter()
             .partition(|it| it.proposal_id == proposal.id);
-        parts.extend([summary, diff(&change, &mut on_lines)]);
+        parts.extend([summary, stored_diff(broker, stored, &mut on_lines)?]);
         findings = [on_lines, rest].concat();
     }
     if !findings.is_empty() {
@@ -104,11 +103,31 @@ pub(crate) fn render(
     {
         if patch.status != PatchStatus::Accepted {
             parts.push(paint(ui::BOLD, format!("Counter-patch ({})", patch.status)));
-            parts.push(diff(&broker.change(&patch.diff)?, &mut Vec::new()));
+            parts.push(stored_diff(broker, &patch.diff, &mut Vec::new())?);
         }
     }
     parts.extend(thread(history));
     Ok(parts.join("\n\n"))
+}
+
+/// The diff, or if it has been pruned, its files and a note.
+fn stored_diff(
+    broker: &Broker,
+    stored: &gdd_review_broker::StoredDiff,
+    findings: &mut Vec<&Finding>,
+) -> Result<String, Failure> {
+    let Some(notice) = stored.pruned_notice() else {
+        return Ok(diff(&broker.change(stored)?, findings));
+    };
+    let files = stored.files.iter().map(|file| {
+        format!(
+            "  {} +{} -{}\n",
+            ui::one_line(&file.path, 400),
+            file.added,
+            file.removed
+        )
+    });
+    Ok(files.collect::<String>() + &paint(ui::YELLOW, format!("note: {notice}")))
 }
 
 /// The coloured diff. Findings that it prints on their lines are taken out of `findings`.

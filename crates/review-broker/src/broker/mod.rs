@@ -8,6 +8,7 @@ mod edit;
 mod gate;
 mod judge;
 mod propose;
+mod prune;
 mod read;
 mod safeguards;
 mod submit;
@@ -24,6 +25,7 @@ pub use bookmarks::Bookmark;
 pub(crate) use claim_guard::ClaimGuard;
 pub(crate) use edit::Edit;
 pub use judge::Claim;
+pub use prune::{Finished, Pruned};
 pub use submit::Receipt;
 
 /// A review queue in one SQLite file.

@@ -282,7 +282,10 @@ fn proposal(broker: &Broker, it: OneRound) -> Answer {
             )
             .into());
         };
-        let text = |key, diff: Option<&StoredDiff>| -> crate::store::Result<Value> {
+        let text = |key: &str, diff: Option<&StoredDiff>| -> crate::store::Result<Value> {
+            if let Some(notice) = diff.and_then(StoredDiff::pruned_notice) {
+                return Ok(json!({key: null, "pruned": notice}));
+            }
             Ok(shapes::diff_text(
                 key,
                 diff.map(|diff| diffs::text(db, diff.id)).transpose()?,

@@ -8,14 +8,18 @@ pub(crate) mod finished_parts;
 pub(crate) mod format;
 mod migrate;
 mod open;
+mod packing;
 pub(crate) mod past_verdicts;
 mod presence;
+pub(crate) mod pruning;
 pub(crate) mod records;
 pub(crate) mod reviews;
+mod space;
 mod sql;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rusqlite::Connection;
 
@@ -27,6 +31,8 @@ use crate::Error;
 
 /// Idle read connections beyond this many are closed.
 const IDLE_READERS: usize = 4;
+/// Longer than a writer in another process sleeps between its tries.
+const TURN_FOR_OTHERS: Duration = Duration::from_millis(2);
 
 /// One writer and a few readers, so that a read never waits for a write or sees half of one.
 #[derive(Debug)]
@@ -143,12 +149,17 @@ impl Store {
         }
     }
 
-    /// Stores the bulk of a large change now, which leaves little for [`Hashed::insert`].
+    /// Packs a change and stores the bulk of it now, which leaves little for [`Hashed::insert`].
     pub(crate) fn store_contents(&self, mut change: Hashed) -> Result<Hashed, Error> {
-        change.has_stored_contents = contents::add_ahead(&change.pieces(), |batch| {
-            self.write(|db| contents::add(db, batch))
-        })?;
+        change.store_ahead(self)?;
         Ok(change)
+    }
+
+    /// One of a series of writes, after which other writers get a turn.
+    fn write_and_yield<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T, Error> {
+        let value = self.write(work)?;
+        std::thread::sleep(TURN_FOR_OTHERS);
+        Ok(value)
     }
 
     /// Runs `work` as the only writer, and makes it durable. An error undoes all of it.

@@ -62,6 +62,10 @@ pub(super) fn file(path: &Path) -> Result<(Connection, Option<PathBuf>)> {
     if found == 0 && tables > 0 && !migrate::recognises(&db)? {
         return Err(Error::storage(format!("{} is not a review database", path.display())).into());
     }
+    if tables == 0 {
+        // This lets a prune shrink the file in short steps, and can be set only on an empty one.
+        db.pragma_update(None, "auto_vacuum", "incremental")?;
+    }
     switch_to_wal(&db)?;
 
     // Tables refer to each other, and a migration replaces them one at a time.

@@ -5,6 +5,7 @@ mod admission;
 mod agent_moves;
 mod claims;
 mod model;
+mod pruning;
 mod rounds;
 #[cfg(feature = "server")]
 mod server;

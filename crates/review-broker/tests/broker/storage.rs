@@ -191,7 +191,7 @@ fn reading_waits_for_no_writer_and_sees_nothing_uncommitted() {
     assert_eq!(broker.stats(None).unwrap().by_status["pending"], 1);
 }
 
-/// The keys and lengths are part of the format.
+/// The keys and sizes are part of the format.
 #[test]
 fn a_large_diff_is_stored_in_pieces_and_opens_whole() {
     let folder = tempfile::tempdir().unwrap();
@@ -218,11 +218,14 @@ fn a_large_diff_is_stored_in_pieces_and_opens_whole() {
         let after = &change.files[0].after.as_ref().unwrap().bytes;
         assert!(change.text == diff(&line).as_bytes() && *after == (line + "\n").as_bytes());
 
-        let sql = "SELECT length(bytes) FROM contents WHERE sha256 = ?1 || ?2";
-        let lengths = [".0000", ".0001"].map(|suffix| {
-            let length = db.query_row(sql, [&stored.sha256, suffix], |row| row.get::<_, u32>(0));
-            length.unwrap() as usize
+        let sql = "SELECT size FROM packed_contents WHERE sha256 = unhex(?1) AND piece = ?2";
+        let sizes = [0, 1, 2].map(|piece| {
+            let size = db.query_row(sql, (&stored.sha256, piece), |row| row.get::<_, u32>(0));
+            size.ok().map(|size| size as usize)
         });
-        assert_eq!(lengths, [1 << 20, change.text.len() - (1 << 20)]);
+        assert_eq!(
+            sizes,
+            [Some(change.text.len()), Some(change.text.len()), None]
+        );
     }
 }

@@ -1,7 +1,6 @@
 //! `gdd cost`: the ledger, summed.
 
 pub(super) mod dry_run;
-mod since;
 
 use gdd_tandem::cost::{Account, Costs, Filter, Totals};
 use gdd_tandem::{Council, Peers};
@@ -20,7 +19,7 @@ const ROWS_IN_JSON: usize = 500;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// Count only calls since: today, yesterday, an age such as 12h, 7d or 2w, or a date or time in UTC
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| since::parse(text, Timestamp::now()))]
+    #[arg(long, value_name = "WHEN", value_parser = crate::time::moment)]
     since: Option<Timestamp>,
 
     /// Count all your projects, not only this one

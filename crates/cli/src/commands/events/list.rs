@@ -1,12 +1,13 @@
 use std::time::Duration;
 
 use gdd_event_chain::{Chain, Event, Filter, Rows};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::format::{outcome, summary, time, warn_of};
 use super::json;
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
+use crate::time::moment;
 use crate::{Outcome, ui};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -55,19 +56,6 @@ pub(super) struct Args {
 fn condition(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
-}
-
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let midnight = || format!("{text}T00:00:00Z").parse().ok();
-    let ago = || {
-        let age = match text.strip_suffix('d').map(str::parse::<u32>) {
-            Some(Ok(days)) => SignedDuration::from_hours(i64::from(days) * 24),
-            _ => text.parse().ok()?,
-        };
-        Timestamp::now().checked_sub(age).ok()
-    };
-    (text.parse().ok().or_else(midnight).or_else(ago))
-        .ok_or("write it as 2026-03-02T09:00:00Z, 2026-03-02, or an age such as 2h")
 }
 
 impl Args {

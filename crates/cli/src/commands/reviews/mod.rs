@@ -2,6 +2,7 @@
 
 mod dismiss;
 mod moves;
+mod prune;
 mod reads;
 
 use clap::Subcommand;
@@ -68,6 +69,8 @@ enum Action {
         /// The review's id, or the start of it
         id: String,
     },
+    /// Drop the contents of old reviews that are closed or have landed, and give the space back
+    Prune(prune::Args),
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
@@ -101,6 +104,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         Action::Withdraw(args) => moves::withdraw(context, &queue, &args),
         Action::Close(args) => moves::close(context, &queue, &args),
         Action::Apply { id } => moves::apply(context, &queue, &id),
+        Action::Prune(args) => prune::run(context, &queue, &args),
     }
 }
 

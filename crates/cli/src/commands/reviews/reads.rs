@@ -142,9 +142,15 @@ pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
 
     // The outcome as `gdd review` gives it, and beside it the whole history with each diff's text.
     let mut shown = serde_json::to_value(Report::new(&history))?;
-    let text = |diff| {
-        Ok::<_, Failure>(String::from_utf8_lossy(&queue.broker.change(diff)?.text).into_owned())
+    let text = |diff: &gdd_review_broker::StoredDiff| {
+        let change = diff.pruned_at.is_none().then(|| queue.broker.change(diff));
+        let text =
+            (change.transpose()?).map(|change| String::from_utf8_lossy(&change.text).into_owned());
+        Ok::<_, Failure>(text)
     };
+    if let Some(notice) = proposal.diff.as_ref().and_then(|diff| diff.pruned_notice()) {
+        shown["pruned"] = notice.into();
+    }
     shown["description"] = json!(proposal.description);
     shown["diff"] = json!(proposal.diff.as_ref().map(text).transpose()?);
     shown["history"] = json!({

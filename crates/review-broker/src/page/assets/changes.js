@@ -11,7 +11,7 @@ import { FileList } from "./file-list.js";
 import { placeOf, titleOf, versionOf } from "./labels.js";
 import { draftCard, findingCard } from "./notes.js";
 import { load, save } from "./storage.js";
-import { count, lineCounts, prose } from "./text.js";
+import { count, lineCounts, plain, prose } from "./text.js";
 
 /** @import { Shortcut } from "./keys.js" */
 /** @import { Reviewing } from "./reviewing.js" */
@@ -36,7 +36,9 @@ const BATCH_FILES = 40;
  */
 function subjects({ history, seen }) {
   const earlier = history.proposals.filter(({ id }) => id < seen.id).reverse();
-  const comparable = earlier.filter((since) => [since, seen].every(({ diff }) => diff?.basis !== "unchecked"));
+  const comparable = earlier.filter((since) =>
+    [since, seen].every(({ diff }) => diff?.basis !== "unchecked" && !diff?.pruned_at),
+  );
   return [
     { key: `proposal:${seen.id}`, label: `All of ${versionOf(seen)}`, diff: seen.diff, proposal: seen },
     ...comparable.map((since) => ({
@@ -66,6 +68,13 @@ function subjects({ history, seen }) {
  */
 function caveats(reviewId, { diff }) {
   if (!diff) return [];
+  if (diff.pruned_at) {
+    const files = diff.files.map(({ path, added, removed }) =>
+      h("li", "", plain(path), " ", lineCounts(added, removed)),
+    );
+    const said = `This diff's contents were pruned on ${diff.pruned_at.slice(0, 10)}. Its verdicts and comments are kept, and git has whatever was committed.`;
+    return [notice("active", "info", [said, h("ul", "", files)])];
+  }
   // Parts of an unchecked diff may not be readable as files and lines at all.
   const showText = async () => {
     const text = await /** @type {Promise<string>} */ (get(`reviews/${reviewId}/diffs/${diff.id}/text`)).catch(
@@ -268,7 +277,7 @@ export class ChangesTab {
 
     const nothing = since
       ? `Nothing has changed since ${versionOf(since)}`
-      : !proposal?.description && "This proposal has no diff and no description";
+      : !proposal?.description && !this.#subject.diff?.pruned_at && "This proposal has no diff and no description";
     const batches = Map.groupBy(
       views.map((view) => view.element),
       (_, index) => Math.floor(index / BATCH_FILES),

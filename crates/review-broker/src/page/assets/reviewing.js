@@ -83,7 +83,7 @@ export class Reviewing extends EventTarget {
 
   /** @param {Pick<Proposal, "diff">} proposal */
   async filesOf({ diff }) {
-    return diff ? this.files(`diffs/${diff.id}`) : [];
+    return diff && !diff.pruned_at ? this.files(`diffs/${diff.id}`) : [];
   }
 
   /**

@@ -46,7 +46,7 @@
 
 /**
  * @typedef {{ path: string, added: number, removed: number }} FileSummary
- * @typedef {{ id: number, sha256: string, basis: string, checkout: string | null, files: FileSummary[], repairs: string[] }} StoredDiff
+ * @typedef {{ id: number, sha256: string, basis: string, checkout: string | null, files: FileSummary[], repairs: string[], pruned_at?: string }} StoredDiff
  * @typedef {{ id: number, round: number, created_at: string }} Stored
  * @typedef {Stored & { intent: string, description: string | null, diff: StoredDiff | null, from_counter_patch: number | null }} Proposal
  * @typedef {Stored & { verdict_id: number | null, status: string, diff: StoredDiff }} CounterPatch

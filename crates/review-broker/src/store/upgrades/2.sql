@@ -59,3 +59,21 @@ END;
 
 ALTER TABLE attempts ADD decision TEXT; -- the reviewer's own
 ALTER TABLE attempts ADD has_read_all INTEGER NOT NULL DEFAULT 0;
+
+-- Contents, a mebibyte to a row, each row packed as `store/packing.rs` describes. Nothing is added
+-- to `contents` any more, and its rows are read as they are. Pruning deletes from both.
+CREATE TABLE packed_contents (
+    sha256 BLOB NOT NULL,
+    piece  INTEGER NOT NULL,
+    size   INTEGER NOT NULL, -- of the whole content
+    depth  INTEGER NOT NULL, -- one more than its base's
+    base   BLOB, -- the SHA-256 of the content that it is packed against
+    bytes  BLOB NOT NULL,
+    UNIQUE (sha256, piece)
+);
+CREATE INDEX packed_contents_by_base ON packed_contents (substr(base, 1, 8)) WHERE base NOTNULL;
+
+-- When the diff's text and its hold on its contents were given up.
+ALTER TABLE diffs ADD pruned_at INTEGER;
+-- In place of `text`, up to 1 MiB. Its base is the diff's stored contents, joined in order.
+ALTER TABLE diffs ADD packed_text BLOB;

@@ -1,4 +1,4 @@
-//! The value of `--since`.
+//! Reads a time from a flag.
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
@@ -7,7 +7,11 @@ use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 const FORMS: &str = "expected today, yesterday, an age such as 12h, 7d or 2w, a date such as \
                      2026-12-01, or a time such as 2026-12-01T09:00:00Z";
 
-pub(super) fn parse(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
+pub(crate) fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    parse(text, Timestamp::now())
+}
+
+fn parse(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
     let text = text.trim();
     let in_utc = |time: DateTime| Offset::UTC.to_timestamp(time).ok();
     let midnight = |day: Date| in_utc(day.into());
