@@ -30,6 +30,7 @@ mod saved;
 mod serve;
 mod synod;
 mod tools;
+mod touch_ups;
 mod usage;
 
 use gdd_tests::Sandbox;

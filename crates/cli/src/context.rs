@@ -13,7 +13,7 @@ pub(crate) struct Context {
     /// `--json` was given.
     pub(crate) json: bool,
     /// `-C` was given.
-    placed: bool,
+    pub(crate) placed: bool,
 }
 
 impl Context {

@@ -15,6 +15,24 @@ impl Git {
         self.read_object("blob", id)
     }
 
+    /// The content of the first of these blobs, and of as many others as fit in `room` bytes, by id.
+    /// One that is too large for a change is left out.
+    pub fn blobs(&self, ids: &[&str], mut room: u64) -> Result<HashMap<String, Vec<u8>>, Error> {
+        let sizes = self.sizes(ids.iter().copied())?;
+        let mut wanted = Sizes::new();
+        for id in ids {
+            if wanted.is_empty() || sizes[*id] <= room {
+                room = room.saturating_sub(sizes[*id]);
+                wanted.insert((*id).to_owned(), sizes[*id]);
+            }
+        }
+        let mut contents = HashMap::new();
+        self.read_blobs(&wanted, |id, bytes| {
+            contents.insert(id.to_owned(), bytes.to_vec());
+        })?;
+        Ok(contents)
+    }
+
     /// The pin of each of these versions. Asking for many at once is far quicker than one by one.
     pub fn pins<'a>(
         &self,

@@ -29,6 +29,8 @@ pub enum Source {
     Staged,
     /// A commit against its first parent; or `A..B` or `A...B`, as `git diff` reads them.
     Revision(String),
+    /// All that differs from where `HEAD` left the default branch, committed or not.
+    Branch,
 }
 
 /// A change taken from git.
@@ -49,6 +51,10 @@ pub struct GitChange {
     pub base: Option<String>,
     /// The id of the commit that it leads to, if it is committed.
     pub head: Option<String>,
+    /// The merge or cherry-pick that it concludes.
+    pub merge: Option<Merge>,
+    /// The files that are compared with a version which keeps what that merge drops.
+    pub dropped: Vec<String>,
 }
 
 impl Git {
@@ -62,13 +68,14 @@ impl Git {
                 Ok(found.map(|found| GitChange { warnings, ..found }))
             }
             Source::Revision(revision) => self.committed(revision),
+            Source::Branch => self.branch(),
         }
     }
 
     /// The [`warnings`](GitChange::warnings) alone, which may explain why there is no change.
     pub fn left_out(&self, source: &Source) -> Result<Vec<String>, Error> {
         match source {
-            Source::Uncommitted => Ok(self.stage_everything()?.1),
+            Source::Uncommitted | Source::Branch => Ok(self.stage_everything()?.1),
             Source::Staged | Source::Revision(_) => Ok(Vec::new()),
         }
     }
@@ -81,6 +88,29 @@ impl Git {
         let found = self.change_of(&diff, merge)?;
         let base = unless_empty_tree(head);
         Ok(found.map(|found| GitChange { base, ..found }))
+    }
+
+    fn branch(&self) -> Result<Option<GitChange>, Error> {
+        let range = self.since_default_branch()?;
+        let span = self.span(&range)?;
+        let (scratch, warnings) = self.stage_everything()?;
+        if scratch.git.index_against(&span.new)?.is_empty() {
+            let found = self.committed(&range)?;
+            return Ok(found.map(|found| GitChange { warnings, ..found }));
+        }
+        let diff = ["diff-index", "--cached", "--ita-invisible-in-index"];
+        let diff = [&diff[..], &[&span.old]].concat();
+        let Some(found) = scratch.git.change_of(&diff, None)? else {
+            return Ok(None);
+        };
+        let (subject, body) = self.message(&span)?;
+        Ok(Some(GitChange {
+            subject,
+            body,
+            warnings,
+            base: Some(span.old),
+            ..found
+        }))
     }
 
     fn committed(&self, revision: &str) -> Result<Option<GitChange>, Error> {
@@ -122,11 +152,13 @@ impl Git {
     fn change_of(&self, diff: &[&str], merge: Option<Merge>) -> Result<Option<GitChange>, Error> {
         let mut files = self.list_files(diff)?;
         let mut body = None;
+        let mut dropped_paths = Vec::new();
         let scratch = merge.as_ref().map(|_| Scratch::over(self)).transpose()?;
         if let (Some(merge), Some(scratch)) = (&merge, &scratch) {
             let dropped = merge.dropped(scratch, &self.differing(diff)?)?;
             if !dropped.is_empty() {
                 body = Some(describe_drops(&dropped));
+                dropped_paths.extend(dropped.iter().map(|file| file.path.clone()));
                 files = with_replacements(files, dropped);
             }
         }
@@ -142,6 +174,8 @@ impl Git {
             warnings: Vec::new(),
             base: None,
             head: None,
+            merge,
+            dropped: dropped_paths,
         }))
     }
 

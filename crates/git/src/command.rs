@@ -57,6 +57,8 @@ const SETTINGS: &[&str] = &[
     "core.safecrlf=false",
     // Git streams a file of this size instead of loading it.
     "core.bigFileThreshold=32m",
+    // A review of a resolved conflict is bound to the text of that conflict.
+    "merge.conflictStyle=merge",
     // A submodule that hides its new files would look clean.
     "status.showUntrackedFiles=normal",
 ];
@@ -68,7 +70,9 @@ pub struct Git {
     environment: Vec<(&'static str, OsString)>,
     deadline: Duration,
     pub(crate) excluded: &'static [&'static str],
-    pub(crate) is_excluded: fn(&str) -> bool,
+    is_excluded: fn(&str) -> bool,
+    /// The files and folders that changes are narrowed to. With none, they are not narrowed.
+    pub(crate) within: Vec<String>,
 }
 
 impl Git {
@@ -80,6 +84,7 @@ impl Git {
             deadline: DEADLINE,
             excluded: &[],
             is_excluded: |_| false,
+            within: Vec::new(),
         }
     }
 
@@ -89,6 +94,19 @@ impl Git {
         self.excluded = globs;
         self.is_excluded = matches;
         self
+    }
+
+    /// Narrows [changes](Git::change) to these files and folders, named from the top of the work
+    /// tree. An empty list narrows nothing, and neither does an empty name.
+    pub fn within(mut self, paths: &[String]) -> Git {
+        let is_whole = paths.iter().any(String::is_empty);
+        self.within = if is_whole { Vec::new() } else { paths.to_vec() };
+        self
+    }
+
+    /// Whether a change may hold this path.
+    pub(crate) fn takes(&self, path: &str) -> bool {
+        !(self.is_excluded)(path) && is_within(path, &self.within)
     }
 
     /// Uses another index, such as the one that a commit hook was given.
@@ -176,6 +194,15 @@ impl Git {
             })
         })
     }
+}
+
+/// Whether a path is left when a change is [narrowed](Git::within) to `named`.
+pub fn is_within(path: &str, named: &[String]) -> bool {
+    let holds = |name: &String| {
+        let rest = path.strip_prefix(name.as_str());
+        rest.is_some_and(|rest| name.is_empty() || rest.is_empty() || rest.starts_with('/'))
+    };
+    named.is_empty() || named.iter().any(holds)
 }
 
 /// What a command printed if it succeeded, and otherwise its complaint.

@@ -31,7 +31,7 @@ impl Merge {
         }
         let mut dropped: Vec<Entry> = dropped.into_values().collect();
         dropped.dedup_by(|later, first| later.path == first.path);
-        dropped.retain(|file| !(scratch.git.is_excluded)(&file.path));
+        dropped.retain(|file| scratch.git.takes(&file.path));
         Ok(dropped)
     }
 
@@ -77,7 +77,7 @@ impl Merge {
 
 impl Git {
     /// The files in which two trees differ, with renames found as a merge finds them.
-    fn with_renames(&self, old: &str, new: &str) -> Result<Vec<Entry>, Error> {
+    pub(crate) fn with_renames(&self, old: &str, new: &str) -> Result<Vec<Entry>, Error> {
         let diff = [
             &["diff-tree", "-r", "-M", "-l7000"],
             &RAW[..],

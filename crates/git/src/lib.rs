@@ -8,6 +8,7 @@
 //! ```
 
 mod blobs;
+mod branch;
 mod change;
 mod command;
 mod contents;
@@ -17,6 +18,7 @@ mod landing;
 mod lookup;
 mod merge;
 mod raw;
+mod renames;
 mod repository;
 mod revisions;
 mod scratch;
@@ -26,7 +28,7 @@ mod trees;
 mod work_tree;
 
 pub use change::{GitChange, Source};
-pub use command::Git;
+pub use command::{Git, is_within};
 pub use error::Error;
 pub use merge::{Merge, Side};
 pub use raw::{Entry, Object, Version};

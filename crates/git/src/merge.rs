@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::process::Output;
 
 use crate::{Commit, Error, Git, Span};
 
 /// A merge or a cherry-pick, whether it has been committed or not.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Merge {
     /// The commit that it goes on top of.
@@ -18,7 +19,7 @@ pub struct Merge {
 }
 
 /// A commit whose changes are brought in.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Side {
     /// Its id.
@@ -119,13 +120,18 @@ impl Git {
         self.list_commits(&["--merges", &most, &format!("{}..{}", span.old, span.new)])
     }
 
-    /// Whether git merges three blobs, given as ours, the base and theirs, to the fourth with no
-    /// conflict.
-    pub fn merges_to(&self, ids: [&str; 4]) -> Result<bool, Error> {
-        let Some([ours, base, theirs, result]) = self.read_each(ids)? else {
-            return Ok(false);
-        };
-        Ok(self.merge_text([&ours, &base, &theirs], &[])? == Some(result))
+    /// What `git merge` makes of three texts, given as ours, the base and theirs, and whether it is
+    /// clean. Conflicts are marked alike under any settings. `None` if they are not text.
+    pub fn merge_texts(&self, texts: [&[u8]; 3]) -> Result<Option<(Vec<u8>, bool)>, Error> {
+        const UNKNOWN_OPTION: i32 = 129;
+        // This is the algorithm of a merge and a rebase. `merge-file` has it since git 2.44.
+        let mut merged = self.merge_file(texts, &["--diff-algorithm=histogram"])?;
+        if merged.status.code() == Some(UNKNOWN_OPTION) {
+            merged = self.merge_file(texts, &[])?;
+        }
+        // The status is the number of conflicts, up to 127.
+        let conflicts = merged.status.code().filter(|code| (0..128).contains(code));
+        Ok(conflicts.map(|conflicts| (merged.stdout, conflicts == 0)))
     }
 
     /// The content of each blob, or `None` if one of them is too large to read.
@@ -150,6 +156,11 @@ impl Git {
         texts: [&[u8]; 3],
         options: &[&str],
     ) -> Result<Option<Vec<u8>>, Error> {
+        let merged = self.merge_file(texts, options)?;
+        Ok(merged.status.success().then_some(merged.stdout))
+    }
+
+    fn merge_file(&self, texts: [&[u8]; 3], options: &[&str]) -> Result<Output, Error> {
         const NAMES: [&str; 3] = ["ours", "base", "theirs"];
         let folder = tempfile::tempdir().map_err(Error::io(Path::new("the temporary folder")))?;
         for (name, bytes) in NAMES.into_iter().zip(texts) {
@@ -157,7 +168,6 @@ impl Git {
             std::fs::write(&path, bytes).map_err(Error::io(&path))?;
         }
         let merge = [&["merge-file", "-p"], options, &NAMES].concat();
-        let merged = self.inside(folder.path()).output(&merge, b"")?;
-        Ok(merged.status.success().then_some(merged.stdout))
+        self.inside(folder.path()).output(&merge, b"")
     }
 }

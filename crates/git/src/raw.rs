@@ -76,15 +76,22 @@ impl Git {
         self.output(&arguments, b"")
     }
 
-    /// The pathspecs for the whole tree, less the excluded paths.
+    /// The pathspecs for the whole tree or [its named parts](Git::within), less the excluded paths.
     pub(crate) fn whole_tree(&self) -> Vec<String> {
-        let mut pathspecs = vec![".".to_owned()];
+        let mut pathspecs: Vec<String> = self.within.iter().map(|path| literal(path)).collect();
+        if pathspecs.is_empty() {
+            pathspecs.push(".".to_owned());
+        }
         for pattern in self.excluded {
             let below = if pattern.ends_with('/') { "**" } else { "" };
             pathspecs.push(format!(":(exclude,glob){pattern}{below}"));
         }
         pathspecs
     }
+}
+
+pub(crate) fn literal(path: &str) -> String {
+    format!(":(literal){path}")
 }
 
 pub(crate) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {

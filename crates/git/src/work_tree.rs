@@ -8,7 +8,7 @@ use std::path::Path;
 use gdd_diff::{DiffError, Mode};
 
 use crate::command::stdout_of;
-use crate::raw::{RAW, entries, records, utf8};
+use crate::raw::{RAW, entries, literal, records, utf8};
 use crate::{Error, Git, Scratch};
 
 /// Past this many warnings, the rest are only counted.
@@ -20,6 +20,8 @@ struct Survey {
     /// The files that git will read.
     files: BTreeSet<String>,
     bytes: u64,
+    /// The tracked files that are deleted or cannot be read.
+    missing: Vec<String>,
     /// The paths that git must not try to add.
     skipped: Vec<String>,
     warnings: Vec<String>,
@@ -32,10 +34,7 @@ impl Git {
         let scratch = Scratch::over(self)?;
         let survey = scratch.git.survey()?;
         DiffError::past_file_limit(survey.files.iter().map(String::as_str))?;
-        scratch
-            .git
-            .with_time_for(survey.bytes)
-            .add_all_but(&survey.skipped)?;
+        scratch.git.with_time_for(survey.bytes).add(&survey)?;
 
         let mut warnings = scratch.git.unfinished_submodules();
         warnings.extend(survey.warnings);
@@ -90,14 +89,14 @@ impl Git {
                     survey.skipped.push(path);
                 }
                 // A tracked file was deleted, or else `git add` will fail and say why.
-                Err(_) => {}
+                Err(_) => survey.missing.push(path),
             }
         }
         Ok(survey)
     }
 
     /// The index must be a scratch one.
-    fn add_all_but(&self, skipped: &[String]) -> Result<(), Error> {
+    fn add(&self, survey: &Survey) -> Result<(), Error> {
         let mut add = vec![
             "add",
             "--all",
@@ -108,12 +107,20 @@ impl Git {
         if self.path("info/sparse-checkout")?.exists() {
             add.push("--sparse");
         }
-        let mut pathspecs = self.whole_tree();
-        pathspecs.extend(
-            skipped
-                .iter()
-                .map(|path| format!(":(exclude,literal){path}")),
-        );
+        let mut pathspecs = Vec::new();
+        if self.within.is_empty() {
+            pathspecs.extend(self.whole_tree());
+            let skipped = survey.skipped.iter();
+            pathspecs.extend(skipped.map(|path| format!(":(exclude,literal){path}")));
+        } else {
+            // Git refuses a pathspec that matches nothing, or a tracked file in an ignored folder.
+            add.push("--force");
+            let differing = survey.files.iter().chain(&survey.missing);
+            pathspecs.extend(differing.map(|path| literal(path)));
+        }
+        if pathspecs.is_empty() {
+            return Ok(());
+        }
         self.run(&add, pathspecs.join("\0").as_bytes()).map(drop)
     }
 

@@ -32,6 +32,12 @@ pub(crate) struct Ledger {
     /// Set while this round is kept for a person because of an earlier rejection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) diversion: Option<Diversion>,
+    /// The proposals of earlier rounds that stood approved when they were revised, and still do.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) approved_proposals: Vec<i64>,
+    /// The last of those rounds. The cap on rounds counts from there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) approved_round: Option<u32>,
 }
 
 /// What a diversion to a person replaced, which the next round gets back.

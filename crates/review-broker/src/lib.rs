@@ -41,6 +41,7 @@
 mod admission;
 mod broker;
 mod call;
+mod difference;
 mod enums;
 mod error;
 mod exclude;

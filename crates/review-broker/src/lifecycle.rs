@@ -14,7 +14,10 @@ pub(crate) const VALIDATOR: &str = "broker-validator";
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Move<'a> {
-    Revise,
+    /// Starts the next round. Only one that `reopens` may follow an approval.
+    Revise {
+        reopens: bool,
+    },
     /// Takes a pending review.
     Claim(&'a Actor),
     /// Takes a review from the queue, from its holder or from under a verdict.
@@ -69,12 +72,16 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
     // A person has the last word on an approval, even one that the proposer has closed.
     let is_open_to = |origin| open || (now.approved && rules.is_person(origin));
     match step {
-        Move::Revise => {
+        Move::Revise { reopens } => {
             let is_void = now.verdict_origin == Some(Origin::Script) && !rules.trust_scripts;
             only(
-                open && (now.status != Status::Approved || is_void),
+                open && (now.status != Status::Approved || is_void || reopens),
                 "be revised",
             )?;
+            if now.approved && !is_void {
+                review.ledger.approved_proposals.push(now.proposal_id);
+                review.ledger.approved_round = Some(now.round);
+            }
             if let Some(diversion) = review.ledger.diversion.take() {
                 review.assigned_to = diversion.assigned_to;
             }
@@ -86,7 +93,8 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
             review.ledger.last_speaker = None;
             review.ledger.requeues = 0;
             review.ledger.unshown.clear();
-            review.ledger.capped = review.round > rules.max_rounds;
+            let settled = review.ledger.approved_round.unwrap_or(0);
+            review.ledger.capped = review.round.saturating_sub(settled) > rules.max_rounds;
             review.needs_person = (review.ledger.capped)
                 .then(|| format!("it has passed the limit of {} rounds", rules.max_rounds));
             enqueue(&mut review);
@@ -208,6 +216,7 @@ pub(crate) fn next(now: &Review, step: Move<'_>, rules: Rules) -> Result<Review,
             only(is_open_to(origin), "be withdrawn")?;
             review.status = Status::Closed;
             review.approved = false;
+            review.ledger.approved_proposals.clear();
             review.needs_person = None;
             drop_pending_patch(&mut review);
         }
@@ -355,6 +364,12 @@ impl Review {
         let diverted = self.ledger.diversion.as_ref();
         let asked_for = diverted.map_or(&self.assigned_to, |diversion| &diversion.assigned_to);
         asked_for.as_deref() == Some(Submission::PERSON)
+    }
+
+    /// Whether an approval of this proposal stands, in this round or from an earlier one.
+    pub(crate) fn has_approved(&self, proposal: i64) -> bool {
+        (self.approved && self.proposal_id == proposal)
+            || self.ledger.approved_proposals.contains(&proposal)
     }
 
     pub(crate) fn is_assigned_to_person(&self) -> bool {

@@ -96,6 +96,12 @@ pub struct Submission {
     pub rejoins: bool,
     /// The intent is only a stand-in, so a review that this turns out to continue keeps its own.
     pub has_default_intent: bool,
+    /// It may be the next round of an approved review: the one that it [revises](Self::revises),
+    /// or one whose change it only touches up. The earlier round's approval stands.
+    pub reopens: bool,
+    /// The reviews by which the host's [gate](crate::gate::Gate::follow) covers all of the diff.
+    /// One of them answers, unless another reviewer is named.
+    pub covered_by: Vec<String>,
     /// It comes from an MCP client that has the reviewer's tools too.
     pub(crate) can_judge: bool,
 }
@@ -124,6 +130,8 @@ impl Submission {
             proposer: None,
             rejoins: false,
             has_default_intent: false,
+            reopens: false,
+            covered_by: Vec::new(),
             can_judge: false,
         }
     }

@@ -3,9 +3,12 @@
 mod claude;
 mod commits;
 mod dropped;
+mod follow;
+mod hints;
 mod large;
 mod merges;
 mod modes;
+mod random_rebases;
 mod sources;
 mod trust;
 
@@ -128,6 +131,13 @@ impl Gated {
         let arguments = command.and_then(|it| it.split('`').next());
         let arguments = arguments.unwrap_or_else(|| panic!("no hint in\n{shut}"));
         self.approve(&arguments.split_whitespace().collect::<Vec<_>>())
+    }
+
+    /// The paths of the files in a review's latest round.
+    fn paths_in(&self, id: &str) -> Vec<String> {
+        let history = self.broker().history(id).unwrap();
+        let diff = history.proposal().unwrap().diff.as_ref().unwrap();
+        diff.files.iter().map(|file| file.path.clone()).collect()
     }
 
     /// Requires that `gdd reviews show` prints this text.

@@ -1,6 +1,6 @@
 //! `gdd review`: propose a change and wait for the verdict.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gdd_review_broker::{Broker, Code, History, Identity};
 use gdd_tandem::{Draft, Error, Lineup, Proposed, Source, queue};
@@ -24,6 +24,23 @@ pub(crate) struct Args {
     /// Review what is staged
     #[arg(long, group = "source")]
     staged: bool,
+
+    /// Review everything since the default branch, committed or not
+    #[arg(long, group = "source")]
+    branch: bool,
+
+    /// Review only these files and folders
+    #[arg(last = true, value_name = "PATH", conflicts_with = "no_diff")]
+    paths: Vec<PathBuf>,
+
+    /// The same for one path, named from the top of the repository; may be repeated
+    #[arg(
+        long,
+        value_name = "PATH",
+        allow_hyphen_values = true,
+        conflicts_with = "no_diff"
+    )]
+    only: Vec<String>,
 
     /// Review a diff, already applied or not; - reads stdin
     #[arg(long, value_name = "FILE", group = "source")]
@@ -99,7 +116,8 @@ struct IdentityFlags {
     category: Option<String>,
 }
 
-pub(crate) fn run(context: &Context, args: Args) -> Outcome {
+pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
+    args.only = args.paths_from_top(context)?;
     let mut draft = draft(context, &args)?;
     if args.print_prompt || args.dry_run {
         return print_prompt(context, &args, draft);
@@ -138,11 +156,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
 fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {
     let project = &context.project;
     let settings = settings(project)?;
-    let mut broker = Broker::in_memory(project.clone())?;
+    let database = args.database.path(project)?;
+    let stored = queue::open_existing(project, &database, user_config_path().as_deref())?;
+    let broker = stored.map_or_else(|| Broker::in_memory(project.clone()), Ok)?;
+    draft.heed_approvals(&broker)?;
     if let Some(prefix) = &args.revise {
-        let database = args.database.path(project)?;
-        let stored = queue::open_existing(project, &database, user_config_path().as_deref())?;
-        broker = stored.unwrap_or(broker);
         draft.revise(broker.history(&broker.resolve(prefix)?)?);
     }
     let bench = args.timeout.bench(context, &settings)?;
@@ -210,19 +228,51 @@ impl Args {
         (!self.no_diff && self.diff.is_none()).then(|| match &self.revision {
             Some(revision) => Source::Revision(revision.clone()),
             None if self.staged => Source::Staged,
+            None if self.branch => Source::Branch,
             None => Source::Uncommitted,
         })
     }
 
+    /// The paths after `--` and those of `--only`, all named as the latter are.
+    fn paths_from_top(&self, context: &Context) -> Result<Vec<String>, Failure> {
+        let project = &context.project;
+        let here = if context.placed {
+            project.root()
+        } else {
+            Path::new(".")
+        };
+        let typed = self.paths.iter().map(|path| (here, path.as_path()));
+        let only = (self.only.iter()).map(|path| (project.work_tree(), Path::new(path)));
+        let paths = typed
+            .chain(only)
+            .map(|(folder, path)| project.path_from_top(folder, path));
+        Ok(paths.collect::<Result<_, _>>()?)
+    }
+
     /// The arguments that name the same source again.
     fn source_words(&self) -> String {
-        match self.source() {
+        let source = match self.source() {
             Some(Source::Revision(revision)) => format!(" {revision}"),
             Some(Source::Staged) => " --staged".to_owned(),
+            Some(Source::Branch) => " --branch".to_owned(),
             Some(_) => String::new(),
             None if self.no_diff => " --no-diff --description TEXT".to_owned(),
             None => " --diff FILE".to_owned(),
-        }
+        };
+        let only = self
+            .only
+            .iter()
+            .map(|path| format!(" --only {}", quoted(path)));
+        source + &only.collect::<String>()
+    }
+}
+
+/// A word as a shell must be given it.
+pub(super) fn quoted(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "._/-~:".contains(letter);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
 
@@ -231,19 +281,25 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     let description = args.description.as_deref();
     let description = description.map(|it| text_argument(it, 1)).transpose()?;
     let mut draft = match (args.source(), &args.diff) {
-        (Some(source), _) => Draft::from_git(project, &source)?.ok_or_else(|| {
-            project
-                .left_out(&source)
-                .iter()
-                .flatten()
-                .for_each(ui::warn);
-            nothing_to_review(&source)
-        })?,
+        (Some(source), _) => {
+            Draft::from_git_within(project, &source, &args.only)?.ok_or_else(|| {
+                if !args.only.is_empty() {
+                    return nothing_at(&args.only);
+                }
+                project
+                    .left_out(&source)
+                    .iter()
+                    .flatten()
+                    .for_each(ui::warn);
+                nothing_to_review(&source)
+            })?
+        }
         (None, Some(file)) => {
             let name = file.file_name().filter(|name| *name != "-");
             let name = name.map_or("A diff from stdin".into(), |name| name.to_string_lossy());
-            Draft::from_diff(project, &name, &read_input(file, 32)?)
+            Draft::from_diff_within(project, &name, &read_input(file, 32)?, &args.only)
                 .map_err(|error| refused(error, args))?
+                .ok_or_else(|| nothing_at(&args.only))?
         }
         (None, None) => Draft::from_plan(project, description.clone().unwrap_or_default()),
     };
@@ -256,6 +312,15 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     Ok(draft)
 }
 
+fn nothing_at(paths: &[String]) -> Failure {
+    let paths: Vec<String> = paths.iter().map(|path| quoted(path)).collect();
+    let paths = ui::one_line(&paths.join(", "), 200);
+    Failure::new(format!(
+        "nothing to review: the change has nothing at {paths}"
+    ))
+    .hint("name files or folders, not patterns, and put any flags before `--`")
+}
+
 fn nothing_to_review(source: &Source) -> Failure {
     let commits = "`gdd review HEAD` reviews the last commit, and `gdd review A..B` a range";
     let (place, hint) = match source {
@@ -264,6 +329,7 @@ fn nothing_to_review(source: &Source) -> Failure {
             "the index",
             "`git add` it, or leave out --staged to review all uncommitted work",
         ),
+        Source::Branch => ("this branch since it left the default one", commits),
         _ => ("the working tree", commits),
     };
     Failure::new(format!("nothing to review: no changes in {place}")).hint(hint)

@@ -5,10 +5,12 @@
 //! | Is this the same change? | All of the below | [`crate::transitions`] |
 //! | Does a rejection stand against it? | The two below, and the gate | [`objections`] |
 //! | Which review does it belong to? | Each submission | [`route`] |
+//! | Is it only a touch-up of an approved change? | The one above | [`touch_up`] |
 //! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
 
 pub(crate) mod objections;
 pub(crate) mod route;
+mod touch_up;
 
 use rusqlite::Connection;
 

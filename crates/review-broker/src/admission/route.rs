@@ -1,15 +1,23 @@
 //! Which review a proposal belongs to, when its proposer names none.
 
+use std::collections::BTreeSet;
+
 use rusqlite::Connection;
 
 use super::objections::{self, Objection, unknown_base};
+use super::touch_up;
+use crate::diff::FileChange;
+use crate::panel::members;
 use crate::rules::{Judges, Rules};
-use crate::store::{Result, file_transitions, past_verdicts, records, reviews};
+use crate::store::{Result, file_transitions, finished_parts, past_verdicts, records, reviews};
 use crate::transitions::{Transition, Transitions};
 use crate::{
     Decision, FileSummary, Origin, Proposer, Review, Status, StoredDiff, Submission, Verdict,
     Workspace,
 };
+
+/// How many approved reviews a proposal is compared with, to see whether it touches one up.
+const MOST_COMPARED: usize = 4;
 
 /// What becomes of a proposal.
 #[derive(Debug)]
@@ -26,6 +34,22 @@ pub(crate) enum Route {
     Answer(Review),
 }
 
+impl Route {
+    /// The route of a proposal that names its review. What an approved one has approved already
+    /// is not read again.
+    pub(crate) fn revising(review: Review, arrival: Option<Arrival<'_>>) -> Result<Route> {
+        if let Some(arrival) = arrival.filter(|_| review.approved)
+            && (arrival.answer()?).is_some_and(|answer| answer.id == review.id)
+        {
+            return Ok(Route::Answer(review));
+        }
+        Ok(Route::Continue {
+            review,
+            is_script_approved: false,
+        })
+    }
+}
+
 /// A proposal with a diff, and what is needed to compare it with earlier ones.
 pub(crate) struct Arrival<'a> {
     pub(crate) db: &'a Connection,
@@ -34,10 +58,11 @@ pub(crate) struct Arrival<'a> {
     pub(crate) submission: &'a Submission,
     pub(crate) proposer: Proposer,
     pub(crate) diff: &'a StoredDiff,
+    pub(crate) files: &'a [FileChange],
     pub(crate) change: Transitions,
 }
 
-/// An earlier review of some of the same files.
+/// An earlier review of some of the same files, with one of its proposals.
 struct Earlier {
     review: Review,
     diff: StoredDiff,
@@ -54,24 +79,35 @@ impl Earlier {
     fn asks_for_changes(&self) -> bool {
         self.last_said(Decision::ChangesRequested).is_some()
     }
+
+    fn is_approved(&self) -> bool {
+        self.review.approved && self.last_said(Decision::Approved).is_some()
+    }
+
+    /// The approvals that stand, one for each round that has one.
+    fn approvals(&self) -> impl Iterator<Item = &Verdict> {
+        let rounds = (self.verdicts).chunk_by(|one, next| one.proposal_id == next.proposal_id);
+        rounds.filter_map(<[Verdict]>::last).filter(|last| {
+            last.decision == Decision::Approved
+                && (last.proposal_id).is_some_and(|proposal| self.review.has_approved(proposal))
+        })
+    }
 }
 
 impl Arrival<'_> {
     /// The route, and an open review of this very change if there is one.
     pub(crate) fn route(&self) -> Result<(Route, Option<Review>)> {
-        let objections = self.objections(self.submission.judges())?;
-        // A model's approval can lift another model's rejection, but not a person's.
-        if objections.is_empty()
-            && let Some(review) = self.approved()?
-            && self.objections(Judges::People)?.is_empty()
-        {
+        if let Some(review) = self.answer()? {
             return Ok((Route::Answer(review), None));
         }
+        let objections = self.objections(self.submission.judges())?;
         let open = self.open_reviews()?;
         let twins = open.iter().filter(|open| open.change.matches(&self.change));
         let twins: Vec<&Earlier> = twins.collect();
-        if let Some(twin) = twins.iter().find(|twin| self.rejoins(twin)) {
-            return Ok((Route::Answer(twin.review.clone()), None));
+        for twin in &twins {
+            if self.rejoins(twin)? {
+                return Ok((Route::Answer(twin.review.clone()), None));
+            }
         }
 
         let rejected_twin = twins.iter().copied().find(|twin| twin.asks_for_changes());
@@ -83,8 +119,47 @@ impl Arrival<'_> {
                 None => self.elsewhere(&objections)?,
             },
         };
+        let route = match route {
+            Route::New if twins.is_empty() && objections.is_empty() => self.touching_up(&open)?,
+            route => route,
+        };
         let twin = rejected_twin.or(twins.into_iter().find(|twin| !twin.review.approved));
         Ok((route, twin.map(|twin| twin.review.clone())))
+    }
+
+    /// The review that answers this proposal with an approval.
+    fn answer(&self) -> Result<Option<Review>> {
+        let Some(review) = self.approved()?.or(self.covering()?) else {
+            return Ok(None);
+        };
+        // A model's approval can lift another model's rejection, but not a person's.
+        let is_unopposed = self.objections(self.submission.judges())?.is_empty()
+            && self.objections(Judges::People)?.is_empty();
+        Ok(is_unopposed.then_some(review))
+    }
+
+    /// The route of a change that would start a review: the next round of an approved one, if it is
+    /// that one's change after a formatter or a small fix.
+    fn touching_up(&self, open: &[Earlier]) -> Result<Route> {
+        let may_reopen = |open: &&Earlier| {
+            let named = self.submission.assigned_to.as_deref();
+            let takes_from_person = self.proposer == Proposer::Agent
+                && named.is_some_and(|name| open.review.check_agent_may_name(name).is_err());
+            // The same bytes come again only for another opinion, which is a review of its own.
+            let is_same = (self.change.iter()).all(|(path, own)| open.change.has(path, own));
+            self.submission.reopens && open.is_approved() && !takes_from_person && !is_same
+        };
+        for earlier in open.iter().filter(may_reopen).take(MOST_COMPARED) {
+            let mut approved = Vec::new();
+            for proposal in earlier.approvals().filter_map(|yes| yes.proposal_id) {
+                let diff = records::proposal(self.db, proposal)?.diff;
+                approved.extend(diff.into_iter().flat_map(|diff| diff.files));
+            }
+            if touch_up::is_of(self.db, &approved, &self.diff.files, self.files)? {
+                return Ok(continuing(earlier, false));
+            }
+        }
+        Ok(Route::New)
     }
 
     /// Whether other work on an open review's files is its next round. An agent's is, too, while a
@@ -134,16 +209,52 @@ impl Arrival<'_> {
     }
 
     /// Whether sending this means going on waiting for a review of the same change.
-    fn rejoins(&self, twin: &Earlier) -> bool {
+    fn rejoins(&self, twin: &Earlier) -> Result<bool> {
         let (submission, review) = (self.submission, &twin.review);
         let suits = match self.proposer {
-            Proposer::Person => submission.rejoins && submission.intent == review.intent,
+            Proposer::Person => {
+                let keeps_intent = submission.has_default_intent && review.round > 1;
+                submission.rejoins && (keeps_intent || submission.intent == review.intent)
+            }
             _ => {
                 (submission.rejoins || twin.asks_for_changes())
                     && (!submission.is_for_person() || review.is_assigned_to_person())
             }
         };
-        suits && !review.status.is_decided()
+        Ok((suits && !review.status.is_decided()) || self.retries(review)?)
+    }
+
+    /// Whether this asks the same reviewers again, after some of them or some parts have answered.
+    fn retries(&self, review: &Review) -> Result<bool> {
+        let assigned = review.assigned_to.as_deref();
+        let has_same_reviewers = match self.submission.assigned_to.as_deref() {
+            Some(Submission::ANY_REVIEWER) => assigned.is_none(),
+            Some(named) => assigned
+                .is_some_and(|assigned| includes(assigned, named) && includes(named, assigned)),
+            // A later round has its reviewers without naming them.
+            None => assigned.is_none() || review.round > 1,
+        };
+        Ok(has_same_reviewers
+            && review.status == Status::Pending
+            && finished_parts::any(self.db, &review.id)?)
+    }
+
+    /// The latest of the reviews whose approvals the host has followed to this change, unless
+    /// another reviewer is named.
+    fn covering(&self) -> Result<Option<Review>> {
+        let mut covering = Vec::new();
+        for id in &self.submission.covered_by {
+            match self.earlier(id)? {
+                Some(earlier)
+                    if earlier.is_approved()
+                        && earlier.approvals().all(|approval| self.accepts(approval)) =>
+                {
+                    covering.push(earlier.review);
+                }
+                _ => return Ok(None),
+            }
+        }
+        Ok(covering.into_iter().max_by_key(|review| review.cursor))
     }
 
     /// A review that has approved this change, unless another reviewer is named. If several have
@@ -174,12 +285,20 @@ impl Arrival<'_> {
             .iter()
             .rev()
         {
-            let Some(earlier) = self.earlier(&ruling.review_id)? else {
+            let review = reviews::get(self.db, &ruling.review_id)?;
+            let Some(earlier) = self.with_proposal(review, ruling.proposal_id)? else {
                 continue;
             };
-            if let Some(approval) = earlier.last_said(Decision::Approved)
-                && earlier.review.approved
-                && approval.id == ruling.verdict_id
+            // The answer lists only the files that the latest round left unread.
+            let hides_unread = |approval: &Verdict| {
+                let mut unread = approval.skipped.iter();
+                approval.round != earlier.review.round
+                    && unread.any(|file| self.change.get(&file.path).is_some())
+            };
+            let approval = earlier.approvals().find(|yes| yes.id == ruling.verdict_id);
+            if let Some(approval) = approval
+                && earlier.is_approved()
+                && !hides_unread(approval)
                 && (self.submission.judges()).include(ruling.origin, self.rules)
                 && earlier.change.has(path, transition)
                 && self.shares_sources(&earlier.diff.files)
@@ -206,14 +325,14 @@ impl Arrival<'_> {
         })
     }
 
-    /// Whether the approval is by the reviewer that the proposal names, if it names one.
+    /// Whether the approval is by all of the reviewers that the proposal names, if it names any.
     fn accepts(&self, approval: &Verdict) -> bool {
         let is_by_person = (approval.origin).is_some_and(|origin| self.rules.is_person(origin));
         match self.submission.assigned_to.as_deref() {
             None => true,
             Some(Submission::ANY_REVIEWER) => !is_by_person,
             Some(Submission::PERSON) => is_by_person,
-            Some(name) => name == approval.reviewer && !is_by_person,
+            Some(named) => includes(&approval.reviewer, named) && !is_by_person,
         }
     }
 
@@ -235,7 +354,7 @@ impl Arrival<'_> {
     /// The open reviews that change one of these files from the same version, in the same checkout.
     /// The one that moved last comes first.
     fn open_reviews(&self) -> Result<Vec<Earlier>> {
-        let mut ids = std::collections::BTreeSet::new();
+        let mut ids = BTreeSet::new();
         for (path, transition) in self.change.iter() {
             ids.extend(file_transitions::open_reviews_from(
                 self.db,
@@ -254,10 +373,15 @@ impl Arrival<'_> {
 
     fn earlier(&self, id: &str) -> Result<Option<Earlier>> {
         let review = reviews::get(self.db, id)?;
-        let Some(diff) = records::proposal(self.db, review.proposal_id)?.diff else {
+        let proposal = review.proposal_id;
+        self.with_proposal(review, proposal)
+    }
+
+    fn with_proposal(&self, review: Review, proposal: i64) -> Result<Option<Earlier>> {
+        let Some(diff) = records::proposal(self.db, proposal)?.diff else {
             return Ok(None);
         };
-        let mut verdicts = records::verdicts(self.db, id)?;
+        let mut verdicts = records::verdicts(self.db, &review.id)?;
         verdicts.retain(|verdict| match verdict.decision {
             Decision::Approved => {
                 verdict.origin != Some(Origin::Script) || self.rules.trust_scripts
@@ -289,6 +413,11 @@ impl Arrival<'_> {
         let theirs = self.checkout_of(earlier);
         theirs == self.diff.checkout || (is_ours(&theirs) && is_ours(&self.diff.checkout))
     }
+}
+
+/// Whether each of the `named` reviewers is a member of `panel`.
+fn includes(panel: &str, named: &str) -> bool {
+    members(named).all(|name| members(panel).any(|member| member == name))
 }
 
 fn continuing(earlier: &Earlier, is_script_approved: bool) -> Route {

@@ -64,7 +64,9 @@ impl Broker {
             let earlier = self.shared.store.read_small(|db| {
                 let earlier = repeat(db, key)?;
                 if let (None, Some(id)) = (&earlier, &submission.revises) {
-                    let review = lifecycle::next(&reviews::get(db, id)?, Move::Revise, self.rules)?;
+                    let reopens = submission.reopens;
+                    let revise = Move::Revise { reopens };
+                    let review = lifecycle::next(&reviews::get(db, id)?, revise, self.rules)?;
                     project = project.take().or(review.project);
                 }
                 Ok(earlier)
@@ -152,28 +154,20 @@ impl Broker {
                 None,
             ));
         }
-        let (route, twin) = match (&submission.revises, submission.proposer, diff) {
-            (Some(id), ..) => {
-                let (review, is_script_approved) = (reviews::get(db, id)?, false);
-                (
-                    Route::Continue {
-                        review,
-                        is_script_approved,
-                    },
-                    None,
-                )
-            }
-            (None, Some(proposer), Some(diff)) => Arrival {
-                db,
-                workspace: &*self.shared.workspace,
-                rules: self.rules,
-                submission,
-                proposer,
-                diff: &diff.summary,
-                change: diff.transitions.iter().cloned().collect(),
-            }
-            .route()?,
-            _ => (Route::New, None),
+        let arrival = (submission.proposer.zip(diff)).map(|(proposer, diff)| Arrival {
+            db,
+            workspace: &*self.shared.workspace,
+            rules: self.rules,
+            submission,
+            proposer,
+            diff: &diff.summary,
+            files: diff.files(),
+            change: diff.transitions.iter().cloned().collect(),
+        });
+        let (route, twin) = match (&submission.revises, arrival) {
+            (Some(id), arrival) => (Route::revising(reviews::get(db, id)?, arrival)?, None),
+            (None, Some(arrival)) => arrival.route()?,
+            (None, None) => (Route::New, None),
         };
         let (review, action) = match route {
             Route::New => (new_review(submission), Action::Start),
@@ -253,7 +247,8 @@ fn store_round(
                 intent = earlier.intent;
             }
         }
-        edit.step(Move::Revise)?;
+        let reopens = submission.reopens;
+        edit.step(Move::Revise { reopens })?;
     }
     let review = &mut edit.review;
     review.ledger.bound_by = match submission.proposer {

@@ -2,7 +2,7 @@
 //!
 //! A file is covered if an approved review, or a chain of them, leads from its old bytes and mode
 //! to its new ones. A person's rejection of those bytes, in any review, cancels the approvals that
-//! came before it.
+//! came before it. [`Gate::follow`] also finds approvals that were given on another base.
 //!
 //! ```
 //! use gdd_review_broker::diff::{Blob, Change, FileChange, Mode, Tree};
@@ -33,8 +33,12 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod carried_rejections;
+mod carry;
+mod edits;
 mod origin;
 mod rejections;
+mod replay;
 mod search;
 
 use std::collections::{HashMap, HashSet};
@@ -42,7 +46,7 @@ use std::{fmt, io};
 
 use serde::Serialize;
 
-use crate::diff::{Blob, FileChange};
+use crate::diff::{Blob, FileChange, Operation};
 use crate::rules::Rules;
 use crate::store::diffs;
 use crate::store::file_transitions::{self, Among, Link};
@@ -82,6 +86,41 @@ pub trait Checkout {
         let _ = path;
         Ok(None)
     }
+
+    /// The bytes of a version that the gate was told about, if they can be had.
+    fn content(&self, version: &Pin) -> io::Result<Option<Vec<u8>>> {
+        let _ = version;
+        Ok(None)
+    }
+
+    /// The repository's own merge of three texts, given as ours, the base and theirs. Without it,
+    /// no approval [follows](Gate::follow) a change to a file that the new base has changed too.
+    fn merge(&self, texts: [&[u8]; 3]) -> io::Result<Option<Merged>> {
+        let _ = texts;
+        Ok(None)
+    }
+
+    /// Those of the paths at which the repository has no file any more.
+    fn vanished(&self, paths: Vec<String>) -> io::Result<Vec<String>> {
+        let _ = paths;
+        Ok(Vec::new())
+    }
+
+    /// Whether the repository's history has moved the file at `from` to `to`.
+    fn was_renamed(&self, from: &str, to: &str) -> io::Result<bool> {
+        let _ = (from, to);
+        Ok(false)
+    }
+}
+
+/// What a [`Checkout`] makes of two changes to one text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Merged {
+    /// The text with both.
+    Clean(Vec<u8>),
+    /// The same with each conflict marked as git does, and alike every time.
+    Conflicted(Vec<u8>),
 }
 
 /// The gate's answer for one step.
@@ -103,7 +142,45 @@ pub enum Coverage {
         reason: Reason,
         /// The review that comes closest.
         review_id: Option<String>,
+        /// Whether the step resolves a conflict with a change that may land.
+        is_resolution: bool,
+        /// The file with those conflicts marked, if the way from there is less to read than the
+        /// step itself. An approval of that way covers the step.
+        conflicted: Option<Blob>,
     },
+}
+
+impl Coverage {
+    fn lacking(reason: Reason, review_id: Option<String>) -> Coverage {
+        Coverage::Uncovered {
+            reason,
+            review_id,
+            is_resolution: reason == Reason::Conflict,
+            conflicted: None,
+        }
+    }
+
+    /// This answer, with what another has found out about a conflict.
+    fn with_conflict_of(self, other: Option<Coverage>) -> Coverage {
+        match (self, other) {
+            (
+                Coverage::Uncovered {
+                    reason, review_id, ..
+                },
+                Some(Coverage::Uncovered {
+                    is_resolution: true,
+                    conflicted,
+                    ..
+                }),
+            ) => Coverage::Uncovered {
+                reason,
+                review_id,
+                is_resolution: true,
+                conflicted,
+            },
+            (own, _) => own,
+        }
+    }
 }
 
 /// Why a step is not covered.
@@ -140,6 +217,19 @@ pub enum Reason {
     TurnedDown,
     /// A merge leaves out a change that one of its sides made to it, and no review shows that.
     DroppedByMerge,
+    /// It was rebased or merged with a conflict, and the resolution is not reviewed.
+    Conflict,
+}
+
+impl Reason {
+    /// Whether it only says that no review has the step, and is no verdict on one that does.
+    pub fn is_vague(self) -> bool {
+        use Reason::{Changed, Conflict, OtherBase, Unchecked, Unreviewed};
+        matches!(
+            self,
+            Unreviewed | Changed | OtherBase | Unchecked | Conflict
+        )
+    }
 }
 
 /// Where a review's proposal stands, as far as the gate cares.
@@ -151,6 +241,9 @@ struct Standing {
     skipped: HashSet<String>,
     /// Where each renamed or copied file came from.
     sources: HashMap<String, (String, State)>,
+    /// Where each renamed file went.
+    renames: HashMap<String, String>,
+    is_by_person: bool,
 }
 
 /// Checks steps against a broker's reviews. Make a new one for each decision: it remembers the
@@ -171,6 +264,9 @@ pub struct Gate<'a> {
     /// The versions that the search for a source has met, and how far back it is.
     traced: HashSet<(String, State)>,
     depth: usize,
+    edits: edits::Cache,
+    /// How many merges have led nowhere.
+    wasted_merges: usize,
 }
 
 impl fmt::Debug for Gate<'_> {
@@ -192,6 +288,8 @@ impl<'a> Gate<'a> {
             forms: HashMap::new(),
             traced: HashSet::new(),
             depth: 0,
+            edits: edits::Cache::default(),
+            wasted_merges: 0,
         }
     }
 
@@ -205,7 +303,7 @@ impl<'a> Gate<'a> {
         Gate { overrides, ..self }
     }
 
-    /// Whether the step is covered, and if not, why.
+    /// Whether approvals of these very versions cover the step, and if not, why.
     pub fn check(&mut self, step: &Step) -> Result<Coverage, Error> {
         let (path, ends) = (step.path.as_str(), step.ends());
         if let Some(covered) = self.search(path, &ends, &[])? {
@@ -268,10 +366,7 @@ impl<'a> Gate<'a> {
         let Some((review, proposal)) = &link.source else {
             return Ok((!self.overrides).then_some(Reason::Unreviewed));
         };
-        if !self.standings.contains_key(proposal) {
-            let standing = self.standing(&self.broker.history(review)?, *proposal);
-            self.standings.insert(*proposal, standing);
-        }
+        self.load_standing(review, *proposal)?;
         let standing = &self.standings[proposal];
         let is_unseen = standing.skipped.contains(path) && !self.exclusions.matches(path);
         let mut fault = standing.fault.or(is_unseen.then_some(Reason::Skipped));
@@ -286,13 +381,25 @@ impl<'a> Gate<'a> {
         }
     }
 
-    fn standing(&self, history: &History, proposal: i64) -> Standing {
-        let review = &history.review;
-        let approval = history.standing_verdict().filter(|verdict| {
-            review.approved
-                && verdict.decision == Decision::Approved
-                && verdict.proposal_id == Some(proposal)
+    fn load_standing(&mut self, review: &str, proposal: i64) -> Result<&Standing, Error> {
+        if !self.standings.contains_key(&proposal) {
+            let standing = self.standing(self.broker.history(review)?, proposal);
+            self.standings.insert(proposal, standing);
+        }
+        Ok(&self.standings[&proposal])
+    }
+
+    fn standing(&self, mut history: History, proposal: i64) -> Standing {
+        history.proposals.retain(|round| round.id <= proposal);
+        let (history, review) = (&history, &history.review);
+        let mut verdicts = history.verdicts.iter();
+        let last_word = verdicts.rfind(|verdict| {
+            verdict.proposal_id == Some(proposal) && verdict.decision != Decision::Comment
         });
+        let approval = last_word.filter(|verdict| {
+            verdict.decision == Decision::Approved && review.has_approved(proposal)
+        });
+        let is_withdrawn = review.status == Status::Closed && !review.approved;
         let fault = match (approval.map(|verdict| verdict.origin), review.status) {
             _ if !self.checkout.owns(history) => Some(Reason::OtherRepository),
             (Some(Some(Origin::Script)), _) if !self.rules.trust_scripts => {
@@ -300,6 +407,10 @@ impl<'a> Gate<'a> {
             }
             (Some(Some(_)), _) => None,
             (Some(None), _) => Some(Reason::Unchecked),
+            // A later round has taken its place.
+            (None, _) if review.proposal_id != proposal && !is_withdrawn => {
+                Some(Reason::Unreviewed)
+            }
             (None, Status::ChangesRequested) => Some(Reason::Rejected),
             (None, Status::Closed) => Some(Reason::Withdrawn),
             (None, _) => Some(Reason::Pending),
@@ -310,6 +421,8 @@ impl<'a> Gate<'a> {
         let mut skipped: HashSet<String> = unseen.map(|it| it.path.clone()).collect();
         let diff = history.proposal().and_then(|it| it.diff.as_ref());
         let files = diff.iter().flat_map(|diff| &diff.files);
+        let renamed = (files.clone()).filter(|file| file.operation == Operation::Rename);
+        let renames = renamed.filter_map(|file| Some((file.old_path.clone()?, file.path.clone())));
         let sources = files.filter_map(|file| {
             let source = (
                 file.old_path.clone()?,
@@ -325,6 +438,9 @@ impl<'a> Gate<'a> {
             approval: approval.map(|verdict| verdict.id),
             skipped,
             sources,
+            renames: renames.collect(),
+            is_by_person: (approval.and_then(|verdict| verdict.origin))
+                .is_some_and(|origin| self.rules.is_person(origin)),
         }
     }
 
@@ -344,6 +460,7 @@ impl<'a> Gate<'a> {
                 continue;
             };
             let (rank, reason) = match (&link.ends, self.fault(path, link)?) {
+                (_, Some(Reason::Unreviewed)) => continue,
                 (Some([from, to]), Some(fault)) if (from, to) == (base, target) => (4, fault),
                 (Some([from, to]), None) if from == base && hash(to) == hash(target) => {
                     (3, Reason::ModeChanged)
@@ -364,9 +481,7 @@ impl<'a> Gate<'a> {
             found.retain(|near| near.2 != Reason::Withdrawn);
         }
         let best = found.into_iter().max_by_key(|it| (it.0, it.1));
-        Ok(Coverage::Uncovered {
-            reason: best.as_ref().map_or(Reason::Unreviewed, |it| it.2),
-            review_id: best.and_then(|it| it.3),
-        })
+        let reason = best.as_ref().map_or(Reason::Unreviewed, |near| near.2);
+        Ok(Coverage::lacking(reason, best.and_then(|near| near.3)))
     }
 }

@@ -55,7 +55,7 @@ impl Gate<'_> {
         Ok(false)
     }
 
-    fn has_landed(&self, path: &str, version: &Pin) -> Result<bool, Error> {
+    pub(super) fn has_landed(&self, path: &str, version: &Pin) -> Result<bool, Error> {
         let landed = self.checkout.has_landed(path, version);
         landed.map_err(Error::storage)
     }

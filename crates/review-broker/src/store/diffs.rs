@@ -46,6 +46,10 @@ impl Hashed {
         }
     }
 
+    pub(crate) fn files(&self) -> &[FileChange] {
+        &self.change.files
+    }
+
     pub(crate) fn text(&self) -> &[u8] {
         &self.change.text
     }

@@ -5,7 +5,7 @@ use rusqlite::{Connection, params};
 use super::sql::{Result, insert, select};
 use crate::transitions::{State, Step, Transition, Transitions, Version};
 
-/// A step of a review's current proposal, or of an override.
+/// A step of a review's current proposal, of an earlier one that was approved, or of an override.
 #[derive(Debug, Clone)]
 pub(crate) struct Link {
     pub(crate) id: i64,
@@ -20,6 +20,7 @@ pub(crate) struct Link {
 pub(crate) enum Among<'a> {
     From(&'a str),
     To(&'a str),
+    All,
     /// Those whose contents were read from disk, where git may have converted them.
     ReadFromDisk,
 }
@@ -88,10 +89,31 @@ pub(crate) fn open_reviews_from(
     select(db, sql, params![path, exact, with_lf], |row| row.get())
 }
 
+/// The files that the latest `most` steps edit, without creating or deleting them. Latest first.
+pub(crate) fn lately_edited(db: &Connection, most: u16) -> Result<Vec<String>> {
+    let sql = "SELECT path FROM steps
+               WHERE id > (SELECT max(id) FROM steps) - ?1 AND before != '' AND after != ''
+               GROUP BY +path ORDER BY max(id) DESC";
+    select(db, sql, [most], |row| row.get())
+}
+
+/// The ends of those of a file's latest `most` steps on which some verdict asked for changes.
+pub(crate) fn lately_rejected(db: &Connection, path: &str, most: u16) -> Result<Vec<[State; 2]>> {
+    let sql = "SELECT DISTINCT s.before, s.after
+               FROM (SELECT * FROM steps WHERE path = ?1 ORDER BY id DESC LIMIT ?2) s
+               CROSS JOIN proposals p ON p.diff_id = s.diff_id
+               CROSS JOIN verdicts v ON v.review_id = p.review_id AND v.proposal_id = p.id
+               WHERE v.decision = 'changes_requested' AND s.after NOTNULL";
+    select(db, sql, params![path, most], |row| {
+        Ok([row.get()?, row.get()?])
+    })
+}
+
 fn query(among: Among<'_>) -> String {
     let condition = match among {
         Among::From(_) => "s.before = ?4",
         Among::To(_) => "s.after = ?4",
+        Among::All => "?4 NOTNULL",
         // A counter-patch may be pinned to bytes that an earlier diff took from disk.
         Among::ReadFromDisk => {
             "(p.from_counter_patch OR (SELECT basis FROM diffs WHERE id = s.diff_id) != ?4)"
@@ -100,7 +122,9 @@ fn query(among: Among<'_>) -> String {
     format!(
         "SELECT s.id, s.before, s.after, r.id, p.id FROM steps s
          LEFT JOIN proposals p ON p.diff_id = s.diff_id
-         LEFT JOIN reviews r ON r.id = p.review_id AND r.proposal_id = p.id
+         LEFT JOIN reviews r ON r.id = p.review_id AND (r.proposal_id = p.id OR EXISTS (
+             SELECT 1 FROM verdicts v
+             WHERE v.review_id = r.id AND v.proposal_id = p.id AND v.decision = 'approved'))
          WHERE s.path = ?1 AND s.id < ?2 AND {condition} AND (r.id NOTNULL OR s.event_id NOTNULL)
          ORDER BY s.id DESC LIMIT ?3 + 0"
     )
@@ -116,6 +140,7 @@ pub(crate) fn links(
 ) -> Result<Vec<Link>> {
     let key = match among {
         Among::From(state) | Among::To(state) => state,
+        Among::All => "",
         Among::ReadFromDisk => crate::diff::Basis::Pinned.as_str(),
     };
     select(db, &query(among), params![path, below, most, key], |row| {
@@ -137,6 +162,7 @@ mod tests {
         for (among, index) in [
             (Among::From(""), "steps_by_start"),
             (Among::To(""), "steps_by_end"),
+            (Among::All, "steps_by_path"),
             (Among::ReadFromDisk, "steps_by_path"),
         ] {
             let sql = format!("EXPLAIN QUERY PLAN {}", query(among));

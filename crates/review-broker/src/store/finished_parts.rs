@@ -41,6 +41,11 @@ pub(crate) fn add(db: &Connection, review_id: &str, key: &str, opinion: Opinion)
     insert(db, sql, [review_id, key, &stored]).map(drop)
 }
 
+pub(crate) fn any(db: &Connection, review_id: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM finished_parts WHERE review_id = ? LIMIT 1";
+    Ok(db.prepare_cached(sql)?.exists([review_id])?)
+}
+
 pub(crate) fn clear(db: &Connection, review_id: &str) -> Result<()> {
     let sql = "DELETE FROM finished_parts WHERE review_id = ?";
     db.prepare_cached(sql)?.execute([review_id])?;

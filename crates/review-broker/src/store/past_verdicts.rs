@@ -11,6 +11,7 @@ use crate::{Decision, Origin, Proposal};
 pub(crate) struct PastVerdict {
     pub(crate) verdict_id: i64,
     pub(crate) review_id: String,
+    pub(crate) proposal_id: i64,
     /// 0 for a plan.
     pub(crate) diff_id: i64,
     pub(crate) decision: Decision,
@@ -74,7 +75,7 @@ pub(crate) fn on_text(db: &Connection, proposal: &Proposal) -> Result<Vec<PastVe
 /// The broker's own check of a diff has no origin, and is no verdict here.
 fn query(tables: &str, condition: &str) -> String {
     format!(
-        "SELECT v.id, v.review_id, ifnull(p.diff_id, 0), v.decision, v.origin FROM {tables}
+        "SELECT v.id, v.review_id, p.id, ifnull(p.diff_id, 0), v.decision, v.origin FROM {tables}
          CROSS JOIN verdicts v ON v.review_id = p.review_id AND v.proposal_id = p.id
          CROSS JOIN reviews r ON r.id = p.review_id
          WHERE {condition} AND v.origin NOTNULL AND (v.decision = 'changes_requested'
@@ -91,6 +92,7 @@ fn verdicts(
         Ok(PastVerdict {
             verdict_id: row.get()?,
             review_id: row.get()?,
+            proposal_id: row.get()?,
             diff_id: row.get()?,
             decision: row.word()?,
             origin: row.word()?,

@@ -6,9 +6,11 @@ use std::io;
 
 use gdd_git::{Git, Scratch};
 use gdd_review_broker::diff::{Blob, FileChange, Mode};
-use gdd_review_broker::gate::{Checkout, Step};
+use gdd_review_broker::gate::{Checkout, Merged, Step};
 use gdd_review_broker::{History, Pin, Workspace};
 
+use super::contents::Contents;
+use super::renames::Renames;
 use crate::{Error, Project};
 
 /// The attributes under which git stores other bytes than those on disk.
@@ -26,6 +28,10 @@ pub(super) struct GitCheckout<'a> {
     git: &'a Git,
     /// The commit that the change starts from.
     base: &'a str,
+    /// The last commit that is made, in whose history files may have been renamed.
+    tip: &'a str,
+    pub(super) contents: RefCell<Contents<'a>>,
+    renames: RefCell<Renames>,
     /// Paths, each with the hash of a content that it has had up to `base`.
     landed: RefCell<HashSet<(String, String)>>,
     /// The paths whose history has been added to `landed`.
@@ -43,11 +49,18 @@ struct Cleaner {
 }
 
 impl<'a> GitCheckout<'a> {
-    pub(super) fn new(project: &'a Project, git: &'a Git, base: &'a str) -> GitCheckout<'a> {
+    pub(super) fn new(
+        project: &'a Project,
+        git: &'a Git,
+        [base, tip]: [&'a str; 2],
+    ) -> GitCheckout<'a> {
         GitCheckout {
             project,
             git,
             base,
+            tip,
+            contents: RefCell::default(),
+            renames: RefCell::default(),
             landed: RefCell::default(),
             paths_with_history: RefCell::default(),
             cleaner: OnceCell::new(),
@@ -111,7 +124,35 @@ impl Checkout for GitCheckout<'_> {
             .pop()
             .and_then(|(_, version)| version);
         let pins = self.git.pins(&version).map_err(io::Error::other)?;
+        for ((mode, id), pin) in &pins {
+            if mode.same_kind(Mode::File) {
+                self.contents.borrow_mut().add_blob(pin, id);
+            }
+        }
         Ok(pins.into_values().next())
+    }
+
+    fn content(&self, version: &Pin) -> io::Result<Option<Vec<u8>>> {
+        let content = self.contents.borrow_mut().get(self.git, version);
+        content.map_err(io::Error::other)
+    }
+
+    fn merge(&self, texts: [&[u8]; 3]) -> io::Result<Option<Merged>> {
+        let merged = self.git.merge_texts(texts).map_err(io::Error::other)?;
+        Ok(merged.map(|(text, is_clean)| match is_clean {
+            true => Merged::Clean(text),
+            false => Merged::Conflicted(text),
+        }))
+    }
+
+    fn vanished(&self, paths: Vec<String>) -> io::Result<Vec<String>> {
+        let absent = self.git.absent_from(self.tip, paths);
+        absent.map_err(io::Error::other)
+    }
+
+    fn was_renamed(&self, from: &str, to: &str) -> io::Result<bool> {
+        let was_renamed = self.renames.borrow_mut().lead(self.git, self.tip, from, to);
+        was_renamed.map_err(io::Error::other)
     }
 
     fn has_landed(&self, path: &str, version: &Pin) -> io::Result<bool> {

@@ -1,5 +1,6 @@
 //! The gate's answer.
 
+use gdd_review_broker::diff::Blob;
 use gdd_review_broker::gate::{Reason, Step};
 use serde::Serialize;
 
@@ -28,6 +29,12 @@ pub struct Decision {
     pub redo: Vec<String>,
     /// What else the user should know, as sentences.
     pub warnings: Vec<String>,
+    /// The commit or range that the smallest review takes, if that is not the one that was gated.
+    #[serde(skip)]
+    pub revision_to_review: Option<String>,
+    /// The files that it is narrowed to, if it would hold others.
+    #[serde(skip)]
+    pub paths_to_review: Vec<String>,
 }
 
 /// A file that no approval covers.
@@ -49,6 +56,11 @@ pub struct Uncovered {
     pub unstaged: bool,
     #[serde(skip)]
     pub(super) step: Step,
+    /// As in [`gdd_review_broker::gate::Coverage::Uncovered`].
+    #[serde(skip)]
+    pub(super) is_resolution: bool,
+    #[serde(skip)]
+    pub(super) conflicted: Option<Blob>,
 }
 
 /// One commit of a range.

@@ -7,6 +7,7 @@ use gdd_review_broker::gate::Reason;
 
 use super::Uncovered;
 use super::gated_change::GatedChange;
+use super::incoming::Incoming;
 use super::inspect::Inspection;
 use crate::Error;
 
@@ -32,6 +33,8 @@ pub(super) struct Dropped {
     pub(super) commit: Option<String>,
     /// Whether the merge is only a part of the change, so that it needs a review of its own.
     is_inside: bool,
+    /// It drops a change of the first parent, which the merge's usual diff shows.
+    is_of_ours: bool,
 }
 
 impl Drops {
@@ -53,6 +56,7 @@ impl Drops {
             file,
             commit: None,
             is_inside: false,
+            is_of_ours: false,
         });
         Ok(Drops {
             files: files.collect(),
@@ -84,6 +88,7 @@ impl Drops {
             let merge = git.merge(ours, theirs)?;
             lacks_history |= merge.lacks_history;
             let mut dropped = lasting_drops(&scratch, &merge, &commit.id, span)?;
+            let of_theirs = paths(&dropped);
             let of_ours = own_drops(&scratch, &merge, &commit.id, span)?;
             for file in of_ours {
                 if !dropped.iter().any(|known| known.path == file.path) {
@@ -92,6 +97,7 @@ impl Drops {
             }
             dropped.retain(|file| change.settings.requires(&file.path));
             files.extend(dropped.into_iter().map(|file| Dropped {
+                is_of_ours: !of_theirs.contains(&file.path),
                 file,
                 commit: Some(commit.id.clone()),
                 is_inside: commit.id != span.new || *ours != span.old,
@@ -162,7 +168,7 @@ fn own_drops(
     Ok(steps)
 }
 
-impl Inspection<'_> {
+impl Inspection<'_, '_> {
     /// What is lacking for each of the drops that no approval covers.
     pub(super) fn unapproved<'d>(
         &mut self,
@@ -174,17 +180,11 @@ impl Inspection<'_> {
         }
         let mut lacking = Vec::new();
         for dropped in &drops.files {
-            let file = &dropped.file;
-            let Some(mut uncovered) = self.check_step(&file.path, file.sides.each_ref())? else {
+            let Some(mut uncovered) = self.check_drop(dropped)? else {
                 continue;
             };
             // These reasons would name a review of some other step, which says nothing of this.
-            if let Reason::Unreviewed
-            | Reason::Changed
-            | Reason::ModeChanged
-            | Reason::OtherBase
-            | Reason::Unchecked = uncovered.reason
-            {
+            if uncovered.reason.is_vague() || uncovered.reason == Reason::ModeChanged {
                 uncovered.reason = Reason::DroppedByMerge;
                 uncovered.review_id = None;
             }
@@ -192,5 +192,18 @@ impl Inspection<'_> {
             lacking.push((dropped, uncovered));
         }
         Ok(lacking)
+    }
+
+    fn check_drop(&mut self, dropped: &Dropped) -> Result<Option<Uncovered>, Error> {
+        let (path, sides) = (&dropped.file.path, dropped.file.sides.each_ref());
+        let Some(commit) = dropped.commit.as_ref().filter(|_| dropped.is_of_ours) else {
+            return self.check_exactly(self.pinned_step(path, sides));
+        };
+        // A review of the resolution alone shows both sides, and so what is dropped of either.
+        let Some(mut uncovered) = self.check_step(path, sides)? else {
+            return Ok(None);
+        };
+        let incoming = Incoming::of_commit(self.git, commit, &self.git.parents(commit)?)?;
+        Ok((!self.is_merged(&mut uncovered, &incoming)?).then_some(uncovered))
     }
 }

@@ -1,8 +1,8 @@
-//! Puts git's objects to the broker's gate, and follows a file through a merge.
+//! Puts git's objects to the broker's gate.
 
 use std::collections::HashMap;
 
-use gdd_git::{Entry, Git, Merge, Object, Version};
+use gdd_git::{Entry, Git, Object, Version};
 use gdd_review_broker::Pin;
 use gdd_review_broker::diff::Mode;
 use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
@@ -13,52 +13,23 @@ use crate::Error;
 use crate::project::is_own_state;
 
 /// One decision in the making.
-pub(super) struct Inspection<'a> {
+pub(super) struct Inspection<'a, 'c> {
     pub(super) git: &'a Git,
     pub(super) decision: Decision,
-    gate: Gate<'a>,
-    checkout: &'a GitCheckout<'a>,
+    pub(super) gate: Gate<'a>,
+    /// The steps that land together with the one that is checked.
+    pub(super) change: Vec<Step>,
+    checkout: &'a GitCheckout<'c>,
     pins: HashMap<Object, Pin>,
 }
 
-/// The changes that a merge or a cherry-pick brings in.
-pub(super) struct Incoming {
-    files: HashMap<String, [Version; 2]>,
-    /// They have landed elsewhere already, so they are not this user's to review.
-    is_published: bool,
-}
-
-impl Incoming {
-    /// What each side of a merge has changed. `commit` is the merge's own, once it is made.
-    pub(super) fn of(
-        git: &Git,
-        merge: &Merge,
-        commit: Option<&str>,
-    ) -> Result<Vec<Incoming>, Error> {
-        let mut incoming = Vec::new();
-        for side in &merge.sides {
-            if let Some(base) = side.bases.first() {
-                let files = git.tree_against(base, &side.theirs)?.into_iter();
-                incoming.push(Incoming {
-                    files: files.map(|file| (file.path, file.sides)).collect(),
-                    is_published: git.is_published(&side.theirs, commit)?,
-                });
-            }
-        }
-        Ok(incoming)
-    }
-}
-
-impl<'a> Inspection<'a> {
-    pub(super) fn new(
-        git: &'a Git,
-        gate: Gate<'a>,
-        checkout: &'a GitCheckout<'a>,
-    ) -> Inspection<'a> {
+impl<'a, 'c> Inspection<'a, 'c> {
+    pub(super) fn new(git: &'a Git, gate: Gate<'a>, checkout: &'a GitCheckout<'c>) -> Self {
         Inspection {
             git,
             decision: Decision::default(),
             gate,
+            change: Vec::new(),
             checkout,
             pins: HashMap::new(),
         }
@@ -77,11 +48,29 @@ impl<'a> Inspection<'a> {
         Ok(())
     }
 
-    fn step(&mut self, path: &str, sides: [&Version; 2]) -> Result<Step, Error> {
-        self.load_pins(self.git, sides.into_iter())?;
+    /// A step between two versions that have been [pinned](Self::load_pins).
+    pub(super) fn pinned_step(&self, path: &str, sides: [&Version; 2]) -> Step {
         let [before, after] =
             sides.map(|side| side.as_ref().map(|object| self.pins[object].clone()));
-        Ok(Step::new(path, before, after))
+        Step::new(path, before, after)
+    }
+
+    /// A step between two of the repository's own versions, whose bytes the gate may then ask for.
+    pub(super) fn step(&mut self, path: &str, sides: [&Version; 2]) -> Result<Step, Error> {
+        self.load_pins(self.git, sides.into_iter())?;
+        for object @ (mode, id) in sides.into_iter().flatten() {
+            if mode.same_kind(Mode::File) {
+                let mut contents = self.checkout.contents.borrow_mut();
+                contents.add_blob(&self.pins[object], id);
+            }
+        }
+        Ok(self.pinned_step(path, sides))
+    }
+
+    pub(super) fn steps(&mut self, files: &[Entry]) -> Result<Vec<Step>, Error> {
+        self.load_pins(self.git, files.iter().flat_map(|file| &file.sides))?;
+        let step = |file: &Entry| self.step(&file.path, file.sides.each_ref());
+        files.iter().map(step).collect()
     }
 
     /// What is lacking for a file to go from one version to the other.
@@ -91,55 +80,79 @@ impl<'a> Inspection<'a> {
         sides: [&Version; 2],
     ) -> Result<Option<Uncovered>, Error> {
         let step = self.step(path, sides)?;
-        Ok(match self.gate.check(&step)? {
+        self.follow_step(step)
+    }
+
+    pub(super) fn follow_step(&mut self, step: Step) -> Result<Option<Uncovered>, Error> {
+        let coverage = self.gate.follow(&step, &self.change)?;
+        Ok(self.note(step, coverage))
+    }
+
+    /// What is lacking for a step that no approval of other versions may stand in for.
+    pub(super) fn check_exactly(&mut self, step: Step) -> Result<Option<Uncovered>, Error> {
+        let coverage = self.gate.check(&step)?;
+        Ok(self.note(step, coverage))
+    }
+
+    /// Notes what covers a step, or returns what it lacks.
+    pub(super) fn note(&mut self, step: Step, coverage: Coverage) -> Option<Uncovered> {
+        let mut lacking = Uncovered {
+            path: step.path.clone(),
+            reason: Reason::Unreviewed,
+            review_id: None,
+            merge: None,
+            unstaged: false,
+            step,
+            is_resolution: false,
+            conflicted: None,
+        };
+        match coverage {
             Coverage::Covered {
                 reviews,
                 overridden,
                 ..
             } => {
                 self.decision.review_ids.extend(reviews);
-                self.decision
-                    .overridden
-                    .extend(overridden.then(|| path.to_owned()));
-                None
+                (self.decision.overridden).extend(overridden.then_some(lacking.path));
+                return None;
             }
-            lacking => {
-                let (reason, review_id) = match lacking {
-                    Coverage::Uncovered {
-                        reason, review_id, ..
-                    } => (reason, review_id),
-                    _ => (Reason::Unreviewed, None),
-                };
-                let reason = if is_own_state(path) {
-                    Reason::OwnState
-                } else {
-                    reason
-                };
-                let (path, unstaged) = (path.to_owned(), false);
-                Some(Uncovered {
-                    path,
+            _ if is_own_state(&lacking.path) => lacking.reason = Reason::OwnState,
+            Coverage::Uncovered {
+                reason,
+                review_id,
+                is_resolution,
+                conflicted,
+                ..
+            } => {
+                lacking = Uncovered {
                     reason,
                     review_id,
-                    merge: None,
-                    unstaged,
-                    step,
-                })
+                    is_resolution,
+                    conflicted,
+                    ..lacking
+                };
             }
-        })
+            _ => {}
+        }
+        Some(lacking)
+    }
+
+    /// Tells the gate all the steps of the change, before any is checked.
+    pub(super) fn consider(&mut self, steps: Vec<Step>) -> Result<(), Error> {
+        for step in &steps {
+            if let Some(before) = &step.before {
+                self.checkout.note_landed(&step.path, before.clone());
+            }
+        }
+        self.gate.consider(&steps)?;
+        self.change = steps;
+        Ok(())
     }
 
     /// Notes the files that are not covered as they are, and returns them in the same order.
     pub(super) fn check(&mut self, files: Vec<Entry>) -> Result<Vec<Entry>, Error> {
-        self.load_pins(self.git, files.iter().flat_map(|file| &file.sides))?;
-        let mut steps = Vec::new();
-        for file in &files {
-            let step = self.step(&file.path, file.sides.each_ref())?;
-            if let Some(before) = &step.before {
-                self.checkout.note_landed(&file.path, before.clone());
-            }
-            steps.push(step);
-        }
-        self.gate.consider(&steps)?;
+        let steps = self.steps(&files)?;
+        self.consider(steps)?;
         let mut lacking = Vec::new();
         for file in files {
             if let Some(uncovered) = self.check_step(&file.path, file.sides.each_ref())? {
@@ -148,33 +161,6 @@ impl<'a> Inspection<'a> {
             }
         }
         Ok(lacking)
-    }
-
-    /// Whether the file holds just what git makes of an incoming change that may land.
-    pub(super) fn is_merged(&mut self, file: &Entry, incoming: &[Incoming]) -> Result<bool, Error> {
-        let [ours, result] = &file.sides;
-        for side in incoming {
-            let Some([base, theirs]) = side.files.get(&file.path) else {
-                continue;
-            };
-            let is_clean = match (ours, base, theirs, result) {
-                _ if ours == base => result == theirs,
-                (Some(ours), Some(base), Some(theirs), Some(result)) => {
-                    let all = [ours, base, theirs, result];
-                    let mode = if ours.0 == base.0 { theirs.0 } else { ours.0 };
-                    all.iter().all(|it| it.0.same_kind(Mode::File))
-                        && result.0 == mode
-                        && self.git.merges_to(all.map(|it| it.1.as_str()))?
-                }
-                _ => false,
-            };
-            if is_clean
-                && (side.is_published || self.check_step(&file.path, [base, theirs])?.is_none())
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     pub(super) fn finish(mut self) -> Decision {

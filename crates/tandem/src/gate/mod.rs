@@ -15,12 +15,17 @@
 mod amend;
 mod checkout;
 mod claude_hook;
+mod contents;
 mod database;
 mod decision;
 mod drops;
 mod gated_change;
+mod incoming;
 mod inspect;
+mod proposal;
 mod range;
+mod renames;
+mod smallest;
 mod staged;
 mod ungated;
 
@@ -33,6 +38,7 @@ use gdd_review_broker::{Actor, Broker, Identity, Origin, Review};
 
 pub use crate::settings::gate::Waiver;
 pub use decision::{Decision, RangeCommit, Uncovered};
+pub(crate) use proposal::Unreviewed;
 
 use crate::project::real_path;
 use crate::settings::gate::GateSettings;
@@ -153,12 +159,13 @@ impl Gate {
         if self.inspect(&change)?.uncovered.iter().all(has_review) {
             return Ok(None);
         }
-        let Some(draft) = Draft::from_git(&self.project, &Source::Revision(span.new.clone()))?
-        else {
+        let source = Source::Revision(span.new.clone());
+        let Some(mut draft) = Draft::from_git(&self.project, &source)? else {
             return Ok(None);
         };
-        let submission = draft.into_submission(identity, Origin::Script, &self.project);
         let broker = self.broker_to_write()?;
+        draft.heed_approvals(&broker)?;
+        let submission = draft.into_submission(identity, Origin::Script, &self.project);
         let settings = ReviewSettings::load(&self.project, None)?;
         let receipt = broker
             .with_max_rounds(settings.max_rounds)
@@ -260,7 +267,8 @@ impl Gate {
             _ => self.database().open_to_read(&change.git)?,
         };
         let broker = broker.with_trusted_scripts(self.trust_scripts);
-        let checkout = GitCheckout::new(&self.project, &change.git, &change.base);
+        let tip = change.span.as_ref().map_or(&change.base, |span| &span.new);
+        let checkout = GitCheckout::new(&self.project, &change.git, [&change.base, tip]);
         let gate = (broker.gate(&checkout))
             .with_exclusions(change.settings.exclusions.clone())
             .with_overrides(change.settings.allow_override);
@@ -282,6 +290,8 @@ impl Gate {
                 inspection.staged(files, &drops, &commit)?;
             }
         }
-        Ok(inspection.finish())
+        let mut decision = inspection.finish();
+        change.name_smallest_review(&mut decision, &differing)?;
+        Ok(decision)
     }
 }

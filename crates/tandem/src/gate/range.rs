@@ -6,7 +6,8 @@ use gdd_git::{Commit, Entry, Span, Version};
 use gdd_review_broker::gate::Reason;
 
 use super::drops::{Drops, MOST_COMMITS};
-use super::inspect::{Incoming, Inspection};
+use super::incoming::Incoming;
+use super::inspect::Inspection;
 use super::{RangeCommit, Uncovered};
 use crate::Error;
 
@@ -18,6 +19,9 @@ struct FileHistory {
     settled: Version,
     /// The commits since then that are not covered.
     gaps: Vec<Gap>,
+    /// The commit that made `settled`, and the last one that undid a gap.
+    settled_at: Option<usize>,
+    undone_at: Option<usize>,
 }
 
 struct Gap {
@@ -41,7 +45,33 @@ fn is_exact(reason: Reason) -> bool {
     matches!(reason, Pending | Rejected | ScriptApproval | Skipped)
 }
 
-impl Inspection<'_> {
+/// The fewest commits whose review as one change would close every gap, if they are not all.
+fn holding_gaps(commits: &[Commit], histories: &[Option<&FileHistory>]) -> Option<String> {
+    let (mut first, mut last, mut settled_at) = (usize::MAX, 0, None);
+    for history in histories {
+        let history = (*history)?;
+        first = first.min(history.gaps.first()?.commit);
+        last = last.max(
+            history
+                .gaps
+                .last()?
+                .commit
+                .max(history.undone_at.unwrap_or(0)),
+        );
+        settled_at = settled_at.max(history.settled_at);
+    }
+    // A review must start each file from its settled version.
+    if settled_at >= Some(first) || (first == 0 && last + 1 == commits.len()) {
+        return None;
+    }
+    let (start, end) = (commits.get(first)?.parents.first()?, &commits.get(last)?.id);
+    Some(match first == last {
+        true => format!("{end:.12}"),
+        false => format!("{start:.12}..{end:.12}"),
+    })
+}
+
+impl Inspection<'_, '_> {
     pub(super) fn range(
         &mut self,
         files: Vec<Entry>,
@@ -63,6 +93,7 @@ impl Inspection<'_> {
         }
 
         let mut worst: Vec<Option<&Uncovered>> = vec![None; commits.len()];
+        let mut unsettled = Vec::new();
         for (file, whole) in lacking
             .iter()
             .zip(std::mem::take(&mut self.decision.uncovered))
@@ -74,6 +105,7 @@ impl Inspection<'_> {
             if history.is_some_and(|history| gaps.is_empty() && history.settled == file.sides[1]) {
                 continue;
             }
+            unsettled.push(history);
             for gap in gaps {
                 let known = &mut worst[gap.commit];
                 if known.is_none_or(|known| urgency(known.reason) < urgency(gap.uncovered.reason)) {
@@ -85,8 +117,11 @@ impl Inspection<'_> {
                 .rev()
                 .map(|gap| &gap.uncovered)
                 .max_by_key(|it| urgency(it.reason));
-            let part = part
-                .filter(|it| history.is_some() && is_exact(it.reason) && !is_exact(whole.reason));
+            let says_more = |part: &&Uncovered| match part.reason {
+                Reason::Conflict => whole.reason.is_vague(),
+                reason => is_exact(reason) && !is_exact(whole.reason),
+            };
+            let part = part.filter(|_| history.is_some()).filter(says_more);
             let Uncovered {
                 reason, review_id, ..
             } = part.unwrap_or(&whole).clone();
@@ -107,6 +142,7 @@ impl Inspection<'_> {
             self.decision.uncovered.push(uncovered.clone());
         }
         if !self.decision.uncovered.is_empty() {
+            self.decision.revision_to_review = holding_gaps(&commits, &unsettled);
             self.list_commits(commits, &worst);
         }
         Ok(())
@@ -123,13 +159,11 @@ impl Inspection<'_> {
         let parent = self.git.first_parent(&commit.id)?;
         let mut files = self.git.tree_against(&parent, &commit.id)?;
         files.retain(|file| histories.contains_key(file.path.as_str()));
-        self.load_pins(self.git, files.iter().flat_map(|file| &file.sides))?;
-        let merged = commit.parents.get(1..).unwrap_or_default();
-        let incoming = Incoming::of(
-            self.git,
-            &self.git.merge(&parent, merged)?,
-            Some(&commit.id),
-        )?;
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.change = self.steps(&files)?;
+        let incoming = Incoming::of_commit(self.git, &commit.id, &commit.parents)?;
 
         for file in files {
             let [before, after] = &file.sides;
@@ -140,6 +174,8 @@ impl Inspection<'_> {
                 start: before.clone(),
                 settled: before.clone(),
                 gaps: Vec::new(),
+                settled_at: None,
+                undone_at: None,
             });
             let since_settled = self.check_step(&file.path, [&history.settled, after])?;
             match (
@@ -148,12 +184,15 @@ impl Inspection<'_> {
             ) {
                 (None, _) => history.gaps.clear(),
                 // It undoes those commits.
-                (Some(_), Some(first)) => history.gaps.truncate(first),
+                (Some(_), Some(first)) => {
+                    history.gaps.truncate(first);
+                    history.undone_at = Some(number);
+                }
                 (Some(stretch), None) => {
                     // Where a merge drops something, the step that shows it is judged instead.
                     if !drops.has(Some(&commit.id), &file.path)
-                        && let Some(uncovered) = self.check_step(&file.path, [before, after])?
-                        && !self.is_merged(&file, &incoming)?
+                        && let Some(mut uncovered) = self.check_step(&file.path, [before, after])?
+                        && !self.is_merged(&mut uncovered, &incoming)?
                     {
                         let (commit, before) = (number, before.clone());
                         history.gaps.push(Gap {
@@ -174,6 +213,7 @@ impl Inspection<'_> {
             }
             if history.gaps.is_empty() {
                 history.settled.clone_from(after);
+                history.settled_at = Some(number);
             }
         }
         Ok(())

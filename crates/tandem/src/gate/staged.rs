@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use gdd_git::{Entry, Git, Merge, Version};
 
 use super::drops::Drops;
-use super::inspect::{Incoming, Inspection};
+use super::incoming::Incoming;
+use super::inspect::Inspection;
 use crate::Error;
 
 /// What there is to know about that commit, beyond its files.
@@ -18,7 +19,7 @@ pub(super) struct NextCommit<'a> {
     pub(super) own_index: &'a Git,
 }
 
-impl Inspection<'_> {
+impl Inspection<'_, '_> {
     pub(super) fn staged(
         &mut self,
         mut files: Vec<Entry>,
@@ -67,7 +68,7 @@ impl Inspection<'_> {
                 Some(before) => self.check_step(&file.path, [before, after])?.is_none(),
                 None => false,
             };
-            if !is_covered && !self.is_merged(file, &incoming)? {
+            if !is_covered && !self.is_merged(&mut uncovered, &incoming)? {
                 uncovered.unstaged = in_index.get(&file.path) != Some(after);
                 self.decision.uncovered.push(uncovered);
             }

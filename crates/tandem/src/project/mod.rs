@@ -165,7 +165,7 @@ impl Project {
     /// [`change`](Project::change) found nothing.
     pub fn left_out(&self, source: &Source) -> Result<Vec<String>, Error> {
         match source {
-            Source::Uncommitted => Ok(self.git()?.left_out(source)?),
+            Source::Uncommitted | Source::Branch => Ok(self.git()?.left_out(source)?),
             _ => Ok(Vec::new()),
         }
     }

@@ -1,6 +1,8 @@
 //! Proposing a change: where it comes from, who is to review it, and what a revision inherits.
 //! The broker decides what earlier reviews mean for it.
 
+mod paths;
+
 use std::collections::HashSet;
 
 use gdd_review_broker::diff::Change;
@@ -8,9 +10,13 @@ use gdd_review_broker::{
     Broker, Commits, Diff, History, Identity, Origin, Pin, Proposer, Review, Submission,
 };
 
+use crate::gate::Unreviewed;
 use crate::learning::excerpt;
 use crate::reviewers::HUMAN;
-use crate::{Bench, Error, Lineup, Project, Source};
+use crate::{Bench, Error, GitChange, Lineup, Project, Source};
+
+const RESOLUTION: &str = "This resolves a conflict; the rest of the change is approved or has \
+    landed. Where a file starts from a text with conflict markers, that is git's merge of both sides.";
 
 /// A change or a plan on its way to [`Project::propose`].
 #[derive(Debug, Clone)]
@@ -28,16 +34,35 @@ pub struct Draft {
     /// It was typed in an agent's shell, so [`by`](Draft::by) is not the user's consent.
     pub is_from_agent: bool,
     checkout: Project,
-    source: Option<Source>,
-    change: Option<Change>,
-    commits: Option<Commits>,
+    content: Content,
     title: String,
-    body: Option<String>,
-    caveat: Option<String>,
-    warnings: Vec<String>,
+    /// The reviews whose approvals have followed the change here, and cover all of it.
+    covered_by: Vec<String>,
+    /// What is proposed in place of the whole change, after a conflict.
+    resolution: Option<Change>,
     earlier: Option<History>,
     /// [`Draft::lineup`] found a model to review it.
     has_model: bool,
+}
+
+#[derive(Debug, Clone)]
+enum Content {
+    Git(Selection, Box<GitChange>),
+    Diff(Change),
+    Plan,
+}
+
+/// Which of a repository's changes was taken.
+#[derive(Debug, Clone)]
+struct Selection {
+    source: Source,
+    paths: Vec<String>,
+}
+
+impl Selection {
+    fn take(&self, checkout: &Project) -> Result<Option<GitChange>, Error> {
+        Ok(checkout.git()?.within(&self.paths).change(&self.source)?)
+    }
 }
 
 /// What came of a [`Draft`].
@@ -54,7 +79,9 @@ pub struct Proposed {
     /// What the change leaves out, such as an unreadable file or work inside a submodule.
     pub warnings: Vec<String>,
     checkout: Project,
-    source: Option<Source>,
+    selection: Option<Selection>,
+    /// The files that were left out of the review because they needed none, as they were then.
+    passed_over: HashSet<(String, Option<Pin>)>,
     proposer: Proposer,
     /// The reviewer of the review that the draft turned out to belong to, if the draft named none.
     inherited: Option<String>,
@@ -63,33 +90,50 @@ pub struct Proposed {
 impl Draft {
     /// A change from a checkout's repository, or `None` if nothing differs.
     pub fn from_git(checkout: &Project, source: &Source) -> Result<Option<Draft>, Error> {
-        let Some(found) = checkout.change(source)? else {
+        Draft::from_git_within(checkout, source, &[])
+    }
+
+    /// The same, narrowed to some files and folders as [`Project::path_from_top`] names them.
+    /// An empty list narrows nothing.
+    pub fn from_git_within(
+        checkout: &Project,
+        source: &Source,
+        paths: &[String],
+    ) -> Result<Option<Draft>, Error> {
+        let selection = Selection {
+            source: source.clone(),
+            paths: paths.to_vec(),
+        };
+        let Some(found) = selection.take(checkout)? else {
             return Ok(None);
         };
-        let title = found.subject.filter(|it| !it.trim().is_empty());
+        let title = found.subject.clone().filter(|line| !line.trim().is_empty());
         let title = title.unwrap_or_else(|| match source {
             Source::Uncommitted => "Changes in the working tree".to_owned(),
             Source::Staged => "Changes in the index".to_owned(),
             Source::Revision(revision) => format!("Changes in {revision}"),
+            Source::Branch => "Changes on this branch".to_owned(),
             _ => "Changes".to_owned(),
         });
-        let mut commits = Commits::default();
-        commits.base = found.base;
-        commits.head = found.head;
-        Ok(Some(Draft {
-            commits: Some(commits).filter(|_| *source != Source::Uncommitted),
-            source: Some(source.clone()),
-            body: found.body,
-            caveat: found.caveat,
-            warnings: found.warnings,
-            ..Draft::new(checkout, title, Some(found.change))
-        }))
+        let content = Content::Git(selection, Box::new(found));
+        Ok(Some(Draft::new(checkout, title, content)))
     }
 
     /// A diff that is already applied to a checkout's files, or not yet.
     pub fn from_diff(checkout: &Project, name: &str, text: &[u8]) -> Result<Draft, Error> {
         let change = Change::check(text, &checkout.disk_tree())?;
-        Ok(Draft::new(checkout, name.to_owned(), Some(change)))
+        Ok(Draft::new(checkout, name.to_owned(), Content::Diff(change)))
+    }
+
+    /// The same, narrowed as in [`Draft::from_git_within`]; `None` if no file is left.
+    pub fn from_diff_within(
+        checkout: &Project,
+        name: &str,
+        text: &[u8],
+        paths: &[String],
+    ) -> Result<Option<Draft>, Error> {
+        let change = paths::narrow(Change::check(text, &checkout.disk_tree())?, paths)?;
+        Ok(change.map(|change| Draft::new(checkout, name.to_owned(), Content::Diff(change))))
     }
 
     /// A plan, which has no diff.
@@ -99,11 +143,11 @@ impl Draft {
         let title = excerpt(first.unwrap_or_default().trim_start_matches('#'), 100);
         Draft {
             description: Some(plan),
-            ..Draft::new(checkout, title, None)
+            ..Draft::new(checkout, title, Content::Plan)
         }
     }
 
-    fn new(checkout: &Project, title: String, change: Option<Change>) -> Draft {
+    fn new(checkout: &Project, title: String, content: Content) -> Draft {
         Draft {
             intent: None,
             description: None,
@@ -111,13 +155,10 @@ impl Draft {
             by: None,
             is_from_agent: false,
             checkout: checkout.clone(),
-            source: None,
-            change,
-            commits: None,
+            content,
             title,
-            body: None,
-            caveat: None,
-            warnings: Vec::new(),
+            covered_by: Vec::new(),
+            resolution: None,
             earlier: None,
             has_model: false,
         }
@@ -125,7 +166,38 @@ impl Draft {
 
     /// Why this may not be the change that was meant, with the next step.
     pub fn caveat(&self) -> Option<&str> {
-        self.caveat.as_deref()
+        self.in_git()?.1.caveat.as_deref()
+    }
+
+    fn in_git(&self) -> Option<(&Selection, &GitChange)> {
+        match &self.content {
+            Content::Git(selection, found) => Some((selection, found)),
+            _ => None,
+        }
+    }
+
+    /// Finds out what approvals cover already. After a conflict, that narrows the draft to the
+    /// resolution. [`Project::propose`] does this itself.
+    pub fn heed_approvals(&mut self, broker: &Broker) -> Result<(), Error> {
+        let Some((_, found)) = self.in_git() else {
+            return Ok(());
+        };
+        (self.covered_by, self.resolution) = match self.checkout.unreviewed(broker, found)? {
+            Unreviewed::Nothing(reviews) => (reviews, None),
+            Unreviewed::Resolution(change) => (Vec::new(), Some(change)),
+            Unreviewed::Whole => (Vec::new(), None),
+        };
+        Ok(())
+    }
+
+    /// The files of the change that its resolution leaves out, or that approvals cover elsewhere.
+    fn passed_over(&self) -> HashSet<(String, Option<Pin>)> {
+        let is_narrowed = self.resolution.is_some() || !self.covered_by.is_empty();
+        let found = self.in_git().filter(|_| is_narrowed);
+        let files = found.iter().flat_map(|(_, found)| &found.change.files);
+        files
+            .map(|file| (file.path.clone(), file.after.as_ref().map(Pin::of)))
+            .collect()
     }
 
     /// Makes it the next round of a review.
@@ -156,11 +228,13 @@ impl Draft {
 
     /// A revision that says nothing takes the uncommitted work, which may be something else.
     fn is_unrelated_to(&self, earlier: &History) -> bool {
-        let (Some(Source::Uncommitted), None, Some(change)) =
-            (&self.source, &self.intent, &self.change)
+        let (Some((selection, GitChange { change, .. })), None) = (self.in_git(), &self.intent)
         else {
             return false;
         };
+        if selection.source != Source::Uncommitted || !selection.paths.is_empty() {
+            return false;
+        }
         let diffs = earlier.proposals.iter().filter_map(|it| it.diff.as_ref());
         let known: HashSet<_> = diffs.flat_map(|it| &it.files).map(|it| &it.path).collect();
         !change.files.iter().any(|file| known.contains(&file.path))
@@ -190,7 +264,20 @@ impl Draft {
             Proposer::Person => !self.has_model && self.description.is_none(),
             _ => false,
         };
-        submission.description = self.description.or(self.body);
+        submission.reopens = true;
+        submission.covered_by = self.covered_by;
+        let (change, body) = match self.content {
+            Content::Git(selection, found) => {
+                let mut commits = Commits::default();
+                commits.base = found.base;
+                commits.head = found.head;
+                submission.commits = (selection.source != Source::Uncommitted).then_some(commits);
+                (Some(found.change), found.body)
+            }
+            Content::Diff(change) => (Some(change), None),
+            Content::Plan => (None, None),
+        };
+        submission.description = self.description.or(body);
         submission.category = self.category;
         submission.assigned_to = self.by;
         submission.worktree = self.checkout.work_tree().to_str().map(str::to_owned);
@@ -200,7 +287,7 @@ impl Draft {
             submission.intent = earlier.review.intent;
             submission.revises = Some(earlier.review.id);
         } else {
-            let usual = match self.change {
+            let usual = match change {
                 Some(_) => "code_change",
                 None => "plan_review",
             };
@@ -208,8 +295,14 @@ impl Draft {
             submission.project = Some(project.name());
         }
         submission.intent = self.intent.unwrap_or(submission.intent);
-        submission.commits = self.commits;
-        submission.diff = self.change.map(Diff::Ready);
+        if self.resolution.is_some() {
+            submission.description = Some(match submission.description {
+                Some(text) if text.contains(RESOLUTION) => text,
+                Some(text) => format!("{text}\n\n{RESOLUTION}"),
+                None => RESOLUTION.to_owned(),
+            });
+        }
+        submission.diff = self.resolution.or(change).map(Diff::Ready);
         submission
     }
 }
@@ -231,15 +324,18 @@ impl Project {
     pub fn propose(
         &self,
         broker: &Broker,
-        draft: Draft,
+        mut draft: Draft,
         identity: Identity,
         origin: Origin,
     ) -> Result<Proposed, Error> {
         if (draft.earlier.as_ref()).is_some_and(|earlier| draft.is_unrelated_to(earlier)) {
             return Err(Error::Unrelated {});
         }
-        let (checkout, source) = (draft.checkout.clone(), draft.source.clone());
-        let warnings = draft.warnings.clone();
+        draft.heed_approvals(broker)?;
+        let checkout = draft.checkout.clone();
+        let selection = draft.in_git().map(|(selection, _)| selection.clone());
+        let warnings = draft.in_git().map(|(_, found)| found.warnings.clone());
+        let passed_over = draft.passed_over();
         let proposer = draft.proposer(origin);
         let names_reviewer = draft.by.is_some();
         let is_for_person = draft.is_for_person();
@@ -258,11 +354,12 @@ impl Project {
             repeated: receipt.repeated,
             diverted: is_with_person && !review.is_for_person() && !is_for_person,
             twin: receipt.twin,
-            warnings,
+            warnings: warnings.unwrap_or_default(),
             inherited: reviewer_of(&review).filter(|_| !names_reviewer),
             review,
             checkout,
-            source,
+            selection,
+            passed_over,
             proposer,
         })
     }
@@ -275,7 +372,7 @@ impl Proposed {
         match (&self.inherited, self.proposer) {
             _ if self.review.status.is_decided() => Ok(Lineup::default()),
             (Some(who), Proposer::Agent) => bench.named_by_agent(who, Some(&self.review)),
-            (Some(who), Proposer::Script) => bench.named(who),
+            (Some(who), _) => bench.named(who),
             _ => Ok(drafted),
         }
     }
@@ -283,21 +380,18 @@ impl Proposed {
     /// Whether the index or the working tree that the change came from now holds something that the
     /// review does not. It is false if that cannot be told.
     pub fn has_moved_on(&self, broker: &Broker) -> bool {
-        let differs =
-            || {
-                let source = self.source.as_ref();
-                let source = source.filter(|source| !matches!(source, Source::Revision(_)))?;
-                let now = self.checkout.change(source).ok()??.change;
-                let history = broker.history(&self.review.id).ok()?;
-                let reviewed = &history.proposal()?.diff.as_ref()?.files;
-                let reviewed: HashSet<_> = (reviewed.iter())
-                    .map(|file| (&file.path, file.after.clone()))
-                    .collect();
-                let mut files = now.files.iter();
-                Some(files.any(|file| {
-                    !reviewed.contains(&(&file.path, file.after.as_ref().map(Pin::of)))
-                }))
-            };
+        let differs = || {
+            let selection = self.selection.as_ref();
+            let selection =
+                selection.filter(|taken| !matches!(taken.source, Source::Revision(_)))?;
+            let now = selection.take(&self.checkout).ok()??.change;
+            let history = broker.history(&self.review.id).ok()?;
+            let mut known = self.passed_over.clone();
+            let reviewed = &history.proposal()?.diff.as_ref()?.files;
+            known.extend((reviewed.iter()).map(|file| (file.path.clone(), file.after.clone())));
+            let mut files = now.files.into_iter();
+            Some(files.any(|file| !known.contains(&(file.path, file.after.as_ref().map(Pin::of)))))
+        };
         differs().unwrap_or(false)
     }
 }

@@ -7,6 +7,7 @@ use gdd_tandem::gate::{Decision, Uncovered, Waiver};
 use serde::Serialize;
 
 use super::Args;
+use crate::commands::review::quoted;
 use crate::reviewing::short;
 use crate::ui::{self, paint};
 
@@ -25,7 +26,7 @@ pub(super) struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub(super) fn new(decision: &'a Decision, args: &'a Args) -> Report<'a> {
-        let next = next(&decision.uncovered, args);
+        let next = next(decision, args);
         Report {
             decision,
             next,
@@ -123,6 +124,7 @@ fn cut(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = Str
 }
 
 fn explain(reason: Reason, review: Option<&str>) -> String {
+    let has_review = review.is_some();
     let review = format!("review {}", short(review.unwrap_or_default()));
     match reason {
         Reason::Pending => format!("{review} has no verdict yet"),
@@ -142,14 +144,19 @@ fn explain(reason: Reason, review: Option<&str>) -> String {
         Reason::DroppedByMerge => {
             "the merge drops one side's change to it, which is not reviewed".to_owned()
         }
+        Reason::Conflict if has_review => {
+            format!("rebased or merged with a conflict since {review} approved it")
+        }
+        Reason::Conflict => "merged with a conflict, whose resolution is not reviewed".to_owned(),
         _ => "not reviewed".to_owned(),
     }
 }
 
-/// One command for all of the files: a review of the whole change covers each of them.
+/// The command for the smallest review that covers the files.
 ///
-/// What a merge inside a range drops shows only in a review of that merge, which comes afterwards.
-fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
+/// Paths follow `--only` and not `--`, so that it works in any folder and with flags added to it.
+fn next(decision: &Decision, args: &Args) -> Option<String> {
+    let uncovered = &decision.uncovered;
     let merge = &uncovered.first()?.merge;
     let together = uncovered.iter().filter(|file| file.merge == *merge);
     let uncovered: Vec<&Uncovered> = together.collect();
@@ -169,12 +176,13 @@ fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
         words.push(format!("reviews wait {}", id(first)));
     } else {
         words.push("review".to_owned());
-        let merge = merge.as_ref().map(|id| format!("{id:.12}"));
-        match merge.as_ref().or(args.range.as_ref()) {
+        match decision.revision_to_review.as_ref().or(args.range.as_ref()) {
             Some(range) => words.push(quoted(range)),
             None if uncovered.iter().any(|file| file.unstaged) => {}
             None => words.push("--staged".to_owned()),
         }
+        let paths = decision.paths_to_review.iter();
+        words.extend(paths.map(|path| format!("--only {}", quoted(path))));
         words.extend(with(Reason::Rejected).map(|file| format!("--revise {}", id(file))));
         words.extend(with(Reason::Skipped).map(|_| "--by human".to_owned()));
     }
@@ -184,14 +192,4 @@ fn next(uncovered: &[Uncovered], args: &Args) -> Option<String> {
         .map(|path| quoted(&path.to_string_lossy()));
     words.extend(database.map(|path| format!("--db {path}")));
     Some(words.join(" "))
-}
-
-fn quoted(word: &str) -> String {
-    match word
-        .chars()
-        .all(|c| c.is_alphanumeric() || "._/-~:".contains(c))
-    {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }
