@@ -201,9 +201,9 @@ fn a_panels_approval_answers_for_its_members_and_a_retry_asks_only_the_one_that_
     desk.repo.write("other.py", "x = 1\n");
     let second = fake_peer(&desk.repo, "second", json!("No verdict here."));
     let review = |by| desk.repo.gdd(&["review", "--json", "--by", by]);
-    let id = review("model,second").exits(3).json()["review_id"].take();
+    let id = review("model+second").exits(3).json()["review_id"].take();
     second.script(&verdict("approved"));
-    for by in ["second,model", "model,second", "second"] {
+    for by in ["second+model", "model+second", "second"] {
         assert_eq!(review(by).exits(0).json()["review_id"], id);
     }
     assert_eq!(desk.model.calls().len(), 2);

@@ -58,7 +58,7 @@ fn a_chain_covers_only_while_every_link_holds() {
     repo.git(&["reset", "-q", "--soft", &start]);
     assert_eq!(repo.gate(&[])["review_ids"].as_array().unwrap().len(), 4);
     repo.gdd(&["reviews", "withdraw", &ids[2]]).exits(0);
-    assert_eq!(repo.lacks(&[]), "a.txt other_base");
+    assert_eq!(repo.lacks(&[]), "a.txt withdrawn");
 }
 
 #[test]

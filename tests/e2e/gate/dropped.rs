@@ -173,19 +173,14 @@ fn clean_merges_drop_nothing() {
     passes(forked(and_elsewhere(delete), delete));
     passes(forked(and_elsewhere(rename), rename));
     passes(forked(elsewhere, rename));
+    passes(forked(rename, edit("fix", "10")));
 
-    // Git carries these across a rename, so only the file that it makes needs a review.
-    let moves = |repo: Gated, lacks: &str| {
-        repo.try_git("-c merge.directoryRenames=true merge --no-edit side")
-            .exits(1);
-        assert_eq!(repo.lacks(&[]), lacks);
-    };
-    moves(forked(rename, edit("fix", "10")), "moved.txt unreviewed");
+    // Git moves a new file along with its folder, so only the file that it makes needs a review.
     let rename_folder = |repo: &Gated| drop(repo.git(&["mv", "old", "new"]));
-    moves(
-        forked(rename_folder, |repo| repo.write("old/d.txt", "d\n")),
-        "new/d.txt unreviewed",
-    );
+    let repo = forked(rename_folder, |repo| repo.write("old/d.txt", "d\n"));
+    repo.try_git("-c merge.directoryRenames=true merge --no-edit side")
+        .exits(1);
+    assert_eq!(repo.lacks(&[]), "new/d.txt unreviewed");
 }
 
 const UNGATED: &str = "-c core.hooksPath=none merge --no-edit -X ours side";

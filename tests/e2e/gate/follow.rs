@@ -199,13 +199,11 @@ fn a_published_side_is_followed_through_renames() {
     for we_rename in [true, false] {
         let repo = Gated::on_topic();
         if we_rename {
-            rename(&repo);
             repo.upstream_line(30, "theirs");
+            rename(&repo);
         } else {
-            repo.set_line("a.txt", 5, "mine");
-            repo.git(&["stash"]);
             repo.upstream(rename);
-            repo.git(&["stash", "pop"]);
+            repo.set_line("a.txt", 5, "mine");
         }
         repo.force("Mine");
         repo.try_git("merge --no-edit main").exits(1);
@@ -275,7 +273,8 @@ fn a_no_to_the_rebased_change_stands_after_the_next_rebase() {
         repo.approved_line(5, "mine");
         repo.upstream_line(30, "theirs");
         repo.rebase();
-        let second = repo.propose(&["HEAD", "--by", "auto"]);
+        crate::fake_peer(&repo, "second", json!("Never asked."));
+        let second = repo.propose(&["HEAD", "--by", "second"]);
         let no = Judgement::new(Decision::ChangesRequested).because("It clashes.");
         let judge = Actor::new("second", origin);
         repo.broker().judge(&second, &judge, no).unwrap();

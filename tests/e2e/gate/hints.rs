@@ -21,7 +21,8 @@ fn it_names_only_the_files_that_lack_an_approval_and_works_in_any_folder() {
     repo.stage("a.txt", "approved\n");
     repo.approve(&[]);
     repo.stage("src/new.txt", "new\n");
-    repo.stage("-odd", "new\n");
+    repo.write("-odd", "new\n");
+    repo.git(&["add", "-A"]);
     let hint = "gdd review --staged --only -odd --only src/new.txt";
     assert_eq!(next(&repo, &[]), hint);
     let mut words: Vec<&str> = hint.split(' ').skip(1).collect();

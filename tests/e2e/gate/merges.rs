@@ -28,7 +28,7 @@ fn a_merge_needs_its_branch_approved_and_nothing_added() {
     repo.approve(&["side"]);
     assert_eq!(repo.lacks(&[]), "");
     repo.stage("a.txt", &lines("evil", "side"));
-    assert_eq!(repo.lacks(&[]), "a.txt unreviewed");
+    assert_eq!(repo.lacks(&[]), "a.txt changed");
 
     repo.git(&["reset", "-q", "--hard"]);
     repo.try_git("merge --no-edit side").exits(0);

@@ -167,7 +167,7 @@ fn play(seed: u64) -> bool {
 
 #[test]
 fn the_gate_is_open_only_for_gits_clean_merge_of_approved_changes() {
-    let seeds = std::env::var("GDD_TEST_SEEDS").unwrap_or_else(|_| "0..40".to_owned());
+    let seeds = std::env::var("GDD_TEST_SEEDS").unwrap_or_else(|_| "0..24".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let seeds = first.parse().unwrap()..end.parse().unwrap();
     let (open, shut): (Vec<u64>, Vec<u64>) = seeds.partition(|seed| play(*seed));

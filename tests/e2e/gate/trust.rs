@@ -46,9 +46,17 @@ fn an_approval_covers_nothing_once_overruled_or_withdrawn_nor_an_earlier_round()
 
 #[test]
 fn a_file_that_the_reviewer_skipped_is_covered_only_if_excluded() {
-    for (settings, lacking) in [
-        (json!({}), "b.txt skipped, big.txt skipped"),
-        (json!({"review": {"exclude": ["b*"]}}), "Cargo.lock skipped"),
+    for (settings, lacking, only) in [
+        (
+            json!({}),
+            "b.txt skipped, big.txt skipped",
+            " --only b.txt --only big.txt",
+        ),
+        (
+            json!({"review": {"exclude": ["b*"]}}),
+            "Cargo.lock skipped",
+            " --only Cargo.lock",
+        ),
     ] {
         let repo = Gated::with(settings);
         repo.stage("a.txt", "new\n");
@@ -64,7 +72,8 @@ fn a_file_that_the_reviewer_skipped_is_covered_only_if_excluded() {
 
         repo.write(CONFIG, r#"{"review": {"exclude": ["*"]}}"#);
         assert_eq!(repo.lacks(&[]), lacking);
-        assert_eq!(repo.gate(&[])["next"], "gdd review --staged --by human");
+        let next = repo.gate(&[])["next"].take();
+        assert_eq!(next, format!("gdd review --staged{only} --by human"));
     }
 }
 

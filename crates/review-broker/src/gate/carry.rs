@@ -1,30 +1,29 @@
 //! Follows approvals to another base, as a rebase, a squash or a cherry-pick takes their changes.
 //!
 //! A step is covered if merging approved edits into its old version, with no conflict, makes exactly
-//! its new one. Where there is a conflict, an approved edit must lead on from the marked text.
+//! its new one.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::edits::{Edit, conflicts_in, difference};
-use super::replay::{Goal, Hop, Series};
+use super::edits::{Edit, difference};
+use super::replay::{Goal, Hop};
 use super::{Coverage, Gate, Reason, Step};
 use crate::diff::Blob;
-use crate::difference::Difference;
 use crate::store::file_transitions::Among;
 use crate::transitions::{self, State};
 use crate::{Error, Pin};
 
 /// How many renames of one file are followed.
 const MOST_RENAMES: usize = 4;
-/// How many series of edits are merged to see whether they conflict.
-const MOST_CONFLICTS: usize = 4;
 
 /// A file's edits, newest first.
-struct Edits {
-    approved: Vec<Arc<Edit>>,
-    /// Also those that do not count.
-    all: Vec<Arc<Edit>>,
+#[derive(Default)]
+pub(super) struct Edits {
+    pub(super) approved: Vec<Arc<Edit>>,
+    /// Also those that do not count, less the withdrawn ones and with them.
+    not_withdrawn: Vec<Arc<Edit>>,
+    pub(super) all: Vec<Arc<Edit>>,
 }
 
 impl Gate<'_> {
@@ -43,14 +42,13 @@ impl Gate<'_> {
             (None, Some(_)) => self.carry_rename(step, change)?.map(|(_, found)| found),
             (_, None) => self.carry_source(step, change)?,
         };
-        // A review of this very step says more than one of the same change on another base.
         Ok(match carried {
             Some(covered @ Coverage::Covered { .. }) => covered,
-            Some(Coverage::Uncovered {
-                reason: Reason::Changed,
-                ..
-            }) if reason != Reason::Unreviewed => exact,
-            Some(nearer) if reason.is_vague() => nearer,
+            Some(nearer @ Coverage::Uncovered { reason: found, .. })
+                if found.says_more_than(reason) =>
+            {
+                nearer
+            }
             other => exact.with_conflict_of(other),
         })
     }
@@ -83,7 +81,7 @@ impl Gate<'_> {
         }
     }
 
-    fn texts(&self, [before, after]: &[State; 2]) -> Result<Option<[Blob; 2]>, Error> {
+    pub(super) fn texts(&self, [before, after]: &[State; 2]) -> Result<Option<[Blob; 2]>, Error> {
         Ok(self.text(before)?.zip(self.text(after)?).map(Into::into))
     }
 
@@ -126,32 +124,6 @@ impl Gate<'_> {
             (None, conflict) | (_, conflict @ Some(Coverage::Covered { .. })) => conflict,
             (Some(found), conflict) => Some(found.with_conflict_of(conflict)),
         })
-    }
-
-    /// The conflict of a file that was approved as new, and that the new base has added too.
-    fn added_twice(&mut self, step: &Step) -> Result<Option<Coverage>, Error> {
-        let (path, ends) = (step.path.as_str(), step.ends());
-        let mut latest = None;
-        for link in self.latest(path, Among::All)? {
-            if self.fault(path, &link)?.is_none() {
-                latest = link.ends.zip(link.source);
-                break;
-            }
-        }
-        let Some(([from, approved], (review, _))) = &latest else {
-            return Ok(None);
-        };
-        if !from.is_empty() || *approved == ends[0] {
-            return Ok(None);
-        }
-        let (Some(added), Some([before, after])) = (self.text(approved)?, self.texts(&ends)?)
-        else {
-            return Ok(None);
-        };
-        let needed = difference(&before, &after).telling();
-        let brings_it = Difference::of_lines(b"", &added.bytes).shared_with(&needed) > 0;
-        let is_conflict = brings_it && !self.has_landed(path, &Pin::of(&added))?;
-        Ok(is_conflict.then(|| Coverage::lacking(Reason::Conflict, Some(review.clone()))))
     }
 
     /// A new file that approved renames have made of one that the change deletes, with that one's path.
@@ -215,17 +187,24 @@ impl Gate<'_> {
 
     fn sort_out(&mut self, path: &str, mut all: Vec<Arc<Edit>>) -> Result<Edits, Error> {
         all.sort_by_key(|edit| std::cmp::Reverse(edit.link.id));
-        let mut approved = Vec::new();
-        for edit in &all {
-            if self.fault_at(path, edit)?.is_none() {
-                approved.push(edit.clone());
+        let mut edits = Edits::default();
+        for edit in all {
+            match self.fault_at(path, &edit)? {
+                // A later round has taken its place.
+                Some(Reason::Unreviewed) => continue,
+                Some(Reason::Withdrawn) => {}
+                fault => {
+                    edits.approved.extend(fault.is_none().then(|| edit.clone()));
+                    edits.not_withdrawn.push(edit.clone());
+                }
             }
+            edits.all.push(edit);
         }
-        Ok(Edits { approved, all })
+        Ok(edits)
     }
 
     /// Covers the goal by clean merges; or says what stands against the edits that would.
-    fn carry(
+    pub(super) fn carry(
         &mut self,
         goal: &Goal<'_>,
         edits: &Edits,
@@ -239,10 +218,17 @@ impl Gate<'_> {
         if let Some(way) = way {
             return Ok(Some(covered(&way)));
         }
-        if objection.is_some() || edits.all.len() == edits.approved.len() {
+        if objection.is_some() {
             return Ok(objection);
         }
-        let way = self.replay(goal, &edits.all, |_, _| Ok(true))?;
+        // Any other fault says more than a withdrawal.
+        let (mut way, mut tried) = (None, edits.approved.len());
+        for wider in [&edits.not_withdrawn, &edits.all] {
+            if way.is_none() && wider.len() > tried {
+                way = self.replay(goal, wider, |_, _| Ok(true))?;
+                tried = wider.len();
+            }
+        }
         let mut faults = Vec::new();
         for edit in way.iter().flatten().flat_map(|hop| &hop.edits) {
             let Some(reason) = self.fault_at(goal.path, edit)? else {
@@ -256,124 +242,6 @@ impl Gate<'_> {
         // Waiting helps only if nothing else is wrong.
         let worst = (faults.into_iter()).min_by_key(|(reason, _)| *reason == Reason::Pending);
         Ok(worst.map(|(reason, review)| Coverage::lacking(reason, review)))
-    }
-
-    /// Judges the goal as approved edits that did not merge cleanly, or were changed afterwards.
-    fn find_conflict(
-        &mut self,
-        goal: &Goal<'_>,
-        edits: &Edits,
-        change: &[Step],
-    ) -> Result<Option<Coverage>, Error> {
-        let mut plain = edits.approved.clone();
-        plain.retain(|edit| !edit.resolves);
-        let has_resolution = edits.all.iter().any(|edit| edit.resolves);
-        let needed = difference(goal.before, goal.after).telling();
-        let size = needed.size();
-        let mut all = Series::all(&plain);
-        for series in &mut all {
-            series.difference = series.difference.telling();
-        }
-        all.sort_by_cached_key(|series| series.distance(&needed, size));
-
-        let mut nearest = None;
-        let mut tries = 0;
-        for series in &all {
-            let shared = series.difference.shared_with(&needed);
-            let is_mostly_there = shared > 0 && 2 * shared >= series.difference.size();
-            let Some(last) = series.edits.last() else {
-                continue;
-            };
-            let is_latest = plain.first().is_some_and(|edit| Arc::ptr_eq(edit, last));
-            if tries == MOST_CONFLICTS || !(is_mostly_there || is_latest || has_resolution) {
-                continue;
-            }
-            tries += 1;
-            let is_related = is_mostly_there
-                || (is_latest && (shared > 0 || self.rewrites_new_base(goal, series, &needed)?));
-            if !is_related && !has_resolution {
-                continue;
-            }
-            let review = Some(last.review.clone());
-            match self.merge(goal.before, &series.ends)? {
-                Some((marked, false)) => {
-                    let found = self.resolve(goal, marked, &series.edits, edits, change)?;
-                    if let Coverage::Covered { .. } = found {
-                        return Ok(Some(found));
-                    }
-                    let is_first = !matches!(nearest, Some((true, _)));
-                    let result = transitions::pin(&series.ends[1]);
-                    if let Some(result) = result.filter(|_| is_related && is_first)
-                        && !self.has_landed(&last.path, &result)?
-                    {
-                        nearest = Some((true, found));
-                    }
-                }
-                Some((merged, true)) if is_mostly_there && merged != *goal.before => {
-                    nearest.get_or_insert((false, Coverage::lacking(Reason::Changed, review)));
-                }
-                _ => {}
-            }
-        }
-        Ok(nearest.map(|(_, found)| found))
-    }
-
-    /// Whether the goal replaces lines that its base has gained since the series was approved, as
-    /// a resolution does that keeps neither side.
-    fn rewrites_new_base(
-        &self,
-        goal: &Goal<'_>,
-        series: &Series,
-        needed: &Difference,
-    ) -> Result<bool, Error> {
-        let old_base = self.text(&series.ends[0])?;
-        Ok(old_base.is_some_and(|old| needed.undoes_some_of(&difference(&old, goal.before))))
-    }
-
-    /// Judges the goal as the resolution of the conflicts that the `merged` edits left in `marked`.
-    fn resolve(
-        &mut self,
-        goal: &Goal<'_>,
-        marked: Blob,
-        merged: &[Arc<Edit>],
-        edits: &Edits,
-        change: &[Step],
-    ) -> Result<Coverage, Error> {
-        let mut reason = Reason::Conflict;
-        let mut review_id = merged.last().map(|edit| edit.review.clone());
-        // A mark can go only by an edit whose reviewer saw it, with both sides of its conflict.
-        if goal.old_path != goal.path || conflicts_in(goal.after) > conflicts_in(goal.before) {
-            return Ok(Coverage::lacking(reason, review_id));
-        }
-        let whole = [Hop::new(merged, goal.before, &marked)];
-        if let Some(objection) = self.objection_to(goal, &whole, change)? {
-            return Ok(objection);
-        }
-        let rest = Goal::in_place(goal.path, &marked, goal.after);
-        match self.carry(&rest, edits, change)? {
-            Some(Coverage::Covered { mut reviews, .. }) => {
-                reviews.splice(..0, merged.iter().map(|edit| edit.review.clone()));
-                let overridden = false;
-                return Ok(Coverage::Covered {
-                    reviews,
-                    overridden,
-                });
-            }
-            Some(Coverage::Uncovered {
-                reason: fault,
-                review_id: review,
-                ..
-            }) => (reason, review_id) = (fault, review),
-            None => {}
-        }
-        let is_less =
-            difference(&marked, goal.after).size() < difference(goal.before, goal.after).size();
-        Ok(Coverage::Uncovered {
-            reason,
-            review_id,
-            is_resolution: true,
-            conflicted: is_less.then_some(marked),
-        })
     }
 }
 

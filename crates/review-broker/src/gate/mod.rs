@@ -35,6 +35,7 @@
 
 mod carried_rejections;
 mod carry;
+mod conflicts;
 mod edits;
 mod origin;
 mod rejections;
@@ -222,6 +223,12 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether this, which was found by following a change, should be given in place of `exact`,
+    /// which comes from the reviews of the step's own versions.
+    pub fn says_more_than(self, exact: Reason) -> bool {
+        exact == Reason::Unreviewed || (exact.is_vague() && !self.is_vague())
+    }
+
     /// Whether it only says that no review has the step, and is no verdict on one that does.
     pub fn is_vague(self) -> bool {
         use Reason::{Changed, Conflict, OtherBase, Unchecked, Unreviewed};

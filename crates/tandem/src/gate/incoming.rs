@@ -116,8 +116,7 @@ impl Inspection<'_, '_> {
             let Some(found) = found else {
                 return Ok(true);
             };
-            let is_known = file.reason == Reason::Conflict && found.reason == Reason::Conflict;
-            if file.reason.is_vague() && !is_known {
+            if found.reason.says_more_than(file.reason) {
                 (file.reason, file.review_id) = (found.reason, found.review_id);
             }
             file.is_resolution |= found.is_resolution;
