@@ -101,7 +101,7 @@ impl Gate<'_> {
         let needed = whole.telling();
         let mut names = HashSet::from([path]);
         for edit in &candidates {
-            let name = first_name(edit);
+            let name = edit.first_name();
             if !names.contains(name)
                 && (edit.difference.shared_with(&needed) > 0 || edit.difference == whole)
                 && (self.checkout.was_renamed(name, path)).map_err(Error::storage)?
@@ -109,7 +109,7 @@ impl Gate<'_> {
                 names.insert(name);
             }
         }
-        let edits = (candidates.iter()).filter(|edit| names.contains(first_name(edit)));
+        let edits = (candidates.iter()).filter(|edit| names.contains(edit.first_name()));
         let edits = self.sort_out(path, edits.cloned().collect())?;
         let goal = Goal::in_place(path, &before, &after);
         let found = self.carry(&goal, &edits, change)?;
@@ -243,11 +243,6 @@ impl Gate<'_> {
         let worst = (faults.into_iter()).min_by_key(|(reason, _)| *reason == Reason::Pending);
         Ok(worst.map(|(reason, review)| Coverage::lacking(reason, review)))
     }
-}
-
-/// The path that an edit found its file at.
-fn first_name(edit: &Edit) -> &str {
-    edit.old_path.as_ref().unwrap_or(&edit.path)
 }
 
 fn covered(way: &[Arc<Hop>]) -> Coverage {

@@ -38,7 +38,7 @@ impl Gate<'_> {
         all.sort_by_cached_key(|series| series.distance(&needed, size));
 
         let mut nearest = None;
-        // A later edit may conflict alone, and merge cleanly after the one that it builds on.
+        // An edit that merges cleanly in a nearer series may conflict with fewer or more before it.
         let mut clean = HashSet::new();
         let mut tries = 0;
         for series in &all {
@@ -48,7 +48,7 @@ impl Gate<'_> {
                 continue;
             };
             let is_latest = plain.first().is_some_and(|edit| Arc::ptr_eq(edit, last));
-            let is_clean = (series.edits.iter()).all(|edit| clean.contains(&edit.link.id));
+            let is_clean = clean.contains(&last.link.id);
             if tries == MOST_CONFLICTS
                 || is_clean
                 || !(is_mostly_there || is_latest || has_resolution)
@@ -97,7 +97,11 @@ impl Gate<'_> {
         needed: &Difference,
     ) -> Result<bool, Error> {
         let old_base = self.text(&series.ends[0])?;
-        Ok(old_base.is_some_and(|old| needed.undoes_some_of(&difference(&old, goal.before))))
+        let old_base = old_base.filter(|old| needed.undoes_some_of(&difference(old, goal.before)));
+        match (old_base, series.edits.first()) {
+            (Some(old), Some(first)) => self.has_landed(first.first_name(), &Pin::of(&old)),
+            _ => Ok(false),
+        }
     }
 
     /// Judges the goal as the resolution of the conflicts that the `merged` edits left in `marked`.

@@ -36,6 +36,13 @@ pub(super) struct Edit {
     pub(super) resolves: bool,
 }
 
+impl Edit {
+    /// The path that it found its file at.
+    pub(super) fn first_name(&self) -> &str {
+        self.old_path.as_ref().unwrap_or(&self.path)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Cache {
     /// By link: its edit if it is one, and how many bytes that took to read.
