@@ -288,6 +288,30 @@ fn a_no_to_the_rebased_change_stands_after_the_next_rebase() {
 }
 
 #[test]
+fn a_prune_carries_nothing_and_lifts_no_rejection() {
+    for is_rejected in [false, true] {
+        let repo = Gated::on_topic();
+        let mut pruned = repo.approved_line(5, "mine");
+        repo.upstream_line(30, "theirs");
+        repo.rebase();
+        if is_rejected {
+            crate::fake_peer(&repo, "second", json!("Never asked."));
+            pruned = repo.propose(&["HEAD", "--by", "second"]);
+            repo.judge(&pruned, Decision::ChangesRequested);
+            repo.upstream_line(20, "more");
+            repo.rebase();
+        }
+        let (verb, reason) = match is_rejected {
+            true => ("withdraw", "turned_down"),
+            false => ("close", "unreviewed"),
+        };
+        repo.gdd(&["reviews", verb, &pruned]).exits(0);
+        repo.gdd(&["reviews", "prune", "--before", "0s"]).exits(0);
+        assert_eq!(repo.lacks(&BRANCH), format!("a.txt {reason}"));
+    }
+}
+
+#[test]
 fn a_file_that_a_person_turned_down_is_carried_only_beside_the_mended_one() {
     let repo = Gated::on_topic();
     repo.set_line("a.txt", 5, "mine");

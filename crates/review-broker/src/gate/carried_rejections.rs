@@ -55,7 +55,7 @@ impl Gate<'_> {
     }
 
     fn suspects<'a>(
-        &self,
+        &mut self,
         goal: &Goal<'a>,
         way: &'a [Arc<Hop>],
     ) -> Result<Vec<Suspect<'a>>, Error> {
@@ -79,6 +79,11 @@ impl Gate<'_> {
                 .read_small(|db| file_transitions::lately_rejected(db, path, SEARCHED))?;
             for [before, after] in rejected {
                 let (Some(old), Some(new)) = (self.text(&before)?, self.text(&after)?) else {
+                    // An edit whose contents are gone may have been this very change.
+                    if !before.is_empty() && !after.is_empty() {
+                        let older = self.approved_before_no(path, &after, edits_in(way))?;
+                        suspects.extend((!older.is_empty()).then_some((path, after, older)));
+                    }
                     continue;
                 };
                 let rejected = difference(&old, &new);
@@ -98,6 +103,26 @@ impl Gate<'_> {
             }
         }
         Ok(suspects)
+    }
+
+    /// Those of the edits that were approved before a rejection of this version that stands.
+    fn approved_before_no(
+        &mut self,
+        path: &str,
+        state: &State,
+        edits: Vec<Arc<Edit>>,
+    ) -> Result<Vec<Arc<Edit>>, Error> {
+        let (version, judges) = (Version::exact(state.clone()), Judges::PeopleAndModels);
+        let rejections = (self.broker)
+            .read_small(|db| objections::rejections_of(db, path, &version, judges, self.rules))?;
+        let latest = rejections.last().map(|rejection| rejection.verdict_id);
+        let mut older = Vec::new();
+        for edit in edits {
+            if self.load_standing(&edit.review, edit.proposal)?.approval < latest {
+                older.push(edit);
+            }
+        }
+        Ok(older)
     }
 
     /// Whether the edits were approved in answer to the rejection. A model's approval answers a
