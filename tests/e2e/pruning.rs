@@ -77,7 +77,7 @@ fn only_what_is_closed_or_on_the_default_branch_is_pruned() {
     let closed = approve(&sandbox, "c.txt", "closed\n");
     sandbox.gdd(&["reviews", "close", &closed]).exits(0);
     sandbox.git(&["reset", "-q", "--hard"]);
-    sandbox.write("a.txt", "open\n");
+    sandbox.write("a.txt", "three\nopen\n");
     let open = propose(&sandbox, &[]);
     sandbox.git(&["reset", "-q", "--hard"]);
 
