@@ -11,6 +11,7 @@ mod brief;
 mod cards;
 mod cost;
 mod council;
+mod daily;
 mod dissent;
 mod durability;
 mod formats;

@@ -29,7 +29,7 @@ struct Survey {
 
 impl Git {
     /// A scratch index that holds the working tree, and a warning for each thing that it lacks.
-    pub(crate) fn stage_everything(&self) -> Result<(Scratch, Vec<String>), Error> {
+    pub fn stage_everything(&self) -> Result<(Scratch, Vec<String>), Error> {
         self.require_merged()?;
         let scratch = Scratch::over(self)?;
         let survey = scratch.git.survey()?;

@@ -1,12 +1,15 @@
 //! Runs child processes that neither hang nor linger.
 //!
 //! [`run`] blocks until a short command has ended. `Tree` (feature `tokio`) holds a long-lived child,
-//! and ends it together with everything that it started.
+//! and ends it together with everything that it started. `detach` (feature `detach`) starts one that
+//! is meant to outlive its caller.
 //!
 //! ```
 #![doc = include_str!("../examples/hash.rs")]
 //! ```
 
+#[cfg(feature = "detach")]
+pub mod detach;
 mod run;
 #[cfg(feature = "tokio")]
 mod tree;

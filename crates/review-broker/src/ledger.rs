@@ -27,6 +27,9 @@ pub(crate) struct Ledger {
     pub(crate) patch_generation: i64,
     /// Nobody but a person may claim. Without it, `needs_person` only keeps a pool away.
     pub(crate) capped: bool,
+    /// The proposal whose review was cancelled. Only a person may claim it, until it is resumed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cancelled: Option<i64>,
     /// Whose rejections, in other reviews, bind whoever proposed this round.
     pub(crate) bound_by: Judges,
     /// Set while this round is kept for a person because of an earlier rejection.

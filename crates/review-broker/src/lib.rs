@@ -65,7 +65,7 @@ mod store;
 mod transitions;
 mod workspace;
 
-pub use broker::{Bookmark, Broker, Claim, Finished, Pruned, Receipt};
+pub use broker::{BackgroundJob, Bookmark, Broker, Claim, Finished, Pruned, Receipt};
 pub use enums::{
     Decision, FindingState, Origin, PatchStatus, Priority, Role, Severity, Side, Status,
 };

@@ -58,6 +58,15 @@ pub enum Error {
         /// How it differs.
         problem: String,
     },
+    /// A reviewer's edit does not fit a file as it is now.
+    #[error("{path}: {problem}, so nothing was written")]
+    #[non_exhaustive]
+    EditConflict {
+        /// The file, from the top of the work tree.
+        path: String,
+        /// Why not.
+        problem: String,
+    },
     /// No peer could be chosen.
     #[error(transparent)]
     NoPeer(#[from] crate::NoPeer),

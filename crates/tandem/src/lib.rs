@@ -19,6 +19,7 @@
 //! ```
 
 mod apply;
+pub mod background;
 pub mod caller;
 mod cards;
 pub mod cost;
@@ -40,9 +41,10 @@ mod serving;
 mod settings;
 #[cfg(feature = "setup")]
 pub mod setup;
+pub mod status;
 mod warn;
 
-pub use apply::Applied;
+pub use apply::{Accepted, Applied};
 pub use cards::{Derivation, Deriver, Trigger};
 #[cfg(feature = "council")]
 pub use council::{Council, CouncilError, CouncilSetting};

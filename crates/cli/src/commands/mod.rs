@@ -15,6 +15,7 @@ mod review;
 mod reviews;
 mod route;
 mod serve;
+mod status;
 pub(crate) mod synod;
 
 use clap::Subcommand;
@@ -29,6 +30,8 @@ pub(crate) enum Command {
     Review(Box<review::Args>),
     /// Read the review queue, and judge what is in it
     Reviews(reviews::Args),
+    /// See what needs you, what is running, and what is not yet covered
+    Status(status::Args),
     /// Check that approvals cover what is staged, or a range of commits
     Gate(gate::Args),
     /// Serve the review page and the MCP tools on 127.0.0.1
@@ -64,6 +67,7 @@ impl Command {
         match self {
             Command::Review(args) => review::run(context, *args),
             Command::Reviews(args) => reviews::run(context, args),
+            Command::Status(args) => status::run(context, &args),
             Command::Gate(args) => gate::run(context, args),
             Command::Serve(args) => serve::run(context, args),
             Command::Mcp(args) => mcp::run(context, args),

@@ -11,7 +11,7 @@ use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{
-    DatabaseFlag, Queue, actor, agent_of_shell, is_attended, report, settings, short,
+    DatabaseFlag, Queue, actor, agent_of_shell, background, is_attended, report, settings, short,
 };
 use crate::ui;
 
@@ -74,6 +74,10 @@ pub(crate) struct Args {
     /// Estimate the calls, tokens and cost; store nothing and call no one
     #[arg(long, conflicts_with = "print_prompt")]
     dry_run: bool,
+
+    /// Return at once, and have the review go on in the background; see `gdd status`
+    #[arg(long, conflicts_with_all = ["wait", "print_prompt", "dry_run"])]
+    background: bool,
 
     #[command(flatten)]
     waiting: WaitFlags,
@@ -142,7 +146,12 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
 
     if !args.waiting.is_zero() {
         let lineup = proposed.lineup(&bench, drafted).map_err(ask_the_user)?;
-        block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, review))?;
+        if !args.background {
+            let review = broker.resume(&review.id)?;
+            block_on(by::verdict(&queue, &bench, &lineup, &args.waiting, &review))?;
+        } else if background::send(&queue, &bench, &lineup, review)? {
+            ui::status("The review goes on in the background; `gdd status` shows how it stands.");
+        }
     }
     let history = broker.history(&review.id)?;
     if history.review.approved && !proposed.repeated && proposed.has_moved_on(broker) {

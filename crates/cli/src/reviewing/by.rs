@@ -73,7 +73,11 @@ pub(crate) fn wait(
     if who.is_some() || (answered_reviewer(&history).is_some() && !waiting.is_zero()) {
         let bench = timeout.bench(context, &queue.settings)?;
         let lineup = match who {
-            Some(who) => Some(named(&bench, &who, Some(review))?),
+            Some(who) => {
+                let lineup = named(&bench, &who, Some(review))?;
+                queue.broker.resume(id)?;
+                Some(lineup)
+            }
             None => (bench.answered_reviewer(&history, agent_of_shell().is_some())).unwrap_or_else(
                 |error| {
                     ui::warn(format!(

@@ -11,6 +11,7 @@ pub(crate) fn service(queue: &Queue, timeout: &TimeoutFlag) -> Service {
     let host = Process {
         context: Context::of(queue.project.clone()),
         timeout: timeout.clone(),
+        broker: queue.broker.clone(),
     };
     Service::new(queue.project.clone(), queue.broker.clone(), host)
 }
@@ -18,6 +19,7 @@ pub(crate) fn service(queue: &Queue, timeout: &TimeoutFlag) -> Service {
 struct Process {
     context: Context,
     timeout: TimeoutFlag,
+    broker: gdd_review_broker::Broker,
 }
 
 fn sentence(failure: Failure) -> String {
@@ -40,6 +42,10 @@ impl Host for Process {
 
     fn person(&self) -> String {
         super::person()
+    }
+
+    fn wake_worker(&self) -> bool {
+        super::background::wake(&self.context.project, &self.broker).is_ok()
     }
 
     fn warn(&self, warning: &str) {

@@ -1,10 +1,12 @@
 //! What the review commands share: opening the queue, waiting, and showing reviews.
 
+pub(crate) mod background;
 pub(crate) mod browser;
 pub(crate) mod by;
 pub(crate) mod findings;
 pub(crate) mod host;
 pub(crate) mod learning;
+pub(crate) mod next_step;
 pub(crate) mod report;
 pub(crate) mod show;
 pub(crate) mod waiting;
@@ -30,6 +32,12 @@ pub(crate) struct DatabaseFlag {
 }
 
 impl DatabaseFlag {
+    pub(crate) fn of(database: &Path) -> DatabaseFlag {
+        DatabaseFlag {
+            db: Some(database.to_owned()),
+        }
+    }
+
     pub(crate) fn flag(&self) -> Option<&Path> {
         self.db.as_deref()
     }

@@ -122,7 +122,15 @@ pub(crate) fn conclude(
 
     if review.counter_patch_status == Some(PatchStatus::Pending) {
         ui::hint(format!(
-            "the reviewer sent a counter-patch; `gdd reviews show {id}` shows it, and with --patch prints it for `git apply`"
+            "the reviewer sent a counter-patch; `gdd reviews show {id}` shows it, and `gdd reviews accept {id}` takes it"
+        ));
+    } else if report
+        .findings
+        .iter()
+        .any(|finding| finding.suggestion.is_some())
+    {
+        ui::hint(format!(
+            "`gdd reviews accept {id}` takes the suggestions, or with `--finding N` one of them"
         ));
     }
     mention_script_approval(context, review);

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use gdd_review_broker::Review;
+use gdd_review_broker::{Review, Status};
+use gdd_tandem::background::Background;
 
 use super::by::TimeoutFlag;
-use super::{Queue, browser, host, is_attended};
+use super::{Queue, background, browser, host, is_attended};
 use crate::context::interrupted;
 use crate::failure::Failure;
 use crate::ui;
 
 /// Off a terminal, the wait ends before an agent's shell would give up on the command.
 const UNATTENDED: Duration = Duration::from_secs(50);
+/// How often a wait checks that the background worker is alive, and how often it starts another.
+const WORKER_CHECK: Duration = Duration::from_secs(2);
+const MOST_RESTARTS: usize = 6;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct WaitFlags {
@@ -44,8 +48,41 @@ impl WaitFlags {
 
     /// Returns when the review is decided, the time is up or the user interrupts.
     pub(crate) async fn for_verdict(&self, queue: &Queue, review: &Review) -> Result<(), Failure> {
-        self.until(queue, review, |now| now.status.is_decided())
-            .await
+        match Background::of(&queue.broker) {
+            Some(background) if background.has(review)? => self.for_worker(queue, review).await,
+            _ => {
+                self.until(queue, review, |now| now.status.is_decided())
+                    .await
+            }
+        }
+    }
+
+    /// The same for a review in the background, which may also end without a verdict.
+    async fn for_worker(&self, queue: &Queue, review: &Review) -> Result<(), Failure> {
+        if self.is_zero() {
+            return Ok(());
+        }
+        let settled = |now: &Review| {
+            now.status.is_decided() || (now.status == Status::Pending && now.needs_person.is_some())
+        };
+        ui::status("Waiting for the review in the background; Ctrl-C leaves it running.");
+        tokio::select! {
+            followed = follow(queue, review.clone(), settled) => followed,
+            lost = keep_worker_alive(queue) => lost,
+            () = tokio::time::sleep(self.limit()) => Ok(()),
+            () = interrupted()? => Ok(()),
+        }
+    }
+
+    fn limit(&self) -> Duration {
+        let usual = || {
+            if is_attended() {
+                Duration::MAX
+            } else {
+                UNATTENDED
+            }
+        };
+        self.given().unwrap_or_else(usual)
     }
 
     /// The same until `settled`. Meanwhile the review's page is served.
@@ -58,16 +95,13 @@ impl WaitFlags {
         if self.is_zero() || settled(review) {
             return Ok(());
         }
-        let limit = self
-            .given()
-            .or_else(|| (!is_attended()).then_some(UNATTENDED));
         let interrupted = interrupted()?;
         let (finished, done) = tokio::sync::oneshot::channel::<()>();
         let waiting = async {
             let _finished = finished;
             tokio::select! {
                 followed = follow(queue, review.clone(), settled) => followed,
-                () = tokio::time::sleep(limit.unwrap_or(Duration::MAX)) => Ok(()),
+                () = tokio::time::sleep(self.limit()) => Ok(()),
                 () = interrupted => Ok(()),
                 never = queue.broker.keep_expiring_claims(None) => match never {},
             }
@@ -94,6 +128,16 @@ impl WaitFlags {
         };
         tokio::join!(waiting, serving).0
     }
+}
+
+/// Ends only with a failure.
+async fn keep_worker_alive(queue: &Queue) -> Result<(), Failure> {
+    let mut restarts = 0;
+    while restarts < MOST_RESTARTS {
+        tokio::time::sleep(WORKER_CHECK).await;
+        restarts += usize::from(background::wake(&queue.project, &queue.broker)?);
+    }
+    Err(Failure::new("the background worker keeps stopping").hint("`gdd status` says why"))
 }
 
 /// Tells of claims as they come and go, until the review is settled.

@@ -231,7 +231,7 @@ fn store_attempts(
     attempts.into_iter().map(&mut store).collect()
 }
 
-fn hand_over(edit: &mut Edit<'_>, why: &str, skipped: &[Skipped]) -> Result<()> {
+pub(super) fn hand_over(edit: &mut Edit<'_>, why: &str, skipped: &[Skipped]) -> Result<()> {
     edit.step(Move::HandToPerson { why, skipped })?;
     edit.note("person_needed", "pool-manager", json!({"reason": why}))
 }

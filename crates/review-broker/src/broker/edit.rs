@@ -89,6 +89,7 @@ impl Edit<'_> {
     /// Makes a move, which [`Edit::log`] must then record.
     pub(crate) fn step(&mut self, step: Move<'_>) -> Result<()> {
         let next = lifecycle::next(&self.review, step, self.rules)?;
+        self.refuse_if_cancelled(step)?;
         let judge = match step {
             Move::Claim(actor) | Move::TakeOver(actor) => Some(actor.origin),
             // A person may have said no in another review since the claim.

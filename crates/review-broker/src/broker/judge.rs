@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::edit::{Edit, new_verdict};
 use super::safeguards::Objection;
 use crate::call::Failure;
-use crate::diff::{Basis, Blob, Change, Tree};
+use crate::diff::Basis;
 use crate::findings::locate::{self, Located};
 use crate::findings::raise::Raised;
 use crate::findings::settle::{Settlement, Word};
@@ -15,7 +15,7 @@ use crate::lifecycle::{self, Move, VALIDATOR};
 use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
-    Actor, Attempt, Broker, Code, CounterPatch, Decision, Diff, Error, Filter, Judgement, Origin,
+    Actor, Attempt, Broker, Code, CounterPatch, Decision, Error, Filter, Judgement, Origin,
     PatchStatus, Proposal, Review, Status, StoredDiff, Ticket, Verdict, panel, request,
 };
 
@@ -234,72 +234,6 @@ impl Broker {
             proposal_id,
             findings,
             objection,
-        })
-    }
-
-    /// A counter-patch replaces the proposal, so it is checked against what the proposal was.
-    fn check_patch(&self, id: &str, proposal: &Proposal, patch: Diff) -> Result<Hashed, Error> {
-        let workspace = &self.shared.workspace;
-        let checkout = match &proposal.diff {
-            Some(diff) => diff.checkout.clone(),
-            None => workspace
-                .locate(self.review(id)?.project.as_deref(), None)
-                .map_err(Error::invalid)?,
-        };
-        if let Diff::Ready(change) = patch {
-            self.refuse_masks(proposal, &change)?;
-            return Ok(Hashed::new(change, checkout));
-        }
-        let text = patch.text();
-        let tree = workspace.tree(checkout.as_deref());
-        let change = match &proposal.diff {
-            // The tree may hold the proposal, or neither side of it, so its pins stand in.
-            Some(diff) if matches!(diff.basis, Basis::Pinned | Basis::Applied) => {
-                let proposed = self.change(diff)?;
-                let check = |after| {
-                    Change::check(
-                        text,
-                        &Overlay {
-                            change: &proposed,
-                            after,
-                            rest: &*tree,
-                        },
-                    )
-                };
-                let mut change = check(false).or_else(|error| check(true).map_err(|_| error))?;
-                change.basis = Basis::Pinned;
-                change
-            }
-            _ => Change::check(text, &*tree)?,
-        };
-        self.refuse_masks(proposal, &change)?;
-        Ok(Hashed::new(change, checkout))
-    }
-}
-
-/// A tree as it is just before, or just after, a change.
-struct Overlay<'a> {
-    change: &'a Change,
-    after: bool,
-    rest: &'a dyn Tree,
-}
-
-impl Tree for Overlay<'_> {
-    fn entry(&self, path: &str) -> std::io::Result<Option<Blob>> {
-        let files = &self.change.files;
-        let as_target = files.iter().find(|file| file.path == path);
-        let as_source = files
-            .iter()
-            .find(|file| file.old_path.as_deref() == Some(path));
-        Ok(match (self.after, as_target, as_source) {
-            (true, Some(file), _) => file.after.clone(),
-            (true, None, Some(file)) => file
-                .before
-                .clone()
-                .filter(|_| file.operation == crate::diff::Operation::Copy),
-            (false, _, Some(file)) => file.before.clone(),
-            (false, Some(file), None) => file.before.clone().filter(|_| file.old_path.is_none()),
-            (_, None, None) => return self.rest.entry(path),
         })
     }
 }

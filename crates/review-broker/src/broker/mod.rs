@@ -1,7 +1,10 @@
 //! The broker: each move is checked outside the write lock, then stored in one transaction.
 
+mod background;
 mod bookmarks;
+mod cancel;
 mod claim_guard;
+mod counter_patch;
 mod discuss;
 mod dismiss;
 mod edit;
@@ -12,6 +15,7 @@ mod prune;
 mod read;
 mod safeguards;
 mod submit;
+mod suggestions;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +25,7 @@ use crate::rules::Rules;
 use crate::store::Store;
 use crate::{Error, Workspace};
 
+pub use background::BackgroundJob;
 pub use bookmarks::Bookmark;
 pub(crate) use claim_guard::ClaimGuard;
 pub(crate) use edit::Edit;

@@ -3,8 +3,10 @@
 use crate::diff::Change;
 use crate::findings::dismissed::Dismissed;
 use crate::findings::trace::Tracer;
-use crate::store::{diffs, records, reviews};
-use crate::{Attempt, Broker, Error, Event, Filter, History, Listing, Review, Stats, StoredDiff};
+use crate::store::{diffs, latest, records, reviews};
+use crate::{
+    Attempt, Broker, Error, Event, Filter, History, Listing, Proposal, Review, Stats, StoredDiff,
+};
 
 impl Broker {
     /// The full id of the one review whose id starts with `prefix`.
@@ -39,6 +41,16 @@ impl Broker {
     pub fn list(&self, filter: &Filter) -> Result<Listing<Review>, Error> {
         let filter = self.with_aliases(filter);
         self.read(|db| reviews::list(db, &filter))
+    }
+
+    /// Reviews with their present proposals, the last to be proposed first. To get the next page,
+    /// pass the last [`Proposal::id`] as `before`.
+    pub fn latest_proposals(
+        &self,
+        before: Option<i64>,
+        limit: u32,
+    ) -> Result<Vec<(Review, Proposal)>, Error> {
+        self.read(|db| latest::before(db, before.unwrap_or(i64::MAX), limit))
     }
 
     /// Figures for one project, or for all.

@@ -315,7 +315,7 @@ impl Runner {
             // Nobody could use the answer, so no more is paid for it.
             now = self.broker.wait(&review.id, lost) => {
                 now?;
-                Err(Failure::new(Failure::INTERRUPTED, "the review was revised, taken over or closed meanwhile"))
+                Err(Failure::new(Failure::INTERRUPTED, "the review was revised, taken over, cancelled or closed meanwhile"))
             }
         };
         let suppressed = turns.iter().flat_map(Turn::take_suppressed).collect();

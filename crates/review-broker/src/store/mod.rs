@@ -1,11 +1,13 @@
 //! The SQLite file: connections, transactions and rows. The files in `upgrades/` are the format.
 
+pub(crate) mod background_jobs;
 mod contents;
 pub(crate) mod diffs;
 pub(crate) mod file_transitions;
 pub(crate) mod findings;
 pub(crate) mod finished_parts;
 pub(crate) mod format;
+pub(crate) mod latest;
 mod migrate;
 mod open;
 mod packing;

@@ -195,7 +195,8 @@ pub(crate) fn list(db: &Connection, filter: &Filter) -> Result<Listing<Review>> 
            AND (:projects = '[]' OR project IN (SELECT value FROM json_each(:projects)))
            AND (:search IS NULL OR instr(lower(intent || ' ' || agent_type), lower(:search))
                                 OR instr(id, lower(:search)) = 1)
-           AND NOT (:for_agents AND needs_person IS NOT NULL AND ledger ->> 'capped')"
+           AND NOT (:for_agents AND needs_person IS NOT NULL
+                    AND (ledger ->> 'capped' OR ledger ->> 'cancelled' IS proposal_id))"
     );
     let conditions = named_params! {
         ":statuses": to_json(&statuses)?,

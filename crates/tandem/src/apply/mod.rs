@@ -1,6 +1,10 @@
-//! Writes an approved change to the working tree.
+//! Writes an approved change, or a reviewer's edits, to the working tree.
 
+mod accept;
 mod hash_only;
+mod merge;
+mod overlay;
+mod suggestions;
 mod transaction;
 
 use std::collections::BTreeMap;
@@ -10,6 +14,8 @@ use gdd_git::{Git, Repository, Scratch};
 use gdd_review_broker::diff::{Basis, Blob, Change, Mode, Operation, Tree, check_path};
 
 use crate::{Error, Project};
+pub use accept::Accepted;
+pub(crate) use accept::untaken_suggestions;
 use transaction::{Content, Step};
 
 /// What [`Project::apply`] did. Both lists are empty if the tree already held the change.
@@ -30,11 +36,7 @@ impl Project {
     /// [pinned by hash only](Blob::is_hash_only) is never written or deleted, so it must be in place.
     pub fn apply(&self, change: &Change) -> Result<Applied, Error> {
         let sides = sides(change)?;
-        let lock = match self.repository() {
-            Some(repository) => repository.common_dir.join("gdd-apply.lock"),
-            None => self.state_path(".planning/apply.lock")?,
-        };
-        let _lock = Lock::acquire(&lock).map_err(Error::io(&lock))?;
+        let _lock = self.lock_work_tree()?;
         // Pinned contents are as git stores them, and a checkout may convert them.
         let checkout = match change.basis == Basis::Pinned && self.repository().is_some() {
             true => Some(Scratch::over(&self.git()?)?),
@@ -59,8 +61,17 @@ impl Project {
             self.work_tree(),
             &steps,
             &kept.map(|(path, _)| *path).collect::<Vec<_>>(),
+            || Ok(()),
         )?;
         Ok(applied)
+    }
+
+    fn lock_work_tree(&self) -> Result<Lock, Error> {
+        let lock = match self.repository() {
+            Some(repository) => repository.common_dir.join("gdd-apply.lock"),
+            None => self.state_path(".planning/apply.lock")?,
+        };
+        Lock::acquire(&lock).map_err(Error::io(&lock))
     }
 
     /// What must be done to one path, if anything.

@@ -40,10 +40,16 @@ struct Transaction<'a> {
     undo: Vec<Undo>,
 }
 
-/// Carries out `steps`, after which every path in `kept` must exist.
-pub(super) fn run(root: &Path, steps: &[Step], kept: &[&str]) -> Result<(), Error> {
+/// Carries out `steps`, after which every path in `kept` must exist. Then it calls `record`, and
+/// undoes them if that fails.
+pub(super) fn run(
+    root: &Path,
+    steps: &[Step],
+    kept: &[&str],
+    record: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
     if steps.is_empty() {
-        return Ok(());
+        return record();
     }
     let stage = tempfile::Builder::new()
         .prefix(".gdd-apply-")
@@ -54,7 +60,7 @@ pub(super) fn run(root: &Path, steps: &[Step], kept: &[&str]) -> Result<(), Erro
         stage: stage.path(),
         undo: Vec::new(),
     };
-    let Err(fault) = transaction.carry_out(steps, kept) else {
+    let Err(fault) = transaction.carry_out(steps, kept).and_then(|()| record()) else {
         return Ok(());
     };
     match transaction.roll_back() {

@@ -16,6 +16,7 @@ mod amend;
 mod checkout;
 mod claude_hook;
 mod contents;
+mod coverage;
 mod database;
 mod decision;
 mod drops;

@@ -158,7 +158,7 @@ impl Project {
             .map(|it| it.work_tree)
     }
 
-    fn linked_worktrees(&self) -> Vec<PathBuf> {
+    pub(super) fn linked_worktrees(&self) -> Vec<PathBuf> {
         let records = self
             .repository()
             .and_then(|it| it.common_dir.join("worktrees").read_dir().ok());

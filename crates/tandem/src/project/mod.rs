@@ -2,6 +2,7 @@
 
 mod checkouts;
 pub(crate) mod disk_tree;
+mod latest_review;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -233,7 +234,7 @@ impl Project {
             }
         }
         let suffixes = [
-            "", "-wal", "-shm", ".lock", ".*.lock", ".port", ".bak", ".*.bak",
+            "", "-wal", "-shm", ".lock", ".*.lock", ".port", ".*.log", ".bak", ".*.bak",
         ];
         let patterns = suffixes.map(|suffix| format!("{literal}{suffix}"));
         self.exclude(&patterns.each_ref().map(String::as_str))

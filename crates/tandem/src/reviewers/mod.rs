@@ -2,6 +2,7 @@
 
 mod agent;
 mod appeal;
+mod background;
 mod checkout_files;
 #[cfg(feature = "council")]
 mod council;
@@ -22,6 +23,7 @@ use gdd_review_broker::reviewer::{Pool, Progress, Reviewer, Runner};
 use gdd_review_broker::{Broker, Review, Submission};
 
 pub use self::appeal::answered_reviewer;
+pub(crate) use self::background::Asked;
 pub use self::panel::panel_name;
 use self::peer::PeerReviewer;
 use self::terms::Proposal;

@@ -17,6 +17,12 @@ pub trait Host: Send + Sync + 'static {
     /// The name on the verdicts that are given on the page.
     fn person(&self) -> String;
 
+    /// Starts the [background worker](crate::background) if it has work and is not running, and
+    /// says whether there is one now. By default there is none.
+    fn wake_worker(&self) -> bool {
+        false
+    }
+
     /// Hears of a fault that does not stop the service.
     fn warn(&self, warning: &str);
 }

@@ -21,6 +21,7 @@ use self::panels::council::CouncilPanel;
 use self::panels::peers::PeersPanel;
 use self::panels::reviewers::ReviewersPanel;
 use self::port::PagePort;
+pub(crate) use self::port::pool_of;
 use crate::{Learner, Project};
 
 /// How often a waiter checks that another process still serves the page.

@@ -70,6 +70,11 @@ impl PagePort {
     }
 }
 
+/// The reviewers in the pool of a running `gdd serve` that has this database.
+pub(crate) fn pool_of(database: &Path) -> Vec<String> {
+    PagePort::new(database).pool()
+}
+
 fn health(port: u16) -> Option<serde_json::Value> {
     let mut stream =
         TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), TIMEOUT).ok()?;

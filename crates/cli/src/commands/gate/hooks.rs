@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use gdd_review_broker::Identity;
-use gdd_tandem::gate::{Decision, Gate};
+use gdd_review_broker::{Identity, Review};
+use gdd_tandem::background::Background;
+use gdd_tandem::gate::Decision;
+use gdd_tandem::queue;
 use serde::Deserialize;
 
 use super::Args;
 use super::report::Report;
 use crate::Outcome;
-use crate::context::{Context, text_argument};
+use crate::context::{Context, text_argument, user_config_path};
 use crate::failure::{Exit, Failure};
-use crate::reviewing::short;
+use crate::reviewing::by::TimeoutFlag;
+use crate::reviewing::{background, settings, short};
 use crate::ui;
 
 /// Claude Code lets a command run if its hook times out, so the hook must give up first.
@@ -80,9 +83,11 @@ fn within<T: Send + 'static>(
     })?
 }
 
-pub(super) fn post_commit(gate: &Gate) -> Outcome {
+pub(super) fn post_commit(context: &Context, args: &Args) -> Outcome {
+    let gate = args.gate(context)?;
     let identity = Identity::new("post-commit", "proposer", Identity::NO_PHASE);
-    if let Some(review) = gate.submit_head(identity)? {
+    let submitted = gate.submit_head(identity)?;
+    if let Some(review) = &submitted {
         ui::status(format!(
             "Submitted the commit as review {}",
             short(&review.id)
@@ -101,7 +106,25 @@ pub(super) fn post_commit(gate: &Gate) -> Outcome {
              whether the gate is still in place",
         );
     }
+    if let Err(failure) = keep_reviewing(context, args, submitted.as_ref()) {
+        ui::warn(format!("nothing is reviewed in the background: {failure}"));
+    }
     Ok(Exit::Done)
+}
+
+/// Sends the commit's review to the background, and picks up what a dead worker has left.
+fn keep_reviewing(context: &Context, args: &Args, review: Option<&Review>) -> Result<(), Failure> {
+    let project = &context.project;
+    let database = args.database.path(project)?;
+    let Some(broker) = queue::open_existing(project, &database, user_config_path().as_deref())?
+    else {
+        return Ok(());
+    };
+    if let (Some(review), Some(background)) = (review, Background::of(&broker)) {
+        let bench = TimeoutFlag::default().bench(context, &settings(project)?)?;
+        background.send_from_hook(project, review, &bench)?;
+    }
+    background::wake(project, &broker).map(drop)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod hooks;
 mod report;
+pub(super) mod uncovered;
 
 use gdd_tandem::gate::{Gate, Scope};
 
@@ -44,7 +45,7 @@ enum Hook {
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     match args.hook {
         Some(Hook::Claude) => return hooks::claude(context.clone(), args),
-        Some(Hook::PostCommit) => return hooks::post_commit(&args.gate(context)?),
+        Some(Hook::PostCommit) => return hooks::post_commit(context, &args),
         None => {}
     }
     let gate = args.gate(context)?;

@@ -123,7 +123,7 @@ fn cut(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = Str
     lines.take(LISTED).chain(rest)
 }
 
-fn explain(reason: Reason, review: Option<&str>) -> String {
+pub(super) fn explain(reason: Reason, review: Option<&str>) -> String {
     let has_review = review.is_some();
     let review = format!("review {}", short(review.unwrap_or_default()));
     match reason {

@@ -1,6 +1,9 @@
 //! `gdd reviews`: read the queue, and make a person's moves.
 
+mod accept;
+mod approvers;
 mod dismiss;
+mod id;
 mod moves;
 mod prune;
 mod reads;
@@ -8,12 +11,13 @@ mod reads;
 use clap::Subcommand;
 use gdd_review_broker::{History, Proposal};
 
+use self::id::Id;
 use crate::Outcome;
 use crate::context::{Context, block_on};
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag};
 use crate::reviewing::waiting::WaitFlags;
-use crate::reviewing::{DatabaseFlag, Queue, report};
+use crate::reviewing::{DatabaseFlag, Queue, background, report};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -32,8 +36,8 @@ enum Action {
     Show(reads::Show),
     /// Wait for a review's verdict
     Wait {
-        /// The review's id, or the start of it
-        id: String,
+        #[command(flatten)]
+        id: Id,
         /// Have this peer, auto or council review it now, in the same round; repeat it for a panel
         /// [default: the reviewer whom the proposer has answered]
         #[arg(long, value_name = "WHO")]
@@ -65,12 +69,15 @@ enum Action {
     /// End an approved review
     Close(moves::Target),
     /// Write an approved diff to the working tree, all or nothing
-    Apply {
-        /// The review's id, or the start of it
-        id: String,
-    },
+    Apply(Id),
+    /// Take the counter-patch or suggestions into the working tree, all or nothing
+    Accept(accept::Args),
+    /// Stop a running review; it stays in the queue, and nothing starts it again unasked
+    Cancel(Id),
     /// Drop the contents of old reviews that are closed or have landed, and give the space back
     Prune(prune::Args),
+    #[command(hide = true)]
+    Worker(background::Args),
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
@@ -81,9 +88,16 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     } else {
         Queue::open
     };
+    // The launcher of the worker must have no file open.
+    if let Action::Worker(worker) = &args.action {
+        return background::run(context, &args.database, worker);
+    }
     let queue = open(context, &args.database)?;
     match args.action {
-        Action::List(args) => reads::list(context, &queue, args),
+        Action::List(list) => match &list.commit {
+            Some(revision) => approvers::list(context, &queue, &args.database, revision),
+            None => reads::list(context, &queue, list),
+        },
         Action::Show(args) => reads::show(context, &queue, &args),
         Action::Wait {
             id,
@@ -91,7 +105,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             waiting,
             timeout,
         } => {
-            let id = queue.resolve(&id)?;
+            let id = id.resolve(&queue)?;
+            if let Err(failure) = background::wake(&queue.project, &queue.broker) {
+                crate::ui::warn(failure);
+            }
             by::wait(context, &queue, &id, &by, waiting, &timeout)?;
             report::conclude(context, &queue.broker.history(&id)?, "", &[])
         }
@@ -103,8 +120,11 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         Action::Dismiss(args) => dismiss::run(context, &queue, &args),
         Action::Withdraw(args) => moves::withdraw(context, &queue, &args),
         Action::Close(args) => moves::close(context, &queue, &args),
-        Action::Apply { id } => moves::apply(context, &queue, &id),
+        Action::Apply(id) => moves::apply(context, &queue, &id),
+        Action::Accept(args) => accept::run(context, &queue, &args),
+        Action::Cancel(id) => moves::cancel(context, &queue, &id),
         Action::Prune(args) => prune::run(context, &queue, &args),
+        Action::Worker(_) => Ok(Exit::Done),
     }
 }
 

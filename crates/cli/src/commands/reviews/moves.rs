@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use gdd_review_broker::{Code, Comment, Decision, Diff, Error, Judgement, Origin, Role};
 use serde_json::json;
 
+use super::id::Id;
 use super::proposal_of;
 use crate::Outcome;
 use crate::context::{Context, read_input, text_argument};
 use crate::failure::{Exit, Failure};
+use crate::reviewing::next_step::quoted;
 use crate::reviewing::report::{self, Report};
 use crate::reviewing::{Queue, actor, agent_of_shell, short};
 use crate::ui;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Target {
-    /// The review's id, or the start of it
-    id: String,
+    #[command(flatten)]
+    id: Id,
 
     /// The reason or the comment; - reads stdin
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -25,12 +27,12 @@ pub(super) struct Target {
 
 impl Target {
     pub(super) fn read(&self, queue: &Queue) -> Result<(String, Option<String>), Failure> {
-        let message = self
-            .message
-            .as_deref()
-            .map(|text| text_argument(text, 1))
-            .transpose()?;
-        Ok((queue.resolve(&self.id)?, message))
+        Ok((self.id.resolve(queue)?, self.message()?))
+    }
+
+    fn message(&self) -> Result<Option<String>, Failure> {
+        let message = self.message.as_deref();
+        message.map(|text| text_argument(text, 1)).transpose()
     }
 }
 
@@ -61,9 +63,9 @@ pub(super) fn judge(context: &Context, queue: &Queue, args: &Judge, decision: De
         return Err(Failure::new("a counter-patch cannot come with an approval")
             .hint("offer it with `gdd reviews request-changes ID -m WHY --patch FILE`"));
     }
-    let (id, message) = args.target.read(queue)?;
     let mut judgement = Judgement::new(decision);
-    judgement.reason = message;
+    let id = args.target.id.to_judge(queue)?;
+    judgement.reason = args.target.message()?;
     judgement.counter_patch = args
         .patch
         .as_deref()
@@ -139,8 +141,20 @@ pub(super) fn close(context: &Context, queue: &Queue, args: &Target) -> Outcome 
     done(context, queue, &id, "Closed")
 }
 
-pub(super) fn apply(context: &Context, queue: &Queue, prefix: &str) -> Outcome {
-    let history = queue.broker.history(&queue.resolve(prefix)?)?;
+pub(super) fn cancel(context: &Context, queue: &Queue, id: &Id) -> Outcome {
+    let id = id.running(queue)?;
+    let review = queue.broker.cancel(&id, &actor())?;
+    let exit = done(context, queue, &id, "Cancelled")?;
+    let id = short(&id);
+    let who = quoted(review.assigned_to.as_deref().unwrap_or("auto"));
+    ui::hint(format!(
+        "`gdd reviews wait {id} --by {who}` starts it again, and `gdd reviews withdraw {id}` ends it"
+    ));
+    Ok(exit)
+}
+
+pub(super) fn apply(context: &Context, queue: &Queue, id: &Id) -> Outcome {
+    let history = queue.broker.history(&id.resolve(queue)?)?;
     let review = &history.review;
     let applied = queue
         .project

@@ -4,6 +4,7 @@ use gdd_review_broker::{Event, Filter, Review, Status};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::id::Id;
 use crate::Outcome;
 use crate::context::{Context, interrupted};
 use crate::failure::{Exit, Failure};
@@ -26,6 +27,10 @@ pub(super) struct List {
     /// Only this project
     #[arg(long)]
     project: Option<String>,
+
+    /// The reviews whose approvals cover this commit or range, and who gave them
+    #[arg(long, value_name = "REV", conflicts_with_all = ["status", "category", "project", "limit", "offset"])]
+    pub(super) commit: Option<String>,
 
     /// The most rows to print
     #[arg(long, value_name = "N", default_value_t = PAGE)]
@@ -105,8 +110,8 @@ fn span(seconds: f64) -> String {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Show {
-    /// The review's id, or the start of it
-    id: String,
+    #[command(flatten)]
+    id: Id,
 
     /// An earlier round [default: the latest]
     #[arg(long, value_name = "N")]
@@ -118,7 +123,7 @@ pub(super) struct Show {
 }
 
 pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
-    let history = queue.broker.history(&queue.resolve(&args.id)?)?;
+    let history = queue.broker.history(&args.id.resolve(queue)?)?;
     let review = &history.review;
     let round = args.round.unwrap_or(review.round);
     let proposal = super::proposal_of(&history, round)?;

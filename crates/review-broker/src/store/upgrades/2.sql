@@ -77,3 +77,12 @@ CREATE INDEX packed_contents_by_base ON packed_contents (substr(base, 1, 8)) WHE
 ALTER TABLE diffs ADD pruned_at INTEGER;
 -- In place of `text`, up to 1 MiB. Its base is the diff's stored contents, joined in order.
 ALTER TABLE diffs ADD packed_text BLOB;
+
+-- The reviews that were sent to the background. A row's id is that of the event that sent it.
+CREATE TABLE background_jobs (
+    id          INTEGER PRIMARY KEY,
+    review_id   TEXT NOT NULL UNIQUE,
+    proposal_id INTEGER NOT NULL,
+    starts      INTEGER NOT NULL DEFAULT 0,
+    note        TEXT NOT NULL -- JSON: the host's account of who is to review, and where
+);

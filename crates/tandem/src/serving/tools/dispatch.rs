@@ -1,4 +1,5 @@
-//! Sees that a pending review gets a reviewer: a pool's, the usual one, or a person.
+//! Sees that a pending review gets a reviewer: a pool's, the background worker's, the usual one,
+//! or a person.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use gdd_review_broker::{Error, History, Status};
 use serde_json::{Value, json};
 
 use super::shared::{Answer, ToolState, Turn, Turns, lock, with_deadline};
-use crate::serving::PagePort;
+use crate::background::RunningPool;
 
 const STATUS: &str = "get_review_status";
 /// How many reviewers work at once. Other reviews wait their turn.
@@ -89,10 +90,14 @@ impl ToolState {
             let turn = turn.filter(|turn| turn.occasion == occasion)?;
             Some(turn.ended.clone().map_or(Ok(()), Err))
         };
-        let database = self.service.broker.path();
-        let pool = database.map(|path| PagePort::new(path).pool());
-        let mut pool = pool.iter().flatten();
-        if pool.any(|name| wanted.is_none_or(|wanted| wanted == name)) {
+        let broker = &self.service.broker;
+        let jobs = broker
+            .background_jobs()
+            .map_err(|error| error.to_string())?;
+        let is_in_background = jobs.iter().any(|job| job.review_id == id);
+        if (is_in_background && self.service.host.wake_worker())
+            || RunningPool::of(broker).takes(review)
+        {
             return Ok(());
         }
         if let Some(outcome) = known(&lock(&self.turns)) {

@@ -1,0 +1,61 @@
+//! What an open review is waiting for the user to do.
+
+use gdd_review_broker::{Broker, History, PatchStatus, Status};
+
+use crate::apply::untaken_suggestions;
+use crate::{Error, Lineup};
+
+/// The user's next move in a review.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// Judge it.
+    Verdict,
+    /// Have it reviewed, by this reviewer as before. Nobody is doing so now.
+    Reviewer(String),
+    /// Answer a request for changes that comes with a counter-patch or suggestions.
+    Accept,
+    /// Answer a request for changes by hand, or propose the edits that were accepted.
+    Revise,
+}
+
+impl Need {
+    /// `None` if a reviewer has the review. `is_queued` says whether one would take it unasked.
+    pub(super) fn of(
+        broker: &Broker,
+        history: &History,
+        is_queued: bool,
+        usual: Option<&Lineup>,
+    ) -> Result<Option<Need>, Error> {
+        let review = &history.review;
+        if review.status == Status::ChangesRequested {
+            let has_edits = match review.counter_patch_status {
+                Some(PatchStatus::Pending) => true,
+                Some(PatchStatus::Accepted) => false,
+                _ => !untaken_suggestions(broker, history)?.is_empty(),
+            };
+            return Ok(Some(if has_edits {
+                Need::Accept
+            } else {
+                Need::Revise
+            }));
+        }
+        if review.status != Status::Pending {
+            return Ok(review.is_held_by_person().then_some(Need::Verdict));
+        }
+        let answers_person = (review.verdict_origin).is_some_and(|origin| origin.is_person());
+        if review.is_kept_for_person() || answers_person || !history.skipped().is_empty() {
+            return Ok(Some(Need::Verdict));
+        }
+        if is_queued && review.needs_person.is_none() {
+            return Ok(None);
+        }
+        let usual = usual.filter(|lineup| !lineup.reviewers().is_empty());
+        let reviewer = (review.assigned_to.as_deref())
+            .or(usual.map(Lineup::assignment))
+            .or(history.attempts.last().map(|last| last.reviewer.as_str()));
+        Ok(Some(reviewer.map_or(Need::Verdict, |name| {
+            Need::Reviewer(name.to_owned())
+        })))
+    }
+}
