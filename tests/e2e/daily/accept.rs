@@ -187,6 +187,27 @@ fn a_suggestion_from_an_earlier_round_never_replaces_what_was_written_since() {
 }
 
 #[test]
+fn the_next_round_is_taken_from_where_this_one_came() {
+    for (source, next) in [
+        ("--staged", " --staged"),
+        ("--branch", " --branch"),
+        ("HEAD", "..HEAD"),
+    ] {
+        let sandbox = changed();
+        sandbox.git(&["checkout", "-qb", "topic"]);
+        sandbox.git(&["add", "-A"]);
+        if source != "--staged" {
+            sandbox.commit("Spell two");
+        }
+        sandbox.write("b.txt", "uncommitted\n");
+        let id = countered(&sandbox, ON_PROPOSAL, &[source]);
+        accept(&sandbox, &[])
+            .exits(0)
+            .says(&format!("{next} --revise {id:.8}`"));
+    }
+}
+
+#[test]
 fn a_suggestion_on_an_approved_change_needs_a_review_of_its_own() {
     let sandbox = changed();
     let mut answer = yes();

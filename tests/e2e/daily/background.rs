@@ -11,7 +11,7 @@ fn the_review_goes_on_after_the_command_and_leaves_no_process() {
     // This reads stdout and stderr to their ends, which it could not if the worker held them.
     let id = in_background(&sandbox);
     peer.wait_for_calls(1);
-    assert_eq!(in_background_again(&sandbox), id);
+    assert_eq!(in_background(&sandbox), id);
     let running = &status(&sandbox)["running"];
     assert_eq!(each(running, "why"), json!(["judge is reviewing"]));
 
@@ -24,13 +24,6 @@ fn the_review_goes_on_after_the_command_and_leaves_no_process() {
     sandbox.gdd(&["gate"]).exits(0);
     assert_eq!(status(&sandbox)["problems"], json!([]));
     assert_eq!(review(&sandbox, &["--background", "--by", "judge"], 0), id);
-}
-
-/// An agent that sends the same change again rejoins its review.
-fn in_background_again(sandbox: &Sandbox) -> Value {
-    let mut command = sandbox.command(&["review", "--background", "--json"]);
-    let report = sandbox.run(command.env("CLAUDECODE", "1"), b"");
-    report.exits(3).json()["review_id"].take()
 }
 
 #[cfg(target_os = "linux")]
@@ -85,8 +78,9 @@ fn reviews_that_arrive_as_workers_come_and_go_each_get_one_verdict() {
     let peer = fake_peer(&sandbox, "judge", json!({"text": yes()}));
     let broker = broker(&sandbox);
     for number in 0..8 {
-        sandbox.write("b.txt", format!("{number}\n"));
-        let sent = sandbox.gdd(&["review", "--background", "--by", "judge"]);
+        let path = format!("{number}.txt");
+        sandbox.write(&path, format!("{number}\n"));
+        let sent = sandbox.gdd(&["review", "--background", "--by", "judge", "--", &path]);
         let id = sent.stdout.lines().next().unwrap();
         if number % 3 == 0 {
             eventually("it is approved", || broker.review(id).unwrap().approved);

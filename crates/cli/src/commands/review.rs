@@ -9,6 +9,7 @@ use crate::Outcome;
 use crate::context::{Context, block_on, read_input, text_argument, user_config_path};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
+use crate::reviewing::next_step::quoted;
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{
     DatabaseFlag, Queue, actor, agent_of_shell, background, is_attended, report, settings, short,
@@ -273,15 +274,6 @@ impl Args {
             .iter()
             .map(|path| format!(" --only {}", quoted(path)));
         source + &only.collect::<String>()
-    }
-}
-
-/// A word as a shell must be given it.
-pub(super) fn quoted(word: &str) -> String {
-    let is_plain = |letter: char| letter.is_alphanumeric() || "._/-~:".contains(letter);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
     }
 }
 

@@ -9,7 +9,9 @@ use super::touch_up;
 use crate::diff::FileChange;
 use crate::panel::members;
 use crate::rules::{Judges, Rules};
-use crate::store::{Result, file_transitions, finished_parts, past_verdicts, records, reviews};
+use crate::store::{
+    Result, background_jobs, file_transitions, finished_parts, past_verdicts, records, reviews,
+};
 use crate::transitions::{Transition, Transitions};
 use crate::{
     Decision, FileSummary, Origin, Proposer, Review, Status, StoredDiff, Submission, Verdict,
@@ -224,7 +226,8 @@ impl Arrival<'_> {
         Ok((suits && !review.status.is_decided()) || self.retries(review)?)
     }
 
-    /// Whether this asks the same reviewers again, after some of them or some parts have answered.
+    /// Whether this asks the same reviewers again, while they are at work in the background or
+    /// after some of them or some parts have answered.
     fn retries(&self, review: &Review) -> Result<bool> {
         let assigned = review.assigned_to.as_deref();
         let has_same_reviewers = match self.submission.assigned_to.as_deref() {
@@ -234,9 +237,10 @@ impl Arrival<'_> {
             // A later round has its reviewers without naming them.
             None => assigned.is_none() || review.round > 1,
         };
-        Ok(has_same_reviewers
-            && review.status == Status::Pending
-            && finished_parts::any(self.db, &review.id)?)
+        let jobs = background_jobs::wanted(self.db)?;
+        let is_begun = jobs.iter().any(|job| job.review_id == review.id)
+            || (review.status == Status::Pending && finished_parts::any(self.db, &review.id)?);
+        Ok(has_same_reviewers && is_begun)
     }
 
     /// The latest of the reviews whose approvals the host has followed to this change, unless

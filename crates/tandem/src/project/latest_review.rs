@@ -47,6 +47,12 @@ impl Project {
         }
     }
 
+    /// Whether this commit, given by its full id, is the one that is checked out.
+    pub fn is_at(&self, commit: &str) -> bool {
+        self.git()
+            .is_ok_and(|git| git.head().is_ok_and(|head| head == commit))
+    }
+
     fn checkout_of(&self, review: &Review, proposal: &Proposal) -> PathBuf {
         let stored = (proposal.diff.as_ref()).and_then(|diff| diff.checkout.clone());
         // In a database that projects share, each calls its own main checkout nothing.

@@ -62,16 +62,7 @@ fn branch_range(git: &Git) -> Result<Option<String>, Error> {
     if git.commit("HEAD")?.is_none() {
         return Ok(None);
     }
-    for name in [
-        "origin/HEAD",
-        "origin/main",
-        "origin/master",
-        "main",
-        "master",
-    ] {
-        if git.commit(name)?.is_some() {
-            return Ok(Some(format!("{name}...HEAD")));
-        }
-    }
-    Ok(None)
+    Ok(git
+        .default_branch()?
+        .map(|branch| format!("{branch}...HEAD")))
 }

@@ -7,7 +7,7 @@ use gdd_tandem::gate::{Decision, Uncovered, Waiver};
 use serde::Serialize;
 
 use super::Args;
-use crate::commands::review::quoted;
+use crate::reviewing::next_step::quoted;
 use crate::reviewing::short;
 use crate::ui::{self, paint};
 

@@ -40,7 +40,7 @@ pub(super) fn run(context: &Context, queue: &Queue, args: &Args) -> Outcome {
     let next = if history.review.approved {
         "gdd review".to_owned()
     } else {
-        next_step::revise(&history)
+        next_step::revise(&queue.project, &history)
     };
     if context.json {
         ui::json(&json!({
@@ -68,7 +68,7 @@ pub(super) fn run(context: &Context, queue: &Queue, args: &Args) -> Outcome {
     let first = if history.review.approved {
         ""
     } else {
-        next_step::before_revising(&history)
+        next_step::before_revising(&queue.project, &history)
     };
     ui::hint(format!("the edits need a review: {first}run `{next}`"));
     Ok(Exit::Done)

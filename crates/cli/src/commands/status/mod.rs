@@ -34,7 +34,7 @@ pub(crate) fn run(context: &Context, args: &Args) -> Outcome {
     let overview = Overview::read(&queue.project, &queue.broker, &gate, bench.as_ref())?;
     problems.extend_from_slice(&overview.warnings);
 
-    let report = Report::new(&overview, today, problems, &args.database)?;
+    let report = Report::new(&queue.project, &overview, today, problems, &args.database)?;
     if context.json {
         ui::json(&report)?;
     } else {

@@ -1,6 +1,7 @@
 //! The rows of `gdd status`, each with the command to run.
 
 use gdd_review_broker::{Finding, History, Review, Status};
+use gdd_tandem::Project;
 use gdd_tandem::cost::Today;
 use gdd_tandem::gate::Uncovered;
 use gdd_tandem::status::{Need, OpenFinding, Overview};
@@ -55,6 +56,7 @@ pub(super) struct FileRow<'a> {
 
 impl<'a> Report<'a> {
     pub(super) fn new(
+        project: &Project,
         overview: &'a Overview,
         today: Option<Today>,
         problems: Vec<String>,
@@ -65,7 +67,7 @@ impl<'a> Report<'a> {
         let needs_you = overview.needs_you.iter().map(|(history, need)| ReviewRow {
             review: &history.review,
             why: why_waiting(history, need),
-            next: answer(history, need) + &flag,
+            next: answer(project, history, need) + &flag,
         });
         let running = overview.running.iter().map(|review| ReviewRow {
             review,
@@ -127,12 +129,12 @@ fn why_waiting(history: &History, need: &Need) -> String {
     }
 }
 
-fn answer(history: &History, need: &Need) -> String {
+fn answer(project: &Project, history: &History, need: &Need) -> String {
     let id = short(&history.review.id);
     match need {
         Need::Reviewer(name) => format!("gdd reviews wait {id} --by {}", quoted(name)),
         Need::Accept => format!("gdd reviews accept {id}"),
-        Need::Revise => next_step::revise(history),
+        Need::Revise => next_step::revise(project, history),
         _ => format!("gdd reviews show {id}"),
     }
 }
