@@ -7,25 +7,7 @@ impl Git {
     /// The commit at the tip of the branch that work lands on: a remote's default branch, else a
     /// local one with the usual name, else `HEAD`. `None` before the first commit.
     pub fn landing_tip(&self) -> Result<Option<String>, Error> {
-        let remotes = ["upstream", "origin", "*"].into_iter().flat_map(|remote| {
-            ["HEAD", "main", "master"].map(|branch| format!("refs/remotes/{remote}/{branch}"))
-        });
-        let local = ["main", "master", "trunk"].map(|branch| format!("refs/heads/{branch}"));
-        for pattern in remotes.chain(local) {
-            let id = self.line(
-                &[
-                    "for-each-ref",
-                    "--count=1",
-                    "--format=%(objectname)",
-                    &pattern,
-                ],
-                b"",
-            )?;
-            if !id.is_empty() {
-                return Ok(Some(id));
-            }
-        }
-        self.commit("HEAD")
+        self.commit(self.default_branch()?.as_deref().unwrap_or("HEAD"))
     }
 
     /// What each commit up to `tip` did to each file, with the commit's time, from `since` on. Times

@@ -101,6 +101,7 @@ impl Step {
                     finding,
                 )
             }
+            "suggestion_accepted" => (proposer, "patch_accepted", "Took the reviewer's suggestions".into(), ""),
             "counter_patch_accepted" => (
                 proposer,
                 "patch_accepted",
