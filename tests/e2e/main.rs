@@ -8,6 +8,7 @@
 
 mod admission;
 mod brief;
+mod calibration;
 mod cards;
 mod cost;
 mod council;

@@ -47,6 +47,7 @@ mod reward;
 mod router;
 mod settings;
 mod store;
+mod trial;
 
 pub use agent::{Agent, Agents, Delegation};
 pub use arbitrage::TierArbitrage;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::arm::Belief;
 use crate::factors::{Groups, Membership};
 use crate::reward::finite;
+use crate::trial::Trial;
 use crate::{Arm, Error};
 
 /// The share of evidence that is left after a day: a half-life of 57.4 days.
@@ -23,6 +24,7 @@ const DAILY_DECAY: f64 = 0.988;
 /// | `count` | How often it was picked |
 /// | `delegate` | Optional. Absent and `none` are the same, local, arm |
 /// | `prior_class` | Optional: `promoted_incubator` starts from Beta(2, 8) |
+/// | `trial` | Optional: the `alpha` and `beta` that [a trial](Posterior::set_trial) added, with its `id` and its time, `at` |
 ///
 /// Unknown keys and invalid arms are kept as they are, in their order.
 #[derive(Debug, Clone, Default)]
@@ -55,6 +57,7 @@ pub(crate) struct Row {
     pub(crate) stored: Belief,
     pub(crate) last_used: Option<Timestamp>,
     pub(crate) count: u64,
+    pub(crate) trial: Option<Trial>,
     pub(crate) changed: bool,
 }
 
@@ -176,6 +179,7 @@ impl Posterior {
             stored: prior,
             last_used: None,
             count: 0,
+            trial: None,
             changed: true,
         };
         let known = self.places.get(arm).copied();

@@ -102,6 +102,7 @@ fn read_row(place: usize, row: &Value) -> Result<(Arm, Row), String> {
         },
         last_used: last_used.transpose()?,
         count: count.ok_or("`count` is not a whole number")? as u64,
+        trial: given("trial").and_then(|trial| serde_json::from_value(trial.clone()).ok()),
         changed: false,
     };
     Ok((arm, row))
@@ -114,6 +115,9 @@ fn write_row(arm: &Arm, row: &Row, slot: &mut Option<Value>) {
     value["beta"] = row.stored.beta.into();
     value["last_used"] = row.last_used.map(stamp).into();
     value["count"] = row.count.into();
+    if let Some(trial) = &row.trial {
+        value["trial"] = json!(trial);
+    }
     if let Some(peer) = arm.delegate() {
         value["delegate"] = peer.into();
     }

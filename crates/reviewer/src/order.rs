@@ -60,6 +60,11 @@ impl Role {
     }
 }
 
+/// Whether a path looks like source code, rather than tests, docs or settings.
+pub fn is_source(path: &str) -> bool {
+    Role::of(path) == Role::Source
+}
+
 /// The files' indexes in groups: each source file with its header and its tests. Groups with source
 /// come first, and those of one folder are side by side.
 pub(crate) fn groups(files: &[FileChange]) -> Vec<Vec<usize>> {

@@ -20,6 +20,7 @@
 
 mod apply;
 pub mod background;
+pub mod calibration;
 pub mod caller;
 mod cards;
 pub mod cost;

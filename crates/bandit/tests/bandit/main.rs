@@ -10,6 +10,7 @@ mod policy;
 mod reports;
 mod router;
 mod store;
+mod trial;
 #[path = "../../examples/regret/world.rs"]
 mod world;
 

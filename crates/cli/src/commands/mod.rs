@@ -2,6 +2,7 @@
 
 mod ask;
 mod bandit;
+mod calibrate;
 mod cards;
 mod completions;
 mod cost;
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Synod(Box<synod::Args>),
     /// Show what calls have cost, by peer, day and review
     Cost(cost::Args),
+    /// Replay past bugs to reviewers, and see which of them catches yours
+    Calibrate(calibrate::Args),
     /// Keep lasting guidance on how you work, derived from what was learned
     Cards(cards::Args),
     /// Resolve an intent to a path, tiers and models, as JSON
@@ -75,6 +78,7 @@ impl Command {
             Command::Ask(args) => ask::run(args, context),
             Command::Synod(args) => synod::run(context, *args),
             Command::Cost(args) => cost::run(context, args),
+            Command::Calibrate(args) => calibrate::run(context, args),
             Command::Cards(args) => args.run(context),
             Command::Route(args) => route::run(args, context),
             Command::Bandit(args) => bandit::run(args, context),

@@ -15,7 +15,7 @@ const FILES: &[(&str, &str)] = embedded! {
     "diff.js" "dom.js" "draft.js" "file-list.js" "file.js" "icon.svg" "keys.js" "labels.js"
     "languages.js" "lines.js" "live.js" "main.js" "notes.js" "panel.js" "queue.js" "review.js"
     "reviewing.js" "storage.js" "syntax.js" "text.js" "thread.js" "verdict.js" "views.css"
-    "words.js"
+    "plot.css" "plot.js" "words.js"
 };
 
 pub(super) async fn index() -> Html<&'static str> {

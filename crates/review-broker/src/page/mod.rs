@@ -10,6 +10,7 @@ mod markdown;
 mod moves;
 mod overview;
 mod panel;
+mod plot;
 mod reads;
 mod site;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 
 pub use panel::{Block, Panel, PanelError, Tone};
+pub use plot::Point;
 pub(crate) use site::Host;
 use site::Site;
 

@@ -126,6 +126,11 @@ pub(super) enum Shape {
         value: f64,
         high: f64,
     },
+    Plot {
+        axis: String,
+        unit: [String; 2],
+        points: Vec<super::Point>,
+    },
     Tree {
         label: Box<Shape>,
         children: Vec<Shape>,

@@ -11,6 +11,7 @@ mod messages;
 mod panel;
 mod peer;
 mod preview;
+mod replay;
 mod result_tree;
 mod rules;
 mod terms;

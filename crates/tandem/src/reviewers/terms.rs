@@ -86,7 +86,7 @@ impl Bench {
     }
 
     /// The terms that come from the repository that the change belongs to.
-    fn terms_from_files(&self, home: &Project, proposal: &Proposal<'_>) -> Terms {
+    pub(super) fn terms_from_files(&self, home: &Project, proposal: &Proposal<'_>) -> Terms {
         let mut terms = Terms::default();
         match home.rules(proposal.commits) {
             Ok(rules) => terms.rules = rules,

@@ -22,6 +22,7 @@ use self::panels::peers::PeersPanel;
 use self::panels::reviewers::ReviewersPanel;
 use self::port::PagePort;
 pub(crate) use self::port::pool_of;
+use crate::calibration::page::CalibrationPanel;
 use crate::{Learner, Project};
 
 /// How often a waiter checks that another process still serves the page.
@@ -154,10 +155,14 @@ impl Service {
         };
         let host = host.clone();
         let learner = Learner::new(project.clone(), broker.clone(), move |text| host.warn(text));
+        let calibration = CalibrationPanel {
+            project: project.clone(),
+        };
         let project = project.clone();
         let server = server
             .with_panel(Arc::new(peers))
-            .with_panel(Arc::new(costs));
+            .with_panel(Arc::new(costs))
+            .with_panel(Arc::new(calibration));
         Ok(server.with_panel(Arc::new(ChainPanel { project, learner })))
     }
 }

@@ -2,6 +2,7 @@
 
 import { get, messageOf, oneAtATime, refusedWith } from "./api.js";
 import { badge, blank, h, redraw } from "./dom.js";
+import { plot } from "./plot.js";
 import { codeBlock, markdown, prose } from "./text.js";
 
 /** @import { Block, View } from "./types.js" */
@@ -85,6 +86,8 @@ function draw(block) {
       return h("details", "card", h("summary", "", prose(block.summary)), blocks(block.blocks));
     case "interval":
       return interval(block);
+    case "plot":
+      return plot(block);
     case "tree":
       return h(
         "div",

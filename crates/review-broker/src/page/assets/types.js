@@ -139,9 +139,14 @@
  *   | { kind: "columns", columns: [string, Block[]][] }
  *   | { kind: "details", summary: string, blocks: Block[] }
  *   | { kind: "interval", low: number, value: number, high: number }
+ *   | { kind: "plot", axis: string, unit: [string, string], points: Point[] }
  *   | { kind: "tree", label: Block, children: Block[] }
  *   | { kind: "review_link", text: string, id: string }
  *   | { kind: "panel_link", text: string, slug: string, path: string }} Block
+ */
+
+/**
+ * @typedef {{ label: string, note: string, tone: string, amount: number, low: number, value: number, high: number }} Point
  */
 
 export {};

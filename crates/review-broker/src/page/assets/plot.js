@@ -1,0 +1,105 @@
+// Draws shares with their intervals against an amount, with each point's label in a column beside it.
+
+import { h } from "./dom.js";
+
+/** @import { Block, Point } from "./types.js" */
+
+const [WIDTH, LEFT, RIGHT, TOP, BELOW] = [900, 52, 640, 20, 52];
+const LEAST_HEIGHT = 260;
+const LABEL_HEIGHT = 36;
+const LONGEST_LABEL = 32;
+/** Intervals that are nearer than this are moved apart, or one would hide the other. */
+const LEAST_GAP = 7;
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/**
+ * Round amounts from 0 to just beyond `most`.
+ * @param {number} most
+ */
+function ticks(most) {
+  const rough = (most || 1) / 4;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  return Array.from({ length: Math.floor(most / step) + 2 }, (_, index) => Number((index * step).toPrecision(6)));
+}
+
+/**
+ * Moves rising positions at least `gap` apart, and no further than `end`.
+ * @param {number[]} positions
+ * @param {number} gap
+ * @param {number} end
+ */
+function spread(positions, gap, end) {
+  let last = -Infinity;
+  return positions.map((position, index) => {
+    last = Math.min(Math.max(position, last + gap), end - (positions.length - 1 - index) * gap);
+    return last;
+  });
+}
+
+/** @param {number} share */
+const percent = (share) => `${Math.round(share * 100)}%`;
+
+/** @param {Extract<Block, { kind: "plot" }>} block */
+export function plot({ axis, unit: [before, after], points }) {
+  const bottom = TOP + Math.max(LEAST_HEIGHT, points.length * LABEL_HEIGHT);
+  const amounts = ticks(Math.max(0, ...points.map((point) => point.amount)));
+  const x = (/** @type {number} */ amount) => LEFT + (amount / (amounts.at(-1) ?? 1)) * (RIGHT - LEFT);
+  const y = (/** @type {number} */ share) => bottom - share * (bottom - TOP);
+  const written = (/** @type {number} */ amount) => `${before}${Number(amount.toPrecision(3))}${after}`;
+
+  const frame = [
+    ...[0, 0.25, 0.5, 0.75, 1].flatMap((share) => [
+      shape("path", { class: "grid", d: `M${LEFT} ${y(share)}H${RIGHT}` }),
+      shape("text", { x: LEFT - 10, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
+    ]),
+    ...amounts.map((amount) => shape("text", { x: x(amount), y: bottom + 20, "text-anchor": "middle" }, written(amount))),
+    shape("text", { x: (LEFT + RIGHT) / 2, y: bottom + 42, "text-anchor": "middle" }, axis),
+  ];
+
+  const across = points.toSorted((one, other) => one.amount - other.amount);
+  const columns = spread(
+    across.map((point) => x(point.amount)),
+    LEAST_GAP,
+    RIGHT,
+  );
+  const down = points.toSorted((one, other) => other.value - one.value || other.amount - one.amount);
+  const rows = spread(
+    down.map((point) => y(point.value)),
+    LABEL_HEIGHT,
+    bottom,
+  );
+  /** @param {Point} point */
+  const describe = ({ label, note, amount, low, value, high }) =>
+    `${label}: ${percent(value)} (${percent(low)} to ${percent(high)}) at ${written(amount)}${note && `; ${note}`}`;
+  const marks = down.map((point, index) => {
+    const [at, row] = [columns[across.indexOf(point)] ?? LEFT, rows[index] ?? TOP];
+    const [low, value, high] = [y(point.low), y(point.value), y(point.high)];
+    const letters = [...point.label];
+    const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : point.label;
+    return shape(
+      "g",
+      { class: "point", "data-tone": point.tone },
+      shape("title", {}, describe(point)),
+      shape("path", { class: "leader", d: `M${at} ${value}H${RIGHT}L${RIGHT + 24} ${row}h6` }),
+      shape("path", { class: "range", d: `M${at - 3} ${low}h6M${at} ${low}V${high}M${at - 3} ${high}h6` }),
+      shape("circle", { cx: at, cy: value, r: 5 }),
+      shape("text", { class: "name", x: RIGHT + 36, y: row + 2 }, label),
+      shape("text", { x: RIGHT + 36, y: row + 17 }, point.note),
+    );
+  });
+  const summary = `${axis}. ${down.map(describe).join(". ")}`;
+  const attributes = { class: "plot", viewBox: `0 0 ${WIDTH} ${bottom + BELOW}`, role: "img", "aria-label": summary };
+  return h("div", "scrolls", shape("svg", attributes, ...frame, ...marks));
+}

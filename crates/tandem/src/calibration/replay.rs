@@ -1,0 +1,79 @@
+//! What one reviewer said of one past commit.
+
+use gdd_review_broker::reviewer::{BlockOn, Failure};
+use gdd_reviewer::{Check, Finding, Opinion, Severity};
+use serde::{Deserialize, Serialize};
+
+/// The failures that another try would only pay for again, although no reply came.
+const LASTING: [&str; 5] = [
+    "timeout",
+    "refused",
+    "empty_response",
+    "too_large",
+    Failure::TOO_LONG,
+];
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Replay {
+    /// Whether the reviewer itself approved, before `review.block_on`. `None` is no verdict.
+    pub(super) reviewer_approved: Option<bool>,
+    pub(super) failure: Option<Failure>,
+    /// The warnings of an approval were put to a checker.
+    pub(super) has_checks: bool,
+    pub(super) findings: Vec<Raised>,
+    pub(super) seconds: f64,
+    pub(super) cost_usd: Option<f64>,
+}
+
+/// A finding, whose lines count in the file as the commit leaves it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Raised {
+    pub(super) path: Option<String>,
+    pub(super) line: Option<u32>,
+    pub(super) end_line: Option<u32>,
+    pub(super) severity: Severity,
+    pub(super) message: String,
+    pub(super) check: Option<Check>,
+}
+
+impl Raised {
+    pub(super) fn to_finding(&self) -> Finding {
+        let mut finding = Finding::new(self.severity, &self.message);
+        finding.path.clone_from(&self.path);
+        finding.line = self.line;
+        finding.check.clone_from(&self.check);
+        finding
+    }
+}
+
+impl Replay {
+    fn opinion(&self) -> Option<Opinion> {
+        let mut opinion = Opinion::default();
+        opinion.approves = self.reviewer_approved?;
+        opinion.findings = self.findings.iter().map(Raised::to_finding).collect();
+        Some(opinion)
+    }
+
+    /// Whether it shows what the verdict would have been under this setting.
+    pub(super) fn decides(&self, block_on: BlockOn) -> bool {
+        self.has_checks || !(self.opinion()).is_some_and(|opinion| opinion.needs_check(block_on))
+    }
+
+    /// Whether the commit would have been approved. `None` is no verdict.
+    pub(super) fn approves(&self, block_on: BlockOn) -> Option<bool> {
+        Some(self.opinion()?.decide(block_on).approves)
+    }
+
+    /// Whether the reviewer could not be reached, as for a spent quota. That says nothing of its
+    /// skill, and the next run asks again.
+    pub(super) fn is_outage(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| {
+            let has_reply = failure
+                .reply
+                .as_ref()
+                .is_some_and(|reply| !reply.is_empty());
+            let was_paid = has_reply || self.cost_usd.is_some_and(|usd| usd > 0.0);
+            !was_paid && !LASTING.contains(&failure.class.as_str())
+        })
+    }
+}
