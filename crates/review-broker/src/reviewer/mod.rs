@@ -145,6 +145,14 @@ impl Reply {
         Reply::new(Content::Failed(failure))
     }
 
+    /// Why this is no answer, if the call failed.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.content {
+            Content::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
     /// Gives the models' answers from which a judgement was drawn. An approval is no verdict if one
     /// of them refuses the change, or says that it could not be read.
     pub fn resting_on(self, grounds: Vec<String>) -> Reply {

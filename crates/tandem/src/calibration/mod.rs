@@ -42,6 +42,7 @@ mod report;
 mod run;
 mod score;
 mod store;
+mod watched;
 
 pub use advice::Advice;
 pub use case::{Case, Cases, Evidence};

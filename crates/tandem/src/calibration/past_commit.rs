@@ -12,6 +12,7 @@ use gdd_reviewer::clip;
 use super::case::Case;
 use super::edits;
 use super::replay::{Raised, Replay};
+use super::watched::Watched;
 use crate::learning::row_id;
 use crate::{Bench, Draft, Error, Project, Source};
 
@@ -82,7 +83,11 @@ impl PastCommit {
         };
         let runner = bench.replay_runner(&broker, self.terms.clone());
         let runner = runner.with_guidance(after_claim);
-        runner.run(&id, std::slice::from_ref(reviewer)).await?;
+        let watched = Arc::new(Watched::new(reviewer.clone()));
+        runner.run(&id, &[watched.clone()]).await?;
+        if let Some(refusal) = watched.refusal.get() {
+            return Ok(Replay::failed(refusal.clone()));
+        }
         self.outcome(&broker, broker.history(&id)?)
     }
 
@@ -92,10 +97,10 @@ impl PastCommit {
                 .review
                 .needs_person
                 .or(history.review.verdict_reason);
-            return Ok(Replay {
-                failure: Some(Failure::new("not_asked", why.unwrap_or_default())),
-                ..Replay::default()
-            });
+            return Ok(Replay::failed(Failure::new(
+                "not_asked",
+                why.unwrap_or_default(),
+            )));
         };
         let own = history
             .findings

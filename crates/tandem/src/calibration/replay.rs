@@ -47,6 +47,13 @@ impl Raised {
 }
 
 impl Replay {
+    pub(super) fn failed(failure: Failure) -> Replay {
+        Replay {
+            failure: Some(failure),
+            ..Replay::default()
+        }
+    }
+
     fn opinion(&self) -> Option<Opinion> {
         let mut opinion = Opinion::default();
         opinion.approves = self.reviewer_approved?;

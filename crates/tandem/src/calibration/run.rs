@@ -16,9 +16,8 @@ use super::past_commit::PastCommit;
 use super::replay::Replay;
 use super::report::{Replayed, Report, Reviewed};
 use super::store::{Key, Store};
+use super::watched::BUDGET;
 use crate::{Bench, Error};
-
-const BUDGET: &str = "budget";
 
 /// Cases, and the reviewers to try on them. Only one can exist for a repository at a time.
 #[derive(Debug)]

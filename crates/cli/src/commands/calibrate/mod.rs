@@ -194,7 +194,8 @@ fn replay(calibration: Calibration, estimate: &Estimate) -> Result<Report, Failu
         bar.inc(1);
         let line = render::step(&step);
         if bar.is_hidden() || step.failure.is_some() {
-            bar.suspend(|| ui::status(format!("{}/{total} {line}", bar.position())));
+            let numbered = format!("{}/{total} {line}", bar.position());
+            bar.suspend(|| ui::status(numbered));
         }
         bar.set_message(line);
     };
