@@ -143,9 +143,9 @@ fn a_control_is_of_like_size_and_its_lines_have_survived() {
     let all = listed(&sandbox, "")["controls"].clone();
     assert_eq!(
         pick_each(&all, "subject"),
-        json!([["Add a like one"], ["Rework it"], ["Add a tiny one"]])
+        json!([["Add a like one"], ["Add a tiny one"], ["Rework it"]])
     );
-    assert_eq!(all[1]["commit"], rework);
+    assert_eq!(all[2]["commit"], rework);
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn a_run_leaves_the_queue_the_gate_and_the_learning_alone() {
     ] {
         assert!(!sandbox.root().join(state).exists(), "{state}");
     }
-    sandbox.gdd(&["gate", "HEAD~2"]).exits(1);
+    sandbox.gdd(&["gate", "--range", "HEAD~2"]).exits(1);
     let chain = sandbox.read(".design/gep/events.jsonl");
     let rows: Vec<Value> = chain
         .lines()

@@ -10,6 +10,8 @@ use super::replay::Raised;
 use super::store::Key;
 use crate::Bench;
 
+/// The role of a judge's calls in the ledger.
+pub(super) const JUDGE: &str = "judge";
 /// How far from the fix a finding may lie.
 pub(super) const NEAR_LINES: u32 = 5;
 /// No more of a finding's range counts, or one about a whole file would catch everything in it.

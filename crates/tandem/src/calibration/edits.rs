@@ -8,6 +8,7 @@ use gdd_review_broker::diff::{Blob, FileChange, Hunk, LineKind, Mode};
 /// Files that are prose or housekeeping, although their folder and ending do not say so.
 const NOT_CODE: &str = "readme license licence copying notice authors contributors contributing \
     maintainers codeowners todo install thanks requirements";
+const BENCHMARKS: &str = "bench benches benchmark benchmarks benchsuite";
 
 /// Whether a path is the product's own code, rather than docs, tests, settings or a secret.
 pub(super) fn is_code(path: &str) -> bool {
@@ -16,8 +17,12 @@ pub(super) fn is_code(path: &str) -> bool {
     let is_prose = matches!(ending, "" | "txt") && NOT_CODE.split(' ').any(|known| known == stem);
     let is_manual = ending.len() == 1 && ending.parse::<u8>().is_ok();
     let is_hidden = path.split('/').any(|part| part.starts_with('.'));
+    let is_benchmark = BENCHMARKS
+        .split(' ')
+        .any(|folder| path.split('/').rev().skip(1).any(|part| part == folder));
     let is_data = gdd_reviewer::skip::is_lock_file(path) || has_secret_name(path);
-    gdd_reviewer::is_source(path) && !(is_prose || is_manual || is_hidden || is_data)
+    gdd_reviewer::is_source(path)
+        && !(is_prose || is_manual || is_hidden || is_benchmark || is_data)
 }
 
 /// Lines that give way to others. An empty range lies before the line at which it starts.
@@ -36,29 +41,34 @@ fn file(path: &str, old: &[u8], new: &[u8]) -> FileChange {
     FileChange::new(path, blob(old), blob(new))
 }
 
-/// The edits that lead from one version to the other, in order. Changes of white space within a
-/// line are none, so a line can be followed through a new indentation or new line ends.
+/// The edits that lead from one version to the other, in order. A new indentation and new line
+/// ends are none, so a line can be followed through them.
 pub(super) fn between(old: &[u8], new: &[u8]) -> Vec<Edit> {
-    let hunks = file("", &squeezed(old), &squeezed(new)).hunks(0);
+    let [old, new] = [old, new].map(squeezed);
+    let hunks = file("", &old, &new).hunks(0);
     let mut edits: Vec<Edit> = hunks.iter().map(Edit::of).collect();
     // Wrapping lines anew can leave pieces of one statement in several edits.
-    let [old_code, new_code] = [LineKind::Removed, LineKind::Added].map(|kind| code(&hunks, kind));
-    if old_code == new_code && squeezed_code(old) == squeezed_code(new) {
+    let [removed, added] = [LineKind::Removed, LineKind::Added].map(|kind| code(&hunks, kind));
+    if removed == added && all_code(&old) == all_code(&new) {
         edits.iter_mut().for_each(|edit| edit.is_real = false);
     }
     edits
 }
 
-/// The text with each run of white space in a line made one space, and none at a line's ends.
+/// The text without white space at its lines' ends, and with docstrings made into comments.
 fn squeezed(text: &[u8]) -> Vec<u8> {
-    let mut squeezed = Vec::with_capacity(text.len() + 1);
-    for line in text.split_inclusive(|byte| *byte == b'\n') {
-        let words = line.split(u8::is_ascii_whitespace);
-        let words: Vec<&[u8]> = words.filter(|word| !word.is_empty()).collect();
-        squeezed.extend(words.join(&b' '));
-        squeezed.push(b'\n');
+    const QUOTES: &str = "\"\"\"";
+    let mut squeezed = String::with_capacity(text.len() + 1);
+    // Inside triple quotes, this says whether they stand alone, as a docstring's do.
+    let mut quoted = None;
+    for line in String::from_utf8_lossy(text).lines().map(str::trim_ascii) {
+        let is_docstring = quoted.unwrap_or_else(|| line.starts_with(QUOTES));
+        if line.matches(QUOTES).count() % 2 == 1 {
+            quoted = quoted.xor(Some(is_docstring));
+        }
+        squeezed.extend([if is_docstring { "# " } else { "" }, line, "\n"]);
     }
-    squeezed
+    squeezed.into_bytes()
 }
 
 fn is_code_line(line: &[u8]) -> bool {
@@ -72,7 +82,7 @@ fn without_layout<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     bytes.filter(|byte| !byte.is_ascii_whitespace()).collect()
 }
 
-fn squeezed_code(text: &[u8]) -> Vec<u8> {
+fn all_code(text: &[u8]) -> Vec<u8> {
     without_layout(text.split(|byte| *byte == b'\n'))
 }
 
@@ -178,6 +188,16 @@ mod tests {
         for (old, new, is_real) in [
             ("f(a, b);\n", "f(a,\n  b);\n", false),
             ("// one\nf();\n", "// two\n\nf();\n", false),
+            (
+                "\"\"\"One.\ntwo\n\"\"\"\nf()\n",
+                "\"\"\"One.\nthree\n\"\"\"\nf()\n",
+                false,
+            ),
+            (
+                "q = \"\"\"\ntwo\n\"\"\"\nf()\n",
+                "q = \"\"\"\ntwo\n\"\"\"\ng()\n",
+                true,
+            ),
             ("#define N 1\n", "#define N 2\n", true),
             ("*p = 1;\n", "*p = 2;\n", true),
             ("open();\nx();\nlock();\n", "x();\nlock();\nopen();\n", true),

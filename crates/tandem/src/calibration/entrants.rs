@@ -7,6 +7,7 @@ use gdd_review_broker::reviewer::Reviewer;
 use gdd_review_broker::{Code, Submission};
 
 use super::Calibration;
+use super::catches::JUDGE;
 use crate::{Error, Lineup, panel_name};
 
 /// With more peers than this, only pairs of them are scored as panels.
@@ -138,7 +139,7 @@ impl Calibration {
             self.lineup(who)?;
         }
         require_ready(&judge)?;
-        self.judge = Some(judge.with_role("judge"));
+        self.judge = Some(judge.with_role(JUDGE).with_meter(self.bench.account()));
         Ok(())
     }
 

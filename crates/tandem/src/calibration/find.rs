@@ -70,13 +70,12 @@ impl Search {
     }
 
     fn add_named(&mut self, history: &mut History, mentions: &[Mention]) -> Result<(), Error> {
-        // A revert that is itself reverted says nothing against either commit.
-        let reverts = || (mentions.iter()).filter(|mention| mention.evidence == Evidence::Revert);
-        let reverting: HashSet<usize> = reverts().map(|mention| mention.fix).collect();
-        let reverted: HashSet<usize> = reverts().map(|mention| mention.bug).collect();
-        let is_undone = |mention: &Mention| {
-            mention.evidence == Evidence::Revert
-                && (reverting.contains(&mention.bug) || reverted.contains(&mention.fix))
+        let reverts = (mentions.iter()).filter(|mention| mention.evidence == Evidence::Revert);
+        let reverted: HashSet<usize> = reverts.map(|mention| mention.bug).collect();
+        // A revert shows no bug if it was itself reverted, or if it undoes a revert or a tidying.
+        let is_idle = |mention: &Mention, subject: &str| {
+            let is_harmless = subject.starts_with("Revert ") || messages::is_cosmetic(subject);
+            mention.evidence == Evidence::Revert && (is_harmless || reverted.contains(&mention.fix))
         };
         let mut tries = 0;
         for batch in mentions.chunks(BATCH) {
@@ -86,7 +85,9 @@ impl Search {
                     return Ok(());
                 }
                 let fix = &history.log[mention.fix];
-                if history.is_fit(fix) && self.may_add(history, mention.bug) && !is_undone(mention)
+                if history.is_fit(fix)
+                    && self.may_add(history, mention.bug)
+                    && !is_idle(mention, history.log[mention.bug].subject())
                 {
                     tries += 1;
                     let fix = Fix::read(history, fix)?;

@@ -45,7 +45,7 @@ const FIX_WORDS: &str = "fix fixes fixed fixing bugfix hotfix bug regression reg
 const COSMETIC_WORDS: &str = "typo typos spelling grammar wording doc docs docstring docstrings \
     documentation comment comments readme changelog whitespace indentation indent reformat \
     formatting fmt rustfmt gofmt prettier black style lint lints linter clippy flake8 mypy pyright \
-    typing annotation annotations warning warnings test tests ci";
+    ruff pylint eslint typing annotation annotations warning warnings test tests ci cleanup";
 
 fn has_word(text: &str, list: &str) -> bool {
     let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');

@@ -43,13 +43,15 @@ mod run;
 mod score;
 mod store;
 mod watched;
+mod workload;
 
 pub use advice::Advice;
 pub use case::{Case, Cases, Evidence};
 pub use interval::Rate;
 pub use report::Report;
-pub use run::{Calibration, Estimate, Step};
+pub use run::{Calibration, Step};
 pub use score::Score;
+pub use workload::Workload;
 
 /// How many bugs are replayed, unless the user says.
 pub const USUAL_BUGS: usize = 20;

@@ -166,7 +166,10 @@ fn scores<'a>(scores: impl Iterator<Item = &'a Score>, names_setting: bool) -> B
         } else {
             score.name.clone()
         };
-        let cost = score.usd_per_review().map(|usd| format!("${usd:.4}"));
+        let about = if score.cost_is_estimate { "~" } else { "" };
+        let cost = score
+            .usd_per_review()
+            .map(|usd| format!("{about}${usd:.4}"));
         [
             name.into(),
             interval(score.score),

@@ -122,6 +122,8 @@ impl PastCommit {
             has_checks: self.terms.block_on == BlockOn::Confirmed,
             findings,
             seconds: attempt.seconds,
+            cost_is_estimate: attempt.usage.estimated_calls > 0,
+            unpriced_calls: attempt.usage.unpriced_calls,
             cost_usd: attempt.usage.cost_usd.filter(|usd| usd.is_finite()),
         })
     }

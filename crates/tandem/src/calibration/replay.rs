@@ -23,6 +23,10 @@ pub(super) struct Replay {
     pub(super) findings: Vec<Raised>,
     pub(super) seconds: f64,
     pub(super) cost_usd: Option<f64>,
+    /// That cost rests on list prices.
+    pub(super) cost_is_estimate: bool,
+    /// The calls that it leaves out.
+    pub(super) unpriced_calls: u64,
 }
 
 /// A finding, whose lines count in the file as the commit leaves it.

@@ -16,7 +16,6 @@ use super::past_commit::PastCommit;
 use super::replay::Replay;
 use super::report::{Replayed, Report, Reviewed};
 use super::store::{Key, Store};
-use super::watched::BUDGET;
 use crate::{Bench, Error};
 
 /// Cases, and the reviewers to try on them. Only one can exist for a repository at a time.
@@ -32,29 +31,13 @@ pub struct Calibration {
     pub(super) entrants: Vec<Entrant>,
     pub(super) asked: Vec<SetUp>,
     pub(super) judge: Option<Peer>,
-    commits: Vec<PastCommit>,
+    pub(super) commits: Vec<PastCommit>,
     /// An empty queue, for writing prompts.
     broker: Broker,
-    store: Store,
+    pub(super) store: Store,
     /// The budget's refusal, after which no call is begun.
     refused: OnceLock<String>,
     _alone: Lock,
-}
-
-/// What a run has yet to ask for.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Estimate {
-    /// The bugs that it covers.
-    pub bugs: usize,
-    /// The controls.
-    pub controls: usize,
-    /// Its reviews: one for each case and each peer or council.
-    pub reviews: usize,
-    /// Those that are stored, and cost nothing.
-    pub stored: usize,
-    /// The calls that the rest and the judge will need, without looks, checks and second tries.
-    pub calls: usize,
 }
 
 /// One review of a run is done with.
@@ -74,10 +57,10 @@ pub struct Step<'a> {
 }
 
 /// One entrant's review of one commit.
-struct Task {
+pub(super) struct Task {
     key: Key,
-    prompts: Vec<String>,
-    stored: Option<Replay>,
+    pub(super) prompts: Vec<String>,
+    pub(super) stored: Option<Replay>,
 }
 
 /// A result, or the reason why the case must wait for another run.
@@ -127,35 +110,6 @@ impl Calibration {
         self.bench.replay_context().2.block_on
     }
 
-    /// What [`run`](Calibration::run) would ask for. It calls no one.
-    pub fn estimate(&self) -> Result<Estimate, Error> {
-        let mut estimate = Estimate::default();
-        for commit in &self.commits {
-            let case = &commit.case;
-            estimate.bugs += usize::from(case.fix.is_some());
-            estimate.controls += usize::from(case.fix.is_none());
-            for entrant in &self.entrants {
-                let task = self.task(commit, entrant)?;
-                estimate.reviews += 1;
-                estimate.stored += usize::from(task.stored.is_some());
-                let question = match &task.stored {
-                    Some(replay) => self.question(case, replay),
-                    None => {
-                        estimate.calls += task.prompts.len();
-                        let judge = self.judge.as_ref().filter(|_| case.fix.is_some());
-                        judge.map(|judge| Question::new(judge, case, &[]))
-                    }
-                };
-                if let Some(question) = question
-                    && self.store.reply::<Catches>(&question.key)?.is_none()
-                {
-                    estimate.calls += 1;
-                }
-            }
-        }
-        Ok(estimate)
-    }
-
     /// Replays every case, scores the replies and stores the report for the page.
     ///
     /// If the budget refuses a call, the report covers the cases that were finished. Dropping the
@@ -182,7 +136,7 @@ impl Calibration {
         Ok(report)
     }
 
-    fn task(&self, commit: &PastCommit, entrant: &Entrant) -> Result<Task, Error> {
+    pub(super) fn task(&self, commit: &PastCommit, entrant: &Entrant) -> Result<Task, Error> {
         let prompts = commit.prompts(&self.bench, &self.broker, Some(&*entrant.reviewer))?;
         let effort = format!("{:?}", self.bench.replay_context().2.effort);
         let models = entrant.models();
@@ -274,12 +228,12 @@ impl Calibration {
 
     /// Ends the run if this failure is the budget's, and then returns the reason.
     fn stop_for(&self, failure: &Failure) -> Option<String> {
-        (failure.class == BUDGET)
+        (failure.class == Failure::BUDGET)
             .then(|| self.refused.get_or_init(|| failure.message.clone()).clone())
     }
 
     /// What the judge must be asked about a reply, if anything.
-    fn question(&self, case: &Case, replay: &Replay) -> Option<Question<'_>> {
+    pub(super) fn question(&self, case: &Case, replay: &Replay) -> Option<Question<'_>> {
         let is_open = case.fix.is_some() && !replay.findings.is_empty();
         let judge = self.judge.as_ref().filter(|_| is_open)?;
         Some(Question::new(judge, case, &replay.findings))

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entrants::{Entrant, SetUp};
 use super::interval::{Lead, Rate};
+use super::replay::Replay;
 use super::report::{Replayed, Reviewed};
 
 /// How one set-up did.
@@ -38,6 +39,8 @@ pub struct Score {
     pub seconds: f64,
     /// What they cost, as far as that is known. `None` if none had a price.
     pub cost_usd: Option<f64>,
+    /// Whether some of that cost rests on list prices.
+    pub cost_is_estimate: bool,
     /// The reviews whose cost, or a part of it, is not known.
     pub unpriced: usize,
     /// `caught` as a share of `bugs`.
@@ -94,6 +97,7 @@ impl Score {
             findings: 0,
             seconds: 0.0,
             cost_usd: None,
+            cost_is_estimate: false,
             unpriced: 0,
             caught_rate: None,
             blocked_rate: None,
@@ -130,7 +134,9 @@ impl Score {
         self.seconds += replays().map(|replay| replay.seconds).fold(0.0, f64::max);
         let costs = replays().filter_map(|replay| replay.cost_usd);
         self.cost_usd = costs.chain(self.cost_usd).reduce(|sum, usd| sum + usd);
-        self.unpriced += usize::from(replays().any(|replay| replay.cost_usd.is_none()));
+        self.cost_is_estimate |= replays().any(|replay| replay.cost_is_estimate);
+        let is_unpriced = |replay: &Replay| replay.cost_usd.is_none() || replay.unpriced_calls > 0;
+        self.unpriced += usize::from(replays().any(is_unpriced));
         Some(())
     }
 

@@ -5,8 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reviewer};
 
-pub(super) const BUDGET: &str = "budget";
-
 pub(super) struct Watched {
     reviewer: Arc<dyn Reviewer>,
     pub(super) refusal: OnceLock<Failure>,
@@ -35,7 +33,10 @@ impl Reviewer for Watched {
     fn read<'a>(&'a self, brief: &'a Brief) -> Reading<'a> {
         Box::pin(async move {
             let reply = self.reviewer.read(brief).await;
-            if let Some(failure) = reply.failure().filter(|failure| failure.class == BUDGET) {
+            if let Some(failure) = reply
+                .failure()
+                .filter(|failure| failure.class == Failure::BUDGET)
+            {
                 self.refusal.get_or_init(|| failure.clone());
             }
             reply

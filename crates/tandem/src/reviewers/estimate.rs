@@ -11,7 +11,7 @@ use crate::{Draft, Error};
 
 impl Bench {
     /// The account that reviewers' calls go through, under these settings' budget.
-    pub(super) fn account(&self) -> Account {
+    pub(crate) fn account(&self) -> Account {
         self.peers.account().under(&self.settings.budget)
     }
 

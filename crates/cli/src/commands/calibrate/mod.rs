@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use gdd_tandem::ReviewSettings;
 use gdd_tandem::calibration::{
-    Calibration, Cases, Estimate, Report, Step, USUAL_BUGS, USUAL_CONTROLS,
+    Calibration, Cases, Report, Step, USUAL_BUGS, USUAL_CONTROLS, Workload,
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::cost::dry_run;
 use crate::context::{Context, read_input};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::reviewing::by::{TimeoutFlag, ask_the_user};
@@ -94,12 +95,13 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     if let Some(judge) = &args.judge {
         calibration.judge_by(judge).map_err(ask_the_user)?;
     }
-    let estimate = calibration.estimate()?;
-    ui::status(ui::safe(&render::estimate(&estimate)));
-    if estimate.calls > 0 && !args.yes {
+    let workload = calibration.workload()?;
+    ui::status(render::workload(&workload));
+    dry_run::warn_of_caps(&workload.dry_run);
+    if workload.dry_run.totals.calls > 0 && !args.yes {
         confirm()?;
     }
-    let report = replay(calibration, &estimate)?;
+    let report = replay(calibration, &workload)?;
 
     let is_applied = args.apply && report.unfinished == 0;
     let applied = is_applied.then(|| report.apply(&context.project, ui::warn_once));
@@ -181,8 +183,8 @@ fn confirm() -> Result<(), Failure> {
 }
 
 /// Runs with a bar on a terminal, and a line for each review elsewhere.
-fn replay(calibration: Calibration, estimate: &Estimate) -> Result<Report, Failure> {
-    let total = estimate.reviews - estimate.stored;
+fn replay(calibration: Calibration, workload: &Workload) -> Result<Report, Failure> {
+    let total = workload.reviews - workload.stored;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed:.dim} {wide_msg:.dim}");
     let bar = ProgressBar::new(total as u64).with_finish(ProgressFinish::AndClear);
     let bar = style.into_iter().fold(bar, ProgressBar::with_style);

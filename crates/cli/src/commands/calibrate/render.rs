@@ -1,7 +1,9 @@
 //! Cases, estimates and scores as text.
 
-use gdd_tandem::calibration::{Case, Cases, Estimate, Rate, Report, Score, Step};
+use gdd_tandem::calibration::{Case, Cases, Rate, Report, Score, Step, Workload};
+use gdd_tandem::cost::Estimate;
 
+use crate::commands::cost::dry_run;
 use crate::reviewing::report::count;
 use crate::reviewing::short;
 use crate::ui::{self, BOLD, DIM, one_line, paint};
@@ -27,18 +29,30 @@ pub(super) fn cases(cases: &Cases) -> String {
     )
 }
 
-pub(super) fn estimate(estimate: &Estimate) -> String {
-    format!(
-        "{} and {} make {}, of which {} stored.",
-        count(estimate.bugs, "bug"),
-        count(estimate.controls, "control"),
-        count(estimate.reviews, "review"),
-        match estimate.stored {
-            0 => "none is".to_owned(),
-            1 => "1 is".to_owned(),
-            many => format!("{many} are"),
-        },
-    )
+pub(super) fn workload(workload: &Workload) -> String {
+    let mut lines = vec![format!(
+        "{} and {}: {}, with {} stored.",
+        count(workload.bugs, "bug"),
+        count(workload.controls, "control"),
+        count(workload.reviews, "review"),
+        workload.stored,
+    )];
+    let run = &workload.dry_run;
+    if run.totals.calls > 0 {
+        let share = |own: &Estimate| format!("  {}: {}", one_line(&own.reviewer, 80), own.totals);
+        lines.extend(
+            run.reviewers
+                .iter()
+                .filter(|_| run.reviewers.len() > 1)
+                .map(share),
+        );
+        lines.push(dry_run::summary(run));
+        lines.push(paint(
+            DIM,
+            "Retries, requests to see more code and checks of warnings come on top.",
+        ));
+    }
+    lines.join("\n")
 }
 
 pub(super) fn step(step: &Step<'_>) -> String {
@@ -141,9 +155,10 @@ fn share(part: usize, whole: usize, rate: Option<Rate>) -> String {
 }
 
 fn cost(score: &Score) -> String {
+    let about = if score.cost_is_estimate { "~" } else { "" };
     match (score.cost_usd, score.unpriced) {
         (None, _) => "unknown".to_owned(),
-        (Some(usd), 0) => format!("${usd:.2}"),
-        (Some(usd), _) => format!("${usd:.2} or more"),
+        (Some(usd), 0) => format!("{about}${usd:.2}"),
+        (Some(usd), _) => format!("{about}${usd:.2} or more"),
     }
 }
