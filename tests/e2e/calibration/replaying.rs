@@ -203,6 +203,22 @@ fn another_model_is_asked_anew_and_so_is_a_peer_that_was_out_of_reach() {
 }
 
 #[test]
+fn a_review_that_timed_out_is_asked_again_only_under_a_longer_limit() {
+    let sandbox = planted(1);
+    let peer = fake_peer(&sandbox, "slow", json!({"act": "hang"}));
+    let run = |seconds: u32| {
+        let flags = format!("--by slow --controls 0 --timeout {seconds} --yes");
+        pick(
+            &calibrate(&sandbox, &flags).exits(0).json()["reviewers"][0],
+            "caught no_verdicts",
+        )
+    };
+    assert_eq!(run(1), json!([0, 1]));
+    peer.script(&skill([0], []));
+    assert_eq!([run(1), run(600)], [json!([0, 1]), json!([1, 0])]);
+}
+
+#[test]
 fn the_budget_ends_a_run_and_what_was_done_is_kept() {
     let sandbox = planted(3);
     let allow = |calls: u32| {

@@ -171,6 +171,27 @@ fn a_finding_on_a_removed_line_is_placed_where_that_line_was() {
 }
 
 #[test]
+fn a_findings_file_may_be_given_by_its_name_or_its_full_path() {
+    let sandbox = crate::sandbox();
+    commit(&sandbox, "Add it", "src/a.py", &module("a", "wrong()"));
+    commit(&sandbox, "Fix it", "src/a.py", &module("a", "right()"));
+    for (name, path) in [
+        ("bare", "a.py"),
+        ("full", "/snapshot/src/a.py"),
+        ("other", "tests/src/a.py"),
+    ] {
+        fake_peer(&sandbox, name, json!({"text": objection(path, [BUG_LINE])}));
+    }
+    let report = calibrate(&sandbox, "--by bare --by full --by other --yes")
+        .exits(0)
+        .json();
+    assert_eq!(
+        pick_each(&report["reviewers"], "caught"),
+        json!([[1], [1], [0]])
+    );
+}
+
+#[test]
 fn a_judge_decides_by_meaning_and_one_that_fails_decides_nothing() {
     let sandbox = planted(2);
     let rules = json!([

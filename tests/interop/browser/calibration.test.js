@@ -23,10 +23,14 @@ const MODELS = {
 async function serveModels(t) {
   const server = http.createServer(async (request, response) => {
     const body = await text(request);
-    const [file, kind, number] = /(part|helper)(\d+)\.rs/.exec(body);
+    const [file, kind, number] = /src\/(part|helper)(\d+)\.rs/.exec(body);
     const objects = MODELS[JSON.parse(body).model][1](kind === "part", Number(number));
     const findings = objects ? [{ path: file, line: 9, severity: "error", message: MESSAGE }] : [];
-    const content = JSON.stringify({ findings, summary: "I read it.", verdict: objects ? "changes_requested" : "approved" });
+    const content = JSON.stringify({
+      findings,
+      summary: "I read it.",
+      verdict: objects ? "changes_requested" : "approved",
+    });
     const choices = [{ message: { content }, finish_reason: "stop" }];
     response.setHeader("content-type", "application/json");
     response.end(JSON.stringify({ choices, usage: { prompt_tokens: 4000, completion_tokens: 300 } }));
@@ -54,7 +58,10 @@ async function photograph(page, name) {
   if (!process.env.GDD_SCREENSHOTS) return;
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: path.join(process.env.GDD_SCREENSHOTS, `${name}-${colorScheme}.png`), fullPage: true });
+    await page.screenshot({
+      path: path.join(process.env.GDD_SCREENSHOTS, `${name}-${colorScheme}.png`),
+      fullPage: true,
+    });
   }
 }
 
@@ -67,13 +74,17 @@ trial("a calibration is plotted, and each case shows its findings beside the fix
   const each = (value) => Object.fromEntries(Object.entries(MODELS).map(([name, [usd]]) => [name, value(name, usd)]));
   const peers = each((model) => ({ kind: "openai", base_url, model }));
   const prices = each((_, usd) => ({ input: usd, output: 4 * usd }));
-  project.write({ "../.config/gdd/config.json": JSON.stringify({ peers, prices, enabled_peers: Object.keys(MODELS) }) });
+  project.write({
+    "../.config/gdd/config.json": JSON.stringify({ peers, prices, enabled_peers: Object.keys(MODELS) }),
+  });
   await promisify(execFile)(process.env.GDD, ["calibrate", "--yes"], { cwd: project.root, env: project.env });
 
   await sees(page, "Use small.");
   const point = (name) => page.locator(".plot .point", { has: page.getByText(name, { exact: true }) });
   assert.match(await point("large").locator("title").textContent(), /^large: 92% \(65% to 99%\) at \$0\.078;/);
-  const [large, small] = await Promise.all(["large", "small"].map((name) => point(name).locator("circle").boundingBox()));
+  const [large, small] = await Promise.all(
+    ["large", "small"].map((name) => point(name).locator("circle").first().boundingBox()),
+  );
   assert.ok(large.x > small.x && large.y < small.y);
   await sees(page, "not known to be sound");
   await photograph(page, "calibration");

@@ -103,8 +103,8 @@ fn explain(cheapest: &Score, best: &Score, current: BlockOn, is_priced: bool) ->
         format!(
             "It is the cheapest set-up that is not clearly worse than the best, {} ({:.0}% against {:.0}%).",
             describe(best),
-            cheapest.value() * 100.0,
-            best.value() * 100.0
+            (cheapest.value() * 100.0).round(),
+            (best.value() * 100.0).round()
         )
     };
     let caveat = if is_priced {

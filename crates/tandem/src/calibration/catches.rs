@@ -1,6 +1,6 @@
 //! Decides which findings caught a bug: by their lines, or by asking a judge.
 
-use gdd_peer_registry::Peer;
+use gdd_peer_registry::{Peer, Request};
 use gdd_review_broker::reviewer::Failure;
 use gdd_reviewer::{Answer, CheckResult, Finding, check_schema, fix_prompt, read_checks};
 use serde::{Deserialize, Serialize};
@@ -74,8 +74,8 @@ impl<'a> Question<'a> {
     }
 
     pub(super) async fn ask(&self, bench: &Bench) -> Result<Catches, Failure> {
-        let request = bench
-            .timed_request(&self.prompt)
+        let request = Request::new(&self.prompt)
+            .timeout(bench.call_limit())
             .schema(check_schema(false));
         let answer = self.judge.ask(&request).await;
         let answer =

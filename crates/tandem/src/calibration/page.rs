@@ -193,8 +193,8 @@ fn scores<'a>(scores: impl Iterator<Item = &'a Score>, names_setting: bool) -> B
         "Blocked",
         "Controls blocked",
         "No verdict",
-        "Time",
-        "Cost",
+        "Time each",
+        "Cost each",
     ];
     Block::table(head, scores.map(row))
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gdd_event_chain::NewEvent;
+use gdd_review_broker::diff::{Change, FileChange};
 use gdd_review_broker::reviewer::{BlockOn, Failure, Reviewer, Terms};
 use gdd_review_broker::{
     Broker, Diff, Finding, History, Identity, Origin, Remark, Side, Submission,
@@ -11,6 +12,7 @@ use gdd_reviewer::clip;
 
 use super::case::Case;
 use super::edits;
+use super::history::only;
 use super::replay::{Raised, Replay};
 use super::watched::Watched;
 use crate::learning::row_id;
@@ -52,12 +54,13 @@ impl PastCommit {
         broker: &Broker,
         reviewer: Option<&dyn Reviewer>,
     ) -> Result<Vec<String>, Error> {
-        let change = match &self.submission.diff {
-            Some(Diff::Ready(change)) => Some(change),
-            _ => None,
-        };
         let runner = bench.replay_runner(broker, self.terms.clone());
-        Ok(runner.preview(&self.submission, change, self.terms.clone(), reviewer)?)
+        Ok(runner.preview(
+            &self.submission,
+            self.change(),
+            self.terms.clone(),
+            reviewer,
+        )?)
     }
 
     pub(super) async fn replay(
@@ -88,7 +91,10 @@ impl PastCommit {
         if let Some(refusal) = watched.refusal.get() {
             return Ok(Replay::failed(refusal.clone()));
         }
-        self.outcome(&broker, broker.history(&id)?)
+        Ok(Replay {
+            timeout_seconds: bench.call_limit().as_secs(),
+            ..self.outcome(&broker, broker.history(&id)?)?
+        })
     }
 
     fn outcome(&self, broker: &Broker, history: History) -> Result<Replay, Error> {
@@ -122,25 +128,46 @@ impl PastCommit {
             has_checks: self.terms.block_on == BlockOn::Confirmed,
             findings,
             seconds: attempt.seconds,
+            timeout_seconds: 0,
             cost_is_estimate: attempt.usage.estimated_calls > 0,
             unpriced_calls: attempt.usage.unpriced_calls,
             cost_usd: attempt.usage.cost_usd.filter(|usd| usd.is_finite()),
         })
     }
 
+    fn change(&self) -> Option<&Change> {
+        match &self.submission.diff {
+            Some(Diff::Ready(change)) => Some(change),
+            _ => None,
+        }
+    }
+
+    /// The changed file that a reviewer means, who may give its bare name or its place in the snapshot.
+    fn file_named(&self, path: &str) -> Option<&FileChange> {
+        let files = &self.change()?.files;
+        let path = path.replace('\\', "/");
+        let fits = |file: &&FileChange| {
+            let is_absolute = path.starts_with('/') || path.contains(":/");
+            file.path.ends_with(&format!("/{path}"))
+                || is_absolute && path.ends_with(&format!("/{}", file.path))
+        };
+        (files.iter().find(|file| file.path == path)).or_else(|| only(files.iter().filter(fits)))
+    }
+
     fn raised(&self, finding: &Finding) -> Raised {
+        let file = finding
+            .path
+            .as_deref()
+            .and_then(|path| self.file_named(path));
         let mut moves = Vec::new();
-        if let Some(Diff::Ready(change)) = &self.submission.diff
-            && finding.side == Side::Old
-            && let Some(file) =
-                (change.files.iter()).find(|file| Some(&file.path) == finding.path.as_ref())
+        if let Some(file) = file.filter(|_| finding.side == Side::Old)
             && let (Some(before), Some(after)) = (&file.before, &file.after)
         {
             moves = edits::between(&before.bytes, &after.bytes);
         }
         let on_new_side = |line| edits::new_line(&moves, line);
         Raised {
-            path: finding.path.clone(),
+            path: file.map(|file| file.path.clone()).or(finding.path.clone()),
             line: finding.line.map(on_new_side),
             end_line: finding.end_line.map(on_new_side),
             severity: gdd_reviewer::Finding::from(Remark::new(finding.severity, "")).severity,

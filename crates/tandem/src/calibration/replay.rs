@@ -1,16 +1,23 @@
 //! What one reviewer said of one past commit.
 
+use std::time::Duration;
+
 use gdd_review_broker::reviewer::{BlockOn, Failure};
 use gdd_reviewer::{Check, Finding, Opinion, Severity};
 use serde::{Deserialize, Serialize};
 
-/// The failures that another try would only pay for again, although no reply came.
-const LASTING: [&str; 5] = [
-    "timeout",
+const TIMEOUT: &str = "timeout";
+/// The failures that belong to the reviewer and the case, so that another try would only pay again.
+const LASTING: [&str; 9] = [
+    "unclear_reply",
+    "cannot_review",
+    "cut_off",
+    "undecided",
     "refused",
     "empty_response",
     "too_large",
     Failure::TOO_LONG,
+    TIMEOUT,
 ];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -22,6 +29,8 @@ pub(super) struct Replay {
     pub(super) has_checks: bool,
     pub(super) findings: Vec<Raised>,
     pub(super) seconds: f64,
+    /// The limit that each call had.
+    pub(super) timeout_seconds: u64,
     pub(super) cost_usd: Option<f64>,
     /// That cost rests on list prices.
     pub(super) cost_is_estimate: bool,
@@ -78,13 +87,12 @@ impl Replay {
     /// Whether the reviewer could not be reached, as for a spent quota. That says nothing of its
     /// skill, and the next run asks again.
     pub(super) fn is_outage(&self) -> bool {
-        self.failure.as_ref().is_some_and(|failure| {
-            let has_reply = failure
-                .reply
-                .as_ref()
-                .is_some_and(|reply| !reply.is_empty());
-            let was_paid = has_reply || self.cost_usd.is_some_and(|usd| usd > 0.0);
-            !was_paid && !LASTING.contains(&failure.class.as_str())
-        })
+        (self.failure.as_ref()).is_some_and(|failure| !LASTING.contains(&failure.class.as_str()))
+    }
+
+    /// Whether it ran out of time under a shorter limit than this.
+    pub(super) fn needs_time(&self, limit: Duration) -> bool {
+        let is_timeout = (self.failure.as_ref()).is_some_and(|failure| failure.class == TIMEOUT);
+        is_timeout && self.timeout_seconds < limit.as_secs()
     }
 }

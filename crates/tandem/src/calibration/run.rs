@@ -149,8 +149,11 @@ impl Calibration {
         ];
         let key = Key::of(who.into_iter().chain(prompts.iter().map(String::as_str)));
         let stored: Option<Replay> = self.store.reply(&key)?;
+        let serves = |replay: &Replay| {
+            replay.decides(self.block_on()) && !replay.needs_time(self.bench.call_limit())
+        };
         Ok(Task {
-            stored: stored.filter(|replay| !self.is_fresh && replay.decides(self.block_on())),
+            stored: stored.filter(|replay| !self.is_fresh && serves(replay)),
             key,
             prompts,
         })

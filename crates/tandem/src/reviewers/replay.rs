@@ -2,8 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use gdd_peer_registry::{Peer, Request};
+use gdd_peer_registry::Peer;
 use gdd_review_broker::reviewer::{BlockOn, Runner, Terms};
 use gdd_review_broker::{Broker, Diff, Submission};
 
@@ -73,9 +74,8 @@ impl Bench {
         Ok(vec![self.peer_reviewer(self.peers.named(name)?)?.peer])
     }
 
-    /// A request under this bench's time limit.
-    pub(crate) fn timed_request(&self, prompt: &str) -> Request {
-        Request::new(prompt).timeout(self.timeout)
+    pub(crate) fn call_limit(&self) -> Duration {
+        self.timeout
     }
 }
 

@@ -72,7 +72,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let settings = settings(&context.project)?;
     let cases = args.cases(context, &settings)?;
     if args.list {
-        return list(context, &cases);
+        return list(context, &args, &cases);
     }
     if cases.bugs.is_empty() {
         return Err(Failure::new(args.no_cases()).hint(OWN_CASES));
@@ -150,14 +150,14 @@ impl Args {
     }
 }
 
-fn list(context: &Context, cases: &Cases) -> Outcome {
+fn list(context: &Context, args: &Args, cases: &Cases) -> Outcome {
     if context.json {
         ui::json(cases)?;
     } else if !cases.bugs.is_empty() {
         ui::out(render::cases(cases))?;
     }
     if cases.bugs.is_empty() {
-        ui::warn(NONE_FOUND);
+        ui::warn(args.no_cases());
         ui::hint(OWN_CASES);
     }
     Ok(Exit::Done)

@@ -144,7 +144,7 @@ fn interval(rate: Rate) -> String {
 fn overall(score: &Score) -> String {
     let text = score
         .score
-        .map(|rate| format!("{:.0}% {}", rate.rate * 100.0, interval(rate)));
+        .map(|rate| format!("{:.0}% {}", (rate.rate * 100.0).round(), interval(rate)));
     text.unwrap_or("-".to_owned())
 }
 

@@ -1,15 +1,16 @@
-// Draws shares with their intervals against an amount, with each point's label in a column beside it.
+// Draws shares with their intervals against an amount, as numbered points with a key beside them.
 
 import { h } from "./dom.js";
 
 /** @import { Block, Point } from "./types.js" */
 
-const [WIDTH, LEFT, RIGHT, TOP, BELOW] = [900, 52, 640, 20, 52];
+const [WIDTH, LEFT, RIGHT, TOP, BELOW] = [920, 52, 640, 20, 52];
 const LEAST_HEIGHT = 260;
 const LABEL_HEIGHT = 36;
-const LONGEST_LABEL = 32;
+const LONGEST_LABEL = 26;
+const RADIUS = 8;
 /** Intervals that are nearer than this are moved apart, or one would hide the other. */
-const LEAST_GAP = 7;
+const LEAST_GAP = 5;
 
 /**
  * @param {string} tag
@@ -28,24 +29,22 @@ function shape(tag, attributes, ...children) {
  * @param {number} most
  */
 function ticks(most) {
-  const rough = (most || 1) / 4;
+  const rough = (most || 1) / 6;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   return Array.from({ length: Math.floor(most / step) + 2 }, (_, index) => Number((index * step).toPrecision(6)));
 }
 
 /**
- * Moves rising positions at least `gap` apart, and no further than `end`.
- * @param {number[]} positions
- * @param {number} gap
- * @param {number} end
+ * Moves each spot to the right just far enough that it hides no other.
+ * @param {{ x: number, y: number }[]} spots
  */
-function spread(positions, gap, end) {
-  let last = -Infinity;
-  return positions.map((position, index) => {
-    last = Math.min(Math.max(position, last + gap), end - (positions.length - 1 - index) * gap);
-    return last;
-  });
+function separate(spots) {
+  const across = spots.toSorted((one, other) => one.x - other.x);
+  for (const [index, spot] of across.entries()) {
+    for (const other of across.slice(0, index))
+      spot.x = Math.max(spot.x, other.x + (Math.abs(other.y - spot.y) < 2 * RADIUS ? 2 * RADIUS : LEAST_GAP));
+  }
 }
 
 /** @param {number} share */
@@ -64,42 +63,39 @@ export function plot({ axis, unit: [before, after], points }) {
       shape("path", { class: "grid", d: `M${LEFT} ${y(share)}H${RIGHT}` }),
       shape("text", { x: LEFT - 10, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
     ]),
-    ...amounts.map((amount) => shape("text", { x: x(amount), y: bottom + 20, "text-anchor": "middle" }, written(amount))),
+    ...amounts.map((amount) =>
+      shape("text", { x: x(amount), y: bottom + 20, "text-anchor": "middle" }, written(amount)),
+    ),
     shape("text", { x: (LEFT + RIGHT) / 2, y: bottom + 42, "text-anchor": "middle" }, axis),
   ];
 
-  const across = points.toSorted((one, other) => one.amount - other.amount);
-  const columns = spread(
-    across.map((point) => x(point.amount)),
-    LEAST_GAP,
-    RIGHT,
-  );
-  const down = points.toSorted((one, other) => other.value - one.value || other.amount - one.amount);
-  const rows = spread(
-    down.map((point) => y(point.value)),
-    LABEL_HEIGHT,
-    bottom,
-  );
+  const spots = points
+    .toSorted((one, other) => one.amount - other.amount)
+    .map((point) => ({ point, x: x(point.amount), y: y(point.value) }));
+  separate(spots);
   /** @param {Point} point */
   const describe = ({ label, note, amount, low, value, high }) =>
     `${label}: ${percent(value)} (${percent(low)} to ${percent(high)}) at ${written(amount)}${note && `; ${note}`}`;
-  const marks = down.map((point, index) => {
-    const [at, row] = [columns[across.indexOf(point)] ?? LEFT, rows[index] ?? TOP];
-    const [low, value, high] = [y(point.low), y(point.value), y(point.high)];
+  const marks = spots.map(({ point, x: at, y: value }, index) => {
+    const [low, high, row] = [y(point.low), y(point.high), TOP + index * LABEL_HEIGHT];
+    const numbered = (/** @type {number} */ cx, /** @type {number} */ cy) => [
+      shape("circle", { cx, cy, r: RADIUS }),
+      shape("text", { class: "ordinal", x: cx, y: cy + 4, "text-anchor": "middle" }, String(index + 1)),
+    ];
     const letters = [...point.label];
     const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : point.label;
     return shape(
       "g",
       { class: "point", "data-tone": point.tone },
       shape("title", {}, describe(point)),
-      shape("path", { class: "leader", d: `M${at} ${value}H${RIGHT}L${RIGHT + 24} ${row}h6` }),
       shape("path", { class: "range", d: `M${at - 3} ${low}h6M${at} ${low}V${high}M${at - 3} ${high}h6` }),
-      shape("circle", { cx: at, cy: value, r: 5 }),
-      shape("text", { class: "name", x: RIGHT + 36, y: row + 2 }, label),
-      shape("text", { x: RIGHT + 36, y: row + 17 }, point.note),
+      ...numbered(at, value),
+      ...numbered(RIGHT + 44, row),
+      shape("text", { class: "name", x: RIGHT + 60, y: row + 4 }, label),
+      shape("text", { x: RIGHT + 60, y: row + 19 }, point.note),
     );
   });
-  const summary = `${axis}. ${down.map(describe).join(". ")}`;
+  const summary = `${axis}. ${points.map(describe).join(". ")}`;
   const attributes = { class: "plot", viewBox: `0 0 ${WIDTH} ${bottom + BELOW}`, role: "img", "aria-label": summary };
   return h("div", "scrolls", shape("svg", attributes, ...frame, ...marks));
 }
