@@ -33,9 +33,16 @@ pub struct Case {
     pub lines: usize,
     /// What the fix changed, in this commit's paths and line numbers.
     pub(super) fixed_lines: Vec<Place>,
-    /// The fix's message, and its diff of the product's code.
     #[serde(skip)]
-    pub(super) fix_text: String,
+    pub(super) fix_text: Option<FixText>,
+}
+
+/// A fix as people and judges read it, with its secrets masked.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct FixText {
+    pub(super) message: String,
+    /// Its changes to the product's code.
+    pub(super) diff: String,
 }
 
 /// Why a commit is a [`Case`].

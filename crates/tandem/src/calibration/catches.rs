@@ -5,7 +5,7 @@ use gdd_review_broker::reviewer::Failure;
 use gdd_reviewer::{Answer, CheckResult, Finding, check_schema, fix_prompt, read_checks};
 use serde::{Deserialize, Serialize};
 
-use super::case::{Case, Place};
+use super::case::{Case, FixText, Place};
 use super::replay::Raised;
 use super::store::Key;
 use crate::Bench;
@@ -59,7 +59,8 @@ pub(super) struct Question<'a> {
 impl<'a> Question<'a> {
     pub(super) fn new(judge: &'a Peer, case: &Case, findings: &[Raised]) -> Question<'a> {
         let findings: Vec<Finding> = findings.iter().map(Raised::to_finding).collect();
-        let prompt = fix_prompt(&case.fix_text, &findings);
+        let FixText { message, diff } = case.fix_text.clone().unwrap_or_default();
+        let prompt = fix_prompt(&format!("{message}\n\n{diff}"), &findings);
         Question {
             key: Key::of([
                 "judge",

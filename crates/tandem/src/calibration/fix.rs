@@ -6,7 +6,7 @@ use gdd_files::screen::mask_secrets;
 use gdd_git::LogEntry;
 use gdd_reviewer::clip;
 
-use super::case::{Case, Evidence, Place};
+use super::case::{Case, Evidence, FixText, Place};
 use super::edits::{self, Edit};
 use super::history::History;
 use crate::Error;
@@ -95,21 +95,20 @@ impl<'a> Fix<'a> {
             fix: Some(self.commit.id.clone()),
             fix_subject: Some(self.commit.subject().to_owned()),
             fixed_lines,
-            fix_text: self.text(),
+            fix_text: Some(self.text()),
             ..history.case(bug, evidence)
         })
     }
 
-    fn text(&self) -> String {
+    fn text(&self) -> FixText {
         let files = self.files.iter();
         let diff: String = files
             .map(|file| edits::diff(&file.path, &file.before, &file.after))
             .collect();
         let message = mask_secrets(&self.commit.message);
-        format!(
-            "{}\n\n{}",
-            clip(&message, LONGEST_MESSAGE),
-            clip(&diff, LONGEST_DIFF)
-        )
+        FixText {
+            message: clip(&message, LONGEST_MESSAGE).to_owned(),
+            diff: clip(&diff, LONGEST_DIFF).to_owned(),
+        }
     }
 }

@@ -158,7 +158,7 @@ impl History {
             files: self.files(commit).len(),
             lines: self.lines(commit),
             fixed_lines: Vec::new(),
-            fix_text: String::new(),
+            fix_text: None,
         }
     }
 }

@@ -242,8 +242,8 @@ fn case_view(replayed: &Replayed) -> Vec<Block> {
         let title = Block::row([review.reviewer.as_str().into(), badge(replayed, review)]);
         said.push(Block::tree(title, lines));
     }
-    let fix = match (&case.fix, &replayed.fix_diff) {
-        (Some(fix), Some(diff)) => {
+    let fix = match (&case.fix, &replayed.fix_text) {
+        (Some(fix), Some(text)) => {
             let places = case
                 .fixed_lines
                 .iter()
@@ -253,7 +253,11 @@ fn case_view(replayed: &Replayed) -> Vec<Block> {
                 format!("In the reviewed commit, the lines that it changed are at {places}.");
             (
                 format!("The fix, {fix:.8}"),
-                vec![about.into(), Block::code(diff)],
+                vec![
+                    text.message.as_str().into(),
+                    coloured(&text.diff),
+                    about.into(),
+                ],
             )
         }
         _ => (
@@ -273,6 +277,12 @@ fn case_view(replayed: &Replayed) -> Vec<Block> {
         ]),
         Block::columns([("Findings".to_owned(), said), fix]),
     ]
+}
+
+fn coloured(diff: &str) -> Block {
+    let longest_run = diff.split(|letter| letter != '`').map(str::len).max();
+    let fence = "`".repeat(longest_run.unwrap_or(0) + 3);
+    Block::markdown(format!("{fence}diff\n{}\n{fence}", diff.trim_end()))
 }
 
 fn finding(raised: &Raised, is_catch: bool) -> Block {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Calibration;
 use super::advice::Advice;
-use super::case::Case;
+use super::case::{Case, FixText};
 use super::catches::NEAR_LINES;
 use super::entrants::SetUp;
 use super::replay::Replay;
@@ -60,7 +60,7 @@ enum Scoring {
 pub(super) struct Replayed {
     #[serde(flatten)]
     pub(super) case: Case,
-    pub(super) fix_diff: Option<String>,
+    pub(super) fix_text: Option<FixText>,
     pub(super) reviews: Vec<Reviewed>,
     #[serde(skip)]
     pub(super) judge_cost_usd: Option<f64>,

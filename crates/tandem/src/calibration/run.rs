@@ -171,7 +171,7 @@ impl Calibration {
             .map(|entrant| self.replay(commit, entrant, on_step));
         let mut replayed = Replayed {
             case: case.clone(),
-            fix_diff: case.fix.as_ref().map(|_| case.fix_text.clone()),
+            fix_text: case.fix_text.clone(),
             reviews: Vec::new(),
             judge_cost_usd: None,
         };
