@@ -48,7 +48,9 @@ def stream(kind: str) -> Iterator[str]:
 def measure(project: Project, kind: str) -> Row:
     history = "".join(stream(kind)).encode()
     fast_import = ["git", "fast-import", "--quiet"]
-    subprocess.run(fast_import, input=history, cwd=project.root, env=project.environment, check=True)
+    subprocess.run(
+        fast_import, input=history, cwd=project.root, env=project.environment, check=True
+    )
     project.git("checkout", "-q", "long")
     project.git("repack", "-adfq")
     floors, times = [], []

@@ -58,7 +58,7 @@ impl Reviewer for Model {
             "nitpicker" => brief.review().round == 1,
             _ => false,
         };
-        let mut words = brief.material().split_whitespace();
+        let mut words = brief.material().split('"');
         let path = words.find(|word| word.ends_with(".py")).unwrap_or_default();
         Box::pin(std::future::ready(Reply::judgement(judgement(
             objects, path,
@@ -100,6 +100,13 @@ async fn calibrate(
         calibration.add_reviewer(model.clone());
     }
     let report = calibration.run(|_| {}).await?;
+    let careful = report
+        .reviewers
+        .iter()
+        .find(|score| score.name == "careful");
+    if careful.is_none_or(|score| score.caught != score.blocked) {
+        return Err("a finding on the faulty line was not taken as a catch".into());
+    }
     report.apply(project, |warning| println!("warning: {warning}"))?;
     Ok(())
 }
