@@ -1,5 +1,6 @@
 //! A project's history, with what has been read of it so far.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use gdd_git::{FileStat, Git, LogEntry};
@@ -22,6 +23,7 @@ pub(super) struct History {
     pub(super) log: Vec<LogEntry>,
     /// The places, in the order of their commits' ids.
     by_id: Vec<usize>,
+    by_subject: OnceCell<HashMap<String, Vec<usize>>>,
     exclusions: Exclusions,
     stats: HashMap<String, Vec<FileStat>>,
 }
@@ -42,6 +44,7 @@ impl History {
             git,
             log,
             by_id,
+            by_subject: OnceCell::new(),
             exclusions: settings.exclude.clone(),
             stats: HashMap::new(),
         })
@@ -60,22 +63,17 @@ impl History {
 
     /// The place of the earlier commit that the message of the one at `from` points at.
     pub(super) fn resolve(&self, from: usize, pointer: &Pointer) -> Option<usize> {
-        // A subject is looked for only nearby, where it is unlikely to have been used twice.
-        const NEARBY: usize = 3000;
-        let with_subject = |fits: &dyn Fn(&str) -> bool| {
-            let earlier = (from + 1..self.log.len()).take(NEARBY);
-            only(earlier.filter(|place| fits(self.log[*place].subject())))
+        let earlier = |key: &str| {
+            let places = self
+                .by_subject
+                .get_or_init(|| index_subjects(&self.log))
+                .get(key)?;
+            only(places.iter().copied().filter(|place| *place > from))
         };
         let place = match pointer {
-            Pointer::Id(id, quoted) => self.place_of(id).or_else(|| {
-                let quoted = quoted.as_ref()?;
-                with_subject(&|subject| subject == quoted)
-            }),
-            Pointer::Subject(quoted) => with_subject(&|subject| subject == quoted),
-            Pointer::PullRequest(number) => {
-                let ending = format!("(#{number})");
-                with_subject(&|subject| subject.ends_with(&ending))
-            }
+            Pointer::Id(id, quoted) => self.place_of(id).or_else(|| earlier(quoted.as_ref()?)),
+            Pointer::Subject(quoted) => earlier(quoted),
+            Pointer::PullRequest(number) => earlier(&format!("(#{number})")),
         };
         place.filter(|place| *place > from)
     }
@@ -161,6 +159,23 @@ impl History {
             fix_text: None,
         }
     }
+}
+
+/// The places of the commits with each subject, and with each pull request's number that ends one.
+fn index_subjects(log: &[LogEntry]) -> HashMap<String, Vec<usize>> {
+    let mut index: HashMap<String, Vec<usize>> = HashMap::new();
+    for (place, commit) in log.iter().enumerate() {
+        let subject = commit.subject();
+        let last_word = subject.rsplit_once(' ').map(|(_, word)| word);
+        for key in last_word
+            .filter(|word| word.starts_with("(#"))
+            .into_iter()
+            .chain([subject])
+        {
+            index.entry(key.to_owned()).or_default().push(place);
+        }
+    }
+    index
 }
 
 /// The one item, if there is exactly one.
