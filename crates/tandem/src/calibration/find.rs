@@ -14,7 +14,7 @@ const BATCH: usize = 64;
 const SMALL_FIX_LINES: usize = 20;
 const SMALL_FIX_FILES: usize = 2;
 /// How many commits back from such a fix its lines are followed.
-const HORIZON: usize = 2000;
+const HORIZON: usize = 1000;
 
 impl Cases {
     /// Up to `limit` bugs and `controls` controls from the history of `HEAD`. It calls no one, and
@@ -66,7 +66,7 @@ struct Search {
 impl Search {
     /// How many fixes of one kind are read closely. So a history with few cases is quickly done with.
     fn most_tries(&self) -> usize {
-        self.limit.saturating_mul(8).saturating_add(40)
+        self.limit.saturating_mul(5).saturating_add(20)
     }
 
     fn add_named(&mut self, history: &mut History, mentions: &[Mention]) -> Result<(), Error> {
