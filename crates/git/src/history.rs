@@ -103,17 +103,6 @@ impl Git {
         Ok(stats)
     }
 
-    /// The files that were renamed between two commits, from their new paths to their old ones.
-    pub fn renames(&self, old: &str, new: &str) -> Result<HashMap<String, String>, Error> {
-        let options = ["-r", "-M", "--diff-filter=R", "--name-status", "-z"];
-        let output = self.run(&[&["diff-tree"], &options[..], &[old, new]].concat(), b"")?;
-        let fields: Vec<_> = records(&output).map(String::from_utf8_lossy).collect();
-        let renames = fields.as_chunks().0.iter();
-        Ok(renames
-            .map(|[_, from, to]| (to.to_string(), from.to_string()))
-            .collect())
-    }
-
     /// The commits that last changed these lines of a file, as `commit` has it. White space does
     /// not count. The search ends at the ancestor `oldest`, and all that is older is put down to
     /// that commit or to one of its own ancestors.

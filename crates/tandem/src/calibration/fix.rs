@@ -73,7 +73,7 @@ impl<'a> Fix<'a> {
         if let Some(parent) = self.commit.parents.first()
             && contents.contains(&None)
         {
-            let mut renames: HashMap<String, String> = history.git.renames(&bug.id, parent)?;
+            let mut renames: HashMap<String, String> = history.git.renames(parent, &bug.id)?;
             for path in &mut paths {
                 *path = renames.remove(path).unwrap_or(path.clone());
             }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use gdd_peer_registry::Peer;
 use gdd_review_broker::reviewer::{BlockOn, Runner, Terms};
@@ -72,10 +71,6 @@ impl Bench {
             return Ok(self.review_council()?.members()?);
         }
         Ok(vec![self.peer_reviewer(self.peers.named(name)?)?.peer])
-    }
-
-    pub(crate) fn call_limit(&self) -> Duration {
-        self.timeout
     }
 }
 
