@@ -87,7 +87,8 @@ impl PastCommit {
         let runner = bench.replay_runner(&broker, self.terms.clone());
         let runner = runner.with_guidance(after_claim);
         let watched = Arc::new(Watched::new(reviewer.clone()));
-        runner.run(&id, &[watched.clone()]).await?;
+        let lineup: [Arc<dyn Reviewer>; 1] = [watched.clone()];
+        runner.run(&id, &lineup).await?;
         if let Some(refusal) = watched.refusal.get() {
             return Ok(Replay::failed(refusal.clone()));
         }
