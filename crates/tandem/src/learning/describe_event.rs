@@ -101,7 +101,12 @@ impl Step {
                     finding,
                 )
             }
-            "suggestion_accepted" => (proposer, "patch_accepted", "Took the reviewer's suggestions".into(), ""),
+            "suggestion_accepted" => (
+                proposer,
+                "patch_accepted",
+                "Took the reviewer's suggestions".into(),
+                "",
+            ),
             "counter_patch_accepted" => (
                 proposer,
                 "patch_accepted",
