@@ -315,9 +315,9 @@ pub struct Attempt {
     /// What this reviewer said, which for a panel's member may not be the panel's verdict.
     #[serde(rename = "verdict", skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
-    /// Whether it answered for every part of the change.
+    /// The reviewer with its model, if it answered for every part of the change.
     #[serde(skip)]
-    pub(crate) has_read_all: bool,
+    pub(crate) whole_reader: Option<String>,
     /// Why it said nothing.
     pub failure: Option<Failure>,
     /// How many briefs were sent.
@@ -340,7 +340,7 @@ impl Attempt {
             model: None,
             verdict_id: None,
             decision: None,
-            has_read_all: false,
+            whole_reader: None,
             failure: None,
             calls: 0,
             usage: Usage::default(),

@@ -6,7 +6,9 @@ use crate::finding::Finding;
 use crate::wording::Wording;
 
 /// Findings whose wordings are at least this alike name one fault, if they are in one place.
-const SAME_FAULT: f32 = 0.3;
+const SAME_FAULT: f32 = 0.25;
+/// The same for a dismissal, which must be surer: a merge keeps both texts in sight.
+const DISMISSED_FAULT: f32 = 0.35;
 /// The same where the place says little, because only one of the two has it.
 const SAME_WORDS: f32 = 0.8;
 /// Reviewers who see one fault often point a few lines apart.
@@ -15,17 +17,22 @@ const NEAR_LINES: u32 = 3;
 const MOST_COMPARED: usize = 1000;
 
 impl Finding {
-    /// Whether this is the fault that was dismissed, reworded or not, on the very same lines.
+    /// Whether this is the fault that was dismissed, reworded or not, on the very same lines, and
+    /// no graver.
     /// `code` is the text of those lines.
     pub fn repeats(&self, dismissed: &Finding, code: &str) -> bool {
         let needed = match (self.line.is_some(), dismissed.line.is_some()) {
-            (true, true) => SAME_FAULT,
+            (true, true) => DISMISSED_FAULT,
             _ => SAME_WORDS,
         };
-        let own = Wording::new(&self.message, code);
+        let likeness =
+            || Wording::new(&self.message, code).likeness(&Wording::new(&dismissed.message, code));
+        // The other wordings count only word for word, or each repeat would widen the dismissal.
+        let is_known = dismissed.wordings().any(|text| text == self.message);
         self.path == dismissed.path
             && self.lines_from(dismissed) == Some(0)
-            && (dismissed.wordings()).any(|text| own.likeness(&Wording::new(text, code)) >= needed)
+            && self.severity >= dismissed.severity
+            && (is_known || likeness() >= needed)
     }
 
     /// Adds what another finding says of the same fault to this one's other wordings and votes.

@@ -1,11 +1,17 @@
 //! How alike two findings' words are.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 /// Words are cut to this many letters, so that "divides" and "division" count as one.
 const STEM_LETTERS: usize = 4;
 /// Any two findings on a line name what is in it, so its words say less about the fault.
 const CODE_WEIGHT: f32 = 0.5;
+/// Words that a report of any fault may hold say less still.
+const COMMON_WEIGHT: f32 = 0.35;
+const COMMON: &str = "bug call cause check code crash error exception fail file fix function handle \
+    here incorrect issue lead line make method missing possible problem raise request result return \
+    throw use used using validate value without wrong";
 const FILLERS: &str = "all also an and any are as at be because been being but by can could did do \
     does else for from had has have if in instead into is it its may might must no not now of on \
     only or should so than that the their then there these they this those to was we were when \
@@ -26,6 +32,13 @@ impl Wording {
             weights
                 .entry(stem)
                 .and_modify(|weight| *weight = CODE_WEIGHT);
+        }
+        static COMMON_STEMS: LazyLock<Vec<String>> = LazyLock::new(|| stems(COMMON).collect());
+        for (_, weight) in weights
+            .iter_mut()
+            .filter(|(stem, _)| COMMON_STEMS.contains(stem))
+        {
+            *weight = COMMON_WEIGHT;
         }
         Wording(weights)
     }
@@ -51,7 +64,16 @@ fn stems(text: &str) -> impl Iterator<Item = String> {
         .map(|word| word.to_lowercase());
     words
         .filter(|word| word.chars().count() > 1 && FILLERS.split(' ').all(|filler| filler != word))
-        .map(|word| word.chars().take(STEM_LETTERS).collect())
+        .map(|word| {
+            let singular = word
+                .strip_suffix('s')
+                .filter(|rest| rest.len() > 2 && !rest.ends_with('s'));
+            singular
+                .unwrap_or(&word)
+                .chars()
+                .take(STEM_LETTERS)
+                .collect()
+        })
 }
 
 /// Splits `parseHTTPHeader2` into its four words. Scripts without spaces give pairs of letters.

@@ -45,6 +45,11 @@ impl Stance {
         }
     }
 
+    /// The verdict without the options that it sets aside, as in "Postgres over SQLite".
+    pub(crate) fn choice_of(verdict: &str) -> Stance {
+        Stance::head_of(&without_rejected(verdict))
+    }
+
     /// Whether every word of this one is in the other.
     pub(crate) fn is_within(&self, other: &Stance) -> bool {
         self.negated == other.negated
@@ -78,6 +83,13 @@ pub(crate) fn is_same(one: &str, two: &str) -> bool {
     first == second || first == Stance::head_of(two) || second == Stance::head_of(one)
 }
 
+fn without_rejected(words: &str) -> String {
+    let set_aside = regex!(
+        r"(?i)\b(than|over|instead of|unlike|although|though|while|between|vs|versus)\b[^,;.]*|\bfrom \S+|\S+\s?(보다|대신)"
+    );
+    set_aside.replace_all(words, " ").into_owned()
+}
+
 /// The clauses of an answer's first paragraph, without the options that they set aside.
 pub(crate) fn opening_clauses(answer: &str) -> Vec<Stance> {
     let is_text = |line: &&str| !line.trim().is_empty() && !line.starts_with('#');
@@ -87,10 +99,7 @@ pub(crate) fn opening_clauses(answer: &str) -> Vec<Stance> {
         .skip_while(|line| !is_text(line))
         .take_while(is_text)
         .collect();
-    let set_aside = regex!(
-        r"(?i)\b(than|over|instead of|unlike|although|though|while|between|vs|versus)\b[^,;.]*|\bfrom \S+|\S+\s?(보다|대신)"
-    );
-    let kept = set_aside.replace_all(text::head(&paragraph, OPENING), " ");
+    let kept = without_rejected(text::head(&paragraph, OPENING));
     let clauses = regex!(r"(?i)[,;:!?\n]|\.(\s|$)|\s(but|because|so)\s").split(&kept);
     clauses.map(Stance::of).collect()
 }
@@ -141,6 +150,15 @@ mod tests {
                     .any(|clause| Stance::of(verdict).is_within(clause))
             };
             assert!(names("Postgres") && !names("SQLite"), "{answer}");
+            let chooses = |verdict| {
+                clauses
+                    .iter()
+                    .any(|clause| Stance::choice_of(verdict).is_within(clause))
+            };
+            assert!(
+                chooses("Postgres over SQLite") && !chooses("SQLite over Postgres"),
+                "{answer}"
+            );
         }
     }
 }

@@ -152,6 +152,8 @@ fn a_project_can_lower_the_budget_but_not_raise_it() {
     };
     is_refused("ask --peer m Why?").says(".planning/config.json");
 
+    is_refused("review HEAD~..HEAD --by m");
+
     // A change has no say in its own review, before its commit or after it.
     sandbox.write(".planning/config.json", "{}");
     is_refused("review --by m");

@@ -261,3 +261,74 @@ fn opening_an_error_again_takes_the_approval_with_it() {
     assert_eq!(outcome(&sandbox, &id)["status"], "changes_requested");
     gate(&sandbox).exits(1);
 }
+
+#[test]
+fn an_edit_to_another_file_fixes_an_error_only_if_its_own_reviewer_says_so() {
+    for (by, answer, status, state) in [
+        ("judge", answering(yes(), "fixed"), 0, "fixed"),
+        ("judge", json!({"text": yes()}), 0, "withdrawn"),
+        ("other", answering(yes(), "fixed"), 1, "open"),
+    ] {
+        let (sandbox, peer, id) = rejected();
+        peer.script(&answer);
+        fake_peer(&sandbox, "other", answer);
+        sandbox.write("caller.py", "number('1')\n");
+        sandbox
+            .gdd(&["review", "--revise", &id, "--by", by])
+            .exits(status);
+        assert_eq!(record(&sandbox, &id), json!([[1, 2, state]]));
+    }
+}
+
+#[test]
+fn a_fixed_finding_is_open_again_when_its_file_comes_back() {
+    let (sandbox, peer, id) = rejected();
+    saying(&sandbox, "other", yes());
+    sandbox.write("parse.py", parser("").replacen("eval", "int", 1));
+    peer.script(&json!({"text": yes()}));
+    revise(&sandbox, &id).exits(0);
+    sandbox.write("parse.py", parser(""));
+    sandbox
+        .gdd(&["review", "--revise", &id, "--by", "other"])
+        .exits(1);
+    assert_eq!(record(&sandbox, &id), json!([[1, 2, "open"]]));
+}
+
+#[test]
+fn a_fault_that_is_raised_beside_a_fixed_one_gets_a_number_of_its_own() {
+    let (sandbox, peer, id) = rejected();
+    sandbox.write("parse.py", parser("").replacen("eval", "exec", 1));
+    let other = objecting(&[(2, "exec runs whatever code the caller sends.")]);
+    peer.script(&answering(other["text"].clone(), "fixed"));
+    revise(&sandbox, &id).exits(1);
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 2, "fixed"], [2, 2, "open"]])
+    );
+}
+
+#[test]
+fn a_finding_follows_a_new_file_that_is_moved_and_edited() {
+    let (sandbox, _, id) = rejected();
+    std::fs::remove_file(sandbox.root().join("parse.py")).unwrap();
+    sandbox.write("lib/read.py", parser("import os\n"));
+    let flags = ["--revise", &id, "--intent", "Move it"];
+    let findings = &outcome(&sandbox, &submit(&sandbox, &flags))["findings"];
+    assert_eq!(
+        (each(findings, "/path"), each(findings, "/line")),
+        (json!(["lib/read.py"]), json!([3]))
+    );
+}
+
+#[test]
+fn a_suppressed_rewording_is_printed() {
+    let (sandbox, peer, id) = rejected();
+    broker(&sandbox).dismiss(&id, &[], &person(), None).unwrap();
+    sandbox.write("parse.py", parser("import os\n"));
+    peer.script(&objecting(&[(3, EVAL_REWORDED), (11, EVAL)]));
+    sandbox
+        .gdd(&["review", "--revise", &id])
+        .exits(1)
+        .prints(EVAL_REWORDED);
+    sandbox.gdd(&["reviews", "show", &id]).prints(EVAL_REWORDED);
+}

@@ -106,3 +106,34 @@ fn parts_that_were_never_read_are_not_taken_for_read() {
             .any(|prompt| prompt.contains("cedar_1 = 1"))
     );
 }
+
+#[test]
+fn another_model_under_the_same_name_gets_all_of_it() {
+    let (sandbox, peer, id) = reviewed(objection());
+    let judge = json!({"kind": "command", "command": ["judge"], "model": "another"});
+    sandbox.user_config(&json!({"peers": {"judge": judge}}));
+    sandbox.gdd(&["review", "--revise", &id]).exits(0);
+    assert_eq!(shown(&peer), [true; 3]);
+}
+
+#[test]
+fn a_dry_run_estimates_the_round_that_would_run() {
+    let (sandbox, _, _) = reviewed(yes());
+    let dry_run = |flags: &[&str]| {
+        sandbox
+            .gdd(&[&["--json", "review", "--dry-run"], flags].concat())
+            .exits(0)
+            .json()
+    };
+    saying(&sandbox, "other", yes());
+    let (next_round, whole) = (dry_run(&[]), dry_run(&["--by", "other"]));
+    assert_eq!(
+        each(&next_round["reviewers"], "/reviewer"),
+        json!(["judge"])
+    );
+    assert!(
+        next_round["input_tokens"].as_u64().unwrap() * 2 < whole["input_tokens"].as_u64().unwrap()
+    );
+    sandbox.gdd(&["review"]).exits(0);
+    assert_eq!(dry_run(&["--by", "judge"])["calls"], 0);
+}

@@ -175,3 +175,73 @@ fn a_plus_in_the_name_of_a_model_makes_no_panel() {
         json!(["codex:large+tuned"])
     );
 }
+
+#[test]
+fn what_one_member_found_is_shown_while_another_has_no_verdict() {
+    let sandbox = changed();
+    let ann = saying(
+        &sandbox,
+        "ann",
+        with_findings(yes(), json!([finding(1, "info", "It has no docstring.")])),
+    );
+    fake_peer(
+        &sandbox,
+        "bob",
+        json!([{"times": 1, "error": "HTTP 401"}, {"text": yes()}]),
+    );
+    let first = panel(&sandbox).exits(3).prints("not every member").json();
+    let second = panel(&sandbox).exits(0).json();
+    for report in [first, second] {
+        assert_eq!(each(&report["findings"], "/id"), json!([1]));
+    }
+    assert_eq!(ann.calls().len(), 1);
+}
+
+#[test]
+fn a_member_that_had_answered_keeps_its_attempt_when_the_wait_runs_out() {
+    let sandbox = changed();
+    saying(&sandbox, "ann", yes());
+    let bob = fake_peer(&sandbox, "bob", json!({"act": "hang"}));
+    let id = submit(&sandbox, &["--by", "ann+bob"]);
+    let attempts = |seconds: u32| {
+        let seconds = seconds.to_string();
+        let wait = [
+            "--json", "reviews", "wait", &id, "--by", "ann+bob", "--wait", &seconds,
+        ];
+        sandbox.gdd(&wait).exits(3).json()["attempts"].take()
+    };
+    // A slow machine needs a longer wait before `ann` has answered.
+    let has_answer = |attempts: &Value| {
+        attempts
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|attempt| attempt["verdict"] == "approved")
+    };
+    let attempts = (1..8)
+        .map(|step| attempts(1 << step))
+        .find(has_answer)
+        .unwrap();
+    let last = attempts.as_array().unwrap().last().unwrap();
+    assert_eq!(
+        (&last["reviewer"], &last["calls"], &last["failure"]["class"]),
+        (&json!("bob"), &json!(1), &json!("interrupted"))
+    );
+    bob.wait_until_gone();
+}
+
+#[test]
+fn an_agent_cannot_leave_a_member_out() {
+    let mut sandbox = changed();
+    saying(&sandbox, "ann", yes());
+    fake_peer(&sandbox, "bob", json!({"error": "HTTP 401"}));
+    sandbox.gdd(&["peers", "enable", "ann", "bob"]).exits(0);
+    configure(&sandbox, &json!({"review": {"by": ["ann", "bob"]}}));
+    sandbox.set("CLAUDECODE", "1");
+    let id = id(&sandbox.gdd(&["--json", "review"]).exits(3).json());
+    again(&sandbox, &id, "ann")
+        .exits(2)
+        .says("the panel ann+bob");
+    review(&sandbox, "ann").exits(2).says("the panel ann+bob");
+    again(&sandbox, &id, "bob+ann").exits(3);
+}

@@ -169,10 +169,12 @@ fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {
     let database = args.database.path(project)?;
     let stored = queue::open_existing(project, &database, user_config_path().as_deref())?;
     let broker = stored.map_or_else(|| Broker::in_memory(project.clone()), Ok)?;
-    draft.heed_approvals(&broker)?;
     if let Some(prefix) = &args.revise {
         draft.revise(broker.history(&broker.resolve(prefix)?)?);
     }
+    draft
+        .foresee(&broker, actor().origin)
+        .map_err(|error| refused(error, args))?;
     let bench = args.timeout.bench(context, &settings)?;
     if args.dry_run {
         let run = bench.dry_run(&broker, draft).map_err(ask_the_user)?;

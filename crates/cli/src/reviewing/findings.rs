@@ -68,10 +68,16 @@ fn finding_body(finding: &Finding) -> String {
     lines.join("\n")
 }
 
-/// A finding that is no longer open, in a line.
+/// A finding that is no longer open, in a line. A dismissed one has a line for each other wording.
 pub(crate) fn closed(finding: &Finding) -> String {
     let line = format!("#{} {}: {}", finding.id, fate(finding), finding.message);
-    format!("  {}", paint(ui::DIM, ui::one_line(&line, 160)))
+    let wordings = finding
+        .other_wordings
+        .iter()
+        .filter(|_| finding.dismissal.is_some());
+    let wordings = wordings.map(|text| format!("\n    Also put as: {}", ui::one_line(text, 400)));
+    let wordings: String = wordings.collect();
+    format!("  {}", paint(ui::DIM, ui::one_line(&line, 400) + &wordings))
 }
 
 fn fate(finding: &Finding) -> String {

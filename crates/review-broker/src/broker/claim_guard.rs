@@ -4,6 +4,7 @@
 //! lock, and whoever looks next puts the review back in the queue.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use gdd_files::Lock;
 use gdd_reviewer::Opinion;
@@ -15,7 +16,7 @@ use crate::call::Failure;
 use crate::findings::locate::Located;
 use crate::findings::raise::Raised;
 use crate::lifecycle::Move;
-use crate::store::{Result, finished_parts, records};
+use crate::store::{Result, finished_parts, lock, records};
 use crate::{Actor, Attempt, Broker, Error, Judgement, Origin, Review, Skipped, Status, Ticket};
 
 /// A running reviewer's claim. Dropping it while it lasts puts the review back in the queue.
@@ -24,6 +25,8 @@ pub(crate) struct ClaimGuard {
     ticket: Ticket,
     /// The review as the claim left it.
     pub(crate) review: Review,
+    /// How far each turn had come, for a claim that is dropped before it has a verdict.
+    unrecorded: Mutex<Vec<Attempt>>,
     _lock: Option<LivenessLock>,
 }
 
@@ -51,6 +54,7 @@ impl Broker {
             broker: self.clone(),
             ticket,
             review,
+            unrecorded: Mutex::default(),
             _lock: sign,
         }))
     }
@@ -133,21 +137,24 @@ impl ClaimGuard {
     }
 
     /// Records attempts that gave no verdict, those that failed last, and lets go of the review.
-    /// `suppressed` is what they raised that had been dismissed.
+    /// `raised` is what they found all the same.
     pub(crate) fn fail(
         &self,
         mut attempts: Vec<Attempt>,
-        suppressed: Vec<Located>,
+        raised: Vec<Located>,
     ) -> Result<Vec<Attempt>, Error> {
         attempts.sort_by_key(|attempt| (attempt.failure.is_some(), attempt.blames_reviewer()));
         let edited = self.broker.edit(&self.review.id, |edit| {
-            if self.lasts(&edit.review) && !suppressed.is_empty() {
+            if self.lasts(&edit.review) && !raised.is_empty() {
                 let author = Actor::new(
                     self.review.claimed_by.as_deref().unwrap_or_default(),
                     Origin::Peer,
                 );
-                let mut raised = Raised::new(edit, suppressed, &author)?;
-                raised.now.retain(|finding| !finding.is_open());
+                let mut raised = Raised::new(edit, raised, &author, &[])?;
+                // An earlier finding stays as it is, so that a retry has the same prompt.
+                raised
+                    .now
+                    .retain(|finding| finding.id == 0 || !finding.is_open());
                 raised.store(edit, None)?;
             }
             let attempts = store_attempts(edit, attempts, None)?;
@@ -180,6 +187,10 @@ impl ClaimGuard {
         edited.map(drop)
     }
 
+    pub(crate) fn keep_if_interrupted(&self, attempt: Attempt) {
+        lock(&self.unrecorded).push(attempt);
+    }
+
     fn lasts(&self, now: &Review) -> bool {
         now.status.is_claimed() && now.claim_generation == self.review.claim_generation
     }
@@ -202,9 +213,24 @@ impl Drop for ClaimGuard {
         {
             // If this fails, the freed lock tells the next reader that the claim is over.
             let _ = self.broker.edit(&self.review.id, |edit| {
-                if self.lasts(&edit.review) {
-                    interrupt(edit, "gdd was stopped before the reviewer had finished")?;
+                let why = "gdd was stopped before the reviewer had finished";
+                let mut attempts = std::mem::take(&mut *lock(&self.unrecorded));
+                // The members who had answered keep their answers, unless it is their check that was cut short.
+                let have_all_answered = attempts.iter().all(|attempt| attempt.decision.is_some());
+                for attempt in attempts
+                    .iter_mut()
+                    .filter(|attempt| have_all_answered || attempt.decision.is_none())
+                {
+                    *attempt = attempt
+                        .clone()
+                        .or_failing(&Failure::new(Failure::INTERRUPTED, why));
                 }
+                if !self.lasts(&edit.review) {
+                    return Ok(false);
+                } else if attempts.is_empty() {
+                    interrupt(edit, why)?;
+                }
+                store_attempts(edit, attempts, None)?;
                 self.release_claim(edit, "no_verdict")
             });
         }

@@ -44,7 +44,7 @@ impl Broker {
                 edit.renew_claim();
             }
             let sender = Actor::new(author.as_deref().unwrap_or(role.as_str()), origin);
-            let mut raised = Raised::new(edit, placed, &sender)?;
+            let mut raised = Raised::new(edit, placed, &sender, &[])?;
             if edit.review.approved {
                 raised.now.iter_mut().for_each(Finding::soften);
             }

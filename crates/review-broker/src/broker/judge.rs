@@ -308,7 +308,7 @@ pub(super) fn record_verdict(
         edit.review.claimed_by.as_deref().unwrap_or_default(),
         ticket.origin,
     );
-    let mut raised = Raised::new(edit, findings, &reviewer)?;
+    let mut raised = Raised::new(edit, findings, &reviewer, &judgement.rechecks)?;
     let word = Word {
         reviewer: &reviewer,
         decision,

@@ -109,6 +109,33 @@ impl Broker {
         })
     }
 
+    /// The review that a submission would continue or be answered by, if any. Nothing is stored, so
+    /// the receipt has the review as it is now.
+    pub fn foresee(&self, submission: &Submission) -> Result<Option<Receipt>, Error> {
+        let Some(Diff::Ready(change)) = &submission.diff else {
+            return Ok(None);
+        };
+        let checkout = (self.shared.workspace).locate(
+            submission.project.as_deref(),
+            submission.worktree.as_deref(),
+        );
+        let diff = Hashed::new(change.clone(), checkout.map_err(Error::invalid)?);
+        self.read(|db| {
+            let (review, action, twin) = self.admit(db, submission, Some(&diff), None)?;
+            if matches!(action, Action::Start) {
+                return Ok(None);
+            }
+            let proposal = records::proposal(db, review.proposal_id)?;
+            let repeated = matches!(action, Action::Answer(_));
+            Ok(Some(Receipt {
+                review,
+                proposal,
+                repeated,
+                twin,
+            }))
+        })
+    }
+
     /// What an unchecked diff does, if it happens to fit the tree. Leaving a diff unchecked must
     /// not hide that a person has turned it down.
     fn read_unchecked(&self, diff: &Hashed) -> Option<Transitions> {
@@ -317,7 +344,7 @@ pub(super) fn store_proposal(
 ) -> Result<Proposal> {
     let id = records::add_proposal(edit.db, &edit.review.id, &proposal, key)?;
     if edit.review.proposal_id != 0 {
-        trace::follow(edit.db, &edit.review.id, id)?;
+        trace::follow(edit.db, &edit.review.id, edit.review.proposal_id, id)?;
     }
     edit.review.proposal_id = id;
     edit.review.intent.clone_from(&proposal.intent);

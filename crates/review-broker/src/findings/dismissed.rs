@@ -68,7 +68,10 @@ impl Dismissed {
     /// another's.
     pub(crate) fn covering(&self, finding: &gdd_reviewer::Finding) -> Option<&Entry> {
         let covers = |entry: &&Entry| {
-            (entry.is_from_this_review || finding.line.is_some())
+            // A finding that was itself suppressed must not widen the dismissal behind it.
+            let is_copy = (entry.finding.dismissal.as_ref()).is_some_and(|by| by.repeats.is_some());
+            (!is_copy || entry.plain.message == finding.message)
+                && (entry.is_from_this_review || finding.line.is_some())
                 && finding.repeats(&entry.plain, &entry.code)
         };
         (self.0.iter().filter(covers))

@@ -50,7 +50,7 @@ pub struct Finding {
     pub other_wordings: Vec<String>,
     /// What has become of it.
     pub state: FindingState,
-    /// The round in which it was found fixed, or was withdrawn.
+    /// The round in which it was found fixed, was withdrawn, or last had a repeat suppressed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_in_round: Option<u32>,
     /// Where it stood in earlier proposals, oldest first.

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use gdd_reviewer::same_faults;
+use gdd_reviewer::{Recheck, same_faults};
 
 use super::GDD;
 use super::dismissed::Dismissed;
@@ -23,7 +23,12 @@ pub(crate) struct Raised {
 impl Raised {
     /// Joins what `author` raises to the findings that the review has. What a person writes is
     /// always a finding of its own.
-    pub(crate) fn new(edit: &Edit<'_>, located: Vec<Located>, author: &Actor) -> Result<Raised> {
+    pub(crate) fn new(
+        edit: &Edit<'_>,
+        located: Vec<Located>,
+        author: &Actor,
+        rechecks: &[(i64, Recheck)],
+    ) -> Result<Raised> {
         let mut known = findings::of_review(edit.db, &edit.review.id)?;
         let is_from_model = matches!(author.origin, Origin::Peer | Origin::Mcp);
         let suppressed: Vec<bool> = located
@@ -41,7 +46,15 @@ impl Raised {
         let mut tracer = Tracer::to(edit.db, edit.review.proposal_id)?;
         let dismissed = Dismissed::load(&mut tracer, &known, edit.rules)?;
         let mut candidates = Vec::new();
-        for finding in known.iter().filter(|finding| finding.author != GDD) {
+        // What a reviewer raises beside a finding that it calls closed is another fault.
+        let is_said_closed = |id: i64| {
+            rechecks.iter().any(|(about, _)| *about == id)
+                && !rechecks.contains(&(id, Recheck::Open))
+        };
+        for finding in known
+            .iter()
+            .filter(|finding| finding.author != GDD && !is_said_closed(finding.id))
+        {
             // A person's dismissal is the last word on a finding, even after its code has changed.
             if !(finding.dismissal.as_ref()).is_some_and(|by| edit.rules.is_person(by.origin)) {
                 candidates.push(tracer.trace(finding)?.finding);
@@ -117,6 +130,7 @@ impl Finding {
     /// This dismissed finding, with the words of one that repeats it.
     fn suppressing(mut self, repeat: &Finding) -> Finding {
         self.absorb(repeat);
+        self.closed_in_round = Some(repeat.round);
         self
     }
 

@@ -104,7 +104,13 @@ fn state_after(finding: &Finding, edited: Edited, word: &Word<'_>) -> FindingSta
     if says(Recheck::Open) {
         return FindingState::Open;
     }
-    if says(Recheck::Fixed) && edited > Edited::Nothing {
+    // Only its own reviewer can tell that an edit to another file has fixed it.
+    let least = if is_own {
+        Edited::OtherFiles
+    } else {
+        Edited::ItsFile
+    };
+    if says(Recheck::Fixed) && edited >= least {
         return FindingState::Fixed;
     }
     if is_own && (says(Recheck::Withdrawn) || says(Recheck::Fixed)) {
@@ -115,7 +121,6 @@ fn state_after(finding: &Finding, edited: Edited, word: &Word<'_>) -> FindingSta
         Edited::ItsCode => FindingState::Fixed,
         _ if word.decision != Decision::Approved => FindingState::Open,
         Edited::ItsFile => FindingState::Fixed,
-        Edited::OtherFiles if is_own && is_error => FindingState::Fixed,
         // A person's lesser remarks are meant to outlast their approval.
         _ if is_own && (is_error || finding.origin == Origin::Peer) => FindingState::Withdrawn,
         _ => FindingState::Open,

@@ -7,7 +7,7 @@ use gdd_reviewer::{Anchor, Source};
 use rusqlite::Connection;
 
 use crate::store::{Result, diffs, findings, records};
-use crate::{EarlierPlace, FileSummary, Finding, Proposal, Side};
+use crate::{EarlierPlace, FileSummary, Finding, FindingState, Proposal, Side};
 
 /// How near to a finding the proposer has edited since it was last raised.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +67,11 @@ impl<'a> Tracer<'a> {
             self.anchor(&finding)?
         };
         let old_file = (finding.path.as_deref()).and_then(|path| file_at(&then, path));
-        let new_file = (finding.path.as_deref()).and_then(|path| successor(&now, path, old_file));
+        let mut new_file =
+            (finding.path.as_deref()).and_then(|path| successor(&now, path, old_file));
+        if let (Some(_), None, Some(anchor)) = (old_file, new_file, &anchor) {
+            new_file = self.new_home(&then, &now, anchor)?;
+        }
         finding.move_to(&now);
         finding.path = new_file.map(|file| file.path.clone()).or(finding.path);
 
@@ -100,6 +104,29 @@ impl<'a> Tracer<'a> {
             edited,
             is_same_code,
         })
+    }
+
+    /// The file that `now` adds and that has an anchor's lines with their neighbours. Git cannot
+    /// tell that a file was renamed while it has never been committed.
+    fn new_home<'p>(
+        &mut self,
+        then: &Proposal,
+        now: &'p Proposal,
+        anchor: &Anchor,
+    ) -> Result<Option<&'p FileSummary>> {
+        let files = now.diff.iter().flat_map(|diff| &diff.files);
+        for file in
+            files.filter(|file| file.before.is_none() && file_at(then, &file.path).is_none())
+        {
+            let source = self.source(now.id, Some(&file.path), Side::New)?;
+            if source
+                .and_then(|source| source.find(anchor))
+                .is_some_and(|spot| spot.is_untouched)
+            {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
     }
 
     /// A finding of another review, if the proposal under review has the code of its anchor.
@@ -191,19 +218,29 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// Moves a review's open findings to its new proposal.
-pub(crate) fn follow(db: &Connection, review_id: &str, proposal_id: i64) -> Result<()> {
-    let mut open = findings::of_review(db, review_id)?;
-    open.retain(Finding::is_open);
-    if open.is_empty() {
+/// Moves a review's open findings from one proposal to the next. A fixed one is open again if the
+/// next brings its file back as it was when the finding was raised.
+pub(crate) fn follow(db: &Connection, review_id: &str, from: i64, to: i64) -> Result<()> {
+    let mut known = findings::of_review(db, review_id)?;
+    known.retain(|finding| finding.is_open() || finding.state == FindingState::Fixed);
+    if known.is_empty() {
         return Ok(());
     }
-    let mut tracer = Tracer::to(db, proposal_id)?;
-    for finding in open {
-        let mut followed = tracer.trace(&finding)?.finding;
-        // The rounds in between keep their places too.
-        followed.earlier = [finding.earlier.clone(), vec![EarlierPlace::of(&finding)]].concat();
-        findings::update(db, &followed)?;
+    let (mut before, mut after) = (Tracer::to(db, from)?, Tracer::to(db, to)?);
+    for finding in known {
+        let Traced {
+            finding: mut followed,
+            edited,
+            ..
+        } = after.trace(&finding)?;
+        if finding.is_open()
+            || (edited < Edited::ItsFile && before.trace(&finding)?.edited >= Edited::ItsFile)
+        {
+            (followed.state, followed.closed_in_round) = (FindingState::Open, None);
+            // The rounds in between keep their places too.
+            followed.earlier = [finding.earlier.clone(), vec![EarlierPlace::of(&finding)]].concat();
+            findings::update(db, &followed)?;
+        }
     }
     Ok(())
 }

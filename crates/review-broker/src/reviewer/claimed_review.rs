@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use gdd_reviewer::{
-    Check, Finding, Layout, Look, Opinion, Prompt, Recheck, Subject, clip, same_faults,
+    Check, Finding, Layout, Look, Opinion, Prompt, Recheck, Subject, clip, merge, same_faults,
 };
 use serde_json::Value;
 
@@ -28,7 +28,7 @@ pub(super) struct ClaimedReview {
 impl ClaimedReview {
     /// Claims a review. `None` if someone else was quicker, it has had another proposal since
     /// `seen`, the diff no longer fits, or only a person may judge it. Each of `members`, with
-    /// its name and its room, gets a layout.
+    /// its [reader](super::last_read::reader) and its room, gets a layout.
     pub(super) fn open(
         broker: &Broker,
         seen: &Review,
@@ -209,11 +209,16 @@ impl ClaimedReview {
     pub(super) fn record(
         &self,
         opinion: Option<Opinion>,
-        suppressed: Vec<Finding>,
+        raised: &[Opinion],
         attempts: Vec<Attempt>,
     ) -> Result<Vec<Attempt>, Error> {
+        let suppressed = raised.iter().flat_map(|own| own.suppressed.iter().cloned());
         let Some(mut opinion) = opinion else {
-            let remarks = suppressed.into_iter().map(convert::suppressed).collect();
+            let lists: Vec<&[Finding]> = raised.iter().map(|own| own.findings.as_slice()).collect();
+            let found = merge(&lists, &|finding| self.code_of(finding))
+                .into_iter()
+                .map(Remark::from);
+            let remarks = found.chain(suppressed.map(convert::suppressed)).collect();
             return self.claim.fail(
                 attempts,
                 locate(self.change.as_ref(), self.description(), remarks),

@@ -1,22 +1,32 @@
 //! Which earlier round a reviewer has read, so that a later one shows it only what is new.
 
+use super::Reviewer;
 use crate::diff::Change;
 use crate::{Broker, Decision, Error, History, Severity, Verdict};
 
-/// The change that `reviewer` last read, less the files that it must be shown again.
+/// Names a reviewer together with its model.
+pub(super) fn reader(reviewer: &dyn Reviewer) -> String {
+    format!(
+        "{} {}",
+        reviewer.name(),
+        reviewer.model().unwrap_or_default()
+    )
+}
+
+/// The change that a [`reader`] last read, less the files that it must be shown again.
 ///
 /// There is none unless the reviewer read all of it, and every objection since is tied to a file.
 pub(super) fn last_read(
     broker: &Broker,
     history: &History,
     round: u32,
-    reviewer: &str,
+    reader: &str,
 ) -> Result<Option<Change>, Error> {
     let mut attempts = history.attempts.iter();
-    let attempt =
-        attempts.rfind(|attempt| attempt.reviewer == reviewer && attempt.verdict_id.is_some());
-    let Some(attempt) = attempt.filter(|attempt| attempt.has_read_all && attempt.round < round)
-    else {
+    let attempt = attempts.rfind(|attempt| {
+        attempt.whole_reader.as_deref() == Some(reader) && attempt.verdict_id.is_some()
+    });
+    let Some(attempt) = attempt.filter(|attempt| attempt.round < round) else {
         return Ok(None);
     };
     let since = history

@@ -52,6 +52,11 @@ pub trait Reviewer: Send + Sync {
         USUAL_ROOM
     }
 
+    /// The model that they are set to use. What another has read under their name is not theirs.
+    fn model(&self) -> Option<&str> {
+        None
+    }
+
     /// Who tries to refute their warnings, if not they themselves in a fresh call.
     fn checker(&self) -> Option<&dyn Reviewer> {
         None

@@ -336,12 +336,9 @@ impl Pool {
                 .filter(|it| is_wanted(&review, it.name()) && !has_had_turn(&history, it.name()))
                 .cloned()
                 .collect();
+            let why = super::runner::why_undecided(&history);
             match runner.pick(history, &untried).await? {
-                None => drop(
-                    runner
-                        .hand_over(&review, "no reviewer gave a verdict".to_owned())
-                        .await?,
-                ),
+                None => drop(runner.hand_over(&review, why).await?),
                 Some(reviewer) => {
                     chosen.push((review, reviewer));
                     free -= 1;

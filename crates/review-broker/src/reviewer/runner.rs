@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use gdd_reviewer::{LEAST_ROOM, Subject};
+use gdd_reviewer::{LEAST_ROOM, Opinion, Subject};
 
 use super::claimed_review::ClaimedReview;
-use super::last_read::last_read;
+use super::last_read::{last_read, reader};
 use super::turn::Turn;
 use super::{Failure, Progress, Reviewer, Terms, USUAL_ROOM, panel, pipeline, thread};
 use crate::diff::Change;
@@ -137,10 +137,9 @@ impl Runner {
             if is_over(&review, first.round) {
                 return Ok(review);
             }
+            let why = why_undecided(&history);
             let Some(reviewer) = self.pick(history, &untried).await? else {
-                return self
-                    .hand_over(&review, "no reviewer gave a verdict".to_owned())
-                    .await;
+                return self.hand_over(&review, why).await;
             };
             untried.retain(|other| !Arc::ptr_eq(other, &reviewer));
             if !self
@@ -174,7 +173,7 @@ impl Runner {
             subject.thread = thread::background(history, &Dismissed::default(), &is_person);
             subject.open_findings = thread::open_findings(history, None);
             if let Some(reviewer) = reviewer {
-                read = last_read(&self.broker, history, subject.round, reviewer.name())?;
+                read = last_read(&self.broker, history, subject.round, &reader(reviewer))?;
             }
         }
         subject.last_read = read.as_ref();
@@ -291,7 +290,7 @@ impl Runner {
         let members = panel::asked(reviewer);
         let rooms = members
             .iter()
-            .map(|member| (member.name().to_owned(), member.room().max(LEAST_ROOM)));
+            .map(|member| (reader(*member), member.room().max(LEAST_ROOM)));
         let rooms: Vec<(String, usize)> = rooms.collect();
         let actor = Actor::new(reviewer.name(), Origin::Peer);
         let (runner, terms, review) = (self.clone(), terms.clone(), review.clone());
@@ -318,13 +317,13 @@ impl Runner {
                 Err(Failure::new(Failure::INTERRUPTED, "the review was revised, taken over, cancelled or closed meanwhile"))
             }
         };
-        let suppressed = turns.iter().flat_map(Turn::take_suppressed).collect();
+        let raised: Vec<Opinion> = turns.iter().map(Turn::take_raised).collect();
         let attempts = turns.into_iter().map(|turn| match &outcome {
             Ok(_) => turn.attempt(),
             Err(failure) => turn.attempt().or_failing(failure),
         });
         let (attempts, review) = (attempts.collect(), review.clone());
-        let record = move |_: &Broker| claimed.record(outcome.ok().flatten(), suppressed, attempts);
+        let record = move |_: &Broker| claimed.record(outcome.ok().flatten(), &raised, attempts);
         let attempts = self.broker.unblock(record).await?;
         for attempt in attempts
             .iter()
@@ -341,6 +340,19 @@ impl Runner {
         };
         Ok(attempts.into_iter().max_by_key(telling))
     }
+}
+
+/// Why a review goes to a person once every reviewer has had its turn.
+pub(super) fn why_undecided(history: &History) -> String {
+    let has_answer = |attempt: &Attempt| {
+        attempt.round == history.review.round
+            && attempt.decision.is_some()
+            && attempt.verdict_id.is_none()
+    };
+    if history.attempts.iter().any(has_answer) {
+        return "not every member of the panel gave a verdict".to_owned();
+    }
+    "no reviewer gave a verdict".to_owned()
 }
 
 fn is_over(review: &Review, round: u32) -> bool {

@@ -65,6 +65,13 @@ pub(super) fn open_findings(history: &History, proposal_id: Option<i64>) -> Vec<
     let asked = history
         .open_findings()
         .filter(|finding| finding.author != GDD);
+    // These come from a member who waits for the rest of its panel, and must not be asked anew.
+    let is_pending = |finding: &Finding| {
+        finding.origin == Origin::Peer
+            && finding.verdict_id.is_none()
+            && Some(finding.raised_on) == proposal_id
+    };
+    let asked = asked.filter(|finding| !is_pending(finding));
     let ask = |finding: &Finding| {
         let is_revised = Some(finding.raised_on) != proposal_id;
         let fate = if is_revised {

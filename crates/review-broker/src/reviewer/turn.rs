@@ -13,6 +13,7 @@ use gdd_reviewer::{
 
 use super::calls::{Calls, Report};
 use super::claimed_review::{ClaimedReview, drop_patch};
+use super::last_read::reader;
 use super::questions::{ForChecks, ForVerdict};
 use super::{Failure, Progress, Reviewer};
 use crate::diff::sha256;
@@ -27,12 +28,14 @@ pub(super) struct Turn<'a> {
     reviewer: &'a dyn Reviewer,
     /// The reviewer hands over judgements of its own, and so reads no prompt for a check.
     ignores_prompts: AtomicBool,
-    /// What it raised in replies that were no verdict, because all of it had been dismissed.
-    suppressed: Mutex<Vec<Finding>>,
+    /// Its findings, and what it raised in replies that were no verdict because all of that had been
+    /// dismissed. They go on record even if there is no verdict.
+    raised: Mutex<Opinion>,
     /// How it has ended, once it has.
     ending: Mutex<Option<Ending>>,
 }
 
+#[derive(Clone)]
 struct Ending {
     outcome: Result<Decision, Failure>,
     has_read_all: bool,
@@ -58,7 +61,7 @@ impl<'a> Turn<'a> {
             calls: Calls::new(claimed, report),
             reviewer,
             ignores_prompts: AtomicBool::new(false),
-            suppressed: Mutex::default(),
+            raised: Mutex::default(),
             ending: Mutex::default(),
         }
     }
@@ -79,14 +82,19 @@ impl<'a> Turn<'a> {
         self.calls.unblock(work).await
     }
 
-    pub(super) fn take_suppressed(&self) -> Vec<Finding> {
-        std::mem::take(&mut lock(&self.suppressed))
+    pub(super) fn take_raised(&self) -> Opinion {
+        let mut raised = std::mem::take(&mut *lock(&self.raised));
+        let findings = raised.findings.iter_mut().chain(&mut raised.suppressed);
+        for finding in findings.filter(|finding| finding.raised_by.is_empty()) {
+            finding.raised_by.push(self.name().to_owned());
+        }
+        raised
     }
 
     /// The record of the turn, with its outcome if it came to an end.
-    pub(super) fn attempt(self) -> Attempt {
+    pub(super) fn attempt(&self) -> Attempt {
         let attempt = self.calls.attempt(self.reviewer.name());
-        match lock(&self.ending).take() {
+        match lock(&self.ending).clone() {
             Some(Ending {
                 outcome,
                 has_read_all,
@@ -94,7 +102,7 @@ impl<'a> Turn<'a> {
             }) => Attempt {
                 decision: outcome.as_ref().ok().copied(),
                 failure: outcome.err(),
-                has_read_all,
+                whole_reader: has_read_all.then(|| reader(self.reviewer)),
                 seconds,
                 ..attempt
             },
@@ -138,6 +146,7 @@ impl<'a> Turn<'a> {
             seconds: started.elapsed().as_secs_f64(),
         });
         let (mut opinion, _) = found?;
+        lock(&self.raised).findings.clone_from(&opinion.findings);
         opinion.skipped.extend_from_slice(layout.skipped());
         Ok(opinion)
     }
@@ -215,7 +224,12 @@ impl<'a> Turn<'a> {
     ) -> Result<Opinion, Failure> {
         let (name, claimed) = (self.reviewer.name(), self.calls.claimed);
         let proposal = claimed.history.review.proposal_id;
-        let key = sha256(format!("{proposal}\n{name}\n{}", part.prompt().text()).as_bytes());
+        let key = format!(
+            "{proposal}\n{}\n{}",
+            reader(self.reviewer),
+            part.prompt().text()
+        );
+        let key = sha256(key.as_bytes());
         let wanted = key.clone();
         let stored = self
             .calls
@@ -275,10 +289,9 @@ impl<'a> Turn<'a> {
         let mut failure = match outcome {
             Ok(Ok(opinion)) => return Ok(opinion),
             Ok(Err(mut unclear)) => {
-                for finding in &mut unclear.suppressed {
-                    finding.raised_by = vec![self.name().to_owned()];
-                }
-                lock(&self.suppressed).append(&mut unclear.suppressed);
+                lock(&self.raised)
+                    .suppressed
+                    .append(&mut unclear.suppressed);
                 let class = if unclear.cannot_review {
                     "cannot_review"
                 } else {
@@ -364,6 +377,13 @@ impl<'a> Turn<'a> {
         })?;
         let no_use = |why: Unclear| format!("{name}'s reply was no use, because {}", why.problem);
         answer.conclusion.map_err(no_use).map_err(unclear)
+    }
+}
+
+impl Drop for Turn<'_> {
+    /// If the turn is dropped unrecorded, as on Ctrl-C, the claim still has its calls to record.
+    fn drop(&mut self) {
+        self.claimed().claim.keep_if_interrupted(self.attempt());
     }
 }
 

@@ -281,7 +281,7 @@ pub(crate) fn loose_json(text: Option<&str>) -> Value {
 
 const ATTEMPT: &str =
     "SELECT id, review_id, round, reviewer, model, verdict_id, failure, calls, usage, seconds,
-                           created_at, decision, has_read_all FROM attempts";
+                           created_at, decision, whole_reader FROM attempts";
 
 fn read_attempt(row: &mut Columns<'_>) -> Result<Attempt> {
     Ok(Attempt {
@@ -297,7 +297,7 @@ fn read_attempt(row: &mut Columns<'_>) -> Result<Attempt> {
         seconds: row.get()?,
         created_at: row.time()?,
         decision: row.optional_word()?,
-        has_read_all: row.get()?,
+        whole_reader: row.get()?,
     })
 }
 
@@ -353,7 +353,7 @@ pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Res
     insert(
         db,
         "INSERT INTO attempts (review_id, round, reviewer, model, verdict_id, failure, calls, usage,
-             seconds, created_at, decision, has_read_all) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             seconds, created_at, decision, whole_reader) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             review_id,
             it.round,
@@ -366,7 +366,7 @@ pub(crate) fn add_attempt(db: &Connection, review_id: &str, it: &Attempt) -> Res
             it.seconds,
             it.created_at.as_millisecond(),
             it.decision.map(Decision::as_str),
-            it.has_read_all,
+            it.whole_reader,
         ],
     )
 }

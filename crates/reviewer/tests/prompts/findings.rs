@@ -175,3 +175,29 @@ proptest! {
         prop_assert_eq!(followed(&before, line as u32 + 1, &lines.concat()), (now as u32 + 1, true));
     }
 }
+
+#[test]
+fn the_words_that_any_report_holds_make_no_two_faults_one() {
+    for (one, other) in [
+        (
+            "This crashes when the count is zero.",
+            "This crashes when the row is None.",
+        ),
+        (
+            "The id is not validated, so SQL injection is possible.",
+            "The row is not validated, so a None dereference is possible.",
+        ),
+    ] {
+        let [one, other] =
+            [("a", one), ("b", other)].map(|(by, text)| raised(by, 5, Severity::Error, text));
+        assert!(!other.repeats(&one, ""));
+        assert_eq!(merged(&[vec![one], vec![other]]).len(), 2);
+    }
+}
+
+#[test]
+fn a_dismissed_note_covers_no_error() {
+    let [note, error] =
+        [Severity::Info, Severity::Error].map(|severity| raised("a", 5, severity, LEAK));
+    assert!(note.repeats(&error, "") && !error.repeats(&note, ""));
+}

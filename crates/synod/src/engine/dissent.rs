@@ -142,7 +142,7 @@ impl Run<'_> {
 
 /// The member whose verdict the answer opens with.
 fn taken_up<'a>(answer: &str, ranked: &[&'a Member]) -> Option<&'a Member> {
-    let readings: [fn(&str) -> Stance; 2] = [Stance::of, Stance::head_of];
+    let readings: [fn(&str) -> Stance; 3] = [Stance::of, Stance::head_of, Stance::choice_of];
     stance::opening_clauses(answer).iter().find_map(|clause| {
         readings.iter().find_map(|read| {
             ranked.iter().copied().find(|member| {

@@ -13,7 +13,14 @@ pub(crate) fn findings(review: &str) -> Vec<Finding> {
     let mut found: Vec<(Severity, String)> = Vec::new();
     let (mut section, mut wraps) = (None, false);
     for (line, place) in text::lines(review) {
-        let item = text::list_item(line);
+        let cells = line
+            .trim()
+            .strip_prefix('|')
+            .map(|row| row.replace('|', " "));
+        let item = cells
+            .as_deref()
+            .map(str::trim)
+            .or_else(|| text::list_item(line));
         let words = item.unwrap_or(line.trim().trim_start_matches(['#', ' ']));
         let is_indented = line.starts_with([' ', '\t']);
         let is_heading = line.starts_with('#');
@@ -50,10 +57,11 @@ fn trim_marks(words: &str) -> &str {
     words.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
+/// What a seat did not call harmless is not taken to be.
 fn severity(word: &str) -> Severity {
     match word.to_ascii_lowercase().as_str() {
-        "info" => Severity::Info,
-        "warning" => Severity::Warning,
+        "info" | "low" | "nit" | "note" | "style" | "suggestion" | "p3" | "p4" => Severity::Info,
+        "warning" | "warn" | "medium" | "minor" | "moderate" | "p2" => Severity::Warning,
         _ => Severity::Error,
     }
 }
@@ -63,7 +71,12 @@ fn strip_severity(words: &str) -> Option<(Severity, &str)> {
     let label = regex!(
         r"^[*_`\[(]*(?:(ERROR|WARNING|INFO)\b|((?i)error|warning|info)(?:[:\])*]|\s+[-–—]|\s+(?:\S+|[`\x22][^`\x22]+[`\x22]?):\d))"
     );
-    let label = label.captures(text::head(words, 300))?;
+    // Other labels count before a place, and the gravest without one.
+    let other = regex!(
+        r"^[*_`\[(]*(?:(CRITICAL|BLOCKER|FATAL)\b|([A-Z]{3,}|P\d|(?i:critical|blocker|fatal|severe|major|high|bug|medium|minor|low|nit))[*_`\]):]*\s+(?:[-–—]\s+)?[`\x22(]?[^\s:]+:\d)"
+    );
+    let start = text::head(words, 300);
+    let label = label.captures(start).or_else(|| other.captures(start))?;
     let word = label.get(1).or(label.get(2))?;
     let rest = words.get(word.end()..)?;
     let rest = rest.trim_start_matches(|c: char| "*_`])".contains(c));
@@ -129,6 +142,17 @@ mod tests {
                 "error|my file.py|2|off by one",
             ),
             ("- error a.py:2 off by one", "error|a.py|2|off by one"),
+            (
+                "- CRITICAL a.py:5 SQL injection",
+                "error|a.py|5|SQL injection",
+            ),
+            ("- **High:** `a.py:5` leaks", "error|a.py|5|leaks"),
+            ("- SECURITY a.py:5 - leaks", "error|a.py|5|leaks"),
+            ("- NIT a.py:5 a typo", "info|a.py|5|a typo"),
+            (
+                "| Level | Place | Fault |\n|---|---|---|\n| ERROR | a.py:5 | leaks |",
+                "error|a.py|5|leaks",
+            ),
             ("ERROR: see a.py:9 too", "error|a.py|9|see a.py:9 too"),
             (
                 "- ERROR 빈 목록에서 실패합니다",
@@ -145,7 +169,7 @@ mod tests {
 
     #[test]
     fn talk_of_errors_is_no_finding() {
-        let review = "- Error handling is sound.\n- ERROR: none.\n\n```\nERROR a.rs:1 log\n```\n\
+        let review = "- Error handling is sound.\n- High coverage, see a.py:3.\n- ERROR: none.\n\n```\nERROR a.rs:1 log\n```\n\
                       **Errors**\n- None found\n- WARNING 없음";
         assert_eq!(read(review), [""; 0]);
     }

@@ -26,8 +26,10 @@ const FILE: &str = "ledger.sqlite3";
 #[derive(Debug, Clone)]
 pub struct Account {
     shared: Arc<Shared>,
-    /// It is read from `HEAD` when it is first needed, unless a review has brought its own.
+    /// It is read from `HEAD` when it is first needed.
     project_budget: Arc<OnceLock<Budget>>,
+    /// The project's budget as the base of a reviewed change has it.
+    base_budget: Option<Budget>,
     pub(super) review: Option<String>,
     pub(super) session: Option<String>,
     /// What the calls through this account and its clones have used.
@@ -94,6 +96,7 @@ impl Account {
         Ok(Account {
             shared: Arc::new(shared),
             project_budget: Arc::default(),
+            base_budget: None,
             review: None,
             session: None,
             tally: Arc::default(),
@@ -108,7 +111,7 @@ impl Account {
     /// This account under the project's budget as a change's base has it.
     pub(crate) fn under(&self, project_budget: &Budget) -> Account {
         Account {
-            project_budget: Arc::new(project_budget.clone().into()),
+            base_budget: Some(project_budget.clone()),
             ..self.clone()
         }
     }
@@ -204,7 +207,13 @@ impl Account {
                 self.project_budget.get_or_init(|| loaded.value)
             }
         };
-        Ok([users.caps, projects.caps.clone()].concat())
+        let Some(base) = &self.base_budget else {
+            return Ok([users.caps, projects.caps.clone()].concat());
+        };
+        // Today's calls are held to today's daily caps too, or reviewing an older range would pass them.
+        let daily =
+            (projects.caps.iter()).filter(|cap| cap.span == Span::Day && !base.caps.contains(cap));
+        Ok([users.caps, base.caps.clone(), daily.cloned().collect()].concat())
     }
 
     /// The caps, with what is used of each now.

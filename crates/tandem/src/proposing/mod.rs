@@ -43,6 +43,8 @@ pub struct Draft {
     earlier: Option<History>,
     /// [`Draft::lineup`] found a model to review it.
     has_model: bool,
+    /// [`Draft::foresee`] found its verdict on record.
+    pub(crate) is_answered: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -161,6 +163,7 @@ impl Draft {
             resolution: None,
             earlier: None,
             has_model: false,
+            is_answered: false,
         }
     }
 
@@ -204,6 +207,24 @@ impl Draft {
     pub fn revise(&mut self, earlier: History) {
         self.by = self.by.take().or(reviewer_of(&earlier.review));
         self.earlier = Some(earlier);
+    }
+
+    /// Takes on what [`Project::propose`] would find for it, and stores nothing: the review that it
+    /// continues, or that a verdict on record answers it. This is for previews and estimates.
+    pub fn foresee(&mut self, broker: &Broker, origin: Origin) -> Result<(), Error> {
+        self.heed_approvals(broker)?;
+        let identity = Identity::new("cli", "proposer", Identity::NO_PHASE);
+        let submission = self
+            .clone()
+            .into_submission(identity, origin, &self.checkout);
+        match broker.foresee(&submission)? {
+            Some(receipt) if receipt.repeated => {
+                self.is_answered = receipt.review.status.is_decided()
+            }
+            Some(receipt) => self.revise(broker.history(&receipt.review.id)?),
+            None => {}
+        }
+        Ok(())
     }
 
     /// The reviewers that [`by`](Draft::by) names, which counts as the user's consent to them

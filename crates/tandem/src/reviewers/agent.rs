@@ -7,7 +7,8 @@ use crate::{Error, NoPeer};
 
 impl Bench {
     /// As [`Bench::named`], for a name that was typed in an agent's shell. The peer must be enabled,
-    /// and neither `review` nor a project whose `review.by` is `human` is taken from a person.
+    /// and neither `review` nor a project whose `review.by` is `human` is taken from a person. Nor
+    /// may a member of their panel be left out.
     pub fn named_by_agent(&self, who: &str, review: Option<&Review>) -> Result<Lineup, Error> {
         let lineup = self.permitted(who).map_err(|error| match error {
             Error::NoPeer(NoPeer::NotEnabled { name }) => {
@@ -24,6 +25,14 @@ impl Bench {
         let is_assigned = review.is_some_and(|review| review.assigned_to.as_deref() == Some(name));
         if usual.trim().eq_ignore_ascii_case(HUMAN) && name != HUMAN && !is_assigned {
             return Err(ask_the_user("`review.by` is human".into()));
+        }
+        let wanted = review
+            .and_then(|review| review.assigned_to.as_deref())
+            .unwrap_or(usual);
+        let (panel, named) = (self.members_of(wanted), self.members_of(name));
+        let is_named = |member: &&str| named.iter().any(|name| name.eq_ignore_ascii_case(member));
+        if panel.len() > 1 && name != HUMAN && !panel.iter().all(is_named) {
+            return Err(ask_the_user(format!("the reviewer is the panel {wanted}")));
         }
         Ok(lineup)
     }

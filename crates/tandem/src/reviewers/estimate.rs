@@ -43,6 +43,9 @@ impl Bench {
     /// What a review of this draft would take, as [`Bench::preview`] would show it to each reviewer.
     /// It stores nothing and calls no one.
     pub fn dry_run(&self, broker: &Broker, draft: Draft) -> Result<DryRun, Error> {
+        if draft.is_answered {
+            return self.account().dry_run(Vec::new());
+        }
         let preview = self.prepare_preview(broker, draft)?;
         let estimate = |member: &Arc<dyn Reviewer>| {
             self.estimate(&**member, &preview.prompts(Some(&**member))?)

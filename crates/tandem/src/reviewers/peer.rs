@@ -53,6 +53,10 @@ impl Reviewer for PeerReviewer {
         room(self.peer.context_tokens())
     }
 
+    fn model(&self) -> Option<&str> {
+        self.peer.model()
+    }
+
     fn checker(&self) -> Option<&dyn Reviewer> {
         self.checker.as_deref()
     }

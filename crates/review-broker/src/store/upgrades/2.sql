@@ -58,7 +58,7 @@ UPDATE findings SET raised_by = json_array(author), raised_on = proposal_id, sta
 END;
 
 ALTER TABLE attempts ADD decision TEXT; -- the reviewer's own
-ALTER TABLE attempts ADD has_read_all INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD whole_reader TEXT; -- the reviewer and its model, if it read every part
 
 -- Contents, a mebibyte to a row, each row packed as `store/packing.rs` describes. Nothing is added
 -- to `contents` any more, and its rows are read as they are. Pruning deletes from both.
