@@ -37,6 +37,7 @@ fn a_dry_run_stores_nothing_and_foresees_the_calls_of_the_real_one() {
     assert_eq!(figures(&estimate["reviewers"][0]), figures(&estimate));
 
     // The peer's answers have now shown how long they are.
+    run(&sandbox, "reviews withdraw").exits(0);
     let estimate = run(&sandbox, "review --dry-run --json --by m").json();
     assert_eq!(figures(&estimate), with_output(calls * 20));
 }

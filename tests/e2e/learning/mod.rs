@@ -27,8 +27,9 @@ fn project() -> Sandbox {
     project
 }
 
-/// Makes the uncommitted edit a new one, which no earlier approval answers.
+/// Commits the edit and makes another, which no earlier review answers or goes on with.
 fn edit_again(project: &Sandbox) -> &Sandbox {
+    project.commit("Edit");
     project.write("tide.txt", project.read("tide.txt") + "more\n");
     project
 }

@@ -170,8 +170,11 @@ impl Gate<'_> {
     /// Why an edit does not count for the file that is now at `path`; `None` if it does.
     pub(super) fn fault_at(&mut self, path: &str, edit: &Edit) -> Result<Option<Reason>, Error> {
         let fault = self.fault(&edit.path, &edit.link)?;
+        // Renaming a file to an excluded name must not excuse it from being read.
+        let is_excused =
+            self.exclusions.matches(path) && self.exclusions.matches(edit.first_name());
         let standing = self.load_standing(&edit.review, edit.proposal)?;
-        let is_unseen = standing.skipped.contains(&edit.path) && !self.exclusions.matches(path);
+        let is_unseen = standing.skipped.contains(&edit.path) && !is_excused;
         Ok(fault.or(is_unseen.then_some(Reason::Skipped)))
     }
 }
