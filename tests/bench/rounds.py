@@ -42,7 +42,9 @@ def later_round(project: scratch.Project) -> Iterator[Row]:
     project.define_peers(judge=peer(project, 0))
 
     def module(number: int) -> str:
-        functions = (f"def rate_{number}_{step}(total):\n    return total * {step}\n\n" for step in range(20))
+        functions = (
+            f"def rate_{number}_{step}(total):\n    return total * {step}\n\n" for step in range(20)
+        )
         return "".join(functions)
 
     def review() -> tuple[int, int]:
@@ -56,7 +58,9 @@ def later_round(project: scratch.Project) -> Iterator[Row]:
     round_number, second = review()
     assert round_number == 2, "the small fix did not continue the approved review"
     figure = f"{second:,} bytes; the first round's has {first:,}"
-    yield Row("The prompt after one more line in 12 files", figure, second / first, 0.2, "× the first")
+    yield Row(
+        "The prompt after one more line in 12 files", figure, second / first, 0.2, "× the first"
+    )
 
 
 def main() -> int:
