@@ -208,3 +208,21 @@ fn a_panels_approval_answers_for_its_members_and_a_retry_asks_only_the_one_that_
     }
     assert_eq!(desk.model.calls().len(), 2);
 }
+
+#[test]
+fn a_fix_while_the_second_round_has_no_verdict_is_the_third() {
+    for is_agent in [false, true] {
+        let mut desk = Approved::new();
+        if is_agent {
+            desk.repo.set("CLAUDECODE", "1");
+        }
+        desk.repo.write("mean.py", FORMATTED);
+        desk.repo.gdd(&["review", "--wait", "0"]).exits(3);
+        let fixed = format!("{FORMATTED}# Never empty.\n");
+        let report = desk.review(&fixed).exits(0).json();
+        assert_eq!(
+            (desk.round(&report), &report["intent"]),
+            (3, &json!("Add a mean"))
+        );
+    }
+}

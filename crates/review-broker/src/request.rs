@@ -102,6 +102,9 @@ pub struct Submission {
     /// The reviews by which the host's [gate](crate::gate::Gate::follow) covers all of the diff.
     /// One of them answers, unless another reviewer is named.
     pub covered_by: Vec<String>,
+    /// By present path: where a file was when a person turned down a change to it, if the
+    /// repository has renamed it since. The host's [gate](crate::gate::Gate::former_paths) knows.
+    pub former_paths: std::collections::BTreeMap<String, String>,
     /// It comes from an MCP client that has the reviewer's tools too.
     pub(crate) can_judge: bool,
 }
@@ -132,6 +135,7 @@ impl Submission {
             has_default_intent: false,
             reopens: false,
             covered_by: Vec::new(),
+            former_paths: Default::default(),
             can_judge: false,
         }
     }

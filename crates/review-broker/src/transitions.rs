@@ -165,6 +165,15 @@ impl Transitions {
         steps.iter().map(transition).collect()
     }
 
+    /// The same change with some files under their former paths, which are given by present path.
+    pub(crate) fn under(&self, former_paths: &BTreeMap<String, String>) -> Transitions {
+        let renamed = |(path, transition): (&String, &Transition)| {
+            let path = former_paths.get(path).unwrap_or(path);
+            (path.clone(), Some(transition.clone()))
+        };
+        self.iter().map(renamed).collect()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&String, &Transition)> {
         self.0.iter()
     }

@@ -249,3 +249,16 @@ fn a_checkout_keeps_its_line_ends_and_its_modes() {
         executable
     );
 }
+
+#[test]
+fn a_bare_review_continues_the_one_whose_patch_was_accepted() {
+    for is_trusted in [false, true] {
+        let sandbox = changed();
+        sandbox.user_config(&json!({"trust_script_verdicts": is_trusted}));
+        let id = countered(&sandbox, ON_PROPOSAL, &[]);
+        accept(&sandbox, &[]).exits(0);
+        let again = sandbox.gdd(&["review", "--wait", "0", "--json"]).exits(3);
+        assert_eq!(again.json()["review_id"], id);
+        assert!(!again.stderr.contains("this very diff"), "{again}");
+    }
+}

@@ -43,17 +43,17 @@ impl Gated {
         self.upstream(|repo| repo.set_line("a.txt", number, text));
     }
 
-    fn rebase(&self) {
+    pub(super) fn rebase(&self) {
         self.git(&["rebase", "-q", "main"]);
     }
 
-    fn publish_main(&self) {
+    pub(super) fn publish_main(&self) {
         self.git(&["update-ref", "refs/remotes/origin/main", "main"]);
         let names = ["refs/remotes/origin/HEAD", "refs/remotes/origin/main"];
         self.git(&["symbolic-ref", names[0], names[1]]);
     }
 
-    fn judge_as_model(&self, id: &str, judgement: Judgement) {
+    pub(super) fn judge_as_model(&self, id: &str, judgement: Judgement) {
         let model = Actor::new("model", Origin::Peer);
         self.broker().judge(id, &model, judgement).unwrap();
     }
@@ -357,7 +357,7 @@ fn resolve(repo: &Gated, text: &str) {
     repo.stage("a.txt", &format!("{start}{text}\n{end}"));
 }
 
-fn diff_of(repo: &Gated, id: &str) -> String {
+pub(super) fn diff_of(repo: &Gated, id: &str) -> String {
     let (broker, history) = (repo.broker(), repo.broker().history(id).unwrap());
     let change = broker.change(history.proposal().unwrap().diff.as_ref().unwrap());
     String::from_utf8(change.unwrap().text).unwrap()

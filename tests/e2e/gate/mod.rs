@@ -9,6 +9,7 @@ mod large;
 mod merges;
 mod modes;
 mod random_rebases;
+mod rebased;
 mod sources;
 mod trust;
 

@@ -4,11 +4,13 @@
 //! |---|---|---|
 //! | Is this the same change? | All of the below | [`crate::transitions`] |
 //! | Does a rejection stand against it? | The two below, and the gate | [`objections`] |
+//! | Is it a rejected change on another base? | The one above | [`rebased`] |
 //! | Which review does it belong to? | Each submission | [`route`] |
 //! | Is it only a touch-up of an approved change? | The one above | [`touch_up`] |
 //! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
 
 pub(crate) mod objections;
+mod rebased;
 pub(crate) mod route;
 mod touch_up;
 

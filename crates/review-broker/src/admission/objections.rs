@@ -2,12 +2,14 @@
 //!
 //! A rejection stands against any change that brings back one of its files, with other files added
 //! or left out, until one of its files has changed. A later approval of a file's bytes lifts it for
-//! that file. Only a person's approval lifts a person's rejection.
+//! that file. Only a person's approval lifts a person's rejection. The same lines on another
+//! base count as the same bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
+use super::rebased::Rebased;
 use crate::Decision;
 use crate::rules::{Judges, Rules};
 use crate::store::past_verdicts::{self, PastVerdict};
@@ -20,6 +22,8 @@ pub(crate) struct Objection {
     pub(crate) review_id: String,
     /// The files of the change that are as the rejection found them.
     pub(crate) paths: Vec<String>,
+    /// It was given on another base.
+    pub(crate) is_carried: bool,
 }
 
 /// The rejections of one version of a file since it was last approved, oldest first.
@@ -47,8 +51,12 @@ pub(crate) fn standing(
     in_base: &dyn Fn(&str) -> Result<Option<Version>>,
 ) -> Result<Vec<Objection>> {
     let mut by_verdict = BTreeMap::<i64, (PastVerdict, Vec<String>)>::new();
+    let (mut rebased, mut carried) = (Rebased::new(db, change), BTreeSet::new());
     for (path, transition) in change.iter() {
-        for ruling in rejections_of(db, path, &transition.after, judges, rules)? {
+        let mut rulings = rebased.rejections(path, transition, judges, rules)?;
+        carried.extend(rulings.iter().map(|ruling| ruling.verdict_id));
+        rulings.extend(rejections_of(db, path, &transition.after, judges, rules)?);
+        for ruling in rulings {
             let entry = by_verdict.entry(ruling.verdict_id);
             entry.or_insert((ruling, Vec::new())).1.push(path.clone());
         }
@@ -58,10 +66,14 @@ pub(crate) fn standing(
         if !has_changed(
             &file_transitions::transitions(db, ruling.diff_id)?,
             change,
+            &mut rebased,
             in_base,
         )? {
-            let review_id = ruling.review_id;
-            objections.push(Objection { review_id, paths });
+            objections.push(Objection {
+                review_id: ruling.review_id,
+                paths,
+                is_carried: carried.contains(&ruling.verdict_id),
+            });
         }
     }
     Ok(objections)
@@ -77,6 +89,7 @@ pub(crate) fn unknown_base(_path: &str) -> Result<Option<Version>> {
 fn has_changed(
     rejected: &Transitions,
     change: &Transitions,
+    rebased: &mut Rebased<'_>,
     in_base: &dyn Fn(&str) -> Result<Option<Version>>,
 ) -> Result<bool> {
     for (path, then) in rejected.iter() {
@@ -84,7 +97,9 @@ fn has_changed(
             Some(transition) => Some(transition.after.clone()),
             None => in_base(path)?,
         };
-        if now.is_some_and(|now| !now.matches(&then.after) && !now.matches(&then.before)) {
+        if now.is_some_and(|now| !now.matches(&then.after) && !now.matches(&then.before))
+            && !rebased.repeats(rejected, path)?
+        {
             return Ok(true);
         }
     }

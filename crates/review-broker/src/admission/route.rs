@@ -20,6 +20,8 @@ use crate::{
 
 /// How many approved reviews a proposal is compared with, to see whether it touches one up.
 const MOST_COMPARED: usize = 4;
+/// The events by which a proposer takes a reviewer's fix.
+const ACCEPTANCES: [&str; 2] = ["counter_patch_accepted", "suggestion_accepted"];
 
 /// What becomes of a proposal.
 #[derive(Debug)]
@@ -86,6 +88,11 @@ impl Earlier {
         self.review.approved && self.last_said(Decision::Approved).is_some()
     }
 
+    /// Whether it was approved, and a later round has no verdict yet.
+    fn is_reopened(&self) -> bool {
+        !self.review.status.is_decided() && self.last_said(Decision::Approved).is_some()
+    }
+
     /// The approvals that stand, one for each round that has one.
     fn approvals(&self) -> impl Iterator<Item = &Verdict> {
         let rounds = (self.verdicts).chunk_by(|one, next| one.proposal_id == next.proposal_id);
@@ -109,6 +116,11 @@ impl Arrival<'_> {
         for twin in &twins {
             if self.rejoins(twin)? {
                 return Ok((Route::Answer(twin.review.clone()), None));
+            }
+        }
+        for earlier in &open {
+            if self.follows_fix(earlier)? {
+                return Ok((continuing(earlier, false), None));
             }
         }
 
@@ -149,7 +161,8 @@ impl Arrival<'_> {
                 && named.is_some_and(|name| open.review.check_agent_may_name(name).is_err());
             // The same bytes come again only for another opinion, which is a review of its own.
             let is_same = (self.change.iter()).all(|(path, own)| open.change.has(path, own));
-            self.submission.reopens && open.is_approved() && !takes_from_person && !is_same
+            let was_approved = open.is_approved() || open.is_reopened();
+            self.submission.reopens && was_approved && !takes_from_person && !is_same
         };
         for earlier in open.iter().filter(may_reopen).take(MOST_COMPARED) {
             let mut approved = Vec::new();
@@ -157,11 +170,31 @@ impl Arrival<'_> {
                 let diff = records::proposal(self.db, proposal)?.diff;
                 approved.extend(diff.into_iter().flat_map(|diff| diff.files));
             }
+            approved.extend(earlier.diff.files.iter().cloned());
             if touch_up::is_of(self.db, &approved, &self.diff.files, self.files)? {
                 return Ok(continuing(earlier, false));
             }
         }
         Ok(Route::New)
+    }
+
+    /// Whether a patch or a suggestion of the review's last rejection was accepted, and this is no
+    /// longer the change that was turned down.
+    fn follows_fix(&self, open: &Earlier) -> Result<bool> {
+        let rejection = open.last_said(Decision::ChangesRequested);
+        let (Some(rejection), Status::ChangesRequested) = (rejection, open.review.status) else {
+            return Ok(false);
+        };
+        let events = records::events(self.db, Some(&open.review.id), 0, None)?;
+        let is_accepted = events.iter().any(|event| {
+            ACCEPTANCES.contains(&event.event_type.as_str())
+                && event.created_at >= rejection.created_at
+        });
+        let Some(proposal) = rejection.proposal_id.filter(|_| is_accepted) else {
+            return Ok(false);
+        };
+        let rejected = self.with_proposal(open.review.clone(), proposal)?;
+        Ok(rejected.is_some_and(|rejected| !rejected.change.matches(&self.change)))
     }
 
     /// Whether other work on an open review's files is its next round. An agent's is, too, while a
@@ -187,7 +220,18 @@ impl Arrival<'_> {
 
     /// The route of a change that no open review objects to. If a model turned it down in a review
     /// that has ended, it will wait for a person; but a model that was named is never swapped for one.
+    /// A rebase does not take a change away from the open review that turned it down.
     fn elsewhere(&self, objections: &[Objection]) -> Result<Route> {
+        let binds = |objection: &&Objection| objection.is_carried && !self.is_trusted();
+        for objection in objections.iter().filter(binds) {
+            if let Some(earlier) = self.earlier(&objection.review_id)?
+                && earlier.review.status != Status::Closed
+                && earlier.asks_for_changes()
+                && self.checkout_of(&earlier) == self.diff.checkout
+            {
+                return Ok(continuing(&earlier, false));
+            }
+        }
         let names_model = self.submission.assigned_to.is_some() && !self.submission.is_for_person();
         if let Some(objection) = objections.first()
             && names_model

@@ -81,6 +81,7 @@ impl Broker {
             .transpose()?;
 
         let hidden = diff.as_ref().and_then(|diff| self.read_unchecked(diff));
+        let hidden = hidden.or_else(|| under_former_paths(diff.as_ref()?, &submission));
 
         let mut twin = None;
         let start = |db: &Connection| {
@@ -219,6 +220,12 @@ impl Broker {
         }
         Ok((review, action, twin))
     }
+}
+
+/// What a diff does under the paths that its files had. A rename must not hide a rejection either.
+fn under_former_paths(diff: &Hashed, submission: &Submission) -> Option<Transitions> {
+    let former_paths = Some(&submission.former_paths).filter(|paths| !paths.is_empty())?;
+    Some(Transitions::from_iter(diff.transitions.iter().cloned()).under(former_paths))
 }
 
 fn new_review(submission: &Submission) -> Review {

@@ -18,7 +18,7 @@ use crate::transitions::{self, State, Transitions, Version};
 use crate::{Error, Status};
 
 /// How many of a file's latest steps are searched for the same change on another base.
-const SEARCHED: u16 = 256;
+pub(crate) const SEARCHED: u16 = 256;
 
 /// A version that someone may have turned down, and the edits that would bring it back.
 type Suspect<'a> = (&'a str, State, Vec<Arc<Edit>>);

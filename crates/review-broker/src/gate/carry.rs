@@ -15,7 +15,7 @@ use crate::transitions::{self, State};
 use crate::{Error, Pin};
 
 /// How many renames of one file are followed.
-const MOST_RENAMES: usize = 4;
+pub(super) const MOST_RENAMES: usize = 4;
 
 /// A file's edits, newest first.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl Gate<'_> {
     ///
     /// `change` has all the steps that land with it, among them the other end of a rename.
     pub fn follow(&mut self, step: &Step, change: &[Step]) -> Result<Coverage, Error> {
-        let exact = self.check(step)?;
+        let exact = self.check_among(step, change)?;
         let Coverage::Uncovered { reason, .. } = exact else {
             return Ok(exact);
         };
@@ -41,6 +41,10 @@ impl Gate<'_> {
             (Some(_), Some(_)) => self.carry_edit(step, change)?,
             (None, Some(_)) => self.carry_rename(step, change)?.map(|(_, found)| found),
             (_, None) => self.carry_source(step, change)?,
+        };
+        let carried = match carried {
+            None if reason == Reason::OtherBase => self.deleted_on_one_side(step)?,
+            carried => carried,
         };
         Ok(match carried {
             Some(covered @ Coverage::Covered { .. }) => covered,

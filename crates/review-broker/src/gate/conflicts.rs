@@ -18,6 +18,8 @@ use crate::{Error, Pin, transitions};
 /// How many series of edits are merged to see whether they conflict.
 const MOST_CONFLICTS: usize = 4;
 
+type Approved = ([transitions::State; 2], (String, i64));
+
 impl Gate<'_> {
     /// Judges the goal as approved edits that did not merge cleanly, or were changed afterwards.
     pub(super) fn find_conflict(
@@ -50,8 +52,8 @@ impl Gate<'_> {
             let is_latest = plain.first().is_some_and(|edit| Arc::ptr_eq(edit, last));
             let is_clean = clean.contains(&last.link.id);
             if tries == MOST_CONFLICTS
-                || is_clean
                 || !(is_mostly_there || is_latest || has_resolution)
+                || (is_clean && !self.squashes_conflict(goal, series, &clean, &needed)?)
             {
                 continue;
             }
@@ -86,6 +88,24 @@ impl Gate<'_> {
             }
         }
         Ok(nearest.map(|(_, found)| found))
+    }
+
+    /// Whether a series whose last edit merges cleanly may have been squashed with a first that does not.
+    fn squashes_conflict(
+        &self,
+        goal: &Goal<'_>,
+        series: &Series,
+        clean: &HashSet<i64>,
+        needed: &Difference,
+    ) -> Result<bool, Error> {
+        let first = (series.edits.first()).filter(|edit| !clean.contains(&edit.link.id));
+        let Some((first, result)) =
+            first.zip(first.and_then(|edit| transitions::pin(&edit.ends[1])))
+        else {
+            return Ok(false);
+        };
+        Ok(self.rewrites_new_base(goal, series, needed)?
+            && !self.has_landed(&first.path, &result)?)
     }
 
     /// Whether the goal replaces lines that its base has gained since the series was approved, as
@@ -150,17 +170,41 @@ impl Gate<'_> {
         })
     }
 
+    /// The ends of a file's latest step that counts, with its review and proposal.
+    fn last_approved(&mut self, path: &str) -> Result<Option<Approved>, Error> {
+        for link in self.latest(path, Among::All)? {
+            if self.fault(path, &link)?.is_none() {
+                return Ok(link.ends.zip(link.source));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The conflict of an approved deletion with the new base's edit, or the other way round.
+    pub(super) fn deleted_on_one_side(&mut self, step: &Step) -> Result<Option<Coverage>, Error> {
+        let (path, [before, after]) = (step.path.as_str(), step.ends());
+        if !before.is_empty() && !after.is_empty() {
+            return Ok(None);
+        }
+        let Some(([from, to], (review, proposal))) = self.last_approved(path)? else {
+            return Ok(None);
+        };
+        let is_rename = self
+            .load_standing(&review, proposal)?
+            .renames
+            .contains_key(path);
+        let has_landed = |state: &str| {
+            transitions::pin(state).map_or(Ok(false), |pin| self.has_landed(path, &pin))
+        };
+        let is_conflict =
+            to == after && from != before && !is_rename && has_landed(&from)? && !has_landed(&to)?;
+        Ok(is_conflict.then(|| Coverage::lacking(Reason::Conflict, Some(review))))
+    }
+
     /// The conflict of a file that was approved as new, and that the new base has added too.
     pub(super) fn added_twice(&mut self, step: &Step) -> Result<Option<Coverage>, Error> {
         let (path, ends) = (step.path.as_str(), step.ends());
-        let mut latest = None;
-        for link in self.latest(path, Among::All)? {
-            if self.fault(path, &link)?.is_none() {
-                latest = link.ends.zip(link.source);
-                break;
-            }
-        }
-        let Some(([from, approved], (review, _))) = &latest else {
+        let Some(([from, approved], (review, _))) = &self.last_approved(path)? else {
             return Ok(None);
         };
         if !from.is_empty() || *approved == ends[0] {

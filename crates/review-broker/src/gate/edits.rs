@@ -52,7 +52,7 @@ pub(super) struct Cache {
 }
 
 /// The lines and the mode in which two versions differ.
-pub(super) fn difference(before: &Blob, after: &Blob) -> Difference {
+pub(crate) fn difference(before: &Blob, after: &Blob) -> Difference {
     let modes = Difference::of([before.mode.as_str()], [after.mode.as_str()]);
     Difference::of_lines(&before.bytes, &after.bytes).then(&modes)
 }

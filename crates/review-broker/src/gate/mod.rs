@@ -42,7 +42,7 @@ mod rejections;
 mod replay;
 mod search;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::{fmt, io};
 
 use serde::Serialize;
@@ -54,6 +54,8 @@ use crate::store::file_transitions::{self, Among, Link};
 use crate::transitions::{self, State};
 use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
 
+pub(crate) use self::carried_rejections::SEARCHED;
+pub(crate) use self::edits::difference;
 pub use crate::transitions::Step;
 
 /// How many of a file's latest steps are converted, or searched for an explanation.
@@ -226,7 +228,9 @@ impl Reason {
     /// Whether this, which was found by following a change, should be given in place of `exact`,
     /// which comes from the reviews of the step's own versions.
     pub fn says_more_than(self, exact: Reason) -> bool {
-        exact == Reason::Unreviewed || (exact.is_vague() && !self.is_vague())
+        exact == Reason::Unreviewed
+            || (self, exact) == (Reason::Conflict, Reason::OtherBase)
+            || (exact.is_vague() && !self.is_vague())
     }
 
     /// Whether it only says that no review has the step, and is no verdict on one that does.
@@ -264,6 +268,8 @@ pub struct Gate<'a> {
     /// By path: the version that a person's rejection of the whole change stands against, and
     /// their review.
     barred: HashMap<String, (State, String)>,
+    /// By path: where the file was when a person turned down a change to it.
+    former_paths: BTreeMap<String, String>,
     /// By proposal.
     standings: HashMap<i64, Standing>,
     /// By link: its forms in the repository.
@@ -291,6 +297,7 @@ impl<'a> Gate<'a> {
             exclusions: Exclusions::default(),
             overrides: false,
             barred: HashMap::new(),
+            former_paths: BTreeMap::new(),
             standings: HashMap::new(),
             forms: HashMap::new(),
             traced: HashSet::new(),
@@ -312,8 +319,13 @@ impl<'a> Gate<'a> {
 
     /// Whether approvals of these very versions cover the step, and if not, why.
     pub fn check(&mut self, step: &Step) -> Result<Coverage, Error> {
+        self.check_among(step, &[])
+    }
+
+    /// The same for one of the steps of a change, which may hold the source of a rename.
+    fn check_among(&mut self, step: &Step, change: &[Step]) -> Result<Coverage, Error> {
         let (path, ends) = (step.path.as_str(), step.ends());
-        if let Some(covered) = self.search(path, &ends, &[])? {
+        if let Some(covered) = self.search(path, &ends, &[], change)? {
             return Ok(covered);
         }
         let mut converted = Vec::new();
@@ -321,7 +333,7 @@ impl<'a> Gate<'a> {
             let forms = self.forms(path, &link)?;
             if !forms.is_empty() {
                 converted.extend_from_slice(&forms);
-                if let Some(covered) = self.search(path, &ends, &converted)? {
+                if let Some(covered) = self.search(path, &ends, &converted, change)? {
                     return Ok(covered);
                 }
             }
@@ -334,7 +346,7 @@ impl<'a> Gate<'a> {
                 break;
             }
         }
-        self.explain(path, &ends, converted)
+        self.explain(path, &ends, converted, change)
     }
 
     fn latest(&self, path: &str, among: Among<'_>) -> Result<Vec<Link>, Error> {
@@ -457,6 +469,7 @@ impl<'a> Gate<'a> {
         path: &str,
         [base, target]: &[State; 2],
         mut links: Vec<Link>,
+        change: &[Step],
     ) -> Result<Coverage, Error> {
         links.extend(self.latest(path, Among::To(target))?);
         links.extend(self.latest(path, Among::From(base))?);
@@ -466,7 +479,7 @@ impl<'a> Gate<'a> {
             let Some((review, _)) = &link.source else {
                 continue;
             };
-            let (rank, reason) = match (&link.ends, self.fault(path, link)?) {
+            let (rank, reason) = match (&link.ends, self.fault_among(path, link, change)?) {
                 (_, Some(Reason::Unreviewed)) => continue,
                 (Some([from, to]), Some(fault)) if (from, to) == (base, target) => (4, fault),
                 (Some([from, to]), None) if from == base && hash(to) == hash(target) => {

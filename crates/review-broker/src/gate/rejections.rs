@@ -1,11 +1,17 @@
 //! What a person's rejection means for approvals that were given in other reviews.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Gate, Step};
 use crate::Error;
 use crate::admission::objections;
 use crate::rules::Judges;
-use crate::store::file_transitions::Link;
+use crate::store::file_transitions::{self, Link};
+use crate::store::past_verdicts;
 use crate::transitions::{self, Transitions, Version};
+
+/// How many of the latest verdicts are searched for a file that has been renamed since.
+const VERDICTS_SEARCHED: u16 = 1000;
 
 impl Gate<'_> {
     /// Tells the gate all the steps of the change, before any is [checked](Gate::check).
@@ -14,6 +20,55 @@ impl Gate<'_> {
     /// change that a person turned down. With this, they do not cover it.
     pub fn consider(&mut self, change: &[Step]) -> Result<(), Error> {
         let change = Transitions::of_steps(change);
+        self.former_paths = self.find_former_paths(&change)?;
+        self.bar(&change, &BTreeMap::new())?;
+        if !self.former_paths.is_empty() {
+            self.bar(&change, &self.former_paths.clone())?;
+        }
+        Ok(())
+    }
+
+    /// For [`Submission::former_paths`](crate::Submission::former_paths), once the change has been
+    /// [considered](Gate::consider).
+    pub fn former_paths(&self) -> &BTreeMap<String, String> {
+        &self.former_paths
+    }
+
+    fn find_former_paths(&self, change: &Transitions) -> Result<BTreeMap<String, String>, Error> {
+        let rejected = self.broker.read_small(|db| {
+            let mut paths = BTreeSet::new();
+            for rejection in past_verdicts::latest_rejections(db, VERDICTS_SEARCHED)? {
+                if self.rules.is_person(rejection.origin) {
+                    let files = file_transitions::transitions(db, rejection.diff_id)?;
+                    let edited = files.iter().filter(|(path, then)| {
+                        !then.before.state.is_empty() && change.get(path).is_none()
+                    });
+                    paths.extend(edited.map(|(path, _)| path.clone()));
+                }
+            }
+            Ok(Vec::from_iter(paths))
+        })?;
+        let mut former_paths = BTreeMap::new();
+        if rejected.is_empty() {
+            return Ok(former_paths);
+        }
+        for former in self.checkout.vanished(rejected).map_err(Error::storage)? {
+            for (path, _) in change.iter() {
+                if (self.checkout.was_renamed(&former, path)).map_err(Error::storage)? {
+                    former_paths.insert(path.clone(), former.clone());
+                }
+            }
+        }
+        Ok(former_paths)
+    }
+
+    /// Notes the files that a person's rejection stands against, under these paths.
+    fn bar(
+        &mut self,
+        change: &Transitions,
+        former_paths: &BTreeMap<String, String>,
+    ) -> Result<(), Error> {
+        let change = change.under(former_paths);
         let in_base = |path: &str| {
             let pin = self.checkout.base_version(path).map_err(Error::storage)?;
             Ok(pin.map(|pin| Version::exact(transitions::state(Some(&pin)))))
@@ -25,6 +80,8 @@ impl Gate<'_> {
             for path in objection.paths {
                 if let Some(transition) = change.get(&path) {
                     let barred = (transition.after.state.clone(), objection.review_id.clone());
+                    let moved = former_paths.iter().find(|(_, former)| **former == path);
+                    let path = moved.map_or(path, |(present, _)| present.clone());
                     self.barred.entry(path).or_insert(barred);
                 }
             }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::{Coverage, Gate};
+use super::{Coverage, Gate, Step};
 use crate::Error;
 use crate::store::file_transitions::{self, Among, Link};
 use crate::transitions::State;
@@ -42,6 +42,7 @@ impl Gate<'_> {
         path: &str,
         ends: &[State; 2],
         converted: &[Link],
+        change: &[Step],
     ) -> Result<Option<Coverage>, Error> {
         let mut walks = ends.each_ref().map(Walk::from);
         if ends[0] == ends[1] {
@@ -64,7 +65,9 @@ impl Gate<'_> {
                     continue;
                 };
                 let next = &ends[far];
-                if walks[near].reached.contains_key(next) || self.fault(path, link)?.is_some() {
+                if walks[near].reached.contains_key(next)
+                    || self.fault_among(path, link, change)?.is_some()
+                {
                     continue;
                 }
                 let review = link.source.as_ref().map(|source| source.0.clone());

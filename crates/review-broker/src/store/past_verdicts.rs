@@ -41,6 +41,22 @@ pub(crate) fn on_version(
     Ok(found)
 }
 
+/// The verdicts on any version of a file since the verdict `after`, oldest first.
+pub(crate) fn on_file(db: &Connection, path: &str, after: i64) -> Result<Vec<PastVerdict>> {
+    let condition = "s.path = ?1 AND p.diff_id = s.diff_id AND v.id > ?2";
+    let query = query("steps s CROSS JOIN proposals p", condition);
+    verdicts(db, &query, params![path, after])
+}
+
+/// The rejections among the latest `most` verdicts, oldest first.
+pub(crate) fn latest_rejections(db: &Connection, most: u16) -> Result<Vec<PastVerdict>> {
+    let sql = "SELECT v.id, v.review_id, p.id, p.diff_id, v.decision, v.origin
+               FROM verdicts v CROSS JOIN proposals p ON p.id = v.proposal_id
+               WHERE v.id > (SELECT max(id) FROM verdicts) - ?1 AND p.diff_id NOTNULL
+                   AND v.decision = 'changes_requested' AND v.origin NOTNULL";
+    verdicts(db, sql, [most])
+}
+
 fn version_query(column: &str) -> String {
     let condition = format!("s.path = ?1 AND s.{column} = ?2 AND p.diff_id = s.diff_id");
     query("steps s CROSS JOIN proposals p", &condition)

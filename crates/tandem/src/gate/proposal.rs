@@ -1,6 +1,6 @@
 //! Asks the gate about a change that is being proposed, so that no reviewer reads what it would pass.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use gdd_git::GitChange;
 use gdd_review_broker::diff::{Blob, Change, FileChange, Operation};
@@ -25,10 +25,12 @@ pub(crate) enum Unreviewed {
 }
 
 impl Project {
+    /// `former_paths` is set to what [`gdd_review_broker::Submission::former_paths`] needs.
     pub(crate) fn unreviewed(
         &self,
         broker: &Broker,
         found: &GitChange,
+        former_paths: &mut BTreeMap<String, String>,
     ) -> Result<Unreviewed, Error> {
         let Some(base) = &found.base else {
             return Ok(Unreviewed::Whole);
@@ -43,6 +45,7 @@ impl Project {
         let gate = broker.gate(&checkout).with_exclusions(exclusions.clone());
         let mut inspection = Inspection::new(&git, gate, &checkout);
         inspection.consider(steps.clone())?;
+        former_paths.clone_from(inspection.gate.former_paths());
         let incoming = match &found.merge {
             Some(merge) => Incoming::of(&git, merge, found.head.as_deref())?,
             None => Vec::new(),

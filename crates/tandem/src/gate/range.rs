@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gdd_git::{Commit, Entry, Span, Version};
+use gdd_git::{Commit, Entry, Merge, Span, Version};
 use gdd_review_broker::gate::Reason;
 
 use super::drops::{Drops, MOST_COMMITS};
@@ -88,8 +88,9 @@ impl Inspection<'_, '_> {
             commits.clear();
         }
         let mut histories = lacking.iter().map(|it| (it.path.as_str(), None)).collect();
+        let picks = self.git.picks(&commits)?;
         for (number, commit) in commits.iter().enumerate() {
-            self.follow(number, commit, drops, &mut histories)?;
+            self.follow(number, commit, picks.get(&commit.id), drops, &mut histories)?;
         }
 
         let mut worst: Vec<Option<&Uncovered>> = vec![None; commits.len()];
@@ -153,17 +154,23 @@ impl Inspection<'_, '_> {
         &mut self,
         number: usize,
         commit: &Commit,
+        pick: Option<&Merge>,
         drops: &Drops,
         histories: &mut HashMap<&str, Option<FileHistory>>,
     ) -> Result<(), Error> {
         let parent = self.git.first_parent(&commit.id)?;
         let mut files = self.git.tree_against(&parent, &commit.id)?;
-        files.retain(|file| histories.contains_key(file.path.as_str()));
-        if files.is_empty() {
+        let is_followed = |file: &Entry| histories.contains_key(file.path.as_str());
+        if !files.iter().any(is_followed) {
             return Ok(());
         }
+        // A deleted file may be the source of a rename.
+        files.retain(|file| is_followed(file) || file.sides[1].is_none());
         self.change = self.steps(&files)?;
-        let incoming = Incoming::of_commit(self.git, &commit.id, &commit.parents)?;
+        let incoming = match pick {
+            Some(pick) => Incoming::of(self.git, pick, Some(&commit.id))?,
+            None => Incoming::of_commit(self.git, &commit.id, &commit.parents)?,
+        };
 
         for file in files {
             let [before, after] = &file.sides;

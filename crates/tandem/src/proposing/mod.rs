@@ -3,7 +3,7 @@
 
 mod paths;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use gdd_review_broker::diff::Change;
 use gdd_review_broker::{
@@ -38,6 +38,7 @@ pub struct Draft {
     title: String,
     /// The reviews whose approvals have followed the change here, and cover all of it.
     covered_by: Vec<String>,
+    former_paths: BTreeMap<String, String>,
     /// What is proposed in place of the whole change, after a conflict.
     resolution: Option<Change>,
     earlier: Option<History>,
@@ -160,6 +161,7 @@ impl Draft {
             content,
             title,
             covered_by: Vec::new(),
+            former_paths: BTreeMap::new(),
             resolution: None,
             earlier: None,
             has_model: false,
@@ -182,10 +184,11 @@ impl Draft {
     /// Finds out what approvals cover already. After a conflict, that narrows the draft to the
     /// resolution. [`Project::propose`] does this itself.
     pub fn heed_approvals(&mut self, broker: &Broker) -> Result<(), Error> {
-        let Some((_, found)) = self.in_git() else {
+        let Content::Git(_, found) = &self.content else {
             return Ok(());
         };
-        (self.covered_by, self.resolution) = match self.checkout.unreviewed(broker, found)? {
+        let unreviewed = (self.checkout).unreviewed(broker, found, &mut self.former_paths)?;
+        (self.covered_by, self.resolution) = match unreviewed {
             Unreviewed::Nothing(reviews) => (reviews, None),
             Unreviewed::Resolution(change) => (Vec::new(), Some(change)),
             Unreviewed::Whole => (Vec::new(), None),
@@ -287,6 +290,7 @@ impl Draft {
         };
         submission.reopens = true;
         submission.covered_by = self.covered_by;
+        submission.former_paths = self.former_paths;
         let (change, body) = match self.content {
             Content::Git(selection, found) => {
                 let mut commits = Commits::default();
