@@ -43,6 +43,14 @@ fn the_mode_and_the_base_count() {
     repo.write("a.txt", "someone else's\n");
     repo.force("Move on");
     repo.stage("a.txt", "new\n");
+    assert_eq!(repo.lacks(&[]), "a.txt conflict");
+
+    // Here the two would merge cleanly, so it is no conflict.
+    let repo = Gated::on_topic();
+    repo.approved_line(5, "mine");
+    repo.upstream_line(30, "theirs");
+    repo.git(&["checkout", "-q", "main"]);
+    repo.git(&["checkout", "topic", "--", "a.txt"]);
     assert_eq!(repo.lacks(&[]), "a.txt other_base");
 }
 

@@ -83,7 +83,7 @@ fn a_conflict_resolved_with_ours_needs_a_review_that_shows_their_fix() {
 fn a_conflict_resolved_with_theirs_needs_a_review_that_shows_our_work() {
     let repo = forked(edit("mine", "10"), edit("fix", "10"));
     let commands = "merge side; checkout --theirs a.txt; add a.txt";
-    needs_review(&repo, commands, "a.txt other_base", "-mine");
+    needs_review(&repo, commands, "a.txt conflict", "-mine");
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn each_way_out_of_a_delete_and_modify_conflict_needs_a_review() {
         "has deleted this file",
     );
     let repo = forked(edit("mine", "10"), delete);
-    needs_review(&repo, remove, "a.txt other_base", "-mine");
+    needs_review(&repo, remove, "a.txt conflict", "-mine");
 }
 
 #[test]

@@ -169,7 +169,10 @@ fn a_rename_on_either_side_is_followed() {
         // The approved bytes alone would drop upstream's line.
         repo.set_line("moved.txt", 30, "line 30");
         repo.force("Drop theirs");
-        assert!(repo.lacks(&BRANCH).starts_with("a.txt "));
+        assert!(repo.lacks(&BRANCH).starts_with("moved.txt "));
+        let id = repo.follow_hint(&repo.gdd(&["gate", BRANCH[0], BRANCH[1]]));
+        assert!(diff_of(&repo, &id).contains("-theirs"));
+        assert_eq!(repo.lacks(&BRANCH), "");
     }
 }
 

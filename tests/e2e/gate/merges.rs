@@ -47,7 +47,7 @@ fn a_resolved_conflict_needs_a_review() {
         .exits(2)
         .says("a.txt has a merge conflict");
     repo.stage("a.txt", &lines("1", "side"));
-    assert_eq!(repo.lacks(&[]), "a.txt other_base");
+    assert_eq!(repo.lacks(&[]), "a.txt conflict");
     repo.follow_hint(&repo.try_git("commit --no-edit").exits(1));
     repo.try_git("commit --no-edit").exits(0);
 }

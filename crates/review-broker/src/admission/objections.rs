@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
-use super::rebased::Rebased;
+use super::rebased::{Rebased, Unstored};
 use crate::Decision;
 use crate::rules::{Judges, Rules};
 use crate::store::past_verdicts::{self, PastVerdict};
@@ -50,8 +50,20 @@ pub(crate) fn standing(
     rules: Rules,
     in_base: &dyn Fn(&str) -> Result<Option<Version>>,
 ) -> Result<Vec<Objection>> {
+    standing_with(db, change, &Unstored::new(), judges, rules, in_base)
+}
+
+/// The same for a change whose contents may not be stored yet.
+pub(super) fn standing_with(
+    db: &Connection,
+    change: &Transitions,
+    unstored: &Unstored<'_>,
+    judges: Judges,
+    rules: Rules,
+    in_base: &dyn Fn(&str) -> Result<Option<Version>>,
+) -> Result<Vec<Objection>> {
     let mut by_verdict = BTreeMap::<i64, (PastVerdict, Vec<String>)>::new();
-    let (mut rebased, mut carried) = (Rebased::new(db, change), BTreeSet::new());
+    let (mut rebased, mut carried) = (Rebased::new(db, change, unstored), BTreeSet::new());
     for (path, transition) in change.iter() {
         let mut rulings = rebased.rejections(path, transition, judges, rules)?;
         carried.extend(rulings.iter().map(|ruling| ruling.verdict_id));

@@ -16,19 +16,28 @@ use crate::store::past_verdicts::{self, PastVerdict};
 use crate::store::{Result, diffs, file_transitions};
 use crate::transitions::{State, Transition, Transitions, Version};
 
+/// The contents of a change that is not stored yet, by version.
+pub(super) type Unstored<'a> = HashMap<State, &'a Blob>;
+
 /// Compares one change with earlier ones.
 pub(super) struct Rebased<'a> {
     db: &'a Connection,
     change: &'a Transitions,
+    unstored: &'a Unstored<'a>,
     /// By the two versions. `None` if one of them is not a stored file.
     differences: HashMap<[State; 2], Option<Difference>>,
 }
 
 impl<'a> Rebased<'a> {
-    pub(super) fn new(db: &'a Connection, change: &'a Transitions) -> Self {
+    pub(super) fn new(
+        db: &'a Connection,
+        change: &'a Transitions,
+        unstored: &'a Unstored<'a>,
+    ) -> Self {
         Rebased {
             db,
             change,
+            unstored,
             differences: HashMap::new(),
         }
     }
@@ -114,7 +123,10 @@ impl<'a> Rebased<'a> {
 
     fn text(&self, state: &str) -> Result<Option<Blob>> {
         let read = |(mode, sha256)| diffs::blob(self.db, mode, sha256);
-        let stored = state.split_once(' ').map(read).transpose()?;
-        Ok(stored.filter(|blob| blob.mode.same_kind(Mode::File) && !blob.is_hash_only()))
+        let content = match self.unstored.get(state) {
+            Some(&blob) => Some(blob.clone()),
+            None => state.split_once(' ').map(read).transpose()?,
+        };
+        Ok(content.filter(|blob| blob.mode.same_kind(Mode::File) && !blob.is_hash_only()))
     }
 }

@@ -12,7 +12,7 @@ use crate::rules::{Judges, Rules};
 use crate::store::{
     Result, background_jobs, file_transitions, finished_parts, past_verdicts, records, reviews,
 };
-use crate::transitions::{Transition, Transitions};
+use crate::transitions::{Transition, Transitions, state};
 use crate::{
     Decision, FileSummary, Origin, Proposer, Review, Status, StoredDiff, Submission, Verdict,
     Workspace,
@@ -247,7 +247,19 @@ impl Arrival<'_> {
     }
 
     fn objections(&self, judges: Judges) -> Result<Vec<Objection>> {
-        objections::standing(self.db, &self.change, judges, self.rules, &unknown_base)
+        let files = self.diff.files.iter().zip(self.files);
+        let sides = files
+            .flat_map(|(pins, file)| [(&pins.before, &file.before), (&pins.after, &file.after)]);
+        let contents = sides.filter_map(|(pin, blob)| Some((state(pin.as_ref()), blob.as_ref()?)));
+        let (db, contents) = (self.db, contents.collect());
+        objections::standing_with(
+            db,
+            &self.change,
+            &contents,
+            judges,
+            self.rules,
+            &unknown_base,
+        )
     }
 
     fn is_trusted(&self) -> bool {

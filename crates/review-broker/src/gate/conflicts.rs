@@ -105,7 +105,8 @@ impl Gate<'_> {
             return Ok(false);
         };
         Ok(self.rewrites_new_base(goal, series, needed)?
-            && !self.has_landed(&first.path, &result)?)
+            && !self.has_landed(&first.path, &result)?
+            && matches!(self.merge(goal.before, &first.ends)?, Some((_, false))))
     }
 
     /// Whether the goal replaces lines that its base has gained since the series was approved, as
