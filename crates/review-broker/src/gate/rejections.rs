@@ -1,14 +1,14 @@
 //! What a person's rejection means for approvals that were given in other reviews.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Gate, Step};
-use crate::Error;
 use crate::admission::objections;
 use crate::rules::Judges;
 use crate::store::file_transitions::{self, Link};
 use crate::store::past_verdicts;
 use crate::transitions::{self, Transitions, Version};
+use crate::{Decision, Error};
 
 /// How many of the latest verdicts are searched for a file that has been renamed since.
 const VERDICTS_SEARCHED: u16 = 1000;
@@ -36,30 +36,50 @@ impl Gate<'_> {
 
     fn find_former_paths(&self, change: &Transitions) -> Result<BTreeMap<String, String>, Error> {
         let rejected = self.broker.read_small(|db| {
-            let mut paths = BTreeSet::new();
+            let mut paths = BTreeMap::new();
             for rejection in past_verdicts::latest_rejections(db, VERDICTS_SEARCHED)? {
                 if self.rules.is_person(rejection.origin) {
                     let files = file_transitions::transitions(db, rejection.diff_id)?;
                     let edited = files.iter().filter(|(path, then)| {
                         !then.before.state.is_empty() && change.get(path).is_none()
                     });
-                    paths.extend(edited.map(|(path, _)| path.clone()));
+                    paths.extend(edited.map(|(path, _)| (path.clone(), rejection.verdict_id)));
                 }
             }
-            Ok(Vec::from_iter(paths))
+            Ok(paths)
         })?;
         let mut former_paths = BTreeMap::new();
         if rejected.is_empty() {
             return Ok(former_paths);
         }
-        for former in self.checkout.vanished(rejected).map_err(Error::storage)? {
-            for (path, _) in change.iter() {
-                if (self.checkout.was_renamed(&former, path)).map_err(Error::storage)? {
+        let vanished = self.checkout.vanished(rejected.keys().cloned().collect());
+        let vanished = vanished.map_err(Error::storage)?;
+        for (former, no) in rejected.iter().filter(|(path, _)| vanished.contains(path)) {
+            for (path, transition) in change.iter() {
+                if (self.checkout.was_renamed(former, path)).map_err(Error::storage)?
+                    && !self.has_person_approved(path, &transition.after, *no)?
+                {
                     former_paths.insert(path.clone(), former.clone());
                 }
             }
         }
         Ok(former_paths)
+    }
+
+    /// Whether a person has approved this version after the verdict `since`.
+    fn has_person_approved(
+        &self,
+        path: &str,
+        version: &Version,
+        since: i64,
+    ) -> Result<bool, Error> {
+        let verdicts =
+            (self.broker).read_small(|db| past_verdicts::on_version(db, path, version))?;
+        Ok(verdicts.iter().any(|verdict| {
+            verdict.verdict_id > since
+                && verdict.decision == Decision::Approved
+                && self.rules.is_person(verdict.origin)
+        }))
     }
 
     /// Notes the files that a person's rejection stands against, under these paths.
