@@ -229,7 +229,8 @@ fn the_budget_ends_a_run_and_what_was_done_is_kept() {
     allow(4);
     let stopped = calibrate(&sandbox, "--by careful --jobs 1 --apply --yes")
         .exits(3)
-        .says("daily_calls");
+        .says("daily_calls")
+        .says("the bandit was given nothing");
     let report = stopped.json();
     assert_eq!(pick(&report, "unfinished applied"), json!([2, []]));
     assert_eq!(
@@ -273,6 +274,52 @@ fn half_a_review_that_the_budget_cut_short_is_not_kept() {
     let report = calibrate(&sandbox, "--by small --yes").exits(3).json();
     assert_eq!((&report["unfinished"], peer.calls().len()), (&json!(1), 1));
     assert!(!sandbox.root().join(STORE).join("replies").exists());
+}
+
+#[test]
+fn a_cap_on_one_review_leaves_out_only_the_case_that_passes_it() {
+    let sandbox = planted(2);
+    let long = format!("total = {}1\n", "1 + ".repeat(10)).repeat(200);
+    sandbox.write("b.py", long.replace("total", "other"));
+    commit(&sandbox, "Add it", "a.py", &format!("wrong()\n{long}"));
+    commit(&sandbox, "Fix it", "a.py", &format!("right()\n{long}"));
+    let peer = catching(&sandbox, "small", 0..2);
+    let run = |calls: u32| {
+        let small = json!({"kind": "command", "command": ["small"], "context_tokens": 9000});
+        sandbox.user_config(&json!({"peers": {"small": small}, "budget": {"review_calls": calls}}));
+        calibrate(&sandbox, "--by small --jobs 1 --apply --yes")
+    };
+    run(0).exits(3).says("review_calls");
+    let report = run(1).exits(0).json();
+    assert_eq!(
+        pick(&report, "over_cap unfinished applied"),
+        json!([1, 0, ["small"]])
+    );
+    assert_eq!(pick(&report["reviewers"][0], "bugs caught"), json!([2, 2]));
+    assert!(report["notes"].to_string().contains("review_calls"));
+
+    let paid = peer.calls().len();
+    assert_eq!(run(1).exits(0).json()["over_cap"], 1);
+    assert_eq!(peer.calls().len(), paid);
+    assert_eq!(run(20).exits(0).json()["reviewers"][0]["bugs"], 3);
+
+    let cost = sandbox.gdd(&["cost", "--json"]).exits(0).json();
+    assert_eq!(
+        pick(&cost, "calls by_review"),
+        json!([peer.calls().len(), []])
+    );
+}
+
+#[test]
+fn a_judge_that_fails_leaves_a_note_on_what_that_does_to_the_rates() {
+    let sandbox = planted(2);
+    catching(&sandbox, "careful", [0]);
+    fake_peer(&sandbox, "vague", json!({"text": "I think so."}));
+    let report = calibrate(&sandbox, "--by careful --judge vague --yes")
+        .exits(3)
+        .json();
+    assert_eq!(report["unfinished"], 1);
+    assert!(report["notes"].to_string().contains("too low"));
 }
 
 #[test]

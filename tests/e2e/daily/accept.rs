@@ -63,15 +63,16 @@ fn a_patch_against_either_side_keeps_later_edits_credits_the_reviewer_and_approv
 }
 
 #[test]
-fn a_patch_against_the_base_replaces_the_proposal_and_any_other_adds_to_it() {
+fn a_patch_changes_only_the_files_that_it_names() {
     let undo = "--- a/a.txt\n+++ b/a.txt\n@@ -1,3 +1,3 @@\n 1\n-two\n+2\n 3\n";
     let remove = "--- a/new.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-new\n";
     for (patch, left) in [
-        (ON_BASE, "M a.txt"),
+        (ON_BASE, "M a.txt\n?? new.txt"),
         (ON_PROPOSAL, "M a.txt\n?? new.txt"),
         (ON_B, "M a.txt\n M b.txt\n?? new.txt"),
         (undo, "?? new.txt"),
         (remove, "M a.txt"),
+        (&format!("{ON_PROPOSAL}{remove}"), "M a.txt"),
     ] {
         let sandbox = changed();
         sandbox.write("new.txt", "new\n");
@@ -191,7 +192,7 @@ fn the_next_round_is_taken_from_where_this_one_came() {
     for (source, next) in [
         ("--staged", " --staged"),
         ("--branch", " --branch"),
-        ("HEAD", "..HEAD"),
+        ("HEAD", " --branch"),
     ] {
         let sandbox = changed();
         sandbox.git(&["checkout", "-qb", "topic"]);
@@ -260,5 +261,88 @@ fn a_bare_review_continues_the_one_whose_patch_was_accepted() {
         let again = sandbox.gdd(&["review", "--wait", "0", "--json"]).exits(3);
         assert_eq!(again.json()["review_id"], id);
         assert!(!again.stderr.contains("this very diff"), "{again}");
+    }
+}
+
+#[test]
+fn over_mcp_a_patch_against_the_base_is_the_whole_diff_and_still_costs_no_file() {
+    let sandbox = changed();
+    sandbox.write("new.txt", "new\n");
+    sandbox.git(&["mv", "b.txt", "c.txt"]);
+    let id = countered(&sandbox, ON_BASE, &[]);
+    broker(&sandbox).accept_counter_patch(&id).unwrap();
+    let history = broker(&sandbox).history(&id).unwrap();
+    let diff = history.proposal().unwrap().diff.as_ref().unwrap();
+    assert_eq!(diff.files.len(), 1);
+    let taken = accept(&sandbox, &["--json"]).exits(0).json();
+    assert_eq!(
+        [&taken["written"], &taken["deleted"]],
+        [&json!(["a.txt"]), &json!([])]
+    );
+}
+
+#[test]
+fn the_round_after_a_patch_is_shown_the_files_that_were_kept() {
+    let sandbox = changed();
+    sandbox.write("new.txt", "precious\n");
+    let id = countered(&sandbox, ON_BASE, &[]);
+    accept(&sandbox, &[]).exits(0);
+    let peer = fake_peer(&sandbox, "second", json!({"text": yes()}));
+    review(&sandbox, &["--revise", &id, "--by", "second"], 0);
+    assert!(peer.calls()[0].to_string().contains("precious"));
+    sandbox.git(&["add", "-A"]);
+    sandbox.gdd(&["gate"]).exits(0);
+}
+
+#[test]
+fn the_advice_for_committed_work_gets_past_the_hook_with_one_review() {
+    // Only on Linux does the hook learn of `--amend`.
+    let counts: &[usize] = if cfg!(target_os = "linux") {
+        &[1, 2]
+    } else {
+        &[2]
+    };
+    for &commits in counts {
+        let sandbox = changed();
+        sandbox.git(&["checkout", "-qb", "topic"]);
+        if commits == 2 {
+            sandbox.git(&["commit", "-q", "--allow-empty", "-m", "Begin"]);
+        }
+        sandbox.commit("Spell two");
+        sandbox.gdd(&["init", "--hook", "--yes"]).exits(0);
+        sandbox.write(".git/info/exclude", "*\n");
+        let id = countered(&sandbox, ON_PROPOSAL, &["HEAD"]);
+        let (said, commit): (_, &[&str]) = match commits {
+            1 => ("`git commit -a --amend`", &["--amend"]),
+            _ => ("then commit them", &[]),
+        };
+        let taken = accept(&sandbox, &["--json"]).exits(0).says(said).json();
+        let peer = fake_peer(&sandbox, "second", json!({"text": yes()}));
+        let next: Vec<&str> = taken["next"].as_str().unwrap().split(' ').collect();
+        assert_eq!(
+            review(&sandbox, &[&next[2..], &["--by", "second"]].concat(), 0),
+            id
+        );
+        sandbox.git(&[&["commit", "-qam", "Shout"], commit].concat());
+        assert_eq!(peer.calls().len(), 1);
+        if commits == 2 {
+            review(&sandbox, &["HEAD~2..HEAD", "--by", "second"], 0);
+        }
+        sandbox.gdd(&["gate", "--range", "main..HEAD"]).exits(0);
+    }
+}
+
+#[test]
+fn line_ends_that_changed_after_the_review_are_followed() {
+    for (then, now) in [("\n", "\r\n"), ("\r\n", "\n")] {
+        for text in ["x\ny", "two\nmore"] {
+            let sandbox = changed();
+            sandbox.write("a.txt", PROPOSED.replace('\n', then));
+            suggested(&sandbox, json!([suggestion("a.txt", 2, text)]));
+            sandbox.write("a.txt", format!("0\n{PROPOSED}end").replace('\n', now));
+            accept(&sandbox, &[]).exits(0);
+            let wanted = format!("0\n{}end", BASE.replace('2', text));
+            assert_eq!(sandbox.read("a.txt"), wanted.replace('\n', now));
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that move a review on.
 
-use gdd_review_broker::History;
-use gdd_tandem::Project;
+use gdd_review_broker::{Commits, History, Proposal};
+use gdd_tandem::{Project, Source};
 
 use super::short;
 
@@ -11,14 +11,50 @@ pub(crate) fn revise(project: &Project, history: &History) -> String {
     format!("gdd review{source} --revise {}", short(&history.review.id))
 }
 
-/// What must be done with edits to the working tree before [`revise`] sees them.
-pub(crate) fn before_revising(project: &Project, history: &History) -> &'static str {
-    source(project, history).1
+/// The command that proposes edits to the working tree as the next round, and the advice that it
+/// is part of. The review comes before any commit, which a hook would refuse or review again.
+pub(crate) fn revise_with_edits(project: &Project, history: &History) -> (String, String) {
+    let commits = own_proposal(history).and_then(|proposal| proposal.commits.as_ref());
+    let (source, before, after) = match commits.filter(|commits| commits.head.is_some()) {
+        Some(commits) if is_whole_branch(project, commits) => (
+            " --branch".to_owned(),
+            "",
+            ", then `git commit -a --amend`".to_owned(),
+        ),
+        Some(commits) => {
+            let mut after = ", then commit them. That approves only the edits".to_owned();
+            if let Some(base) = &commits.base {
+                after += &format!("; `gdd review {base:.12}..HEAD` then covers all of the work");
+            }
+            (String::new(), "", after)
+        }
+        None => {
+            let (source, before) = source(project, history);
+            (source, before, String::new())
+        }
+    };
+    let command = format!("gdd review{source} --revise {}", short(&history.review.id));
+    let advice = format!("{before}run `{command}`{after}");
+    (command, advice)
 }
 
-fn source(project: &Project, history: &History) -> (String, &'static str) {
+/// Whether the branch has one commit, which starts where these do.
+fn is_whole_branch(project: &Project, commits: &Commits) -> bool {
+    let starts_there = |source: Source| {
+        let found = project.change(&source).ok().flatten();
+        found.is_some_and(|found| found.base.is_some() && found.base == commits.base)
+    };
+    starts_there(Source::Revision("HEAD".to_owned())) && starts_there(Source::Branch)
+}
+
+fn own_proposal(history: &History) -> Option<&Proposal> {
     let mut proposals = history.proposals.iter();
-    let own = proposals.rfind(|proposal| proposal.from_counter_patch.is_none());
+    proposals.rfind(|proposal| proposal.from_counter_patch.is_none())
+}
+
+/// Also says what must be done with uncommitted edits before that source has them.
+fn source(project: &Project, history: &History) -> (String, &'static str) {
+    let own = own_proposal(history);
     let commits = own.and_then(|proposal| proposal.commits.as_ref());
     match commits.map(|commits| (&commits.base, &commits.head)) {
         Some((Some(base), Some(_))) => (format!(" {base:.12}..HEAD"), "commit them and "),

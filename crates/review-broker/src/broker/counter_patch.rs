@@ -6,6 +6,13 @@ use crate::diff::{Basis, Blob, Change, FileChange, Hunk, LineKind, Operation, Tr
 use crate::store::diffs::Hashed;
 use crate::{Broker, Code, Diff, Error, Proposal};
 
+/// A counter-patch that is ready to be stored.
+pub(super) struct CheckedPatch {
+    pub(super) diff: Hashed,
+    /// It lacks a file of the proposal because it undoes that file, and not because it is silent on it.
+    pub(super) undoes_files: bool,
+}
+
 impl Broker {
     /// The patch as a change from the proposal's base, whichever side it was written against.
     pub(super) fn check_patch(
@@ -13,7 +20,7 @@ impl Broker {
         id: &str,
         proposal: &Proposal,
         patch: Diff,
-    ) -> Result<Hashed, Error> {
+    ) -> Result<CheckedPatch, Error> {
         let workspace = &self.shared.workspace;
         let checkout = match &proposal.diff {
             Some(diff) => diff.checkout.clone(),
@@ -22,19 +29,28 @@ impl Broker {
                 .map_err(Error::invalid)?,
         };
         let tree = || workspace.tree(checkout.as_deref());
-        let change = match (patch, &proposal.diff) {
-            (Diff::Ready(change), _) => change,
+        let (change, is_whole) = match (patch, &proposal.diff) {
+            (Diff::Ready(change), _) => (change, true),
             (patch, Some(diff)) if diff.basis != Basis::Unchecked => {
                 from_base(patch.text(), &self.change(diff)?, &*tree())?
             }
-            (patch, _) => Change::check(patch.text(), &*tree())?,
+            (patch, _) => (Change::check(patch.text(), &*tree())?, false),
         };
         self.refuse_masks(proposal, &change)?;
-        Ok(Hashed::new(change, checkout))
+        let named: BTreeSet<&String> = (change.files.iter())
+            .flat_map(|file| file.old_path.iter().chain([&file.path]))
+            .collect();
+        let mut proposed = (proposal.diff.iter().flat_map(|diff| &diff.files))
+            .flat_map(|file| file.old_path.iter().chain([&file.path]));
+        Ok(CheckedPatch {
+            undoes_files: is_whole && proposed.any(|path| !named.contains(path)),
+            diff: (self.shared.store).store_contents(Hashed::new(change, checkout))?,
+        })
     }
 }
 
-fn from_base(text: &[u8], proposed: &Change, tree: &dyn Tree) -> Result<Change, Error> {
+/// Also says whether the patch was added to the proposal.
+fn from_base(text: &[u8], proposed: &Change, tree: &dyn Tree) -> Result<(Change, bool), Error> {
     let overlay = |after| Overlay {
         change: proposed,
         after,
@@ -49,17 +65,19 @@ fn from_base(text: &[u8], proposed: &Change, tree: &dyn Tree) -> Result<Change, 
     };
     // A diff that only fits backwards is already in the files that it was checked against.
     let fits = |patch: &Change| patch.basis == Basis::Unapplied;
-    let mut change = match on_base {
-        Ok(patch) if fits(&patch) && (waits_to_be_applied || meets(&patch, proposed)) => patch,
+    let (mut change, is_added) = match on_base {
+        Ok(patch) if fits(&patch) && (waits_to_be_applied || meets(&patch, proposed)) => {
+            (patch, false)
+        }
         on_base => match Change::check(text, &overlay(true)) {
-            Ok(patch) if fits(&patch) => combine(proposed, patch)?,
-            _ => on_base?,
+            Ok(patch) if fits(&patch) => (combine(proposed, patch)?, true),
+            _ => (on_base?, false),
         },
     };
     if !waits_to_be_applied {
         change.basis = Basis::Pinned;
     }
-    Ok(change)
+    Ok((change, is_added))
 }
 
 /// Whether the patch changes or borders on a line that the proposal changes. One that does not fits

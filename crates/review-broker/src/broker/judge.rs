@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::counter_patch::CheckedPatch;
 use super::edit::{Edit, new_verdict};
 use super::safeguards::Objection;
 use crate::call::Failure;
@@ -12,7 +13,6 @@ use crate::findings::locate::{self, Located};
 use crate::findings::raise::Raised;
 use crate::findings::settle::{Settlement, Word};
 use crate::lifecycle::{self, Move, VALIDATOR};
-use crate::store::diffs::Hashed;
 use crate::store::{self, Result, records, reviews};
 use crate::{
     Actor, Attempt, Broker, Code, CounterPatch, Decision, Error, Filter, Judgement, Origin,
@@ -37,7 +37,7 @@ pub(super) struct Checked {
     judgement: Judgement,
     proposal_id: i64,
     findings: Vec<Located>,
-    patch: Option<Hashed>,
+    patch: Option<CheckedPatch>,
     objection: Option<Objection>,
 }
 
@@ -223,11 +223,8 @@ impl Broker {
         };
         let objection = self.safeguard(id, &proposal, origin, &mut judgement)?;
         let findings = self.locate_findings(&proposal, std::mem::take(&mut judgement.findings))?;
-        let patch = judgement.counter_patch.take().map(|patch| {
-            self.shared
-                .store
-                .store_contents(self.check_patch(id, &proposal, patch)?)
-        });
+        let patch = judgement.counter_patch.take();
+        let patch = patch.map(|patch| self.check_patch(id, &proposal, patch));
         Ok(Checked {
             patch: patch.transpose()?,
             judgement,
@@ -353,7 +350,7 @@ pub(super) fn record_verdict(
             round: verdict.round,
             verdict_id: Some(verdict_id),
             status: PatchStatus::Pending,
-            diff: patch.insert(edit.db)?,
+            diff: patch.diff.insert(edit.db)?,
             created_at: edit.now,
         };
         records::add_counter_patch(edit.db, &id, &patch)?;
@@ -370,6 +367,9 @@ pub(super) fn record_verdict(
         "verdict_id": verdict_id,
         "findings": finding_ids.len(),
     });
+    if patch.is_some_and(|patch| patch.undoes_files) {
+        metadata["patch_undoes_files"] = true.into();
+    }
     if is_overturned {
         metadata["reviewer_approved"] = true.into();
     }

@@ -3,13 +3,25 @@
 use serde_json::{Value, json};
 
 use super::submit::store_proposal;
+use crate::diff::{Change, FileChange};
 use crate::lifecycle::{self, Move};
+use crate::store::diffs::Hashed;
 use crate::store::{records, reviews};
 use crate::{Actor, Broker, Code, Commits, Error, PatchStatus, Proposal, Review, request};
 
 impl Broker {
     /// Makes the pending counter-patch the review's diff. The proposer's own stays in the history.
     pub fn accept_counter_patch(&self, id: &str) -> Result<Review, Error> {
+        self.accept_counter_patch_keeping(id, Vec::new())
+    }
+
+    /// The same, but the review's diff also has `kept`: files of the proposal that the patch does
+    /// not name.
+    pub fn accept_counter_patch_keeping(
+        &self,
+        id: &str,
+        kept: Vec<FileChange>,
+    ) -> Result<Review, Error> {
         let step = Move::SettlePatch { accept: true };
         let patch = self.shared.store.read(|db| {
             lifecycle::next(&reviews::get(db, id)?, step, self.rules)?;
@@ -17,6 +29,13 @@ impl Broker {
             Ok(patch.ok_or_else(|| Error::new(Code::NotFound, "the counter-patch is missing"))?)
         })?;
         self.still_fits(&patch.diff)?;
+        let mut widened = None;
+        if !kept.is_empty() {
+            let mut files = self.change(&patch.diff)?.files;
+            files.extend(kept);
+            let change = Hashed::new(Change::pinned(files)?, patch.diff.checkout.clone());
+            widened = Some(self.shared.store.store_contents(change)?);
+        }
         let edited = self.edit(id, |edit| {
             let current = records::counter_patches(edit.db, id)?.pop();
             if current.is_none_or(|it| it.id != patch.id || it.status != PatchStatus::Pending) {
@@ -31,7 +50,10 @@ impl Broker {
                     head: None,
                     ..commits
                 }),
-                diff: Some(patch.diff.clone()),
+                diff: Some(match &widened {
+                    Some(change) => change.insert(edit.db)?,
+                    None => patch.diff.clone(),
+                }),
                 from_counter_patch: Some(patch.id),
                 created_at: edit.now,
                 ..replaced

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gdd_review_broker::diff::{Basis, Blob, Change, Mode};
+use gdd_review_broker::diff::{Basis, Blob, Change, FileChange, Mode, Operation};
 use gdd_review_broker::{Actor, Broker, Code, CounterPatch, History, PatchStatus, StoredDiff};
 
 use super::overlay::Overlay;
@@ -39,11 +39,11 @@ impl Project {
         let history = broker.history(id)?;
         let mut tree = Overlay::new(self)?;
         if let Some(patch) = counter_patch(&history).filter(|_| finding_ids.is_empty()) {
-            self.merge_patch(&mut tree, broker, &history, patch)?;
+            let kept = self.merge_patch(&mut tree, broker, &history, patch)?;
             return Ok(Accepted {
                 counter_patch_id: Some(patch.id),
                 finding_ids: Vec::new(),
-                applied: tree.write(|| record_patch(broker, id, patch))?,
+                applied: tree.write(|| record_patch(broker, id, patch, kept))?,
             });
         }
         let chosen = choose(&history, finding_ids, &broker.accepted_suggestions(id)?)?;
@@ -56,29 +56,40 @@ impl Project {
         })
     }
 
+    /// Returns the proposal's files that stay as they are, because the patch does not name them.
     fn merge_patch(
         &self,
         tree: &mut Overlay,
         broker: &Broker,
         history: &History,
         patch: &CounterPatch,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<FileChange>, Error> {
         let replacement = self.own_change(broker, &patch.diff)?;
         let replacement = sides(&replacement)?;
         let mut verdicts = history.verdicts.iter();
         let verdict = verdicts.find(|verdict| Some(verdict.id) == patch.verdict_id);
         let judged = verdict.and_then(|verdict| diff_of(history, verdict.proposal_id?));
         let judged = judged.filter(|diff| diff.basis != Basis::Unchecked);
-        let proposed = judged.map(|diff| broker.change(diff)).transpose()?;
-        let mut proposed = (proposed.iter().map(sides).next().transpose()?).unwrap_or_default();
+        let proposal = judged.map(|diff| broker.change(diff)).transpose()?;
+        let mut proposed = (proposal.iter().map(sides).next().transpose()?).unwrap_or_default();
 
         // Where the proposal was never applied, or has been undone, the patch starts from the base.
         let mut is_absent = true;
         for (path, edit) in &proposed {
             is_absent = is_absent && tree.lacks(path, *edit)?;
         }
+        let mut kept = Vec::new();
         if is_absent {
             proposed.clear();
+        } else if !undoes_files(broker, history, patch)? {
+            for file in proposal.iter().flat_map(|change| &change.files) {
+                if !own_paths(file).any(|path| replacement.contains_key(path)) {
+                    for path in own_paths(file) {
+                        proposed.remove(path);
+                    }
+                    kept.push(file.clone());
+                }
+            }
         }
         let paths: BTreeSet<&&str> = proposed.keys().chain(replacement.keys()).collect();
         for path in paths {
@@ -89,7 +100,7 @@ impl Project {
             };
             tree.edit(path, edit)?;
         }
-        Ok(())
+        Ok(kept)
     }
 
     fn merge_suggestions(
@@ -161,13 +172,33 @@ fn counter_patch(history: &History) -> Option<&CounterPatch> {
     }
 }
 
-fn record_patch(broker: &Broker, id: &str, patch: &CounterPatch) -> Result<(), Error> {
+/// The paths that a file's change writes to or removes.
+fn own_paths(file: &FileChange) -> impl Iterator<Item = &str> {
+    let source = (file.old_path.as_deref()).filter(|_| file.operation == Operation::Rename);
+    source.into_iter().chain([file.path.as_str()])
+}
+
+/// Whether the patch's author undid those files of the proposal that its stored diff lacks.
+fn undoes_files(broker: &Broker, history: &History, patch: &CounterPatch) -> Result<bool, Error> {
+    let events = broker.events(Some(&history.review.id), 0, None)?;
+    Ok(events.iter().any(|event| {
+        event.metadata["verdict_id"].as_i64() == patch.verdict_id
+            && event.metadata["patch_undoes_files"] == true
+    }))
+}
+
+fn record_patch(
+    broker: &Broker,
+    id: &str,
+    patch: &CounterPatch,
+    kept: Vec<FileChange>,
+) -> Result<(), Error> {
     if counter_patch(&broker.history(id)?) != Some(patch) {
         let message = "the counter-patch has just changed; read it again";
         return Err(gdd_review_broker::Error::new(Code::StaleRound, message).into());
     }
     if patch.status == PatchStatus::Pending {
-        broker.accept_counter_patch(id)?;
+        broker.accept_counter_patch_keeping(id, kept)?;
     }
     Ok(())
 }

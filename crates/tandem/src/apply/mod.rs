@@ -2,6 +2,7 @@
 
 mod accept;
 mod hash_only;
+mod line_ends;
 mod merge;
 mod overlay;
 mod suggestions;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gdd_git::Scratch;
 use gdd_review_broker::diff::{Blob, Mode, Tree};
 
+use super::line_ends;
 use super::merge::merge;
 use super::transaction::{self, Content, Step};
 use super::{Applied, is_kind};
@@ -70,10 +71,13 @@ impl<'a> Overlay<'a> {
         }
         let now = self.file(path)?[1].clone();
         // A file that is there shows whether the contents need converting.
-        if now.is_some()
-            && let Ok(edited) = merge_file(now.as_ref(), sides)
-        {
-            return Ok(edited);
+        if let Some(now) = &now {
+            let converted = line_ends::like(now, sides);
+            let sides =
+                (converted.as_ref()).map_or(sides, |sides| sides.each_ref().map(Option::as_ref));
+            if let Ok(edited) = merge_file(Some(now), sides) {
+                return Ok(edited);
+            }
         }
         let from = self.checked_out(path, sides[0])?;
         let to = self.checked_out(path, sides[1])?;

@@ -30,6 +30,11 @@ pub(super) struct History {
 
 impl History {
     pub(super) fn read(project: &Project, settings: &ReviewSettings) -> Result<History, Error> {
+        if project.repository().is_none() {
+            return Err(Error::git(
+                "cases come from a git history; run this in a repository",
+            ));
+        }
         let git = project.git()?;
         if git.is_shallow()? {
             return Err(Error::git(

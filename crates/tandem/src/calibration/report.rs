@@ -12,6 +12,8 @@ use super::entrants::SetUp;
 use super::replay::Replay;
 use super::score::Score;
 
+const UNJUDGED: &str = "Only bugs with findings need the judge, so the catch rates are too low \
+    while any of them waits for it.";
 const CONTROLS: &str = "Controls are not known to be sound: nobody has fixed them so far, and one \
     that was blocked may hold a real bug.";
 
@@ -39,6 +41,9 @@ pub struct Report {
     pub unfinished: usize,
     /// Why they are.
     pub unfinished_because: Option<String>,
+    /// The cases that are left out of every score, because a cap on one review cut a replay short.
+    #[serde(default)]
+    pub over_cap: usize,
     /// The reviewers that could not be reached for some case. The next run asks them again.
     pub unreached: Vec<String>,
     /// The council is no choice of `auto`, so the bandit is told only of these.
@@ -127,14 +132,28 @@ impl Report {
         let peers = entrants.iter().filter(|entrant| !entrant.is_council());
         let judge = calibration.judge.as_ref().map(ToString::to_string);
         let judge_costs = finished().filter_map(|case| case.judge_cost_usd);
-        let reasons = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+        let reasons = outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+        // With no bug left to score, the run has failed.
+        let has_bugs = finished().any(|case| case.case.fix.is_some());
+        let (over_cap, reasons): (Vec<&String>, Vec<&String>) =
+            reasons.partition(|why| has_bugs && calibration.is_review_cap(why));
+        let mut notes = notes(judge.as_deref());
+        notes.extend(over_cap.first().map(|why| {
+            format!(
+                "A cap on one review leaves out {} of the cases: {why}.",
+                over_cap.len()
+            )
+        }));
+        if judge.is_some() && !reasons.is_empty() {
+            notes.push(UNJUDGED.to_owned());
+        }
         let (cases, controls) = finished()
             .cloned()
             .partition(|case| case.case.fix.is_some());
         Report {
             created_at: Timestamp::now(),
             scoring: judge.as_ref().map_or(Scoring::Lines, |_| Scoring::Judge),
-            notes: notes(judge.as_deref()),
+            notes,
             judge,
             judge_cost_usd: judge_costs.reduce(|sum, usd| sum + usd),
             advice: Advice::of(
@@ -143,8 +162,9 @@ impl Report {
             ),
             reviewers,
             alternatives,
-            unfinished: reasons().count(),
-            unfinished_because: reasons().next().cloned(),
+            unfinished: reasons.len(),
+            unfinished_because: reasons.first().copied().cloned(),
+            over_cap: over_cap.len(),
             unreached: unreached
                 .map(|place| entrants[place].name().to_owned())
                 .collect(),

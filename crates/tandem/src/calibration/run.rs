@@ -16,6 +16,7 @@ use super::past_commit::PastCommit;
 use super::replay::Replay;
 use super::report::{Replayed, Report, Reviewed};
 use super::store::{Key, Store};
+use crate::cost::Cap;
 use crate::{Bench, Error};
 
 /// Cases, and the reviewers to try on them. Only one can exist for a repository at a time.
@@ -35,6 +36,8 @@ pub struct Calibration {
     /// An empty queue, for writing prompts.
     broker: Broker,
     pub(super) store: Store,
+    /// The caps that each replay has to itself.
+    review_caps: Vec<Cap>,
     /// The budget's refusal, after which no call is begun.
     refused: OnceLock<String>,
     _alone: Lock,
@@ -59,6 +62,8 @@ pub struct Step<'a> {
 /// One entrant's review of one commit.
 pub(super) struct Task {
     key: Key,
+    /// Names the refusal by a review's cap, which stands until those caps change.
+    capped_key: Key,
     pub(super) prompts: Vec<String>,
     pub(super) stored: Option<Replay>,
 }
@@ -70,6 +75,7 @@ impl Calibration {
     /// Reads the cases' commits, which blocks. One that shows a model nothing is left out with a
     /// warning.
     pub fn new(bench: Bench, cases: Cases) -> Result<Calibration, Error> {
+        let bench = bench.for_replays();
         let (project, _, _, warn) = bench.replay_context();
         let store =
             Store::of(project).ok_or_else(|| refusal("calibration needs a git repository"))?;
@@ -94,6 +100,7 @@ impl Calibration {
             jobs: 4,
             is_fresh: false,
             is_from_agent: false,
+            review_caps: bench.account().review_caps()?,
             bench,
             entrants: Vec::new(),
             asked: Vec::new(),
@@ -112,7 +119,7 @@ impl Calibration {
 
     /// Replays every case, scores the replies and stores the report for the page.
     ///
-    /// If the budget refuses a call, the report covers the cases that were finished. Dropping the
+    /// If a daily cap refuses a call, the report covers the cases that were finished. Dropping the
     /// future stops the reviewers, and loses only the reviews that were under way.
     pub async fn run(mut self, on_step: impl Fn(Step<'_>) + Sync) -> Result<Report, Error> {
         let commits = std::mem::take(&mut self.commits).into_iter().enumerate();
@@ -147,14 +154,22 @@ impl Calibration {
             &models,
             &effort,
         ];
-        let key = Key::of(who.into_iter().chain(prompts.iter().map(String::as_str)));
-        let stored: Option<Replay> = self.store.reply(&key)?;
+        let parts = || who.into_iter().chain(prompts.iter().map(String::as_str));
+        let caps: String = (self.review_caps.iter())
+            .map(|cap| format!("{} {};", cap.name, cap.limit))
+            .collect();
+        let (key, capped_key) = (Key::of(parts()), Key::of(parts().chain(["capped", &caps])));
         let serves = |replay: &Replay| {
             replay.decides(self.block_on()) && !replay.needs_time(self.bench.call_limit())
         };
+        let stored = match self.store.reply(&key)?.filter(serves) {
+            None => self.store.reply(&capped_key)?,
+            found => found,
+        };
         Ok(Task {
-            stored: stored.filter(|replay| !self.is_fresh && serves(replay)),
+            stored: stored.filter(|_| !self.is_fresh),
             key,
+            capped_key,
             prompts,
         })
     }
@@ -206,14 +221,12 @@ impl Calibration {
             (None, Some(why)) => return Ok(Err(why.clone())),
             (None, None) => {
                 let replay = commit.replay(&self.bench, &entrant.reviewer).await?;
-                if let Some(why) = replay
-                    .failure
-                    .as_ref()
-                    .and_then(|failure| self.stop_for(failure))
-                {
+                let failure = replay.failure.as_ref();
+                if self.review_caps_refusal(&replay).is_some() {
+                    self.store.keep_reply(&task.capped_key, &replay)?;
+                } else if let Some(why) = failure.and_then(|failure| self.stop_for(failure)) {
                     return Ok(Err(why));
-                }
-                if !replay.is_outage() {
+                } else if !replay.is_outage() {
                     self.store.keep_reply(&task.key, &replay)?;
                 }
                 replay
@@ -226,7 +239,18 @@ impl Calibration {
             failure: replay.failure.as_ref(),
             was_stored,
         });
-        Ok(Ok(replay))
+        Ok(self.review_caps_refusal(&replay).map_or(Ok(replay), Err))
+    }
+
+    /// Whether this reason for leaving a case out is a cap on one review, which stops no other.
+    pub(super) fn is_review_cap(&self, why: &str) -> bool {
+        (self.review_caps.iter()).any(|cap| why.contains(&format!("budget.{}:", cap.name)))
+    }
+
+    fn review_caps_refusal(&self, replay: &Replay) -> Option<String> {
+        let failure = replay.failure.as_ref()?;
+        (failure.class == Failure::BUDGET && self.is_review_cap(&failure.message))
+            .then(|| failure.message.clone())
     }
 
     /// Ends the run if this failure is the budget's, and then returns the reason.

@@ -32,6 +32,8 @@ pub struct Account {
     base_budget: Option<Budget>,
     pub(super) review: Option<String>,
     pub(super) session: Option<String>,
+    /// Its reviews are in no queue. Each is held to a review's caps, but the ledger names none.
+    pub(super) is_replaying: bool,
     /// What the calls through this account and its clones have used.
     tally: Arc<Mutex<Usage>>,
     pub(super) warn: Warn,
@@ -99,6 +101,7 @@ impl Account {
             base_budget: None,
             review: None,
             session: None,
+            is_replaying: false,
             tally: Arc::default(),
             warn: Warn::new(|_| {}),
         })
@@ -123,6 +126,21 @@ impl Account {
             tally: Arc::default(),
             ..self.clone()
         }
+    }
+
+    /// This account for replays of past commits.
+    pub(crate) fn for_replays(self) -> Account {
+        Account {
+            is_replaying: true,
+            ..self
+        }
+    }
+
+    /// The caps that hold for each review.
+    pub(crate) fn review_caps(&self) -> Result<Vec<Cap>, Error> {
+        let mut caps = self.caps()?;
+        caps.retain(|cap| cap.span == Span::Review);
+        Ok(caps)
     }
 
     /// This account for a council's calls. `review` is what the council sits on, if anything.

@@ -85,7 +85,7 @@ impl Account {
         let row = Row {
             started_at: now,
             project: self.project_name(),
-            review: self.review.clone(),
+            review: self.review.clone().filter(|_| !self.is_replaying),
             session: self.session.clone(),
             peer: call.peer.name().to_owned(),
             role: call.role.map(str::to_owned),

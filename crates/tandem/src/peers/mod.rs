@@ -65,6 +65,12 @@ impl Peers {
         self
     }
 
+    /// These peers for replays of past commits, which `gdd cost` does not list as reviews.
+    pub(crate) fn for_replays(mut self) -> Peers {
+        self.account = self.account.for_replays();
+        self
+    }
+
     /// What the calls have cost, and what the budget allows.
     pub fn account(&self) -> &Account {
         &self.account

@@ -15,6 +15,11 @@ use crate::warn::Warn;
 use crate::{ConfigFile, Error, Peers, Project, ReviewSettings};
 
 impl Bench {
+    pub(crate) fn for_replays(self) -> Bench {
+        let peers = self.peers.for_replays();
+        Bench { peers, ..self }
+    }
+
     pub(crate) fn replay_context(&self) -> (&Project, &Peers, &ReviewSettings, &Warn) {
         (&self.project, &self.peers, &self.settings, &self.warn)
     }

@@ -112,6 +112,9 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     } else {
         ui::out(render::report(&report))?;
     }
+    if args.apply && !is_applied {
+        ui::warn("the run is unfinished, so the bandit was given nothing");
+    }
     conclude(&report, applied.transpose()?)
 }
 

@@ -37,10 +37,10 @@ pub(super) fn run(context: &Context, queue: &Queue, args: &Args) -> Outcome {
         })?;
     let history = queue.broker.history(&id)?;
     let applied = &accepted.applied;
-    let next = if history.review.approved {
-        "gdd review".to_owned()
+    let (next, advice) = if history.review.approved {
+        ("gdd review".to_owned(), "run `gdd review`".to_owned())
     } else {
-        next_step::revise(&queue.project, &history)
+        next_step::revise_with_edits(&queue.project, &history)
     };
     if context.json {
         ui::json(&json!({
@@ -65,11 +65,6 @@ pub(super) fn run(context: &Context, queue: &Queue, args: &Args) -> Outcome {
         }
         ui::out(lines.join("\n"))?;
     }
-    let first = if history.review.approved {
-        ""
-    } else {
-        next_step::before_revising(&queue.project, &history)
-    };
-    ui::hint(format!("the edits need a review: {first}run `{next}`"));
+    ui::hint(format!("the edits need a review: {advice}"));
     Ok(Exit::Done)
 }
