@@ -25,7 +25,7 @@ need_node() {
   PATH=$CACHE/node/bin:$PATH
 }
 
-# need_python_tools: puts the pinned ruff and mypy first on PATH.
+# need_python_tools: puts the pinned ruff, mypy and check-jsonschema first on PATH.
 need_python_tools() {
   [[ -x $CACHE/python/bin/pip ]] || python3 -m venv "$CACHE/python"
   "$CACHE/python/bin/pip" install -q -r "$INTEROP/requirements.txt"

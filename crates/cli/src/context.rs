@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use gdd_tandem::{ConfigFile, Project};
 
 use crate::failure::Failure;
+use crate::reviewing::format::Format;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
     pub(crate) project: Project,
     /// `--json` was given.
     pub(crate) json: bool,
+    /// `--format`, for the commands that take it.
+    pub(crate) format: Option<Format>,
     /// `-C` was given.
     pub(crate) placed: bool,
 }
@@ -25,6 +28,7 @@ impl Context {
         Ok(Context {
             project,
             json,
+            format: None,
             placed: directory.is_some(),
         })
     }
@@ -34,6 +38,7 @@ impl Context {
         Context {
             project,
             json: false,
+            format: None,
             placed: true,
         }
     }

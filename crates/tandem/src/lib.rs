@@ -27,6 +27,7 @@ pub mod cost;
 #[cfg(feature = "council")]
 mod council;
 mod error;
+pub mod export;
 pub mod gate;
 mod learning;
 mod managed_section;

@@ -318,6 +318,8 @@ fn the_advice_for_committed_work_gets_past_the_hook_with_one_review() {
         };
         let taken = accept(&sandbox, &["--json"]).exits(0).says(said).json();
         let peer = fake_peer(&sandbox, "second", json!({"text": yes()}));
+        let status = sandbox.gdd(&["status", "--json"]).json();
+        assert_eq!(status["needs_you"][0]["next"], taken["next"]);
         let next: Vec<&str> = taken["next"].as_str().unwrap().split(' ').collect();
         assert_eq!(
             review(&sandbox, &[&next[2..], &["--by", "second"]].concat(), 0),

@@ -4,6 +4,7 @@ mod base;
 mod briefs;
 mod checks;
 mod endings;
+mod exports;
 mod findings;
 mod later_rounds;
 mod looks;

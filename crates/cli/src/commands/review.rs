@@ -9,6 +9,7 @@ use crate::Outcome;
 use crate::context::{Context, block_on, read_input, text_argument, user_config_path};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
+use crate::reviewing::format::FormatFlag;
 use crate::reviewing::next_step::quoted;
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{
@@ -69,11 +70,11 @@ pub(crate) struct Args {
     by: Vec<String>,
 
     /// Print the prompt that the reviewer would get; store nothing and call no one
-    #[arg(long)]
+    #[arg(long, conflicts_with = "format")]
     print_prompt: bool,
 
     /// Estimate the calls, tokens and cost; store nothing and call no one
-    #[arg(long, conflicts_with = "print_prompt")]
+    #[arg(long, conflicts_with_all = ["print_prompt", "format"])]
     dry_run: bool,
 
     /// Return at once, and have the review go on in the background; see `gdd status`
@@ -82,6 +83,9 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     waiting: WaitFlags,
+
+    #[command(flatten)]
+    format: FormatFlag,
 
     #[command(flatten)]
     timeout: TimeoutFlag,
@@ -122,6 +126,7 @@ struct IdentityFlags {
 }
 
 pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
+    let context = &args.format.apply(context)?;
     args.only = args.paths_from_top(context)?;
     let mut draft = draft(context, &args)?;
     if args.print_prompt || args.dry_run {
@@ -373,7 +378,7 @@ fn mention_earlier(proposed: &Proposed, names_review: bool) {
 fn announce(context: &Context, history: &History) -> Result<(), Failure> {
     let review = &history.review;
     let diff = history.proposal().and_then(|it| it.diff.as_ref());
-    if context.json {
+    if context.json || context.format.is_some() {
         ui::status(&review.id);
     } else {
         ui::out(&review.id)?;

@@ -4,6 +4,7 @@ pub(crate) mod background;
 pub(crate) mod browser;
 pub(crate) mod by;
 pub(crate) mod findings;
+pub(crate) mod format;
 pub(crate) mod host;
 pub(crate) mod learning;
 pub(crate) mod next_step;

@@ -5,8 +5,11 @@ use gdd_tandem::{Project, Source};
 
 use super::short;
 
-/// The command that proposes the next round from where this one came.
+/// The command that proposes the next round from where this one came, or from the edits since.
 pub(crate) fn revise(project: &Project, history: &History) -> String {
+    if matches!(project.change(&Source::Uncommitted), Ok(Some(_))) {
+        return revise_with_edits(project, history).0;
+    }
     let (source, _) = source(project, history);
     format!("gdd review{source} --revise {}", short(&history.review.id))
 }

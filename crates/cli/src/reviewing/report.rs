@@ -82,7 +82,10 @@ pub(crate) fn conclude(
         ..Report::new(history)
     };
     let id = short(&review.id);
-    if context.json {
+    if let Some(format) = context.format {
+        format.print(history)?;
+        ui::status(headline(review));
+    } else if context.json {
         ui::json(&report)?;
     } else {
         let mut lines = vec![headline(review)];

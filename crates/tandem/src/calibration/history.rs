@@ -32,7 +32,7 @@ impl History {
     pub(super) fn read(project: &Project, settings: &ReviewSettings) -> Result<History, Error> {
         if project.repository().is_none() {
             return Err(Error::git(
-                "cases come from a git history; run this in a repository",
+                "this folder is not in a git repository, whose history the cases come from; run this in one",
             ));
         }
         let git = project.git()?;

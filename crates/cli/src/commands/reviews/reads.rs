@@ -8,6 +8,7 @@ use super::id::Id;
 use crate::Outcome;
 use crate::context::{Context, interrupted};
 use crate::failure::{Exit, Failure};
+use crate::reviewing::format::FormatFlag;
 use crate::reviewing::report::{self, Report};
 use crate::reviewing::{Queue, short, show};
 use crate::ui::{self, paint};
@@ -114,16 +115,23 @@ pub(super) struct Show {
     id: Id,
 
     /// An earlier round [default: the latest]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with = "format")]
     round: Option<u32>,
 
     /// Print only the round's counter-patch, as a diff from the proposal's base
-    #[arg(long)]
+    #[arg(long, conflicts_with = "format")]
     patch: bool,
+
+    #[command(flatten)]
+    format: FormatFlag,
 }
 
 pub(super) fn show(context: &Context, queue: &Queue, args: &Show) -> Outcome {
     let history = queue.broker.history(&args.id.resolve(queue)?)?;
+    if let Some(format) = args.format.apply(context)?.format {
+        format.print(&history)?;
+        return Ok(Exit::Done);
+    }
     let review = &history.review;
     let round = args.round.unwrap_or(review.round);
     let proposal = super::proposal_of(&history, round)?;
