@@ -69,14 +69,14 @@ class Files(http.server.SimpleHTTPRequestHandler):
 
 def sarif(server: str) -> None:
     path = "a b/ü#1%.py"
-    findings = [
+    findings: list[dict[str, object]] = [
         {"path": path, "line": 1, "end_line": 2, "message": "Wrong {0}.", "suggestion": "x = 3"},
         {"path": path, "line": 3, "message": "Unused.", "severity": "info"},
         {"path": "../elsewhere", "line": 9, "message": "A caller breaks."},
         {"message": "No test covers it."},
     ]
     replies = [
-        (1, "changes_requested", [{"severity": "error"} | finding for finding in findings], 4),
+        (1, "changes_requested", [{"severity": "error", **finding} for finding in findings], 4),
         (0, "approved", [], 0),
         (3, "unsure", [], 0),
     ]
