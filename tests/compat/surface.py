@@ -29,7 +29,7 @@ def command_line(project: Project, command: str = "") -> Iterator[str]:
     for section in done.stdout.split("\n\n"):
         heading, _, body = section.partition(":\n")
         entries = [" ".join(entry.split()) for entry in re.split(r"\n(?= {2,6}\S)", body)]
-        if heading == "Commands":
+        if "commands" in heading.lower() and "\n" not in heading:
             for subcommand in {entry.split()[0] for entry in entries} - {"help"}:
                 yield from command_line(project, f"{command} {subcommand}".strip())
         for position, entry in enumerate(entries, 1):

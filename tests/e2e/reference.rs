@@ -47,7 +47,9 @@ fn help(sandbox: &Sandbox, command: &[&str]) -> String {
 
     let listed = own
         .iter()
-        .filter_map(|block| block.strip_prefix("Commands:\n"));
+        .filter_map(|block| block.split_once(":\n"))
+        .filter(|(title, _)| title.starts_with("Commands") || *title == "Daily commands")
+        .map(|(_, lines)| lines);
     for line in listed
         .flat_map(str::lines)
         .filter(|line| !line.starts_with("   "))
@@ -66,6 +68,14 @@ fn the_command_reference_is_current() {
     check(
         "docs/commands.md",
         &(head.to_owned() + &help(&sandbox(), &[])),
+    );
+}
+
+#[test]
+fn the_settings_reference_is_current() {
+    check(
+        "docs/settings.md",
+        &sandbox().gdd(&["settings"]).exits(0).stdout,
     );
 }
 

@@ -46,6 +46,8 @@ fn an_unmatched_intent_gets_the_fallback_and_exactly_one_gap_row() {
     insta::assert_snapshot!(output, @r#"
     --- stdout
     {"path":"full","complexity_class":"XL","model_tier_overrides":{},"resolved_models":{},"estimated_cost_usd":null,"cache_hits":[]}
+    --- stderr
+    warning: no command or agent matches this intent, so it takes the path that skips no check
     --- exit 0
     "#);
     let [row] = &rows(&project, CHAIN)[..] else {

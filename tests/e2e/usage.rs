@@ -17,3 +17,10 @@ fn a_misspelt_synod_action_convenes_no_council() {
             .says(&format!("`gdd synod {meant}`"));
     }
 }
+
+#[test]
+fn the_help_lists_the_daily_commands_first() {
+    let help = sandbox().gdd(&["--help"]).exits(0).stdout;
+    let first = help.split("\n\n").find(|block| block.contains(":\n  "));
+    assert!(first.unwrap().starts_with("Daily commands:\n  review  "));
+}

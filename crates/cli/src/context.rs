@@ -124,6 +124,18 @@ pub(crate) fn text_argument(argument: &str, limit_mib: u64) -> Result<String, Fa
         .map_err(|error| Failure::new(format!("stdin: {error}")))
 }
 
+/// The same, but the name of a Markdown or text file stands for what the file holds.
+pub(crate) fn document_argument(argument: &str, limit_mib: u64) -> Result<String, Failure> {
+    let path = Path::new(argument);
+    let kind = path.extension().map(|kind| kind.to_ascii_lowercase());
+    let is_document = kind.is_some_and(|kind| kind == "md" || kind == "txt");
+    if !is_document || (argument.contains(char::is_whitespace) && !path.is_file()) {
+        return text_argument(argument, limit_mib);
+    }
+    gdd_files::decode(&read_input(path, limit_mib)?)
+        .map_err(|error| Failure::new(format!("{argument}: {error}")))
+}
+
 /// Runs async work. Only the commands that need a runtime pay for starting one.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let runtime = tokio::runtime::Builder::new_multi_thread()

@@ -5,6 +5,7 @@
 mod commands;
 mod context;
 mod failure;
+mod help;
 mod peers;
 mod reviewing;
 mod time;
@@ -13,7 +14,7 @@ mod ui;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -47,7 +48,9 @@ struct Cli {
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let mut matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
+    ui::show_library_warnings();
     let outcome = Context::new(cli.directory.as_deref(), cli.json)
         .and_then(|context| cli.command.run(&context));
     outcome.unwrap_or_else(Failure::report).into()

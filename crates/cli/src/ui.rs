@@ -100,6 +100,25 @@ pub(crate) fn warn_once(warning: &str) {
     }
 }
 
+/// Prints what gdd's libraries log as warnings, and nothing of their dependencies'.
+pub(crate) fn show_library_warnings() {
+    struct Logger;
+    impl log::Log for Logger {
+        fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+            metadata.target().starts_with("gdd_")
+        }
+        fn log(&self, record: &log::Record<'_>) {
+            if self.enabled(record.metadata()) {
+                warn_once(&record.args().to_string());
+            }
+        }
+        fn flush(&self) {}
+    }
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
 pub(crate) fn hint(text: impl Display) {
     labelled("hint:", CYAN, text);
 }

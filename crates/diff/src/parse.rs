@@ -6,6 +6,7 @@ use super::binary::Data;
 use super::body;
 use super::error::{DiffError, excerpt, printable, refuse};
 use super::header::{self, Prefixes};
+use super::hunk::lines;
 use super::input::Input;
 use super::repairs::Repairs;
 use super::section::{Binary, Section};
@@ -62,7 +63,41 @@ fn normalise<'a>(text: &'a [u8], repairs: &mut Repairs) -> Result<Cow<'a, [u8]>,
         let whole = text.strip_suffix(b"\r").unwrap_or(&text);
         text = body::with_line_ends(whole, b"\n").into();
     }
+    if let Some(flush) = without_indent(&text) {
+        repairs.note("removed the diff's indentation");
+        text = flush.into();
+    }
     Ok(text)
+}
+
+/// The text of a diff that is indented as a whole, as in a chat message, with its prose as it was.
+///
+/// A diff of a patch file has indented headers too, but its own come first.
+fn without_indent(text: &[u8]) -> Option<Vec<u8>> {
+    let is_header = |line: &&[u8]| {
+        let starts: [&[u8]; 3] = [b"diff ", b"--- ", b"@@"];
+        (starts.iter()).any(|start| line.trim_ascii_start().starts_with(start))
+    };
+    let first = lines(text).find(is_header)?;
+    let indent = first.strip_suffix(first.trim_ascii_start())?;
+    let mut headers = lines(text).filter(is_header);
+    if indent.is_empty() || !headers.all(|line| line.starts_with(indent)) {
+        return None;
+    }
+    // A line with less indentation has no single meaning among the hunks.
+    let body = || lines(text).skip_while(|line| !is_header(line));
+    let is_inside = |line: &[u8]| line.starts_with(indent) || line.trim_ascii().is_empty();
+    let mut after = body().skip_while(|line| is_inside(line));
+    if after.any(|line| !line.trim_ascii().is_empty() && matches!(line, [b' ' | b'\t' | b'+', ..]))
+    {
+        return None;
+    }
+    let flush = lines(text).map(|line| match line.strip_prefix(indent) {
+        Some(rest) => rest,
+        None if is_inside(line) => b"\n",
+        None => line,
+    });
+    Some(flush.collect::<Vec<_>>().concat())
 }
 
 fn read(mut input: Input, patch: &mut Patch) {

@@ -114,23 +114,22 @@ impl Git {
     }
 
     fn committed(&self, revision: &str) -> Result<Option<GitChange>, Error> {
-        let mut caveat = None;
-        let span = match self.lone_commit(revision)? {
+        let (span, caveat) = match self.lone_commit(revision)? {
             Some(new) if self.known_parent(&new)?.is_none() => {
-                caveat = Some(SHALLOW.to_owned());
-                Span {
+                let span = Span {
                     old: self.empty_tree()?,
                     new,
                     is_range: false,
-                }
+                };
+                (span, Some(SHALLOW.to_owned()))
             }
             Some(_) if self.is_other_branch(revision)? => {
-                caveat = Some(format!(
+                let caveat = format!(
                     "this is only the last commit of {revision}; for your work since, review `{revision}...HEAD`"
-                ));
-                self.span(revision)?
+                );
+                (self.span(revision)?, Some(caveat))
             }
-            _ => self.span(revision)?,
+            _ => (self.span(revision)?, self.range_caveat(revision)?),
         };
         let (subject, body) = self.message(&span)?;
         let merge = self.merge_of(&span)?;

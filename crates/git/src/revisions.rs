@@ -73,6 +73,22 @@ impl Git {
         Ok(Span { old, new, is_range })
     }
 
+    /// What to say of `A..B` if `A` has commits that `B` lacks, as the change then undoes them.
+    pub fn range_caveat(&self, revision: &str) -> Result<Option<String>, Error> {
+        let ends = revision.split_once("..");
+        let Some((left, right)) = ends.filter(|(_, right)| !right.starts_with('.')) else {
+            return Ok(None);
+        };
+        let span = self.span(revision)?;
+        let fork = self.optional_line(&["merge-base", &span.old, &span.new])?;
+        Ok(fork.filter(|fork| *fork != span.old).map(|_| {
+            format!(
+                "`{revision}` also undoes the commits that only its left side has; \
+                 `{left}...{right}` is the work of the right side alone"
+            )
+        }))
+    }
+
     fn object(&self, name: &str) -> Result<Option<String>, Error> {
         if name.starts_with(['-', '^']) || name.contains('\0') {
             return Ok(None);

@@ -61,4 +61,6 @@ pub use reviewers::{Bench, Lineup, answered_reviewer, panel_name};
 #[cfg(feature = "serving")]
 pub use serving::{Host, Service};
 pub use settings::config_file::ConfigFile;
+#[cfg(feature = "council")]
+pub use settings::reference::SettingsFile;
 pub use settings::review::ReviewSettings;

@@ -252,6 +252,15 @@ fn a_checkout_keeps_its_line_ends_and_its_modes() {
 }
 
 #[test]
+fn a_withdrawn_review_offers_no_edits() {
+    let sandbox = changed();
+    let id = suggested(&sandbox, json!([suggestion("a.txt", 2, "TWO")]));
+    sandbox.gdd(&["reviews", "withdraw", &id]).exits(0);
+    let outcome = sandbox.gdd(&["reviews", "wait", &id]).exits(1);
+    assert!(!outcome.stderr.contains("reviews accept"), "{outcome}");
+}
+
+#[test]
 fn a_bare_review_continues_the_one_whose_patch_was_accepted() {
     for is_trusted in [false, true] {
         let sandbox = changed();

@@ -16,6 +16,7 @@ mod review;
 mod reviews;
 mod route;
 mod serve;
+mod settings;
 mod status;
 pub(crate) mod synod;
 
@@ -61,6 +62,8 @@ pub(crate) enum Command {
     Init(init::Args),
     /// Check the set-up without calling a model, and name each fix
     Doctor,
+    /// List every setting, or print a file's JSON Schema
+    Settings(settings::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -85,6 +88,7 @@ impl Command {
             Command::Events(args) => events::run(args, context),
             Command::Init(args) => init::run(context, args),
             Command::Doctor => doctor::run(context),
+            Command::Settings(args) => settings::run(&args),
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -6,7 +6,7 @@ use gdd_review_broker::{Broker, Code, History, Identity};
 use gdd_tandem::{Draft, Error, Lineup, Proposed, Source, queue};
 
 use crate::Outcome;
-use crate::context::{Context, block_on, read_input, text_argument, user_config_path};
+use crate::context::{Context, block_on, document_argument, read_input, user_config_path};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::{self, TimeoutFlag, ask_the_user};
 use crate::reviewing::format::FormatFlag;
@@ -56,7 +56,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TEXT")]
     intent: Option<String>,
 
-    /// The explanation or the plan, in Markdown; - reads stdin
+    /// The explanation or the plan, in Markdown: the text, a .md or .txt file, or - for stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
 
@@ -287,7 +287,9 @@ impl Args {
 fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
     let project = &context.project;
     let description = args.description.as_deref();
-    let description = description.map(|it| text_argument(it, 1)).transpose()?;
+    let description = description
+        .map(|text| document_argument(text, 1))
+        .transpose()?;
     let mut draft = match (args.source(), &args.diff) {
         (Some(source), _) => {
             Draft::from_git_within(project, &source, &args.only)?.ok_or_else(|| {

@@ -9,7 +9,7 @@ use gdd_review_broker::{
 use gdd_tandem::{answered_reviewer, panel_name};
 use serde::Serialize;
 
-use super::{agent_of_shell, findings, short, trusts_scripts};
+use super::{agent_of_shell, findings, settings, short, trusts_scripts};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;
@@ -123,23 +123,25 @@ pub(crate) fn conclude(
         ui::out(lines.join("\n"))?;
     }
 
-    if review.counter_patch_status == Some(PatchStatus::Pending) {
+    let is_open = review.status != Status::Closed;
+    if is_open && review.counter_patch_status == Some(PatchStatus::Pending) {
         ui::hint(format!(
             "the reviewer sent a counter-patch; `gdd reviews show {id}` shows it, and `gdd reviews accept {id}` takes it"
         ));
-    } else if report
-        .findings
-        .iter()
-        .any(|finding| finding.suggestion.is_some())
-    {
+    } else if is_open && (report.findings.iter()).any(|finding| finding.suggestion.is_some()) {
         ui::hint(format!(
             "`gdd reviews accept {id}` takes the suggestions, or with `--finding N` one of them"
         ));
     }
     mention_script_approval(context, review);
     let is_agent = agent_of_shell().is_some();
+    let leaves_files_uncovered = || {
+        let is_excluded =
+            |path| settings(&context.project).is_ok_and(|found| found.exclude.matches(path));
+        !(report.skipped.iter()).all(|skipped| is_excluded(&skipped.path))
+    };
     match review.status {
-        Status::Approved if is_agent && !report.skipped.is_empty() => ui::hint(format!(
+        Status::Approved if is_agent && leaves_files_uncovered() => ui::hint(format!(
             "ask the user to read the files that were not reviewed, and to approve review {id}"
         )),
         Status::Pending if is_agent && review.needs_person.is_some() => ui::hint(format!(
@@ -148,7 +150,7 @@ pub(crate) fn conclude(
         Status::ChangesRequested => ui::hint(format!(
             "when it is fixed, run `gdd review{source} --revise {id}`"
         )),
-        Status::Approved if !report.skipped.is_empty() => {
+        Status::Approved if leaves_files_uncovered() => {
             ui::hint(format!(
                 "to cover the files that were not reviewed, a person runs `gdd reviews approve {id}`"
             ));

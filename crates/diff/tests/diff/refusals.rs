@@ -104,6 +104,13 @@ fn creating_and_deleting_must_account_for_the_whole_file() {
 }
 
 #[test]
+fn a_diff_that_is_indented_unevenly_is_refused() {
+    let text = "    --- a/f\n    +++ b/f\n    @@ -1,2 +1,2 @@\n  -a\n    +A\n     b\n";
+    let refusal = Change::check(text.as_bytes(), &f("a\nb\n")).unwrap_err();
+    assert!(refusal.to_string().contains("indented"), "{refusal}");
+}
+
+#[test]
 fn no_change_can_hide_in_ignored_text() {
     for (extra, cause) in [
         ("...\n+more\n", "outside any hunk"),

@@ -64,6 +64,21 @@ fn a_diff_may_be_saved_in_any_way() {
 }
 
 #[test]
+fn a_diff_may_be_indented_as_a_whole() {
+    for indent in [" ", "    ", "\t"] {
+        let text: String = EDIT
+            .lines()
+            .map(|line| format!("{indent}{line}\n"))
+            .collect();
+        repairs_edit(&text, "indentation");
+        repairs_edit(text.replace('\n', "\r\n"), "indentation");
+        repairs_edit(format!("Try this:\n\n{text}\nIt works.\n"), "indentation");
+    }
+    let trimmed = "  --- a/f\n  +++ b/f\n  @@ -1,3 +1,3 @@\n   a\n\n  -b\n  +B\n";
+    repaired(trimmed, &f("a\n\nb\n"), &f("a\n\nB\n"), "indentation");
+}
+
+#[test]
 fn a_file_keeps_its_own_line_ends() {
     let (before, after) = (f("a\r\nb\r\nc\r\n"), f("a\r\nB\r\nc\r\n"));
     repaired(EDIT, &before, &after, "own line ends");

@@ -30,6 +30,9 @@ fn connect_with(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let mut db = Connection::open_with_flags(path, flags)?;
     // SQLite's own handler backs off to 100 ms, which starves a writer beside a busy one.
     db.busy_handler(Some(|tries| {
+        if tries == BUSY_TRIES / 15 {
+            log::warn!("another process is writing to the review database; waiting for it");
+        }
         std::thread::sleep(Duration::from_millis(1));
         tries < BUSY_TRIES
     }))?;

@@ -112,6 +112,9 @@ impl Ledger {
             let mut db = Connection::open_with_flags(path, flags)?;
             // SQLite's own handler backs off to 100 ms, which starves a writer beside busy ones.
             db.busy_handler(Some(|tries| {
+                if tries == BUSY_TRIES / 7 {
+                    log::warn!("another process is writing to the ledger of calls; waiting for it");
+                }
                 std::thread::sleep(Duration::from_millis(1));
                 tries < BUSY_TRIES
             }))?;

@@ -4,7 +4,7 @@ mod error;
 mod estimate;
 mod review;
 mod rows;
-mod settings;
+pub(crate) mod settings;
 mod setup;
 
 use std::ffi::OsString;

@@ -24,7 +24,13 @@ const VARIABLES: [(&str, &str); 9] = [
 ];
 const SESSION_DIR: &str = "SYNOD_SESSION_DIR";
 /// A project's file comes with a clone, so it may not run commands or choose where gdd writes.
-const USERS_OWN: [&str; 2] = ["exec_arbiter", "session_dir"];
+pub(crate) const USERS_OWN: [&str; 2] = ["exec_arbiter", "session_dir"];
+
+/// The variable that overrides a key.
+pub(crate) fn variable_of(key: &str) -> Option<&'static str> {
+    let mut all = VARIABLES.into_iter().chain([(SESSION_DIR, "session_dir")]);
+    all.find_map(|(variable, own)| (own == key).then_some(variable))
+}
 
 /// One of the council's settings, as it was resolved.
 #[derive(Debug, Clone, PartialEq, Serialize)]

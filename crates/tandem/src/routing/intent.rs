@@ -21,6 +21,7 @@ pub(super) fn route(
     if let Some(route) = router.route(intent, now)? {
         return Ok(route);
     }
+    warn("no command or agent matches this intent, so it takes the path that skips no check");
     project.hide_state_or_warn(warn);
     let record = || -> Result<String, Error> {
         Ok(project

@@ -6,4 +6,6 @@ pub(crate) mod gate;
 pub(crate) mod ignored_edits;
 pub(crate) mod json_edit;
 pub(crate) mod planning;
+#[cfg(feature = "council")]
+pub(crate) mod reference;
 pub(crate) mod review;
