@@ -3,6 +3,10 @@
 //! How far an arm's reward lies from its prior mean is taken to be a sum of effects that it shares
 //! with other arms, plus a part of its own. The typical size of each is learned, so sharing fades
 //! where contexts have nothing in common. All of it is refitted from the stored arms at each pick.
+//!
+//! There is one effect overall, and one for each tier, delegate, agent, agent and delegate, agent
+//! and tier, and bin and tier. The model needs nothing beyond the fields that get-design-done
+//! stores.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,9 @@
 //! The posterior as JSON.
+//!
+//! Unknown keys and invalid arms are kept, in order. The key `cursors` is gdd's own, and says how
+//! far each review database's rewards have been taken in. A `schema_version` above 1.x is refused.
+//! A local arm may have two rows, with and without a delegate of `none`: their evidence is added
+//! up, and the row without is written to.
 
 use std::path::Path;
 

@@ -1,3 +1,10 @@
+//! Capability gaps, as rows of the chain.
+//!
+//! The row's `outcome` and `type` are both `capability_gap`. Its `payload` repeats `event_id` and
+//! `parent_event_id`, and has `source`, `suggested_kind`, `evidence_refs`, `intent_summary` (the
+//! intent's first 256 UTF-16 units) and `context_hash` (the SHA-256 of the whole intent, neither
+//! trimmed nor folded).
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

@@ -2,6 +2,11 @@
 //!
 //! Both read the same two versions of each file. So whatever a mask hides from a reviewer is either
 //! in the base already, or reported as added.
+//!
+//! A secret that is copied from a file which the change does not touch counts as added. A new
+//! secret file counts unless it has only comments, blanks, placeholders or certificates, or is
+//! encrypted. An edit to other values of a tracked secret file does not count, but the file is
+//! skipped.
 
 use std::borrow::Cow;
 use std::collections::HashSet;

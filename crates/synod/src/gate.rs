@@ -1,4 +1,7 @@
 //! Decides, without a model, whether the first answers agree well enough to skip the debate.
+//!
+//! The debate is never skipped after a cut-off reply, an ignored format or an invented citation. A
+//! seat's own confidence can force a debate, and never skips one.
 
 use std::collections::BTreeSet;
 

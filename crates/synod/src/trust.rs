@@ -1,4 +1,7 @@
 //! Trust in an answer, from the other seats' grades and its own citations.
+//!
+//! It is evidence times logic times relevance, divided by one-sidedness, from the medians of the
+//! grades, and at most 2. Of an answer under 0.5, the chair sees only the upheld claims.
 
 use crate::Citation;
 use crate::outcome::{Basis, Grade, Rating, Trust};

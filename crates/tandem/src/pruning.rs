@@ -1,4 +1,7 @@
 //! Which old reviews a project can prune: those that are closed, and those that have landed.
+//!
+//! A change has landed if the reviewed commit is on the default branch, or if each of its files has
+//! had the approved bytes there since the review.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -2,6 +2,9 @@
 //!
 //! A dismissal covers one fault on one piece of code, however it is worded. Anyone's holds in its
 //! own review, and a person's in later reviews too.
+//!
+//! A script's dismissal is only the proposer's opinion. A reviewer that objects with that finding
+//! again cannot then approve in the same turn, and a warning is checked again.
 
 use super::GDD;
 use super::trace::Tracer;

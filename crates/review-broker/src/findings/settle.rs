@@ -2,6 +2,11 @@
 //!
 //! An approval never stands beside an open error. A person's approval closes every error, and
 //! anyone else's becomes a request for changes if one is left.
+//!
+//! A finding is fixed if a reviewer says so and its file has been edited since; for its own
+//! reviewer, an edit to any file will do. If the reviewer says nothing of it, it is fixed when its
+//! lines or the three next to them were edited, when its file has left the change, or when the
+//! reviewer approves an edit to its file.
 
 use gdd_reviewer::Recheck;
 

@@ -1,4 +1,7 @@
 //! How much disk the database takes, and giving free pages back.
+//!
+//! Space goes back in small steps, so that other writers never wait long. A small file, or one that
+//! gdd 0.1.0 created, is rewritten in one write instead.
 
 use std::time::Duration;
 

@@ -1,4 +1,9 @@
 //! Whose answer the council took up, and who therefore dissents.
+//!
+//! The winner is the seat that the chair says it follows; else the one whose verdict opens the
+//! answer; else the court's winner, or the most trusted seat. If the chair follows nobody, every
+//! seat dissents. In review mode the decision wins, so when changes are requested the seats that
+//! approved are the dissent.
 
 use super::{Member, Run};
 use crate::outcome::{Decision, Dissent, Gate, Ruling, Winner};

@@ -1,4 +1,8 @@
 //! Finds the commits that were later fixed, the latest fixes first.
+//!
+//! Commits that a message names come first, and guesses from blame fill what room is left. The
+//! search gives up after about six fixes for each bug that was asked for, so a higher limit also
+//! looks further back.
 
 use std::collections::{BTreeSet, HashSet};
 
