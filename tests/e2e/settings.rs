@@ -48,7 +48,10 @@ fn a_wrong_value_for_any_listed_key_is_noticed() {
     for file in ["planning", "design", "routing", "user"] {
         let sandbox = sandbox();
         let schema = schema(&sandbox, file);
-        for (path, leaf) in leaves(&schema, &[]) {
+        let mut settings = leaves(&schema, &[]);
+        // The reference says that these take their defaults in silence.
+        settings.retain(|(path, _)| path[0] != "capability_gap_gate");
+        for (path, leaf) in settings {
             let wrong = match leaf["type"].as_str() {
                 Some("array") => json!(7),
                 _ => json!([[7]]),

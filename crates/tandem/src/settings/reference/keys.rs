@@ -47,6 +47,9 @@ pub(super) const BUDGET: &[Row] = &[
 #[rustfmt::skip]
 pub(super) const DESIGN: &[Row] = &[
     ("peer_cli.enabled_peers", Texts, "", "The peers that may be sent this project's code. `gdd peers enable` edits it."),
+    ("capability_gap_gate.K", Integer(1, None), "3", "How many groups of capability gaps must be stable to cross the stage gate. A bad value for this key or the next two takes its default."),
+    ("capability_gap_gate.M", Integer(1, None), "10", "How many cycles running a stable group is seen in."),
+    ("capability_gap_gate.stddev_threshold", Number(0, Some(1)), "0.05", "A stable group's rate has a standard deviation under this."),
 ];
 
 /// The keys under `synod`.
@@ -98,7 +101,7 @@ pub(super) const USER: &[Row] = &[
     ("peers.NAME.context_tokens", Integer(1, None), "", "The model's window, which sets the size of a review's parts."),
     ("peers.NAME.max_output_tokens", Integer(1, None), "", "The longest answer that an API is asked for."),
     ("peers.NAME.temperature", AMOUNT, "", "Sent to an API when it is set."),
-    ("aliases.NAME.NAME", Text, "", "By peer and alias, the model that the alias stands for."),
+    ("aliases.NAME.NAME", Text, "", "By peer and alias, the model that the alias stands for. A variable such as `SYNOD_GEMINI_FLASH` overrides it."),
     ("prices.NAME.input", AMOUNT, "", "US dollars for a million tokens in. The name is a peer, a model or `PEER:MODEL`."),
     ("prices.NAME.output", AMOUNT, "", "The same for tokens out."),
     ("prices.NAME.cached", AMOUNT, "", "The same for tokens that are read from the vendor's cache."),
