@@ -2,7 +2,8 @@
 //!
 //! Each step is the parent of the next. A peer's calls, or a council's deliberation, hang under
 //! the claim, and the reviewer's answer hangs under the last of them. So a walk from any step
-//! passes through all that led to it.
+//! passes through all that led to it. If the review moves on while a peer works, the answer hangs
+//! under that move instead, and the calls are a side branch.
 
 use std::collections::HashMap;
 
@@ -75,16 +76,13 @@ fn row(event: &Event, step: Step) -> NewEvent {
     })
 }
 
-/// The claim, if this event is the first word of a reviewer that gdd ran under it.
+/// The claim, if this event is the word of a reviewer that gdd ran under it, and nothing came between.
 fn answered_claim<'a>(event: &Event, log: &'a ReviewLog) -> Option<&'a Event> {
-    let is_peers = |it: &Event| origin(it) == Some(Origin::Peer) || it.event_type == "no_verdict";
-    let is_claim = |it: &Event| it.event_type == "review_claimed";
-    if !is_peers(event) || is_claim(event) {
-        return None;
-    }
-    let mut before = log.before(event).iter();
-    let last = before.rfind(|it| is_peers(it) || is_claim(it))?;
-    (is_peers(last) && is_claim(last)).then_some(last)
+    let is_peers =
+        |event: &Event| origin(event) == Some(Origin::Peer) || event.event_type == "no_verdict";
+    let is_claim = |event: &Event| event.event_type == "review_claimed";
+    let last = log.before(event).last()?;
+    (is_peers(event) && !is_claim(event) && is_peers(last) && is_claim(last)).then_some(last)
 }
 
 /// For each claim's row, the latest row of a call or a deliberation beneath it.
