@@ -87,3 +87,63 @@ fn a_review_shows_its_chain_and_what_counted() {
     );
     assert_eq!(&story[2], round);
 }
+
+fn rows(table: &Value) -> Vec<String> {
+    table["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(words)
+        .collect()
+}
+
+#[test]
+fn a_failure_that_nobody_saw_is_an_outcome_and_not_called_a_check() {
+    let project = project();
+    fake_peer(&project, "gemini", json!({"act": "crash"}));
+    review(&project, &["--by", "gemini"], 3);
+    let view = get(project.serve(&[]).http, "panels/peers");
+    for (table, column) in [(1, 3), (4, 4)] {
+        assert_eq!(view[table]["head"][column], "Outcomes");
+        assert_eq!(words(&view[table]["rows"][0][column]), "1");
+    }
+}
+
+#[test]
+fn availability_knows_the_pool_and_the_latest_call() {
+    let project = project();
+    for name in ["claude", "codex"] {
+        fake_peer(&project, name, approval());
+    }
+    let gemini = fake_peer(&project, "gemini", json!({"error": "insufficient_quota"}));
+    project.gdd(&["peers", "enable", "gemini"]).exits(0);
+    let id = review(&project, &["--by", "gemini"], 3);
+    let served = project.serve(&["--reviewer", "claude+codex"]);
+    let shows = |start: &str| {
+        let rows = rows(&get(served.http, "panels/peers")[1]);
+        assert!(rows.iter().any(|row| row.starts_with(start)), "{rows:#?}");
+    };
+    shows("claude in the pool");
+    shows("codex in the pool");
+    shows("gemini quota spent at");
+
+    gemini.script(&approval());
+    project
+        .gdd(&["reviews", "wait", &id, "--by", "gemini"])
+        .exits(0);
+    shows("gemini ready");
+}
+
+#[test]
+fn a_turn_shows_which_verdict_it_gave() {
+    let project = project();
+    let gemini = fake_peer(&project, "gemini", objection());
+    let id = review(&project, &["--by", "gemini"], 1);
+    gemini.script(&approval());
+    project.write("tide.txt", "three\n");
+    review(&project, &["--revise", &id], 0);
+    let turns = &get(project.serve(&[]).http, "panels/reviewers")[3]["rows"];
+    let badge = |text, tone| json!({"kind": "badge", "text": text, "tone": tone});
+    assert_eq!(turns[0][3], badge("approved", "good"));
+    assert_eq!(turns[1][3], badge("changes requested", "warning"));
+}

@@ -8,6 +8,8 @@ mod budget;
 #[cfg(feature = "council")]
 mod earlier_calls;
 mod estimate;
+#[cfg(feature = "serving")]
+pub(crate) mod last_call;
 mod ledger;
 mod meter;
 mod report;

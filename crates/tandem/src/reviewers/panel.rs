@@ -20,7 +20,7 @@ pub fn panel_name(members: &[String]) -> Option<String> {
 impl Bench {
     /// The members that a name lists. It is its own only member unless each piece is a reviewer,
     /// where it could be a peer with a model whose name holds the joiner.
-    pub(super) fn members_of<'a>(&self, who: &'a str) -> Vec<&'a str> {
+    pub(crate) fn members_of<'a>(&self, who: &'a str) -> Vec<&'a str> {
         let mut members: Vec<&str> = Vec::new();
         let mut start = 0;
         for (end, _) in who.match_indices(JOINER).chain([(who.len(), "")]) {

@@ -152,6 +152,7 @@ impl Service {
             broker: broker.clone(),
             host: host.clone(),
             costs: costs.clone(),
+            pool: pool.cloned(),
         };
         let host = host.clone();
         let learner = Learner::new(project.clone(), broker.clone(), move |text| host.warn(text));

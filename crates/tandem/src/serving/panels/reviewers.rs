@@ -2,7 +2,7 @@
 
 use gdd_review_broker::page::{Block, Panel, PanelError, Tone};
 use gdd_review_broker::reviewer::{Pool, Worker, WorkerState};
-use gdd_review_broker::{Attempt, Broker};
+use gdd_review_broker::{Attempt, Broker, Decision};
 
 const SHOWN_ATTEMPTS: u32 = 100;
 
@@ -35,7 +35,7 @@ impl Panel for ReviewersPanel {
         let attempts = self.broker.attempts(SHOWN_ATTEMPTS)?;
         if !attempts.is_empty() {
             let rows = attempts.iter().map(|it| {
-                let when = it.created_at.strftime("%Y-%m-%d %H:%M UTC").to_string();
+                let when = it.created_at.strftime("%Y-%m-%d %H:%M").to_string();
                 [
                     link(&it.review_id),
                     when.into(),
@@ -46,7 +46,7 @@ impl Panel for ReviewersPanel {
             });
             blocks.push(Block::heading("Latest turns"));
             blocks.push(Block::table(
-                ["Review", "When", "Reviewer", "Outcome", "Used"],
+                ["Review", "When (UTC)", "Reviewer", "Outcome", "Used"],
                 rows,
             ));
         }
@@ -77,7 +77,7 @@ fn pool_blocks(pool: &Pool) -> Vec<Block> {
     ])];
     let row = |worker: &Worker| {
         let state = match (&worker.review_id, worker.state) {
-            (Some(id), _) => Block::row([Block::badge("reviewing", Tone::Good), link(id)]),
+            (Some(id), _) => Block::row([Block::badge("reviewing", Tone::Active), link(id)]),
             (None, WorkerState::Active) => "idle".into(),
             (None, _) => "ended".into(),
         };
@@ -105,10 +105,19 @@ fn who(attempt: &Attempt) -> String {
 }
 
 fn outcome(attempt: &Attempt) -> Block {
+    let tone = if attempt.blames_reviewer() {
+        Tone::Bad
+    } else {
+        Tone::Neutral
+    };
     match &attempt.failure {
-        None => Block::badge("verdict", Tone::Good),
+        None => match attempt.decision {
+            Some(Decision::Approved) => Block::badge("approved", Tone::Good),
+            Some(Decision::ChangesRequested) => Block::badge("changes requested", Tone::Warning),
+            _ => Block::badge("answered", Tone::Neutral),
+        },
         Some(failure) => Block::row([
-            Block::badge(&failure.class, Tone::Bad),
+            Block::badge(&failure.class, tone),
             Block::text(&failure.message),
         ]),
     }
