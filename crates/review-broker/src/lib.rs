@@ -63,6 +63,7 @@ pub mod server;
 mod stats;
 mod store;
 mod transitions;
+mod waiting;
 mod workspace;
 
 pub use broker::{BackgroundJob, Bookmark, Broker, Claim, Finished, Pruned, Receipt};
@@ -81,4 +82,5 @@ pub use model::{
 };
 pub use request::{Actor, Comment, Filter, Judgement, Proposer, Remark, Submission, Ticket};
 pub use stats::Stats;
+pub use waiting::WaitsFor;
 pub use workspace::Workspace;

@@ -383,7 +383,7 @@ pub struct Filter {
     pub category: Option<String>,
     /// Any of these projects. Empty means all.
     pub projects: Vec<String>,
-    /// Text in the intent or the agent type, whatever its case, or the start of the id.
+    /// Words that are each in the intent or the agent type, whatever their case, or start the id.
     pub search: Option<String>,
     /// Leaves out the reviews that only a person may judge.
     pub for_agents: bool,

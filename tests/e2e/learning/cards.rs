@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{FINDING, LEARNINGS, SESSIONS, approval, get, lines, objection, project, review};
+use super::{FINDING, LEARNINGS, SESSIONS, approval, lines, objection, post, project, review};
 use crate::fake_peer;
 
 #[test]
@@ -12,21 +12,8 @@ fn a_finding_dismissed_on_the_page_guides_the_next_reviewer() {
     let id = review(&project, &["--by", "gemini"], 1);
 
     let served = project.serve(&[]);
-    let (origin, session) = (
-        format!("http://127.0.0.1:{}", served.http.port),
-        get(served.http, "session"),
-    );
-    let headers = [
-        ("Origin", origin.as_str()),
-        ("X-Gdd-Token", session["token"].as_str().unwrap()),
-    ];
-    let body = json!({"finding": 1, "reason": "This is a data file."}).to_string();
-    let sent = served.http.send(
-        &format!("POST /dashboard/api/reviews/{id}/dismiss"),
-        &headers,
-        &body,
-    );
-    assert_eq!(sent.unwrap().0, 200);
+    let dismissal = json!({"finding": 1, "reason": "This is a data file."});
+    post(served.http, &format!("reviews/{id}/dismiss"), &dismissal);
     drop(served);
 
     // The deriver has something to say only if it is shown the finding and the reason.

@@ -4,6 +4,7 @@ mod cards;
 mod choice;
 mod once;
 mod page;
+mod queue;
 mod rewards;
 mod story;
 
@@ -79,4 +80,18 @@ fn get(http: HttpClient, path: &str) -> Value {
         .unwrap();
     assert_eq!(status, 200, "{body}");
     serde_json::from_str(&body).unwrap()
+}
+
+/// Makes a move as the page does.
+fn post(http: HttpClient, path: &str, body: &Value) -> Value {
+    let origin = format!("http://127.0.0.1:{}", http.port);
+    let session = get(http, "session");
+    let headers = [
+        ("Origin", origin.as_str()),
+        ("X-Gdd-Token", session["token"].as_str().unwrap()),
+    ];
+    let line = format!("POST /dashboard/api/{path}");
+    let (status, answer) = http.send(&line, &headers, &body.to_string()).unwrap();
+    assert_eq!(status, 200, "{answer}");
+    serde_json::from_str(&answer).unwrap()
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{CHAIN, LEARNINGS, approval, lines, objection, project, records, review};
+use super::{CHAIN, LEARNINGS, approval, lines, objection, post, project, records, review};
 use crate::fake_peer;
 
 /// Each step's agent and outcome, from the root down.
@@ -46,7 +46,7 @@ fn a_walk_from_a_reviews_id_passes_through_each_call() {
             "gemini peer_call_started",
             "gemini peer_call_complete",
             "gemini approved",
-            "codex closed",
+            "user closed",
         ]
     );
     project
@@ -128,4 +128,65 @@ fn a_migrated_history_stays_out_of_the_chain() {
     project.gdd(&["reviews", "approve", "0ld"]).exits(0);
     assert_eq!(story(&project, "0ld"), ["user claimed", "user approved"]);
     assert_eq!(lines(&project, CHAIN).len(), 2);
+}
+
+#[test]
+fn what_happens_while_a_model_works_is_part_of_the_story() {
+    for (action, wanted) in [
+        ("comment", "user comment"),
+        ("withdraw", "user withdrawn"),
+        ("revise", "cli revised"),
+    ] {
+        let project = project();
+        let mut reply = approval();
+        reply["held"] = true.into();
+        let gemini = fake_peer(&project, "gemini", reply);
+        let id = review(&project, &["--wait", "0"], 3);
+        let running = project.start(&["reviews", "wait", &id, "--by", "gemini"]);
+        gemini.wait_for_calls(1);
+        if action == "revise" {
+            project.write("tide.txt", "three\n");
+            review(&project, &["--revise", &id, "--wait", "0"], 3);
+        } else {
+            project
+                .gdd(&["reviews", action, &id, "-m", "Meanwhile."])
+                .exits(0);
+        }
+        gemini.release();
+        if action == "revise" {
+            project.gdd(&["reviews", "approve", &id]).exits(0);
+        }
+        running.finish();
+
+        let steps = story(&project, &id);
+        assert_eq!(steps[..3], ["cli proposed", "gemini claimed", wanted]);
+        let ids = lines(&project, CHAIN)
+            .into_iter()
+            .map(|row| row["event_id"].to_string());
+        assert_eq!(
+            steps
+                .iter()
+                .filter(|step| !step.contains("peer_call"))
+                .count(),
+            ids.filter(|id| id.contains("review-")).count(),
+            "{steps:?}"
+        );
+    }
+}
+
+#[test]
+fn a_review_is_closed_by_the_person_who_closes_it_or_else_by_its_proposer() {
+    for (is_on_page, wanted) in [(true, "user closed"), (false, "codex closed")] {
+        let project = project();
+        project.user_config(&json!({}));
+        fake_peer(&project, "gemini", approval());
+        let id = review(&project, &["--by", "gemini", "--agent", "codex"], 0);
+        if is_on_page {
+            let served = project.serve(&[]);
+            post(served.http, &format!("reviews/{id}/close"), &json!({}));
+        } else {
+            project.gdd(&["reviews", "close", &id]).exits(0);
+        }
+        assert_eq!(story(&project, &id).last().unwrap(), wanted);
+    }
 }

@@ -94,6 +94,19 @@ impl Broker {
         Ok(edited?.0)
     }
 
+    /// As [`Broker::close`], under the name of `by` if that is a person.
+    pub fn close_by(&self, id: &str, by: &Actor) -> Result<Review, Error> {
+        if !self.is_person(by.origin) {
+            return self.close(id);
+        }
+        by.check()?;
+        let edited = self.edit(id, |edit| {
+            edit.step(Move::Close)?;
+            edit.log("review_closed", &by.name, json!({"origin": by.origin}))
+        });
+        Ok(edited?.0)
+    }
+
     /// Ends a review without an approval, taking back any that it had. Once an approved review is
     /// closed, only a person may.
     pub fn withdraw(&self, id: &str, by: &Actor, reason: Option<&str>) -> Result<Review, Error> {

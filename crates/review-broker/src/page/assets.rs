@@ -16,6 +16,7 @@ const FILES: &[(&str, &str)] = embedded! {
     "languages.js" "lines.js" "live.js" "main.js" "notes.js" "panel.js" "queue.js" "review.js"
     "reviewing.js" "storage.js" "syntax.js" "text.js" "thread.js" "verdict.js" "views.css"
     "plot.css" "plot.js" "words.js"
+    "place.js" "update.js"
 };
 
 pub(super) async fn index() -> Html<&'static str> {

@@ -11,6 +11,7 @@ mod moves;
 mod overview;
 mod panel;
 mod plot;
+mod queue;
 mod reads;
 mod site;
 #[cfg(test)]
@@ -72,7 +73,7 @@ pub(crate) fn routes(host: Host) -> Router {
         .route("/dashboard/api/session", get(reads::session))
         .route("/dashboard/api/pulse", get(reads::pulse))
         .route("/dashboard/api/panels/{slug}", get(reads::panel))
-        .route("/dashboard/api/reviews", get(reads::queue))
+        .route("/dashboard/api/reviews", get(queue::list))
         .nest("/dashboard/api/reviews/{id}", review)
         .layer(middleware::map_response(harden))
         .with_state(site)

@@ -185,9 +185,13 @@ pub(super) async fn dismiss(
     .await
 }
 
-/// Ends the claim, whoever holds it.
+/// Ends the claim, whoever holds it. A reviewer that gdd runs is cancelled, or a pool would ask it again.
 pub(super) async fn release(State(site): Shared, Path(id): Path<String>) -> Response {
     make(&site, id, |broker, id, person| {
+        let review = broker.review(id)?;
+        if review.status.is_claimed() && review.ledger.claim_origin == Some(Origin::Peer) {
+            return broker.cancel(id, &person).map(drop);
+        }
         let released = broker.edit(id, |edit| {
             let holder = edit.review.claimed_by.clone();
             edit.step(Move::Release(None))?;
@@ -208,5 +212,8 @@ pub(super) async fn withdraw(State(site): Shared, Path(id): Path<String>) -> Res
 }
 
 pub(super) async fn close(State(site): Shared, Path(id): Path<String>) -> Response {
-    make(&site, id, |broker, id, _| broker.close(id).map(drop)).await
+    make(&site, id, |broker, id, person| {
+        broker.close_by(id, &person).map(drop)
+    })
+    .await
 }

@@ -16,11 +16,10 @@ use super::markdown::{self, Node};
 use super::panel::shapes;
 use super::site::{Shared, missing, refusal};
 use crate::diff::{Basis, Change};
-use crate::{Broker, Code, Error, Event, Filter, History, Side, Skipped, Status};
+use crate::{Broker, Code, Error, Event, History, Side, Skipped};
 
 /// How long a request waits for news before it answers that there is none.
 const PULSE_WAIT: Duration = Duration::from_secs(25);
-const MOST_ROWS: usize = 500;
 
 pub(super) async fn session(State(site): Shared) -> Json<Value> {
     let host = &site.host;
@@ -54,35 +53,6 @@ pub(super) async fn pulse(State(site): Shared, Query(since): Query<Since>) -> Re
     let run = site.run.clone();
     site.answer(move |broker| Ok(json!({"run": run, "cursor": broker.cursor()?})))
         .await
-}
-
-#[derive(Deserialize)]
-pub(super) struct Wanted {
-    /// With commas between them.
-    statuses: Option<String>,
-    category: Option<String>,
-    search: Option<String>,
-    offset: Option<usize>,
-    limit: Option<usize>,
-}
-
-pub(super) async fn queue(State(site): Shared, Query(wanted): Query<Wanted>) -> Response {
-    site.answer(move |broker| {
-        let words = wanted.statuses.iter().flat_map(|words| words.split(','));
-        let statuses = words.map(str::parse).collect::<Result<Vec<Status>, _>>()?;
-        let listing = broker.list(&Filter {
-            // Those that wait are shown in the order in which reviewers take them.
-            latest_first: statuses != [Status::Pending],
-            statuses,
-            category: wanted.category,
-            search: wanted.search,
-            offset: wanted.offset.unwrap_or(0),
-            limit: Some(wanted.limit.unwrap_or(MOST_ROWS).min(MOST_ROWS)),
-            ..Filter::default()
-        })?;
-        Ok(json!({"reviews": listing.rows, "total": listing.total, "stats": broker.stats(None)?}))
-    })
-    .await
 }
 
 /// A review with all that its page shows, apart from the files.

@@ -300,12 +300,6 @@ impl Pool {
             .unblock(move |broker| broker.list(&filter))
             .await?
             .rows;
-        let is_wanted = |review: &Review, name: &str| {
-            review
-                .assigned_to
-                .as_deref()
-                .is_none_or(|wanted| wanted == name)
-        };
         let mut free = {
             let mut state = lock(&self.0.state);
             state.retire_stale(limits);
@@ -315,7 +309,7 @@ impl Pool {
                 .filter_map(|it| it.review_id.as_deref())
                 .collect();
             waiting.retain(|review| {
-                let is_ours = self.reviewers().any(|name| is_wanted(review, name));
+                let is_ours = self.reviewers().any(|name| review.may_go_to(name));
                 is_ours && review.needs_person.is_none() && !busy.contains(review.id.as_str())
             });
             let wanted = (waiting.len() + busy.len()).div_ceil(limits.scaling_ratio.max(1));
@@ -333,7 +327,7 @@ impl Pool {
             let history = runner.history(&review.id).await?;
             let untried: Vec<_> = reviewers
                 .iter()
-                .filter(|it| is_wanted(&review, it.name()) && !has_had_turn(&history, it.name()))
+                .filter(|it| review.may_go_to(it.name()) && !has_had_turn(&history, it.name()))
                 .cloned()
                 .collect();
             let why = super::runner::why_undecided(&history);

@@ -16,6 +16,7 @@ mod presence;
 pub(crate) mod pruning;
 pub(crate) mod records;
 pub(crate) mod reviews;
+mod search;
 mod space;
 mod sql;
 

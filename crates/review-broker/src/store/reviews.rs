@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, named_params, params};
 
+use super::search;
 use super::sql::{Columns, Result, select, to_json};
 use crate::stats::{Tally, Totals};
 use crate::{Code, Error, Filter, Identity, Listing, Origin, PatchStatus, Review, Stats, Status};
@@ -193,16 +194,19 @@ pub(crate) fn list(db: &Connection, filter: &Filter) -> Result<Listing<Review>> 
         "WHERE {by_status}
            AND (:category IS NULL OR category = :category)
            AND (:projects = '[]' OR project IN (SELECT value FROM json_each(:projects)))
-           AND (:search IS NULL OR instr(lower(intent || ' ' || agent_type), lower(:search))
-                                OR instr(id, lower(:search)) = 1)
+           AND (:found IS NULL OR id IN (SELECT value FROM json_each(:found)))
            AND NOT (:for_agents AND needs_person IS NOT NULL
                     AND (ledger ->> 'capped' OR ledger ->> 'cancelled' IS proposal_id))"
     );
+    let found = match &filter.search {
+        Some(words) => Some(to_json(&search::matching_ids(db, words)?)?),
+        None => None,
+    };
     let conditions = named_params! {
         ":statuses": to_json(&statuses)?,
         ":category": filter.category,
         ":projects": to_json(&filter.projects)?,
-        ":search": filter.search,
+        ":found": found,
         ":for_agents": filter.for_agents,
     };
     let order = if filter.latest_first {

@@ -18,7 +18,6 @@ impl RunningPool {
     }
 
     pub(crate) fn takes(&self, review: &Review) -> bool {
-        let wanted = review.assigned_to.as_ref();
-        (self.0.iter()).any(|name| wanted.is_none_or(|wanted| wanted == name))
+        self.0.iter().any(|name| review.may_go_to(name))
     }
 }

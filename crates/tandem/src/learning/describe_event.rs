@@ -119,7 +119,10 @@ impl Step {
                 "Turned the reviewer's patch down".into(),
                 "",
             ),
-            "review_closed" => (proposer, "closed", "Closed as approved".into(), ""),
+            "review_closed" => {
+                let agent = if actor == "proposer" { proposer } else { actor };
+                (agent, "closed", "Closed as approved".into(), "")
+            }
             "review_withdrawn" => (
                 actor,
                 "withdrawn",

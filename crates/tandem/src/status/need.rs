@@ -1,6 +1,6 @@
 //! What an open review is waiting for the user to do.
 
-use gdd_review_broker::{Broker, History, PatchStatus, Status};
+use gdd_review_broker::{Broker, History, PatchStatus, WaitsFor};
 
 use crate::apply::untaken_suggestions;
 use crate::{Error, Lineup};
@@ -28,7 +28,8 @@ impl Need {
         usual: Option<&Lineup>,
     ) -> Result<Option<Need>, Error> {
         let review = &history.review;
-        if review.status == Status::ChangesRequested {
+        let waits_for = review.waits_for(is_queued);
+        if waits_for == Some(WaitsFor::Proposer) {
             let has_edits = match review.counter_patch_status {
                 Some(PatchStatus::Pending) => true,
                 Some(PatchStatus::Accepted) => false,
@@ -40,15 +41,8 @@ impl Need {
                 Need::Revise
             }));
         }
-        if review.status != Status::Pending {
-            return Ok(review.is_held_by_person().then_some(Need::Verdict));
-        }
-        let answers_person = (review.verdict_origin).is_some_and(|origin| origin.is_person());
-        if review.is_kept_for_person() || answers_person || !history.skipped().is_empty() {
-            return Ok(Some(Need::Verdict));
-        }
-        if is_queued && review.needs_person.is_none() {
-            return Ok(None);
+        if waits_for != Some(WaitsFor::Anyone) {
+            return Ok((waits_for == Some(WaitsFor::Person)).then_some(Need::Verdict));
         }
         let usual = usual.filter(|lineup| !lineup.reviewers().is_empty());
         let reviewer = (review.assigned_to.as_deref())

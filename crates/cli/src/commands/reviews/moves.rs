@@ -137,7 +137,7 @@ pub(super) fn close(context: &Context, queue: &Queue, args: &Target) -> Outcome 
         comment.author = Some(by.name);
         queue.broker.comment(&id, comment)?;
     }
-    queue.broker.close(&id)?;
+    queue.broker.close_by(&id, &actor())?;
     done(context, queue, &id, "Closed")
 }
 

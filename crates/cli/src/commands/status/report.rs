@@ -1,6 +1,6 @@
 //! The rows of `gdd status`, each with the command to run.
 
-use gdd_review_broker::{Finding, History, Review, Status};
+use gdd_review_broker::{Finding, History, Review, WaitsFor};
 use gdd_tandem::Project;
 use gdd_tandem::cost::Today;
 use gdd_tandem::gate::Uncovered;
@@ -107,26 +107,11 @@ impl<'a> Report<'a> {
 }
 
 fn why_waiting(history: &History, need: &Need) -> String {
-    let review = &history.review;
-    if review.status == Status::ChangesRequested {
-        let judge = review.claimed_by.as_deref().unwrap_or("its reviewer");
-        return format!("{judge} asks for changes");
-    }
-    let last = history
-        .attempts
-        .last()
-        .filter(|last| last.round == review.round);
-    let failure = last.and_then(|last| Some((&last.reviewer, last.failure.as_ref()?)));
-    match (&review.needs_person, failure) {
-        (Some(why), Some((reviewer, failure)))
-            if last.is_some_and(|last| last.blames_reviewer()) =>
-        {
-            format!("{why} ({reviewer}: {})", failure.message)
-        }
-        (Some(why), _) => why.clone(),
-        (None, _) if *need == Need::Verdict => "it waits for your verdict".to_owned(),
-        (None, _) => "nobody is reviewing it".to_owned(),
-    }
+    history.why_waiting(match need {
+        Need::Accept | Need::Revise => WaitsFor::Proposer,
+        Need::Verdict => WaitsFor::Person,
+        _ => WaitsFor::Anyone,
+    })
 }
 
 fn answer(project: &Project, history: &History, need: &Need) -> String {

@@ -5,10 +5,12 @@ import { blank, fill, h, iconButton } from "./dom.js";
 import { listen, showHelp } from "./keys.js";
 import { watch } from "./live.js";
 import { panelAddress, panelView } from "./panel.js";
+import { keepPlace } from "./place.js";
 import { queueView } from "./queue.js";
 import { reviewView } from "./review.js";
 import { load, save } from "./storage.js";
 import { plain, refreshTimes } from "./text.js";
+import { update } from "./update.js";
 
 /** @import { Shortcut } from "./keys.js" */
 /** @import { Session, View } from "./types.js" */
@@ -24,6 +26,8 @@ let session;
 let view;
 let leaving = new AbortController();
 let run = "";
+/** The queue as it was when a review was opened from it. */
+let queueAddress = "/dashboard";
 
 function applyTheme() {
   document.documentElement.dataset.theme = load("theme", "");
@@ -47,8 +51,11 @@ function shortcuts() {
 
 /** @param {string} address */
 function go(address) {
-  history.pushState(null, "", address);
-  route();
+  const { pathname, search } = new URL(address, location.href);
+  const isReturn = pathname === "/dashboard" && !search && location.pathname.startsWith("/dashboard/reviews/");
+  if (view?.element.matches(".queue")) queueAddress = location.pathname + location.search;
+  history.pushState(null, "", isReturn ? queueAddress : address);
+  route(isReturn);
   scrollTo(0, 0);
 }
 
@@ -67,25 +74,31 @@ function drawFrame(known) {
   const panel = /^\/dashboard\/panels\/([^/]+)/.exec(location.pathname)?.[1];
   /** @type {(title: string, href: string, current: boolean) => HTMLElement} */
   const link = (title, href, current) => h("a", { class: "tab", href, "aria-current": String(current) }, plain(title));
-  fill(
+  update(
     sections,
     link("Reviews", "/dashboard", !panel),
     known.panels.map(({ slug, title }) => link(title, panelAddress(slug), slug === panel)),
   );
 }
 
-function route() {
+/** @param {boolean} isReturn Whether the person has been at this address, and expects it as it was. */
+function route(isReturn) {
   if (!session) return;
   leaving.abort();
   leaving = new AbortController();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   drawFrame(session);
-  document.title = `${plain(session.project)} · gdd`;
   const [kind, name, ...path] = location.pathname.split("/").slice(2).filter(Boolean).map(decoded);
+  const panel = session.panels.find(({ slug }) => kind === "panels" && slug === name);
+  document.title = `${panel ? `${plain(panel.title)} · ` : ""}${plain(session.project)} · gdd`;
   if (kind === "reviews" && name) view = reviewView(session, name, leaving.signal);
   else if (kind === "panels" && name) view = panelView(name, path.join("/"), leaving.signal);
   else view = queueView();
+  if (kind !== "reviews") keepPlace(view.element, isReturn, leaving.signal);
   fill(holder, view.element);
+  // The keyboard and a screen reader go on from the new view, not from a link that has gone.
+  view.element.tabIndex = -1;
+  view.element.focus({ preventScroll: true });
   view.refresh();
 }
 
@@ -98,7 +111,7 @@ const connect = oneAtATime(async () => {
   }
   session = Object.assign(session ?? fresh, fresh);
   if (view) drawFrame(session);
-  else route();
+  else route(false);
 });
 
 applyTheme();
@@ -106,7 +119,7 @@ addEventListener("storage", applyTheme);
 const brand = h(
   "a",
   { class: "brand", href: "/dashboard" },
-  h("img", { src: "/dashboard/assets/icon.svg", alt: "" }),
+  h("img", { src: "/dashboard/assets/icon.svg", alt: true }),
   "gdd",
 );
 const tools = [
@@ -121,7 +134,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   go(link.href);
 });
-addEventListener("popstate", route);
+addEventListener("popstate", () => route(true));
 listen(shortcuts);
 setInterval(refreshTimes, 30_000);
 

@@ -1,9 +1,10 @@
 // Draws the blocks of a host's panel.
 
 import { get, messageOf, oneAtATime, refusedWith } from "./api.js";
-import { badge, blank, h, redraw } from "./dom.js";
+import { badge, blank, h } from "./dom.js";
 import { plot } from "./plot.js";
 import { codeBlock, markdown, prose } from "./text.js";
+import { keyed, released, update } from "./update.js";
 
 /** @import { Block, View } from "./types.js" */
 
@@ -22,21 +23,22 @@ export function panelAddress(slug, path = "") {
 function table({ head, rows }) {
   const alignments = head.map((_, column) => {
     const numeric = rows.every(({ [column]: cell }) => cell?.kind === "text" && NUMBER.test(cell.text));
-    return numeric && column > 0 ? "right" : "";
+    const isEmpty = rows.every(({ [column]: cell }) => cell?.kind === "text" && !cell.text);
+    return numeric && !isEmpty && column > 0 ? "right" : "";
   });
   const titles = h(
     "tr",
     "",
     head.map((title, column) => h("th", alignments[column], prose(title))),
   );
-  const body = rows.map((row) =>
-    h(
-      "tr",
-      "",
-      row.map((cell, column) => h("td", alignments[column], draw(cell))),
-    ),
-  );
-  return h("div", "card scrolls", h("table", "", h("thead", "", titles), h("tbody", "", body)));
+  const body = rows.map((row) => {
+    const cells = row.map((cell, column) => h("td", alignments[column], draw(cell)));
+    const element = h("tr", "", cells);
+    const link = element.querySelector("a")?.getAttribute("href");
+    return keyed(link ?? cells[0]?.textContent ?? "", element);
+  });
+  const attributes = { class: "card scrolls", tabindex: 0, role: "group", "aria-label": `Table: ${head.join(", ")}` };
+  return keyed(head.join(), h("div", attributes, h("table", "", h("thead", "", titles), h("tbody", "", body))));
 }
 
 /** @param {Extract<Block, { kind: "interval" }>} block */
@@ -83,7 +85,7 @@ function draw(block) {
         ),
       );
     case "details":
-      return h("details", "card", h("summary", "", prose(block.summary)), blocks(block.blocks));
+      return keyed(block.summary, h("details", "card", h("summary", "", prose(block.summary)), blocks(block.blocks)));
     case "interval":
       return interval(block);
     case "plot":
@@ -113,18 +115,12 @@ export function blocks(list) {
 }
 
 /**
- * Redraws as `redraw` does, and leaves open the folds that the person opened.
- * @type {typeof redraw}
+ * A panel's own view, whose first heading is the page's.
+ * @param {Block[]} list
  */
-export function redrawKeepingFolds(element, data, content) {
-  const summaries = () =>
-    [...element.querySelectorAll("details")].map((fold, index) => ({
-      fold,
-      name: `${index} ${fold.firstChild?.textContent}`,
-    }));
-  const open = new Set(summaries().flatMap(({ fold, name }) => (fold.open ? [name] : [])));
-  redraw(element, data, content);
-  for (const { fold, name } of summaries()) if (open.has(name)) fold.open = true;
+function wholeView([first, ...rest]) {
+  const title = first?.kind === "heading" ? h("h1", "", prose(first.text)) : first && draw(first);
+  return h("div", "blocks", title, rest.map(draw));
 }
 
 /**
@@ -139,10 +135,11 @@ export function panelView(slug, path, left) {
     try {
       /** @type {Block[]} */
       const list = await get(`panels/${encodeURIComponent(slug)}`, { path });
-      redrawKeepingFolds(element, list, () => blocks(list));
+      await released();
+      update(element, wholeView(list));
     } catch (error) {
       if (refusedWith(error, "offline") && element.firstChild) return;
-      redraw(element, messageOf(error), () => blank("This view cannot be shown", h("p", "", messageOf(error))));
+      update(element, blank("This view cannot be shown", h("p", "", messageOf(error))));
     }
   });
   const timer = setInterval(() => document.hidden || refresh(), REFRESH_MS);

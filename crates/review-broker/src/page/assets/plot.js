@@ -97,5 +97,9 @@ export function plot({ axis, unit: [before, after], points }) {
   });
   const summary = `${axis}. ${points.map(describe).join(". ")}`;
   const attributes = { class: "plot", viewBox: `0 0 ${WIDTH} ${bottom + BELOW}`, role: "img", "aria-label": summary };
-  return h("div", "scrolls", shape("svg", attributes, ...frame, ...marks));
+  return h(
+    "div",
+    { class: "scrolls", tabindex: 0, role: "group", "aria-label": "Plot" },
+    shape("svg", attributes, ...frame, ...marks),
+  );
 }

@@ -5,8 +5,9 @@ import { badge, button, h, icon, notice, redraw, textArea, toast } from "./dom.j
 import { isSend } from "./keys.js";
 import { DECISIONS, isClaimed, phaseOf, placeOf, versionOf, who } from "./labels.js";
 import { findingCard } from "./notes.js";
-import { blocks, redrawKeepingFolds } from "./panel.js";
+import { blocks } from "./panel.js";
 import { codeBlock, count, lineCounts, markdown, plain, prose, time } from "./text.js";
+import { released, update } from "./update.js";
 
 /** @import { Child, Icon } from "./dom.js" */
 /** @import { Reviewing } from "./reviewing.js" */
@@ -22,6 +23,7 @@ import { codeBlock, count, lineCounts, markdown, plain, prose, time } from "./te
 const EVENTS = {
   review_claimed: ["eye", "took the review"],
   review_reclaimed: ["clock", "put it back in the queue"],
+  review_cancelled: ["person", "stopped the reviewer"],
   no_verdict: ["warning", "gave no verdict"],
   person_needed: ["person", "left it to a person"],
   counter_patch_accepted: ["check", "accepted the counter-patch"],
@@ -160,8 +162,9 @@ function entries(reviewing, links) {
     )
       return [];
     // The entry beside these already says why the claim ended.
-    if (from === event.actor || reason === "no_verdict" || reason === "needs_person") return [];
-    const whom = typeof from === "string" && `from ${plain(from)}`;
+    if (from === event.actor || reason === "no_verdict" || reason === "needs_person" || reason === "cancelled")
+      return [];
+    const whom = typeof from === "string" && h("span", "", `from ${plain(from)}`);
     const why =
       typeof reason === "string" &&
       h("span", "", "(", prose(/^\w+$/.test(reason) ? reason.replaceAll("_", " ") : reason), ")");
@@ -255,7 +258,7 @@ function facts(reviewing) {
       action(
         "Release the claim",
         "release",
-        `End the claim of ${plain(history.claimed_by ?? "")}, and put the review back in the queue?`,
+        `End the claim of ${plain(history.claimed_by ?? "")}? If gdd runs that reviewer, it is stopped, and the review waits for you.`,
       ),
     history.status === "approved" &&
       action("Close", "close", "Close this review? Its approval stays, and it takes no more comments."),
@@ -309,9 +312,11 @@ export class ThreadTab {
   #loadPanels = oneAtATime(async () => {
     /** @type {{ title: string, blocks: Block[] }[] | undefined} */
     const panels = await get(`reviews/${this.reviewing.history.review_id}/panels`).catch(() => undefined);
-    if (panels)
-      redrawKeepingFolds(this.#panels, panels, () =>
-        panels.map((panel) => h("section", "", h("h2", "", prose(panel.title)), blocks(panel.blocks))),
-      );
+    if (!panels) return;
+    await released();
+    update(
+      this.#panels,
+      panels.map((panel) => h("section", "", h("h2", "", prose(panel.title)), blocks(panel.blocks))),
+    );
   });
 }

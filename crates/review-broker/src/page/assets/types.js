@@ -41,7 +41,15 @@
  * @property {number | null} first_pass_rate_pct
  * @property {number | null} avg_time_to_verdict_seconds
  *
- * @typedef {{ reviews: Review[], total: number, stats: Stats }} Queue
+ * @typedef {Review & { assigned_to: string | null, waits_for: "you" | "reviewer" | "proposer" | null, cause: string | null }} QueueRow
+ *
+ * @typedef {object} Queue
+ * @property {QueueRow[]} reviews
+ * @property {number} total
+ * @property {number} total_in_any_state How many reviews the search and the category match.
+ * @property {{ you: number, reviewer: number }} waiting
+ * @property {string[]} pool Its reviewers' names.
+ * @property {Stats} stats
  */
 
 /**
