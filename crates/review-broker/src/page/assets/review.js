@@ -58,7 +58,7 @@ function standing({ history, standing: verdict, delivered, stale }) {
   return [
     notice(tone, name, [
       h("div", "row wraps", who(verdict.reviewer, verdict.origin), did, time(verdict.created_at)),
-      reason.length > 0 && markdown(reason),
+      reason.length > 0 && Object.assign(markdown(reason), { tabIndex: 0 }),
     ]),
     skipped.length > 0 &&
       notice("warning", "warning", [

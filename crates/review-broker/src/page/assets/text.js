@@ -113,7 +113,7 @@ function markdownNode(node) {
     return [h("a", { href: detail, title: detail, target: "_blank", rel: "noopener noreferrer" }, content)];
   if (tag === "address") return [...content, h("span", "muted", ` (${plain(detail ?? "")})`)];
   if (tag === "ol") return [h("ol", { start: detail }, content)];
-  if (tag === "table") return [h("div", { class: "scrolls", "data-line": line }, h("table", "", content))];
+  if (tag === "table") return [h("div", { class: "scrolls", tabindex: 0, "data-line": line }, h("table", "", content))];
   return [h(tag, { class: (tag === "td" || tag === "th") && detail, "data-line": line }, content)];
 }
 
