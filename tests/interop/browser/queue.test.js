@@ -72,16 +72,23 @@ trial(
   async (project, t) => {
     await serveModels(project, t, { model: () => APPROVAL });
     await project.serve("--reviewer", "model");
-    const first = await plan(project, "First");
+    const queue = await project.visit("/dashboard?status=approved");
+    const approved = async (intent) => {
+      const id = await plan(project, intent);
+      await row(queue, intent).waitFor();
+      return id;
+    };
+    const first = await approved("First");
     for (const slug of ["reviewers", "cost", "chain"]) {
       const page = await project.visit(`/dashboard/panels/${slug}`);
       const link = (id) => page.locator("table").last().locator(`a[href$="${id}"]`).last();
       await link(first).focus();
-      await link(await plan(project, `Seen in ${slug}`)).waitFor();
+      await link(await approved(`Seen in ${slug}`)).waitFor();
       await hasFocus(link(first));
       await page.close();
     }
     const page = await project.visit("/dashboard/panels/chain");
+    await page.getByRole("link", { name: "No findings" }).nth(3).waitFor();
     await clickDuring(page.getByRole("link", { name: "Round 1: First" }), "Newcomer", () => plan(project, "Newcomer"));
     await sees(page, "What led to this step");
   },
