@@ -7,6 +7,7 @@ PEER_PACKAGES=(
   @qwen-code/qwen-code@0.24.4
   @github/copilot@1.0.102
   @anthropic-ai/claude-code@2.1.358
+  opencode-ai@1.19.5
 )
 
 # need_real_peers: installs the makers' packages, once for each set of versions.
@@ -18,8 +19,9 @@ need_real_peers() {
     [[ $(cat "$CACHE/peers/installed" 2>/dev/null) == "${PEER_PACKAGES[*]}" ]] && exit
     npm install --ignore-scripts --no-audit --no-fund --loglevel=error \
       --prefix "$CACHE/peers" "${PEER_PACKAGES[@]}" >&2 || exit
-    # This is the one install script that is needed: it links Claude Code's program into place.
+    # Only these install scripts are needed: each links its package's program into place.
     node "$CACHE/peers/node_modules/@anthropic-ai/claude-code/install.cjs" >&2 || exit
+    node "$CACHE/peers/node_modules/opencode-ai/postinstall.mjs" >&2 || exit
     echo "${PEER_PACKAGES[*]}" >"$CACHE/peers/installed"
   ) 9>"$CACHE/peers.lock"
 }
