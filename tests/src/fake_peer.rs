@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use crate::Sandbox;
 
-const BUILT_IN: [&str; 6] = ["codex", "gemini", "cursor", "copilot", "qwen", "claude"];
+const BUILT_IN: [&str; 7] = [
+    "codex", "gemini", "cursor", "copilot", "qwen", "claude", "opencode",
+];
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The scripted program `fake-peer`, installed in a sandbox under a peer's name.

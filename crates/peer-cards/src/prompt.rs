@@ -26,7 +26,7 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// The most tokens that a reply should be allowed.
+    /// The most tokens that a reply should need, apart from the model's reasoning.
     pub const OUTPUT_TOKENS: u64 = 4000;
 
     /// The instructions, then the inputs as JSON between tags that the inputs cannot close.

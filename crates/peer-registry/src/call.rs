@@ -134,7 +134,8 @@ async fn with_retries(mut attempt: Attempt<'_>, start: Instant) -> Result<Answer
         // Gateways often do not say what was bad about a request. Such an error is remembered as
         // a refusal only if an answer comes without the schema.
         let is_blamed = schema::is_blamed(&error);
-        if attempt.schema.is_some() && (is_blamed || error.class == ErrorClass::BadRequest) {
+        let is_unexplained = error.class == ErrorClass::BadRequest && error.fix.is_none();
+        if attempt.schema.is_some() && (is_blamed || is_unexplained) {
             if is_blamed {
                 schema::record_refusal(attempt.peer);
             }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::pricing::ListPrice;
 use crate::schema::Support;
+use crate::window::Windows;
 use crate::{Effort, SetupError};
 
 /// How a peer is spoken to.
@@ -59,6 +60,8 @@ impl Kind {
 #[derive(Deserialize)]
 pub(crate) struct Catalog {
     pub(crate) peers: Vec<Definition>,
+    /// The windows of models that only their makers and the large clouds serve.
+    pub(crate) windows: Windows,
     /// A word in a model's id, and the family that it shows. The first match counts.
     pub(crate) families: Vec<(String, String)>,
 }
@@ -88,8 +91,10 @@ pub(crate) struct Definition {
     pub(crate) alias_env: Option<String>,
     /// Aliases from the main model down to the small one.
     pub(crate) chain: Vec<String>,
-    /// A window that the default and aliased models all have room for.
+    /// A program's window with its default model, and the most that it has with any other.
     pub(crate) context_tokens: Option<u64>,
+    /// The windows that hold at this peer alone, as another server may give the same model less.
+    pub(crate) windows: Windows,
     /// The window that the user set, which holds for any model.
     #[serde(skip)]
     pub(crate) own_context_tokens: Option<u64>,
@@ -101,6 +106,15 @@ pub(crate) struct Definition {
     pub(crate) schema: Support,
     pub(crate) program: Program,
     pub(crate) api: Api,
+}
+
+impl Definition {
+    /// The variables that the user's `headers` and `variables` refer to.
+    pub(crate) fn references(&self) -> impl Iterator<Item = &str> {
+        let written = self.api.own_headers.values();
+        let written = written.chain(self.program.own_variables.values());
+        written.flat_map(|text| crate::template::references(text))
+    }
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -118,11 +132,21 @@ pub(crate) struct Alias {
 pub(crate) struct Program {
     /// The program, with any arguments of the user's.
     pub(crate) command: Vec<String>,
+    /// Another name that the program goes by. Other makers may use it too, so it counts only if
+    /// the file's real path has the usual name in it.
+    pub(crate) other_name: Option<String>,
     /// What starts the protocol and keeps the peer read-only.
     pub(crate) arguments: Vec<String>,
     pub(crate) variables: BTreeMap<String, String>,
+    /// Variables whose values are JSON documents.
+    pub(crate) json_variables: BTreeMap<String, serde_json::Value>,
+    /// The user's `variables`, as they were written.
+    #[serde(skip)]
+    pub(crate) own_variables: BTreeMap<String, String>,
     /// The variables that it may log in with, apart from those that end in `_API_KEY`.
     pub(crate) key_env: Vec<String>,
+    /// The other variables that it needs to find its login and its settings.
+    pub(crate) other_env: Vec<String>,
     pub(crate) model_flag: Option<String>,
     /// The content of the file that `{policy}` stands for in the arguments.
     pub(crate) policy: Option<String>,
@@ -136,6 +160,8 @@ pub(crate) struct Program {
     pub(crate) status_in_text: bool,
     /// It retries for minutes, and announces each time as a thought: `[Retry 1/10] ERROR`.
     pub(crate) retries_in_thoughts: bool,
+    /// Its counts of input and output leave out cached tokens and reasoning.
+    pub(crate) counts_apart: bool,
     pub(crate) install: Option<String>,
     pub(crate) login: Option<String>,
 }
@@ -148,7 +174,23 @@ pub(crate) struct Api {
     /// What comes between the base URL and `/chat/completions`.
     pub(crate) prefix: String,
     pub(crate) key_env: Vec<String>,
+    /// The one of `key_env` that the vendor's SDK prefers, if that is not the first.
+    pub(crate) sdk_key_env: Option<String>,
     pub(crate) key_optional: bool,
+    /// The user's command that prints a key.
+    #[serde(skip)]
+    pub(crate) key_command: Option<Vec<String>>,
+    /// The user's `headers`, as they were written.
+    #[serde(skip)]
+    pub(crate) own_headers: BTreeMap<String, String>,
+    /// The variable from which the vendor's SDK takes headers, as lines of `Name: value`.
+    pub(crate) headers_env: Option<String>,
+    /// The headers that the vendor's SDK takes from a variable each.
+    pub(crate) header_env: BTreeMap<String, String>,
+    /// Its list of models gives their windows.
+    pub(crate) lists_windows: bool,
+    /// The output cap when none is set, and then the ones to try if that is refused.
+    pub(crate) usual_caps: Vec<u64>,
     /// The `anthropic-version` header.
     pub(crate) version: Option<String>,
     /// Dotted places in the request's body.

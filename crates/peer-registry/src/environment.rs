@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Set for every program that gdd asks, so that a gdd started by it asks no one.
 pub(crate) const INSIDE_PEER: &str = "GDD_INSIDE_PEER";
@@ -16,13 +17,19 @@ pub(crate) const MASK: &str = "[redacted]";
 
 pub(crate) struct Environment {
     pub(crate) variables: Vec<(OsString, OsString)>,
-    /// Longest first, as one may hold another.
-    secrets: Vec<String>,
+    /// Longest first, as one may hold another. A key command adds to them.
+    secrets: Mutex<Vec<Secret>>,
+}
+
+struct Secret {
+    value: String,
+    /// It is surely a key, so it is masked in answers as well as in errors.
+    is_sure: bool,
 }
 
 impl Environment {
     pub(crate) fn new(variables: Vec<(OsString, OsString)>, key_names: &[&str]) -> Environment {
-        let mut secrets: Vec<String> = variables
+        let secrets: Vec<String> = variables
             .iter()
             .filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?.trim())))
             .filter(|(name, _)| {
@@ -30,10 +37,38 @@ impl Environment {
                     || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
             })
             .map(|(_, value)| value.to_owned())
-            .filter(|value| value.len() >= SHORTEST_SECRET)
             .collect();
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Environment { variables, secrets }
+        let environment = Environment {
+            variables,
+            secrets: Mutex::default(),
+        };
+        secrets
+            .iter()
+            .for_each(|secret| environment.add_secret(secret));
+        environment
+    }
+
+    pub(crate) fn add_secret(&self, value: &str) {
+        self.add_mask(value, value.len() >= SHORTEST_SURE_SECRET);
+    }
+
+    /// For a value that may be private, but may also be an ordinary word in an answer.
+    pub(crate) fn hide_in_errors(&self, value: &str) {
+        self.add_mask(value, false);
+    }
+
+    fn add_mask(&self, value: &str, is_sure: bool) {
+        let mut secrets = self.secrets();
+        let is_known = |known: &Secret| known.value == value && known.is_sure == is_sure;
+        if value.len() >= SHORTEST_SECRET && !secrets.iter().any(is_known) {
+            let place = secrets.partition_point(|known| known.value.len() > value.len());
+            let value = value.to_owned();
+            secrets.insert(place, Secret { value, is_sure });
+        }
+    }
+
+    fn secrets(&self) -> MutexGuard<'_, Vec<Secret>> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn raw(&self, name: &str) -> Option<&OsStr> {
@@ -65,18 +100,18 @@ impl Environment {
     }
 
     pub(crate) fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask(text, SHORTEST_SECRET)
+        self.mask(text, |_| true)
     }
 
     pub(crate) fn redact_answer<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask(text, SHORTEST_SURE_SECRET)
+        self.mask(text, |secret| secret.is_sure)
     }
 
-    fn mask<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
+    fn mask<'a>(&self, text: &'a str, applies: fn(&Secret) -> bool) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        for secret in &self.secrets {
-            if secret.len() >= shortest && text.contains(secret) {
-                text = Cow::Owned(text.replace(secret, MASK));
+        for secret in self.secrets().iter() {
+            if applies(secret) && text.contains(&secret.value) {
+                text = Cow::Owned(text.replace(&secret.value, MASK));
             }
         }
         text

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::Request;
 use crate::catalog::Definition;
 use crate::environment::{Environment, MASK, SHORTEST_SURE_SECRET};
+use crate::{Request, template};
 
 /// A program of the user's does not say which variable it reads, but this is the custom.
 const KEY_ENDING: &str = "_API_KEY";
@@ -15,14 +15,19 @@ pub(crate) struct Keys(pub(crate) Vec<String>);
 impl Keys {
     pub(crate) fn find<'a>(
         environment: &Environment,
-        peers: impl Iterator<Item = &'a Definition>,
+        peers: impl Iterator<Item = &'a Definition> + Clone,
     ) -> Keys {
+        let written: Vec<String> = peers
+            .clone()
+            .flat_map(|peer| mask_written_values(peer, environment))
+            .collect();
         let customary = environment
             .variables
             .iter()
             .filter_map(|(name, _)| name.to_str())
             .filter(|name| name.ends_with(KEY_ENDING));
         let mut values: Vec<&str> = customary.filter_map(|name| environment.get(name)).collect();
+        values.extend(written.iter().map(String::as_str));
         for Definition { api, program, .. } in peers {
             let names = api.key_env.iter().chain(&program.key_env);
             values.extend(names.filter_map(|name| environment.get(name)));
@@ -70,6 +75,32 @@ impl Keys {
         let mask = |text: String, key: &String| text.replace(key, MASK);
         self.0.iter().fold(text.to_owned(), mask)
     }
+}
+
+/// Keeps every header's value out of errors, and returns the values of the headers and `variables`
+/// whose names show them to be keys. Those are kept out of answers too.
+fn mask_written_values(peer: &Definition, environment: &Environment) -> Vec<String> {
+    const SECRET_WORDS: [&str; 6] = ["key", "token", "secret", "password", "auth", "cookie"];
+    let is_secret = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        let mut words = name.split(['-', '_']);
+        words.any(|word| {
+            word == "authorization" || SECRET_WORDS.iter().any(|end| word.ends_with(end))
+        })
+    };
+    // A server may repeat `Bearer TOKEN` without its first word.
+    let last_word = |value: &str| value.split_whitespace().last().map(str::to_owned);
+    let mut keys = Vec::new();
+    for (name, value) in peer.api.added_headers(environment) {
+        environment.hide_in_errors(&value);
+        last_word(&value).inspect(|word| environment.hide_in_errors(word));
+        keys.extend(last_word(&value).filter(|_| is_secret(name)));
+    }
+    let variables = peer.program.own_variables.iter();
+    let secret_variables = variables.filter(|(name, _)| is_secret(name));
+    keys.extend(secret_variables.map(|(_, value)| template::expand(value, environment)));
+    keys.iter().for_each(|key| environment.add_secret(key));
+    keys
 }
 
 fn names_a_key(name: &str) -> bool {

@@ -44,8 +44,10 @@ mod cli;
 mod environment;
 mod error;
 mod finish_reason;
+mod headers;
 #[cfg(feature = "http")]
 mod http;
+mod key_command;
 mod keys;
 mod meter;
 mod peer;
@@ -55,7 +57,9 @@ mod registry;
 mod request;
 mod schema;
 mod settings;
+mod template;
 mod truncation;
+mod window;
 
 pub use answer::{Answer, Model, Price, Usage};
 pub use catalog::Kind;

@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use crate::catalog::{Alias, Definition};
 use crate::environment::{Environment, INSIDE_PEER};
+use crate::key_command::PrintedKeys;
 use crate::keys::Keys;
+use crate::window::{Listings, Windows};
 use crate::{Answer, Error, ErrorClass, Kind, Meter, ModelClass, Price, Request};
 
 /// What a registry and all of its peers share.
 pub(crate) struct Shared {
     pub(crate) environment: Environment,
     pub(crate) keys: Keys,
+    pub(crate) printed_keys: PrintedKeys,
     pub(crate) peers: Vec<Definition>,
+    pub(crate) windows: Windows,
+    pub(crate) listings: Listings,
     pub(crate) families: Vec<(String, String)>,
     pub(crate) prices: BTreeMap<String, Price>,
 }
@@ -125,17 +130,6 @@ impl Peer {
             .map_or(self.name(), String::as_str)
     }
 
-    /// How many tokens the model has room for: the user's setting, else a cautious figure for the
-    /// built-in models.
-    pub fn context_tokens(&self) -> Option<u64> {
-        let definition = self.definition();
-        let is_usual = self
-            .model()
-            .is_none_or(|model| definition.aliases.values().any(|alias| alias.id == model));
-        let usual = definition.context_tokens.filter(|_| is_usual);
-        definition.own_context_tokens.or(usual)
-    }
-
     /// The price that the user's settings give for `NAME:MODEL`, the model or the peer.
     pub fn price(&self) -> Option<Price> {
         self.price_of(None)
@@ -207,6 +201,9 @@ impl Peer {
     /// Checks, without calling it, that its program is installed or its key is set.
     pub fn ready(&self) -> Result<(), Error> {
         let Definition { program, api, .. } = self.definition();
+        let is_unset = |name: &&str| self.environment().get(name).is_none();
+        let is_missing = |name: &&String| self.environment().find_program(name).is_none();
+        let key_program = api.key_command.as_ref().and_then(|words| words.first());
         let error = if self.kind().is_program() && self.program_path().is_none() {
             let name = program.command.first().map_or("", String::as_str);
             let fix = match &program.install {
@@ -215,7 +212,20 @@ impl Peer {
             };
             let message = format!("not installed: `{name}` was not found, or is not executable");
             Error::new(ErrorClass::BinaryMissing, message).with_fix(fix)
-        } else if !self.kind().is_program() && !api.key_optional && self.key().is_none() {
+        } else if let Some(name) = self.definition().references().find(is_unset) {
+            let message = format!(
+                "{name} is not set, and `peers.{}` refers to it",
+                self.name()
+            );
+            Error::new(ErrorClass::Auth, message).with_fix(format!("set {name}"))
+        } else if let Some(name) = key_program.filter(is_missing) {
+            let fix = format!(
+                "install it, or correct `peers.{}.api_key_command`",
+                self.name()
+            );
+            let message = format!("no key: `{name}` was not found, or is not executable");
+            Error::new(ErrorClass::Auth, message).with_fix(fix)
+        } else if !api.key_env.is_empty() && !api.key_optional && self.key().is_none() {
             let names = api.key_env.join(" or ");
             Error::new(ErrorClass::Auth, format!("no key: {names} is not set"))
                 .with_fix(format!("set {names}"))
@@ -244,6 +254,17 @@ impl Peer {
         set.or(names.first()).map(String::as_str)
     }
 
+    /// What to tell a user who has two different keys set, if the vendor's SDK would use the other.
+    pub fn key_warning(&self) -> Option<String> {
+        let theirs = self.definition().api.sdk_key_env.as_ref()?;
+        let ours = self.key_variable()?;
+        (self.environment().get(theirs)? != self.key()?).then(|| {
+            format!(
+                "{ours} and {theirs} differ: gdd uses the first, and the vendor's SDK the second"
+            )
+        })
+    }
+
     /// Where an API is, without any password or query, for showing to the user.
     pub fn base_url(&self) -> Option<String> {
         let url = self.full_base_url().split(['?', '#']).next()?;
@@ -267,8 +288,17 @@ impl Peer {
     }
 
     pub(crate) fn program_path(&self) -> Option<std::path::PathBuf> {
-        self.environment()
-            .find_program(self.definition().program.command.first()?)
+        let program = &self.definition().program;
+        let usual_name = program.command.first()?;
+        self.environment().find_program(usual_name).or_else(|| {
+            let found = self
+                .environment()
+                .find_program(program.other_name.as_ref()?)?;
+            let real = found.canonicalize().ok()?;
+            real.iter()
+                .any(|part| part == &**usual_name)
+                .then_some(found)
+        })
     }
 
     /// Whether the caller chose a model that is not the one in the user's settings.
@@ -340,6 +370,9 @@ impl Peer {
                 login
                     .unwrap_or("log in with the peer's own program")
                     .to_owned()
+            }
+            (ErrorClass::Auth, None) if self.definition().api.key_command.is_some() => {
+                format!("check the key that `peers.{name}.api_key_command` prints")
             }
             (ErrorClass::Auth, None) => {
                 format!("name its key's variable in `peers.{name}.api_key_env`")

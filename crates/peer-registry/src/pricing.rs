@@ -81,10 +81,10 @@ mod tests {
                 "peers": {"own": {"kind": "openai", "base_url": "http://127.0.0.1:1"}}}"#,
         );
         let cost = |spec, input| registry.peer(spec).unwrap().cost_of(input, 1_000_000);
-        assert_eq!(cost("openai", 200_000), Some(31.0));
-        assert_eq!(cost("openai", 300_000), Some(48.0));
+        assert_eq!(cost("openai", 200_000), Some(10.4));
+        assert_eq!(cost("openai", 300_000), Some(16.2));
         assert_eq!(cost("openai:small", 1_000_000), Some(2.0));
-        for unpriced in ["own:gpt-5.6-sol", "codex:gpt-5.6-sol", "openai:other"] {
+        for unpriced in ["own:gpt-6.2-sol", "codex:gpt-6.2-sol", "openai:other"] {
             assert_eq!(cost(unpriced, 1), None, "{unpriced}");
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::environment::Environment;
+use crate::key_command::PrintedKeys;
 use crate::keys::Keys;
 use crate::peer::Shared;
 use crate::{Meter, Observer, Peer, Settings, SetupError};
@@ -39,8 +40,11 @@ impl Registry {
         let shared = Shared {
             // A built-in peer's key is still a key when the user has redefined that peer.
             keys: Keys::find(&environment, catalog.peers.iter().chain(&peers)),
+            printed_keys: PrintedKeys::new(&peers),
             environment,
             peers,
+            windows: catalog.windows,
+            listings: Default::default(),
             families: catalog.families,
             prices: settings.prices()?,
         };
@@ -88,11 +92,16 @@ impl Registry {
         Peer::new(self.shared.clone(), observer, meter, index, model)
     }
 
-    /// The names of the variables that hold a model API's key or base URL.
+    /// The names of the variables that peers get their keys, addresses, headers and logins from.
+    /// A host that is started with a chosen few variables needs these. A name may be repeated.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        let apis = self.shared.peers.iter().map(|peer| &peer.api);
-        apis.flat_map(|api| api.key_env.iter().chain(&api.base_url_env))
-            .map(String::as_str)
+        self.shared.peers.iter().flat_map(|peer| {
+            let (api, program) = (&peer.api, &peer.program);
+            let named = (api.key_env.iter().chain(&api.base_url_env))
+                .chain(api.headers_env.iter().chain(api.header_env.values()))
+                .chain(program.key_env.iter().chain(&program.other_env));
+            named.map(String::as_str).chain(peer.references())
+        })
     }
 
     /// Every peer: the agent CLIs, the model APIs, then the user's own.

@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::catalog::{Alias, Api, Definition};
+use crate::catalog::{Alias, Api, Definition, Program};
+use crate::headers::KEY_SLOT;
 use crate::schema::Support;
-use crate::{Kind, Price, SetupError};
+use crate::{Kind, Price, SetupError, template};
 
 /// Words that commands take in place of a peer.
 const RESERVED: [&str; 4] = ["auto", "council", "human", "none"];
@@ -40,6 +41,10 @@ struct Entry {
     command: Option<Vec<String>>,
     base_url: Option<String>,
     api_key_env: Option<String>,
+    // These three may hold keys, which serde would repeat in its message about a wrong type.
+    api_key_command: Option<Value>,
+    headers: Option<Value>,
+    variables: Option<Value>,
     api_version: Option<String>,
     model: Option<String>,
     roles: Option<Vec<String>>,
@@ -122,7 +127,7 @@ fn fault(table: &str, name: &str, problem: String) -> SetupError {
 
 impl Entry {
     fn define(
-        self,
+        mut self,
         name: &str,
         known: Option<&Definition>,
         built_in: &[Definition],
@@ -144,9 +149,9 @@ impl Entry {
             },
         };
         peer.configured = true;
-        peer.model = self.model.or(peer.model);
+        peer.model = self.model.take().or(peer.model);
         peer.own_context_tokens = self.context_tokens;
-        if let Some(roles) = self.roles {
+        if let Some(roles) = &self.roles {
             peer.roles = roles.iter().map(|role| role.to_lowercase()).collect();
         }
         if self.context_tokens == Some(0) || self.max_output_tokens == Some(0) {
@@ -154,17 +159,51 @@ impl Entry {
         }
 
         if peer.kind.is_program() {
-            if self.base_url.is_some() || self.api_key_env.is_some() {
-                return Err("a program takes no `base_url` or `api_key_env`".to_owned());
-            }
-            peer.program.command = self.command.unwrap_or(peer.program.command);
-            check_command(&peer.program.command)?;
-            return Ok(peer);
+            self.adjust_program(&mut peer.program)?;
+        } else {
+            self.adjust_api(&mut peer.api)?;
         }
-        if self.command.is_some() {
-            return Err("an API takes no `command`".to_owned());
+        Ok(peer)
+    }
+
+    fn adjust_program(self, program: &mut Program) -> Result<(), String> {
+        if self.base_url.is_some() || self.api_key_env.is_some() {
+            return Err("a program takes no `base_url` or `api_key_env`".to_owned());
         }
-        let api = &mut peer.api;
+        if self.headers.is_some() || self.api_key_command.is_some() {
+            return Err(
+                "a program takes no `headers` or `api_key_command`; give it `variables`".to_owned(),
+            );
+        }
+        if let Some(command) = self.command {
+            (program.command, program.other_name) = (command, None);
+        }
+        let needed = "a program needs a `command`, such as [\"my-agent\", \"--acp\"]";
+        check_command(&program.command, needed)?;
+        program.own_variables = table("variables", self.variables, is_variable_name)?;
+        let mut guards = program
+            .variables
+            .keys()
+            .chain(program.json_variables.keys());
+        let is_set = |guard: &&String| {
+            let mut own = program.own_variables.keys();
+            own.any(|name| name.eq_ignore_ascii_case(guard))
+        };
+        match guards.find(is_set) {
+            Some(name) => Err(format!(
+                "gdd sets {name} itself; take it out of `variables`"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn adjust_api(self, api: &mut Api) -> Result<(), String> {
+        if self.command.is_some() || self.variables.is_some() {
+            return Err("an API takes no `command` or `variables`".to_owned());
+        }
+        if self.api_key_env.is_some() && self.api_key_command.is_some() {
+            return Err("give `api_key_env` or `api_key_command`, not both".to_owned());
+        }
         if let Some(url) = self.base_url {
             (api.base_url, api.base_url_env) = (url, None);
         }
@@ -178,14 +217,50 @@ impl Entry {
             }
             (api.key_env, api.key_optional) = (vec![variable], false);
         }
+        if let Some(command) = self.api_key_command {
+            let needed = "`api_key_command` takes a program and its arguments, such as [\"pass\", \"my-key\"]";
+            let command: Vec<String> = serde_json::from_value(command).map_err(|_| needed)?;
+            check_command(&command, needed)?;
+            (api.key_env, api.key_command) = (Vec::new(), Some(command));
+        }
+        api.own_headers = table("headers", self.headers, is_header_name)?;
+        if api.places_key() && api.key_env.is_empty() && api.key_command.is_none() {
+            return Err(format!(
+                "{KEY_SLOT} in `headers` needs `api_key_env` or `api_key_command`"
+            ));
+        }
         api.version = self.api_version.or(api.version.take());
         api.temperature = self.temperature;
         api.max_output_tokens = self.max_output_tokens;
-        Ok(peer)
+        Ok(())
     }
 }
 
-/// A new peer takes its kind's way of speaking, but never a vendor's address or key.
+/// Reads `headers` or `variables`. No message repeats what was written, which may be a key.
+fn table(
+    setting: &str,
+    written: Option<Value>,
+    is_name: fn(&str) -> bool,
+) -> Result<BTreeMap<String, String>, String> {
+    let read = written.map(serde_json::from_value::<BTreeMap<String, String>>);
+    let table = read.unwrap_or(Ok(BTreeMap::new())).ok();
+    let table = table.filter(|table| table.keys().all(|name| is_name(name)));
+    let table = table.ok_or_else(|| {
+        format!("`{setting}` takes names with text for each, as in {{\"NAME\": \"value\"}}")
+    })?;
+    if !(table.values().flat_map(|value| template::references(value))).all(is_variable_name) {
+        return Err(format!(
+            "`${{…}}` in `{setting}` takes the name of a variable"
+        ));
+    }
+    Ok(table)
+}
+
+fn is_header_name(text: &str) -> bool {
+    !text.is_empty() && (text.chars()).all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// A new peer takes its kind's way of speaking, but never a vendor's address, key or headers.
 fn blank(kind: Kind, built_in: &[Definition]) -> Definition {
     let vendor = built_in.iter().find(|peer| peer.kind == kind);
     let mut peer = Definition {
@@ -201,6 +276,8 @@ fn blank(kind: Kind, built_in: &[Definition]) -> Definition {
                 base_url_env: None,
                 key_env: Vec::new(),
                 key_optional: true,
+                headers_env: None,
+                header_env: BTreeMap::new(),
                 ..vendor.api.clone()
             };
         }
@@ -223,9 +300,9 @@ fn is_variable_name(text: &str) -> bool {
         && !(is_mixed && text.len() >= 30)
 }
 
-fn check_command(command: &[String]) -> Result<(), String> {
+fn check_command(command: &[String], if_empty: &str) -> Result<(), String> {
     let Some(program) = command.first().filter(|program| !program.is_empty()) else {
-        return Err("a program needs a `command`, such as [\"my-agent\", \"--acp\"]".to_owned());
+        return Err(if_empty.to_owned());
     };
     let path = Path::new(program);
     if path.is_relative() && path.components().count() > 1 && !program.starts_with("~/") {

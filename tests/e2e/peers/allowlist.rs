@@ -1,4 +1,4 @@
-//! `gdd peers`: the matrix, the allowlist and the check.
+//! `gdd peers`: the matrix and the allowlist.
 
 use gdd_tests::{FakeApi, Reply, Sandbox};
 use serde_json::{Value, json};
@@ -277,6 +277,42 @@ fn a_fault_in_the_users_file_names_the_entry() {
             json!({"kind": "openai", "base_url": "x", "api_key": super::KEY}),
             "unknown field `api_key`",
         ),
+        (
+            json!({"kind": "openai", "base_url": "x", "headers": super::KEY}),
+            "`headers` takes names",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "headers": {format!("A: {}", super::KEY): ""}}),
+            "`headers` takes names",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "headers": {"a": "{key}"}}),
+            "needs `api_key_env` or",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key_command": format!("echo {}", super::KEY)}),
+            "a program and its arguments",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key_command": ["./key.sh"]}),
+            "full path",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "api_key_command": ["a"], "api_key_env": "A"}),
+            "not both",
+        ),
+        (
+            json!({"kind": "openai", "base_url": "x", "variables": {}}),
+            "an API takes no",
+        ),
+        (
+            json!({"kind": "acp", "command": ["a"], "headers": {}}),
+            "a program takes no",
+        ),
+        (
+            json!({"kind": "acp", "command": ["a"], "variables": {"A=B": ""}}),
+            "`variables` takes names",
+        ),
     ];
     for (entry, words) in faults {
         sandbox.user_config(&json!({"peers": {"own": entry}}));
@@ -290,42 +326,16 @@ fn a_fault_in_the_users_file_names_the_entry() {
 }
 
 #[test]
-fn check_names_each_fix() {
-    let gone = Reply::json(404, json!({"error": {"message": "No such model"}}));
-    let api = FakeApi::start([gone, Reply::json(200, json!({"data": [{"id": "new"}]}))]);
-    let sandbox = sandbox_with_openai(&api);
-    fake_peer(
-        &sandbox,
-        "qwen",
-        json!({"refuse": {"session/new": {"code": -32000, "message": "Authenticate first."}}}),
-    );
-    insta::assert_snapshot!(sandbox.gdd(&["peers", "check", "codex", "qwen", "groq", "openai:old"]), @r"
-    --- stdout
-    ✗ codex: not installed: `codex` was not found, or is not executable [binary_missing]
-      fix: install it: npm install -g @openai/codex
-    ✗ qwen: not logged in: Authenticate first. [auth]
-      fix: run `qwen` once and sign in
-    ✗ groq: no key: GROQ_API_KEY is not set [auth]
-      fix: set GROQ_API_KEY
-    ✗ openai:old: HTTP 404: No such model [model_gone]
-      fix: the model is retired or unknown; name another as `openai:MODEL`
-      it offers new
-    --- stderr
-    Asking codex, qwen, groq, openai…
-    --- exit 1
-    ");
-}
-
-#[test]
-fn check_warns_of_a_coming_retirement() {
-    let listed = json!({"data": [{"id": "m", "shutdown_date": "2027-01-14"}]});
-    let api = FakeApi::start([Reply::chat("ready"), Reply::json(200, listed)]);
-    let output = sandbox_with_openai(&api)
-        .gdd(&["--json", "peers", "check", "openai:m"])
-        .exits(0)
-        .json();
-    assert_eq!(
-        output["peers"][0]["warnings"],
-        json!(["m is to be retired: 2027-01-14"])
+fn the_matrix_lists_every_enabled_peer() {
+    let sandbox = sandbox();
+    fake_peer(&sandbox, "mine", json!([]));
+    allow(&sandbox, json!(["mine", "claude"]));
+    let output = sandbox.gdd(&["peers"]).exits(0);
+    assert!(
+        !output
+            .prints("| mine ")
+            .prints("| claude ")
+            .stdout
+            .contains("groq")
     );
 }

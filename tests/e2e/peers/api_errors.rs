@@ -125,6 +125,104 @@ async fn a_vendors_code_outranks_the_status() {
 }
 
 #[tokio::test]
+async fn a_status_that_misleads_is_read_by_what_the_vendor_says() {
+    let spent =
+        "Your team has either used all available credits or reached its monthly spending limit.";
+    let large = "Request too large for m on tokens per min (TPM): Limit 30000, Requested 45000.";
+    let busy = "Rate limit reached for m on tokens per min (TPM): Limit 30000, Used 29000.";
+    let contract = json!({"type": "rate_limit_error", "details": {"error_code": "contract_spend_limit_reached"}});
+    let limited = |message| json!({"message": message, "code": "rate_limit_exceeded"});
+    let cases = [
+        ("xai", 403, json!(spent), "quota"),
+        ("xai", 429, json!(spent), "quota"),
+        ("anthropic", 429, contract, "quota"),
+        ("openai", 429, limited(large), "context_overflow"),
+        ("openai", 429, limited(busy), "rate_limited"),
+    ];
+    for (spec, status, error, class) in cases {
+        let failed = failure(spec, Reply::json(status, json!({"error": error}))).await;
+        assert_eq!(failed.class().as_str(), class, "{spec} {error}");
+    }
+}
+
+#[tokio::test]
+async fn openrouters_errors_are_classed_by_their_metadata_which_is_shown() {
+    let reply = |status: u16, metadata: &Value| {
+        let error = json!({"code": status, "message": "Failed", "metadata": metadata});
+        Reply::json(status, json!({"error": error}))
+    };
+    let passed_on = |raw: Value| json!({"provider_name": "Acme", "raw": raw});
+    let too_long = json!({"error": {"message": "prompt is too long"}});
+    let in_flight = json!({"limit_source": "openrouter_in_flight_budget"});
+    let cases = [
+        (
+            403,
+            json!({"reasons": ["violence"], "flagged_input": "the code"}),
+            "refused",
+            " (flagged for violence)",
+        ),
+        (
+            403,
+            json!({"limit_source": "openrouter_key_limit"}),
+            "quota",
+            "",
+        ),
+        (402, in_flight.clone(), "quota", ""),
+        (
+            400,
+            passed_on(json!(too_long.to_string())),
+            "context_overflow",
+            " (Acme: prompt is too long)",
+        ),
+        (
+            400,
+            passed_on(json!({"type": "overloaded_error", "message": "Busy"})),
+            "transient",
+            " (Acme: Busy)",
+        ),
+        (
+            400,
+            passed_on(json!("No such field")),
+            "bad_request",
+            " (Acme: No such field)",
+        ),
+        (
+            400,
+            json!({"error_type": "context_length_exceeded"}),
+            "context_overflow",
+            " (context_length_exceeded)",
+        ),
+    ];
+    for (status, metadata, class, shown) in cases {
+        let failed = failure("openrouter", reply(status, &metadata)).await;
+        assert_eq!(failed.class().as_str(), class, "{metadata}");
+        assert_eq!(failed.message(), format!("HTTP {status}: Failed{shown}"));
+    }
+    let waiting = failure(
+        "openrouter",
+        reply(402, &in_flight).header("retry-after", "2"),
+    )
+    .await;
+    assert_eq!(waiting.class().as_str(), "rate_limited");
+}
+
+#[tokio::test]
+async fn a_model_of_the_responses_api_is_not_called_retired_or_asked_twice() {
+    let said = "This model is only supported in v1/responses and not in v1/chat/completions.";
+    let api = FakeApi::start([refusal(404, said)]);
+    let request = Request::new("Why?").schema(json!({"type": "object"}));
+    let error = ask_api(&api, "openai:m", &request).await.unwrap_err();
+    assert_eq!(error.class().as_str(), "bad_request");
+    assert!(
+        error
+            .fix()
+            .unwrap()
+            .starts_with("only the Responses API serves this model")
+    );
+    assert_eq!(api.received().len(), 1);
+}
+
+#[tokio::test]
 async fn a_success_that_holds_no_answer_is_an_error() {
     let chat = |message: Value, finish: &str| {
         Reply::json(

@@ -39,7 +39,7 @@ async fn each_chat_vendor_gets_its_own_path_and_field_names() {
         (
             "openai",
             "",
-            json!({"model": "gpt-5.6-sol", "max_completion_tokens": 900, "reasoning_effort": "xhigh"}),
+            json!({"model": "gpt-6.2-sol", "max_completion_tokens": 900, "reasoning_effort": "xhigh"}),
         ),
         (
             "deepseek",
@@ -49,7 +49,7 @@ async fn each_chat_vendor_gets_its_own_path_and_field_names() {
         (
             "deepseek:chat",
             "",
-            json!({"model": "deepseek-v4-flash", "max_tokens": 900, "thinking": {"type": "disabled"}}),
+            json!({"model": "deepseek-flash", "max_tokens": 900, "thinking": {"type": "disabled"}}),
         ),
         (
             "groq:8b",
@@ -210,11 +210,31 @@ async fn ollama_gets_a_local_model_and_a_window_that_fits() {
     assert_eq!(
         sent[1].body,
         json!({
-            "model": "qwen3:8b", "messages": messages(), "stream": false, "truncate": false, "think": "high",
+            "model": "qwen3:8b", "messages": messages(), "stream": false, "truncate": false, "shift": false, "think": "high",
             "options": {"num_ctx": 8192, "num_predict": 900},
         })
     );
     assert_eq!(sent[2].body["options"], json!({"num_ctx": 32768}));
+}
+
+#[tokio::test]
+async fn ollamas_default_goes_by_what_its_list_says_of_each_model() {
+    let remote = json!({"name": "mine", "remote_host": "https://example.invalid", "capabilities": ["completion"]});
+    let embedder = json!({"name": "bge-m3", "capabilities": ["embedding"]});
+    let chat = json!({"name": "embedded-c-coder", "capabilities": ["completion", "tools"]});
+    let api = FakeApi::start([
+        Reply::json(200, json!({"models": [remote, embedder]})),
+        Reply::json(200, json!({"models": [remote, embedder, chat]})),
+        Reply::json(
+            200,
+            json!({"message": {"content": "Because"}, "done": true}),
+        ),
+    ]);
+    let request = Request::new("Why?");
+    let error = ask_api(&api, "ollama", &request).await.unwrap_err();
+    assert_eq!(error.fix(), Some("name one as `ollama:MODEL`"));
+    ask_api(&api, "ollama", &request).await.unwrap();
+    assert_eq!(api.received()[2].body["model"], "embedded-c-coder");
 }
 
 #[tokio::test]
@@ -372,7 +392,7 @@ async fn listings_are_followed_to_their_last_page() {
 #[test]
 fn aliases_chains_and_families() {
     let api = FakeApi::start([]);
-    let settings = json!({"aliases": {"google": {"pro": "gemini-9"}}, "peers": {"openai": {"model": "mine", "context_tokens": 7}}});
+    let settings = json!({"aliases": {"google": {"pro": "gemini-9"}, "mistral": {"mine": "m"}}, "peers": {"openai": {"model": "mine", "context_tokens": 7}}});
     let peer = |spec: &str| api_peer(&api, spec, settings.clone());
     let chain = |spec: &str| {
         json!(
@@ -404,7 +424,11 @@ fn aliases_chains_and_families() {
         [Some(7), None]
     );
     assert_eq!(chain("mistral"), json!(["mistral:medium", "mistral:small"]));
-    assert_eq!(chain("mistral:codestral")[0], "mistral:large");
+    assert_eq!(chain("mistral:mine")[0], "mistral:large");
+    assert_eq!(
+        peer("mistral:codestral").model(),
+        Some("mistral-small-latest")
+    );
     assert_eq!(chain("mistral:other"), json!([]));
     assert_eq!(
         peer("openrouter:anthropic/claude-x").family(),

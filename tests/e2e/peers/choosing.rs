@@ -147,7 +147,7 @@ fn the_tier_chooses_an_apis_model() {
         .collect();
     assert_eq!(
         sent,
-        json!([["gpt-5.4-mini", null], ["gpt-5.6-sol", "high"]])
+        json!([["gpt-5.4-mini", null], ["gpt-6.2-sol", "high"]])
     );
 }
 

@@ -3,9 +3,13 @@
 mod allowlist;
 mod api_errors;
 mod apis;
+mod asking;
+mod check;
 mod choosing;
+mod company_routes;
 mod finish_reasons;
 mod keys;
+mod limits;
 mod programs;
 mod recordings;
 

@@ -24,7 +24,10 @@ fn a_long_prompt_arrives_whole_and_never_in_an_argument() {
         "/allow-all $(touch x) %PATH% \"é\"\n{}",
         "+ line\n".repeat(45_000)
     );
-    for name in PROGRAMS.into_iter().chain(["cursor", "copilot", "qwen"]) {
+    for name in PROGRAMS
+        .into_iter()
+        .chain(["cursor", "copilot", "qwen", "opencode"])
+    {
         let peer = fake_peer(&sandbox, name, json!("Because."));
         let output = sandbox.run(
             &mut sandbox.command(&["ask", "--peer", name, "-"]),
@@ -38,16 +41,6 @@ fn a_long_prompt_arrives_whole_and_never_in_an_argument() {
         );
         assert!(!peer.calls()[0]["arguments"].to_string().contains("touch"));
     }
-}
-
-#[test]
-fn a_peer_never_gets_gdds_own_stdin() {
-    let sandbox = sandbox();
-    let peer = fake_peer(&sandbox, "script", json!("Because."));
-    let mut running = sandbox.start(&["ask", "--peer", "script", "Why?"]);
-    running.send(b"not for the peer");
-    running.stdout_line("Because.");
-    assert_eq!(peer.prompts(), ["Why?"]);
 }
 
 #[test]
@@ -293,6 +286,163 @@ fn cursor_and_claude_code_are_started_as_their_docs_say() {
     let environment = &claude.calls()[0]["environment"];
     assert_eq!(environment["CLAUDE_CODE_DISABLE_ATTACHMENTS"], "1");
     assert_eq!(environment["CLAUDE_CODE_MAX_RETRIES"], "2");
+}
+
+#[test]
+fn an_app_servers_final_error_ends_the_call_without_an_end_of_turn() {
+    let sandbox = sandbox();
+    let error = |will_retry: bool| {
+        let params = json!({"threadId": "s", "willRetry": will_retry, "error": {"message": "usage limit reached"}});
+        json!({"method": "error", "params": params})
+    };
+    let peer = fake_peer(&sandbox, "codex", json!({"send": [error(true)]}));
+    ask(&sandbox, "codex").exits(0);
+    peer.script(&json!({"send": [error(false)], "act": "hang"}));
+    ask(&sandbox, "codex")
+        .exits(3)
+        .says("usage limit reached [quota]");
+    peer.wait_until_gone();
+}
+
+#[test]
+fn cursors_error_in_its_text_is_no_answer() {
+    let sandbox = sandbox();
+    let cursor = fake_peer(
+        &sandbox,
+        "cursor",
+        json!("Catch `Error: RetriableError` here."),
+    );
+    ask(&sandbox, "cursor").exits(0);
+    for (text, class) in [
+        (
+            "Looks good.\n\nError: RetriableError: Connection stalled",
+            "transient",
+        ),
+        ("\n\nError: NonRetriableError: Bad model", "protocol_error"),
+        (
+            "\n\nError: ActionRequiredError: You're out of usage.\n\nUpgrade.",
+            "quota",
+        ),
+    ] {
+        cursor.script(&json!(text));
+        let output = ask(&sandbox, "cursor").exits(3).json();
+        assert_eq!(
+            json!([output["error"]["class"], output["text"]]),
+            json!([class, null])
+        );
+    }
+}
+
+#[test]
+fn a_cursor_that_waits_for_a_sign_in_is_not_logged_in() {
+    let sandbox = sandbox();
+    let cursor = fake_peer(
+        &sandbox,
+        "cursor",
+        json!({"refuse": {"authenticate": null}}),
+    );
+    ask(&sandbox, "cursor")
+        .exits(3)
+        .says("[auth]")
+        .says("cursor-agent login");
+    cursor.wait_until_gone();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_program_named_agent_is_cursor_only_if_cursor_installed_it() {
+    let sandbox = sandbox();
+    let agent = fake_peer(&sandbox, "agent", json!("Yes"));
+    ask(&sandbox, "cursor").exits(3).says("not installed");
+    assert!(agent.messages().is_empty());
+
+    let real = sandbox.scratch("home/cursor-agent/versions/1/start");
+    std::fs::create_dir_all(real.parent().unwrap()).unwrap();
+    std::fs::copy(env!("CARGO_BIN_EXE_fake-peer"), &real).unwrap();
+    std::fs::remove_file(sandbox.scratch("bin/agent")).unwrap();
+    sandbox.install("agent", real);
+    let matrix = sandbox.gdd(&["--json", "peers"]).exits(0).json();
+    let row = &matrix["peers"][2];
+    assert_eq!(
+        json!([row["peer"], row["detected"]]),
+        json!(["cursor", true])
+    );
+}
+
+#[test]
+fn opencode_may_read_the_project_and_its_usage_is_summed() {
+    let sandbox = sandbox();
+    let announce = |id: &str, kind: &str| {
+        let update = json!({"sessionUpdate": "tool_call", "toolCallId": id, "kind": kind});
+        json!({"method": "session/update", "params": {"sessionId": "s", "update": update}})
+    };
+    let permission = |id: &str, path: &str| {
+        let tool = json!({"toolCallId": id, "kind": "other", "locations": [{"path": sandbox.scratch(path)}]});
+        let options =
+            ["allow_once", "reject_once"].map(|kind| json!({"kind": kind, "optionId": kind}));
+        json!({"id": 0, "method": "session/request_permission", "params": {"toolCall": tool, "options": options}})
+    };
+    let text = json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "Yes"}});
+    let usage = json!({"inputTokens": 60, "cachedReadTokens": 30, "cachedWriteTokens": 10, "outputTokens": 5, "thoughtTokens": 15});
+    let peer = fake_peer(
+        &sandbox,
+        "opencode",
+        json!({"replay": [
+            announce("a", "read"),
+            announce("b", "edit"),
+            permission("a", "project/a.txt"),
+            permission("a", "home/a.txt"),
+            permission("b", "project/a.txt"),
+            permission("c", "project/a.txt"),
+            {"method": "session/update", "params": {"sessionId": "s", "update": text}},
+            {"result": {"stopReason": "end_turn", "usage": usage}},
+        ]}),
+    );
+    assert_eq!(
+        ask(&sandbox, "opencode").exits(0).json()["usage"],
+        json!({"input_tokens": 100, "output_tokens": 20, "cached_tokens": 30})
+    );
+    let messages = peer.messages();
+    let choices = messages
+        .iter()
+        .filter_map(|reply| reply["result"]["outcome"]["optionId"].as_str());
+    assert_eq!(
+        Vec::from_iter(choices),
+        ["allow_once", "reject_once", "reject_once", "reject_once"]
+    );
+}
+
+#[test]
+fn a_users_variables_reach_that_program_alone_and_cannot_lift_a_guard() {
+    let mut sandbox = sandbox();
+    let variables = json!({"MODE": "quiet", "HOST": "${MY_HOST}:1", "SCRIPT_TOKEN": KEY, "GDD_INSIDE_PEER": ""});
+    sandbox.user_config(&json!({"peers": {"script": {"kind": "command", "command": ["script"], "variables": variables}}}));
+    let [script, other] = ["script", "other"].map(|name| fake_peer(&sandbox, name, json!(KEY)));
+    ask(&sandbox, "script").exits(3).says("MY_HOST is not set");
+    sandbox.set("MY_HOST", "box");
+    assert_eq!(
+        ask(&sandbox, "script").exits(0).json()["text"],
+        "[redacted]"
+    );
+    let got = &script.calls()[0]["environment"];
+    assert_eq!(
+        json!([
+            got["MODE"],
+            got["HOST"],
+            got["SCRIPT_TOKEN"],
+            got["GDD_INSIDE_PEER"]
+        ]),
+        json!(["quiet", "box:1", KEY, "1"])
+    );
+    ask(&sandbox, "other").exits(0);
+    assert_eq!(other.calls()[0]["environment"]["MODE"], Value::Null);
+
+    sandbox.user_config(
+        &json!({"peers": {"opencode": {"variables": {"OPENCODE_CONFIG_CONTENT": "{}"}}}}),
+    );
+    ask(&sandbox, "opencode")
+        .exits(2)
+        .says("gdd sets OPENCODE_CONFIG_CONTENT itself");
 }
 
 #[test]

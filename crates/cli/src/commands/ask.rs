@@ -1,7 +1,8 @@
 //! `gdd ask`: one prompt to one peer.
 
-use std::io::IsTerminal;
+use std::io::{BufRead, IsTerminal};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use gdd_peer_registry::{Answer, Error, Peer, Progress, Request};
@@ -13,6 +14,8 @@ use crate::failure::{Exit, Failure};
 use crate::{Outcome, peers, ui};
 
 const PROMPT_LIMIT_MIB: u64 = 32;
+/// Agents' shells often leave stdin open and silent, so its start is not waited for longer.
+const STDIN_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -23,14 +26,15 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SECS", default_value = "300", value_parser = peers::seconds)]
     timeout: Duration,
 
-    /// The prompt, or - for stdin
+    /// The prompt, or - for stdin. Text that is piped in is added to it
     prompt: String,
 }
 
 #[derive(Debug, clap::Args)]
-#[group(required = true, multiple = false)]
+#[group(multiple = false)]
 struct Who {
-    /// Ask this peer, written NAME or NAME:MODEL, whether or not it is enabled
+    /// Ask this peer, written NAME or NAME:MODEL, whether or not it is enabled. The default is the
+    /// first enabled peer
     #[arg(long)]
     peer: Option<String>,
 
@@ -44,7 +48,7 @@ struct Who {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Outcome {
-    let prompt = text_argument(&args.prompt, PROMPT_LIMIT_MIB)?;
+    let prompt = whole_prompt(&args.prompt, args.timeout)?;
     if prompt.trim().is_empty() {
         return Err(Failure::new("the prompt is empty"));
     }
@@ -56,14 +60,54 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
     if let Some(agent) = agent {
         return delegate(&agent, &peers, request, context);
     }
-    let peer = match role {
-        None => peers.named(&peer.unwrap_or_default())?,
-        Some(role) => match peers.for_role(&role) {
+    let peer = match (peer, role) {
+        (Some(peer), _) => peers.named(&peer)?,
+        (None, None) => peers.first_enabled()?,
+        (None, Some(role)) => match peers.for_role(&role) {
             Ok(peer) => peer,
             Err(reason) => return report_no_peer(&reason, context),
         },
     };
     report(&peer, &call(&peer, request)?, Value::Null, context)
+}
+
+fn whole_prompt(argument: &str, timeout: Duration) -> Result<String, Failure> {
+    if argument == "-" || std::io::stdin().is_terminal() {
+        return text_argument(argument, PROMPT_LIMIT_MIB);
+    }
+    let piped = piped_text(timeout)?;
+    if piped.trim().is_empty() {
+        return Ok(argument.to_owned());
+    }
+    Ok(format!("{argument}\n\n{piped}"))
+}
+
+fn piped_text(timeout: Duration) -> Result<String, Failure> {
+    let (began, beginning) = mpsc::channel();
+    let (ended, ending) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let has_text = (std::io::stdin().lock().fill_buf()).is_ok_and(|bytes| !bytes.is_empty());
+        if began.send(has_text).is_ok() && has_text {
+            let _ = ended.send(text_argument("-", PROMPT_LIMIT_MIB));
+        }
+    })?;
+    match beginning.recv_timeout(STDIN_PATIENCE) {
+        Ok(true) => ending.recv_timeout(timeout).map_err(|_| {
+            Failure::new(format!(
+                "stdin did not end within {} s",
+                timeout.as_secs_f32()
+            ))
+            .hint("raise --timeout, or keep stdin out of the prompt with `< /dev/null`")
+        })?,
+        Ok(false) => Ok(String::new()),
+        Err(_) => {
+            ui::warn(format!(
+                "stdin was silent for {} s, so it is left out; `gdd ask -` waits for it",
+                STDIN_PATIENCE.as_secs()
+            ));
+            Ok(String::new())
+        }
+    }
 }
 
 fn delegate(name: &str, peers: &Peers, request: Request, context: &Context) -> Outcome {

@@ -24,7 +24,7 @@ const COLUMNS: [(&str, usize); 5] = [
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Also list Claude Code, the model APIs and your own peers
+    /// Also list Claude Code, opencode, the model APIs and your own peers when they are not enabled
     #[arg(long)]
     all: bool,
 
@@ -87,7 +87,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Outcome {
 fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
     let every = peers.registry().peers();
     let shown: Vec<Peer> = every
-        .filter(|peer| all || USUAL_ROWS.contains(&peer.name()))
+        .filter(|peer| all || USUAL_ROWS.contains(&peer.name()) || peers.is_enabled(peer))
         .collect();
     let posterior = read_posterior(context).unwrap_or_else(|error| {
         ui::warn(error);
@@ -153,24 +153,12 @@ fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
         ))?;
     }
 
-    let enabled = peers.enabled();
-    let hidden = names(
-        enabled
-            .iter()
-            .filter(|peer| !all && !USUAL_ROWS.contains(&peer.name())),
-    );
     if !peers.unconfirmed().is_empty() {
         warn_of_unconfirmed(peers);
-    } else if enabled.is_empty() && !context.json {
+    } else if peers.enabled().is_empty() && !context.json {
         ui::hint(
             "`gdd peers enable NAME` adds a peer to peer_cli.enabled_peers in .design/config.json",
         );
-    }
-    if !hidden.is_empty() && !context.json {
-        ui::hint(format!(
-            "also enabled: {}; see `gdd peers --all`",
-            hidden.join(", ")
-        ));
     }
     Ok(Exit::Done)
 }

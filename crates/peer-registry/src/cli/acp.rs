@@ -1,16 +1,21 @@
-//! The Agent Client Protocol: gemini, cursor, copilot, qwen and others.
+//! The Agent Client Protocol: gemini, cursor, copilot, qwen, opencode and others.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::failure::{class_of_text, inner_message};
+use super::failure::{class_of_text, cursor_error, inner_message};
 use super::invocation::{names_model, project_elsewhere, whole_prompt};
 use super::process::Process;
 use super::rpc::{Listener, Rpc, client_info, handshake};
 use crate::answer::plus;
 use crate::attempt::Attempt;
 use crate::{Answer, Error, ErrorClass, Progress, Usage, finish_reason};
+
+/// A peer that is signed out answers `authenticate` only once someone has signed in with a browser.
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(super) async fn ask(
     attempt: Attempt<'_>,
@@ -24,6 +29,7 @@ pub(super) async fn ask(
         answer: Answer::default(),
         failure: None,
         refused: None,
+        reading: BTreeSet::new(),
     };
     let session = handshake(open_session(&mut rpc, &mut turn, folder)).await?;
 
@@ -50,8 +56,16 @@ async fn open_session(
     });
     rpc.call("initialize", hello, turn).await?;
     if let Some(method) = &program.authenticate {
-        rpc.call("authenticate", json!({"methodId": method}), turn)
-            .await?;
+        let login = rpc.call("authenticate", json!({"methodId": method}), turn);
+        let waiting = |_| {
+            Error::new(
+                ErrorClass::Auth,
+                "not logged in: it is waiting for a sign-in",
+            )
+        };
+        tokio::time::timeout(LOGIN_TIMEOUT, login)
+            .await
+            .map_err(waiting)??;
     }
     let params = json!({"cwd": folder.to_string_lossy(), "mcpServers": []});
     let opened = rpc.call("session/new", params, turn).await?;
@@ -112,6 +126,8 @@ struct Turn<'a> {
     failure: Option<String>,
     /// What the peer last wanted permission for.
     refused: Option<String>,
+    /// The tool calls that were announced as only reading. opencode's requests do not say so again.
+    reading: BTreeSet<String>,
 }
 
 impl Turn<'_> {
@@ -155,7 +171,12 @@ impl Turn<'_> {
     }
 
     fn finish(mut self, result: &Value) -> Result<Answer, Error> {
-        self.answer.usage = usage(&result["usage"]).or(self.answer.usage);
+        let counted = if self.attempt.peer.definition().program.counts_apart {
+            summed_usage(&result["usage"])
+        } else {
+            usage(&result["usage"])
+        };
+        self.answer.usage = counted.or(self.answer.usage);
         let models = result["_meta"]["quota"]["model_usage"]
             .as_array()
             .into_iter()
@@ -163,6 +184,9 @@ impl Turn<'_> {
         let busiest = models.max_by_key(|it| it["token_count"]["output_tokens"].as_u64());
         if let Some(model) = busiest.and_then(|it| it["model"].as_str()) {
             self.answer.model = Some(model.to_owned());
+        }
+        if let Some(error) = cursor_error(&self.answer.text) {
+            return Err(error.with_spending(self.answer));
         }
         let error = match (result["stopReason"].as_str(), self.failure, self.refused) {
             (_, Some(said), _) => Error::new(
@@ -197,6 +221,21 @@ fn usage(counts: &Value) -> Option<Usage> {
     )
 }
 
+fn summed_usage(counts: &Value) -> Option<Usage> {
+    let count = |key: &str| counts[key].as_u64();
+    let cached = count("cachedReadTokens");
+    let input = plus(
+        plus(count("inputTokens"), cached),
+        count("cachedWriteTokens"),
+    );
+    let output = plus(count("outputTokens"), count("thoughtTokens"));
+    Usage::new(input, output, cached)
+}
+
+fn is_reading(tool_call: &Value) -> bool {
+    matches!(tool_call["kind"].as_str(), Some("read" | "search"))
+}
+
 impl Listener for Turn<'_> {
     fn notified(&mut self, method: &str, params: &Value) -> Result<(), Error> {
         if method != "session/update" || self.session.as_ref() != Some(&params["sessionId"]) {
@@ -222,6 +261,11 @@ impl Listener for Turn<'_> {
             }
             (Some("agent_thought_chunk"), Some(text)) => self.take_thought(text)?,
             (Some("tool_call"), _) => {
+                match update["toolCallId"].as_str() {
+                    Some(id) if is_reading(update) => _ = self.reading.insert(id.to_owned()),
+                    Some(id) => _ = self.reading.remove(id),
+                    None => {}
+                }
                 // What came before was said on the way to the answer.
                 if update["kind"] != "think" {
                     self.answer.text.clear();
@@ -248,12 +292,16 @@ impl Listener for Turn<'_> {
             Some(json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}))
         };
         let project = project_elsewhere(self.attempt);
-        if project.is_some_and(|project| only_reads_within(&params["toolCall"], &project))
+        let tool_call = &params["toolCall"];
+        let id = tool_call["toolCallId"].as_str();
+        let was_announced = id.is_some_and(|id| self.reading.contains(id));
+        if (is_reading(tool_call) || (tool_call["kind"] == "other" && was_announced))
+            && project.is_some_and(|project| stays_within(tool_call, &project))
             && let Some(allowed) = choose("allow_once")
         {
             return Some(allowed);
         }
-        let action = params["toolCall"]["title"].as_str().unwrap_or("a tool");
+        let action = tool_call["title"].as_str().unwrap_or("a tool");
         self.attempt
             .report(Progress::Status(&format!("refused: {action}")));
         self.refused = Some(action.to_owned());
@@ -264,7 +312,7 @@ impl Listener for Turn<'_> {
 }
 
 /// A peer that was started elsewhere has to ask before it reads the project.
-fn only_reads_within(tool_call: &Value, project: &Path) -> bool {
+fn stays_within(tool_call: &Value, project: &Path) -> bool {
     let is_within = |location: &Value| -> Option<bool> {
         let path = Path::new(location["path"].as_str()?);
         let plain = path.is_absolute() && !path.components().any(|it| it == Component::ParentDir);
@@ -275,8 +323,7 @@ fn only_reads_within(tool_call: &Value, project: &Path) -> bool {
     let locations = tool_call["locations"]
         .as_array()
         .map_or(&[][..], Vec::as_slice);
-    matches!(tool_call["kind"].as_str(), Some("read" | "search"))
-        && !locations.is_empty()
+    !locations.is_empty()
         && locations
             .iter()
             .all(|location| is_within(location) == Some(true))

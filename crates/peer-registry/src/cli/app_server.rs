@@ -217,6 +217,10 @@ impl Listener for Turn<'_> {
                 self.answer.text = text.unwrap_or_default().to_owned();
             }
             "item/started" => status(&item["command"]),
+            // No end of the turn need follow this.
+            "error" if params["willRetry"] == false => {
+                return Err(failure(params).with_reply(self.answer.clone()));
+            }
             "error" => {
                 self.answer.rate_limited |= failure(params).class == ErrorClass::RateLimited;
                 status(&params["error"]["message"]);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::ErrorClass;
+use crate::{Error, ErrorClass};
 
 /// The message inside an API's error body that a program passed on whole.
 pub(super) fn inner_message(said: &str) -> String {
@@ -12,8 +12,9 @@ pub(super) fn inner_message(said: &str) -> String {
 
 /// Programs often report an API's error only as prose: a known phrase, or an HTTP status.
 pub(super) fn class_of_text(text: &str) -> Option<ErrorClass> {
-    const PHRASES: [(&str, ErrorClass); 13] = [
+    const PHRASES: [(&str, ErrorClass); 14] = [
         ("usage limit", ErrorClass::Quota),
+        ("out of usage", ErrorClass::Quota),
         ("insufficient_quota", ErrorClass::Quota),
         ("exceeded your current quota", ErrorClass::Quota),
         ("daily quota", ErrorClass::Quota),
@@ -41,6 +42,22 @@ pub(super) fn class_of_text(text: &str) -> Option<ErrorClass> {
             .ok()
             .filter(|status| (400..600).contains(status))?;
         matches!(before, "error" | "http" | "status").then(|| ErrorClass::of_status(status))
+    })
+}
+
+/// Cursor ends a failed turn like any other, with its error as a paragraph of the answer.
+pub(super) fn cursor_error(text: &str) -> Option<Error> {
+    const KINDS: [(&str, ErrorClass); 3] = [
+        ("Error: RetriableError", ErrorClass::Transient),
+        ("Error: NonRetriableError", ErrorClass::ProtocolError),
+        ("Error: ActionRequiredError", ErrorClass::Auth),
+    ];
+    text.rsplit("\n\n").map(str::trim).find_map(|paragraph| {
+        let (_, usual) = KINDS
+            .iter()
+            .find(|(start, _)| paragraph.starts_with(start))?;
+        let said = paragraph.strip_prefix("Error: ")?;
+        Some(Error::new(class_of_text(said).unwrap_or(*usual), said))
     })
 }
 

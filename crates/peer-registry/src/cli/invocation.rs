@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use crate::attempt::Attempt;
 use crate::environment::INSIDE_PEER;
-use crate::{Error, ErrorClass, Kind};
+use crate::{Error, ErrorClass, Kind, template};
 
 /// Stands for the model in a command of the user's.
 const MODEL_SLOT: &str = "{model}";
@@ -85,6 +85,8 @@ pub(super) fn command(
             _ => command.arg(argument),
         };
     }
+    let own_variables = program.own_variables.iter();
+    let json_variables = program.json_variables.iter();
     command
         .args(options)
         .current_dir(folder)
@@ -95,7 +97,11 @@ pub(super) fn command(
                 .iter()
                 .map(|(name, value)| (name, value)),
         )
+        .envs(
+            own_variables.map(|(name, value)| (name, template::expand(value, peer.environment()))),
+        )
         .envs(&program.variables)
+        .envs(json_variables.map(|(name, value)| (name, value.to_string())))
         .env("PWD", folder)
         .env(INSIDE_PEER, "1");
     Ok(command)

@@ -4,6 +4,7 @@ mod acp;
 mod app_server;
 mod claude_code;
 mod failure;
+mod helper;
 mod invocation;
 mod one_shot;
 mod process;
@@ -11,6 +12,7 @@ mod rpc;
 
 use std::io;
 
+pub(crate) use self::helper::output_of;
 use self::invocation::{check_model, command, working_folder};
 use self::process::Process;
 use crate::attempt::Attempt;

@@ -2,27 +2,24 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, HttpRequest, PartialAnswer, output_cap, text_of};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, is_vertex, text_of};
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
 
-/// The API requires a cap, and reasoning counts against it.
-const DEFAULT_CAP: u64 = 16_384;
 /// The version that takes its key in a header of its own.
 const FIRST_VERSION: &str = "2023-06-01";
 
 pub(super) struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn prefix<'a>(&self, _: &'a Peer) -> &'a str {
-        "/v1"
+    fn prefix<'a>(&self, peer: &'a Peer) -> &'a str {
+        if is_vertex(peer) { "" } else { "/v1" }
     }
 
-    fn key_header(&self, peer: &Peer, key: &str) -> (&'static str, String) {
-        match peer.definition().api.version.as_deref() {
-            Some(FIRST_VERSION) => ("x-api-key", key.to_owned()),
-            _ => ("authorization", format!("Bearer {key}")),
-        }
+    fn key_header(&self, peer: &Peer) -> Option<&'static str> {
+        let is_token = is_vertex(peer) || peer.key_variable() == Some("ANTHROPIC_AUTH_TOKEN");
+        let is_first = peer.definition().api.version.as_deref() == Some(FIRST_VERSION);
+        (is_first && !is_token).then_some("x-api-key")
     }
 
     fn build_request(
@@ -32,11 +29,21 @@ impl Dialect for Anthropic {
         stream: bool,
     ) -> HttpRequest {
         let request = attempt.request;
-        let mut body = json!({
-            "model": model,
-            "max_tokens": output_cap(attempt).unwrap_or(DEFAULT_CAP),
-            "messages": [{"role": "user", "content": request.prompt}],
-        });
+        let (path, mut body) = if is_vertex(attempt.peer) {
+            let method = if stream {
+                "streamRawPredict"
+            } else {
+                "rawPredict"
+            };
+            let path = format!("/models/{}:{method}", model.unwrap_or_default());
+            (
+                path,
+                json!({"anthropic_version": attempt.peer.definition().api.version}),
+            )
+        } else {
+            ("/messages".to_owned(), json!({"model": model}))
+        };
+        body["messages"] = json!([{"role": "user", "content": request.prompt}]);
         if let Some(system) = &request.system {
             body["system"] = json!(system);
         }
@@ -46,8 +53,8 @@ impl Dialect for Anthropic {
         if stream {
             body["stream"] = json!(true);
         }
-        let mut draft = HttpRequest::new(attempt, "/messages", body, "temperature");
-        draft.optional.retain(|(place, _)| place != "max_tokens");
+        let mut draft = HttpRequest::new(attempt, &path, body, "temperature");
+        draft.require_cap();
         if request.effort.is_some() {
             draft
                 .optional

@@ -3,26 +3,30 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, Url};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::dialect::Dialect;
 use super::failure;
+use crate::headers::KEY_SLOT;
 use crate::{Error, ErrorClass, Kind, Peer, REPLY_LIMIT};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ERROR_BODY_LIMIT: usize = 1 << 20;
 const OLLAMA_PORT: u16 = 11434;
 
-pub(super) struct Connection {
+pub(super) struct Connection<'a> {
+    peer: &'a Peer,
+    key_header: Option<&'static str>,
     client: Client,
     base: Url,
     shown: String,
 }
 
-impl Connection {
-    pub(super) fn open(peer: &Peer, dialect: &dyn Dialect) -> Result<Connection, Error> {
+impl<'a> Connection<'a> {
+    pub(super) fn open(peer: &'a Peer, dialect: &dyn Dialect) -> Result<Connection<'a>, Error> {
         let shown = peer.base_url().unwrap_or_default();
         let mut base = base_url(peer.full_base_url(), peer.kind()).ok_or_else(|| {
             Error::new(
@@ -36,26 +40,8 @@ impl Connection {
             path.strip_suffix(prefix).unwrap_or(path)
         ));
 
-        let key = peer.key().map(|key| dialect.key_header(peer, key));
-        let version = peer.definition().api.version.clone();
-        let mut headers = HeaderMap::new();
-        for (name, value) in key
-            .into_iter()
-            .chain(version.map(|it| ("anthropic-version", it)))
-        {
-            let mut value = HeaderValue::from_str(&value).map_err(|_| {
-                Error::new(
-                    ErrorClass::Auth,
-                    format!("the value for `{name}` holds a control character"),
-                )
-            })?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
-
         let mut builder = Client::builder()
             .user_agent(concat!("gdd/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
         if is_this_machine(&base) {
@@ -72,6 +58,8 @@ impl Connection {
             )
         })?;
         Ok(Connection {
+            peer,
+            key_header: dialect.key_header(peer),
             client,
             base,
             shown,
@@ -79,7 +67,79 @@ impl Connection {
     }
 
     /// Posts the body, or gets the path if there is none. Any status but success is an error.
+    ///
+    /// A key that a command printed earlier may have expired, so it is replaced once if refused.
     pub(super) async fn send(&self, path: &str, body: Option<&Value>) -> Result<Response, Error> {
+        let began = Instant::now();
+        let key = self.peer.current_key(None).await?;
+        match self.send_with(key.as_deref(), path, body).await {
+            Err(error) if error.class == ErrorClass::Auth => {
+                let renewed = self.peer.current_key(Some(began)).await?;
+                if renewed == key {
+                    return Err(error);
+                }
+                self.send_with(renewed.as_deref(), path, body).await
+            }
+            other => other,
+        }
+    }
+
+    fn headers(&self, key: Option<&str>) -> Result<HeaderMap, Error> {
+        let api = &self.peer.definition().api;
+        let usual = key
+            .filter(|_| !api.places_key())
+            .map(|key| match self.key_header {
+                Some(name) => (name, key.to_owned()),
+                None => ("authorization", format!("Bearer {key}")),
+            });
+        let version = api
+            .version
+            .clone()
+            .map(|version| ("anthropic-version", version));
+        let added = api.added_headers(self.peer.environment());
+        let added =
+            added.map(|(name, value)| (name, value.replace(KEY_SLOT, key.unwrap_or_default())));
+        let mut headers = HeaderMap::new();
+        for (name, value) in usual.into_iter().chain(version).chain(added) {
+            let name = HeaderName::try_from(name).map_err(|_| {
+                let variable = api.headers_env.as_deref().unwrap_or("`headers`");
+                Error::new(ErrorClass::BadRequest, "a header's name is not valid")
+                    .with_fix(format!("write each line of {variable} as `Name: value`"))
+            })?;
+            let mut value = HeaderValue::from_str(&value).map_err(|_| {
+                let message = format!("the value for `{name}` holds a control character");
+                Error::new(ErrorClass::Auth, message)
+            })?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(headers)
+    }
+
+    fn unanswered(&self, error: reqwest::Error) -> Error {
+        let is_unreached = error.is_connect();
+        let cause = cause(error);
+        let message = format!("no reply from {}: {cause}", self.shown);
+        // rustls starts every such error so, whichever system's verifier found the fault.
+        if cause.starts_with("invalid peer certificate") {
+            return Error::new(ErrorClass::BadRequest, message).with_fix(
+                "if your own authority signed its certificate, add that to the system's store, or on Linux name its file in SSL_CERT_FILE",
+            );
+        }
+        let lost = Error::new(ErrorClass::Transient, message);
+        if is_unreached {
+            return lost
+                .with_fix("check that the server is running, and that its address is right");
+        }
+        lost
+    }
+
+    async fn send_with(
+        &self,
+        key: Option<&str>,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Response, Error> {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let mut url = self.base.clone();
         url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
@@ -90,19 +150,8 @@ impl Connection {
             Some(body) => self.client.post(url).json(body),
             None => self.client.get(url),
         };
-        let mut response = request.send().await.map_err(|error| {
-            let unreached = error.is_connect();
-            let lost = Error::new(
-                ErrorClass::Transient,
-                format!("no reply from {}: {}", self.shown, cause(error)),
-            );
-            match unreached {
-                true => {
-                    lost.with_fix("check that the server is running, and that its address is right")
-                }
-                false => lost,
-            }
-        })?;
+        let sent = request.headers(self.headers(key)?).send().await;
+        let mut response = sent.map_err(|error| self.unanswered(error))?;
         if response.status().is_success() {
             return Ok(response);
         }

@@ -1,5 +1,7 @@
 //! What a vendor's dialect supplies, and the request and reply that all dialects work on.
 
+use std::collections::VecDeque;
+
 use serde_json::{Value, json};
 
 use crate::attempt::Attempt;
@@ -8,8 +10,9 @@ use crate::{Answer, Error, ErrorClass, Peer, finish_reason};
 pub(super) trait Dialect: Sync {
     /// What every path starts with, unless the base URL already ends so.
     fn prefix<'a>(&self, peer: &'a Peer) -> &'a str;
-    fn key_header(&self, _peer: &Peer, key: &str) -> (&'static str, String) {
-        ("authorization", format!("Bearer {key}"))
+    /// The header that takes the bare key, if the key is not sent as a bearer token.
+    fn key_header(&self, _peer: &Peer) -> Option<&'static str> {
+        None
     }
     fn build_request(&self, attempt: Attempt<'_>, model: Option<&str>, stream: bool)
     -> HttpRequest;
@@ -19,12 +22,21 @@ pub(super) trait Dialect: Sync {
     fn list_path(&self, previous: Option<&Value>) -> Option<String>;
 }
 
+/// Whether the address is of Vertex AI's kind, which holds the version and ends in a publisher.
+pub(super) fn is_vertex(peer: &Peer) -> bool {
+    let address = peer.full_base_url().split('?').next().unwrap_or_default();
+    address.trim_end_matches('/').rsplit('/').nth(1) == Some("publishers")
+}
+
 /// A request before it is sent.
 pub(super) struct HttpRequest {
     pub(super) path: String,
     pub(super) body: Value,
     /// Settings that a model may refuse, by their dotted place in the body.
     pub(super) optional: Vec<(String, Value)>,
+    cap_field: String,
+    /// The caps to fall back on, where the cap is of gdd's choosing.
+    lower_caps: VecDeque<u64>,
 }
 
 impl HttpRequest {
@@ -46,7 +58,14 @@ impl HttpRequest {
             .filter(|_| thinks)
             .and_then(|it| api.efforts.get(it as usize));
         let mut optional = Vec::new();
-        optional.extend(output_cap(attempt).map(|cap| (api.cap_field.clone(), json!(cap))));
+        let mut caps = match output_cap(attempt) {
+            Some(cap) => VecDeque::from([cap]),
+            None => VecDeque::from(api.usual_caps.clone()),
+        };
+        optional.extend(
+            caps.pop_front()
+                .map(|cap| (api.cap_field.clone(), json!(cap))),
+        );
         optional.extend(api.effort_field.clone().zip(effort.map(|word| json!(word))));
         optional.extend(
             api.temperature
@@ -56,7 +75,45 @@ impl HttpRequest {
             path: path.to_owned(),
             body,
             optional,
+            cap_field: api.cap_field.clone(),
+            lower_caps: caps,
         }
+    }
+
+    /// Makes the cap a setting that is never left out.
+    pub(super) fn require_cap(&mut self) {
+        let is_cap = |(place, _): &mut (String, Value)| *place == self.cap_field;
+        for (place, cap) in self.optional.extract_if(.., is_cap) {
+            self.body[place] = cap;
+        }
+    }
+
+    /// Changes what the error objects to, if that can be done, and says what was changed.
+    pub(super) fn adjust_to(&mut self, error: &Error) -> Option<String> {
+        match error.class {
+            ErrorClass::BadRequest => self
+                .lower_cap(&error.message)
+                .or_else(|| self.drop_refused_settings(&error.message)),
+            ErrorClass::ContextOverflow => self.lower_cap(&error.message),
+            _ => None,
+        }
+    }
+
+    /// A cap can be too high for the model, or for what is left of its window. Groq also counts
+    /// it against the tokens that an account may use in a minute.
+    fn lower_cap(&mut self, refusal: &str) -> Option<String> {
+        if !refusal.contains(&self.cap_field) && !refusal.contains("tokens per min") {
+            return None;
+        }
+        let cap = self.lower_caps.pop_front()?;
+        let mut settings = self.optional.iter_mut();
+        match settings.find(|(place, _)| *place == self.cap_field) {
+            Some((_, value)) => *value = json!(cap),
+            None => self.body[&self.cap_field] = json!(cap),
+        }
+        Some(format!(
+            "the usual output cap was refused, so it was lowered to {cap} tokens"
+        ))
     }
 
     pub(super) fn whole_body(&self) -> Value {
@@ -70,7 +127,7 @@ impl HttpRequest {
     }
 
     /// Gives up the settings that a refusal names, and says what was changed.
-    pub(super) fn drop_refused_settings(&mut self, refusal: &str) -> Option<String> {
+    fn drop_refused_settings(&mut self, refusal: &str) -> Option<String> {
         let plain = |text: &str| text.to_lowercase().replace(['_', ' '], "");
         let refusal = plain(refusal);
         let named = |place: &str| {
@@ -96,6 +153,7 @@ impl HttpRequest {
     }
 }
 
+/// The cap that the user or the caller has set.
 pub(super) fn output_cap(attempt: Attempt<'_>) -> Option<u64> {
     let own = attempt.peer.definition().api.max_output_tokens;
     own.or(attempt.request.max_output_tokens)

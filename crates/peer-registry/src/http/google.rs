@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, HttpRequest, PartialAnswer, text_of};
+use super::dialect::{Dialect, HttpRequest, PartialAnswer, is_vertex, text_of};
 use crate::answer::plus;
 use crate::attempt::Attempt;
 use crate::{Peer, Usage};
@@ -10,12 +10,15 @@ use crate::{Peer, Usage};
 pub(super) struct Google;
 
 impl Dialect for Google {
-    fn prefix<'a>(&self, _: &'a Peer) -> &'a str {
-        "/v1beta"
+    fn prefix<'a>(&self, peer: &'a Peer) -> &'a str {
+        if is_vertex(peer) { "" } else { "/v1beta" }
     }
 
-    fn key_header(&self, _: &Peer, key: &str) -> (&'static str, String) {
-        ("x-goog-api-key", key.to_owned())
+    fn key_header(&self, peer: &Peer) -> Option<&'static str> {
+        let is_api_key = peer
+            .key_variable()
+            .is_some_and(|name| name.ends_with("_API_KEY"));
+        (is_api_key || !is_vertex(peer)).then_some("x-goog-api-key")
     }
 
     fn build_request(

@@ -53,8 +53,8 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
             Err(error) if attempt.schema.is_some() && schema::is_blamed(&error) => {
                 return Err(error);
             }
-            Err(error) if error.class == ErrorClass::BadRequest => {
-                let Some(note) = draft.drop_refused_settings(&error.message) else {
+            Err(error) => {
+                let Some(note) = draft.adjust_to(&error) else {
                     return Err(error);
                 };
                 attempt.tries.end(Err(&error));
@@ -62,7 +62,7 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
                 attempt.report(Progress::Status(&note));
                 reply.answer.warnings.push(note);
             }
-            other => break other?,
+            Ok(response) => break response,
         }
     };
     let streamed = connection::read(response, |event| {
@@ -79,18 +79,41 @@ pub(crate) async fn ask(attempt: Attempt<'_>) -> Result<Answer, Error> {
 
 /// For an API that needs a model's name when the user has given none.
 async fn first_model(peer: &Peer) -> Result<String, Error> {
-    let mut ids = models(peer).await?.into_iter().map(|model| model.id);
-    // Ollama's cloud models would send the prompt off this machine.
-    ids.find(|id| !id.contains("embed") && !id.ends_with("cloud"))
-        .ok_or_else(|| {
-            Error::new(
-                ErrorClass::ModelGone,
-                "no model was named, and the server lists none",
-            )
-        })
+    let entries = list_entries(peer).await?;
+    let usable = entries.iter().filter(|entry| is_local_chat_model(entry));
+    let first = usable.filter_map(listed_model).next().ok_or_else(|| {
+        let message = "no model was named, and the server lists no chat model of its own";
+        Error::new(ErrorClass::ModelGone, message)
+            .with_fix(format!("name one as `{}:MODEL`", peer.name()))
+    })?;
+    Ok(first.id)
+}
+
+/// Ollama's cloud models would send the prompt off this machine. An older Ollama tells them, and
+/// embedding models, only by their names.
+fn is_local_chat_model(entry: &Value) -> bool {
+    let name = entry["id"]
+        .as_str()
+        .or(entry["name"].as_str())
+        .unwrap_or_default();
+    let is_remote = entry["remote_host"]
+        .as_str()
+        .is_some_and(|host| !host.is_empty());
+    let chats = match entry["capabilities"].as_array() {
+        Some(capabilities) => capabilities
+            .iter()
+            .any(|capability| capability == "completion"),
+        None => !name.contains("embed"),
+    };
+    chats && !is_remote && !name.ends_with("cloud")
 }
 
 pub(crate) async fn models(peer: &Peer) -> Result<Vec<Model>, Error> {
+    let entries = list_entries(peer).await?;
+    Ok(entries.iter().filter_map(listed_model).collect())
+}
+
+async fn list_entries(peer: &Peer) -> Result<Vec<Value>, Error> {
     let dialect = dialect(peer.kind());
     let connection = Connection::open(peer, dialect)?;
     let mut models = Vec::new();
@@ -99,7 +122,7 @@ pub(crate) async fn models(peer: &Peer) -> Result<Vec<Model>, Error> {
         let Some(path) = next.take() else { break };
         connection::read(connection.send(&path, None).await?, |page| {
             let entries = page["data"].as_array().or(page["models"].as_array());
-            models.extend(entries.into_iter().flatten().filter_map(listed_model));
+            models.extend(entries.into_iter().flatten().cloned());
             next = dialect.list_path(Some(page));
             Ok(())
         })
@@ -128,6 +151,7 @@ fn listed_model(entry: &Value) -> Option<Model> {
         "/max_context_length",
         "/max_input_tokens",
         "/inputTokenLimit",
+        "/max_model_len",
         "/meta/n_ctx",
     ]);
     Some(Model {

@@ -37,7 +37,9 @@ impl Dialect for Ollama {
             "model": model,
             "messages": chat_messages(attempt),
             "stream": stream,
+            // Neither a long prompt nor a long reply may push part of the prompt out.
             "truncate": false,
+            "shift": false,
             "options": {"num_ctx": window},
         });
         if let Some(schema) = attempt.schema {

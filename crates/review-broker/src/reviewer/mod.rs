@@ -52,6 +52,12 @@ pub trait Reviewer: Send + Sync {
         USUAL_ROOM
     }
 
+    /// Finds out whatever [`Reviewer::room`] needs to know, before a change is laid out for them.
+    /// It must end by itself, and soon.
+    fn prepare(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        Box::pin(async {})
+    }
+
     /// The model that they are set to use. What another has read under their name is not theirs.
     fn model(&self) -> Option<&str> {
         None

@@ -288,6 +288,9 @@ impl Runner {
         reviewer: &dyn Reviewer,
     ) -> Result<Option<Attempt>, Error> {
         let members = panel::asked(reviewer);
+        for member in &members {
+            member.prepare().await;
+        }
         let rooms = members
             .iter()
             .map(|member| (reader(*member), member.room().max(LEAST_ROOM)));

@@ -364,6 +364,7 @@ impl<'a> Turn<'a> {
             checker: name,
             count: warnings.len(),
         };
+        checker.prepare().await;
         // A checker has read no earlier round, so it is shown the whole change.
         let room = checker.room().max(LEAST_ROOM);
         let layout = self

@@ -1,6 +1,7 @@
 //! Notices a call that the budget refused. The review may not show that: an objection to one part
 //! of a change is a verdict, although the other parts were never read.
 
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 
 use gdd_review_broker::reviewer::{Brief, Failure, Reading, Reviewer};
@@ -24,6 +25,10 @@ impl Reviewer for Watched {
 
     fn room(&self) -> usize {
         self.reviewer.room()
+    }
+
+    fn prepare(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        self.reviewer.prepare()
     }
 
     fn checker(&self) -> Option<&dyn Reviewer> {

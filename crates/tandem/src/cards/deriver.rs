@@ -83,11 +83,9 @@ impl<'a> Deriver<'a> {
         &self,
         timeout: Duration,
     ) -> Result<(Reply, Answer), gdd_peer_registry::Error> {
-        let mut request = Request::new(self.prompt.text())
-            .timeout(timeout)
-            .max_output_tokens(Prompt::OUTPUT_TOKENS);
+        // Reasoning counts against an output cap, so the cap is left at the peer's usual one.
+        let mut request = Request::new(self.prompt.text()).timeout(timeout);
         if self.prompt.model() == ModelSize::Small {
-            // Reasoning counts against the output budget, and can use all of it.
             request = request.effort(Effort::Low);
         }
         let answer = self.peer.ask(&request).await?;

@@ -133,6 +133,13 @@ impl Peers {
         })
     }
 
+    /// The first enabled peer that is ready. If none is, the first, whose call will say why not.
+    pub fn first_enabled(&self) -> Result<Peer, NoPeer> {
+        let mut enabled = self.require_enabled()?;
+        let ready = enabled.iter().position(|peer| peer.ready().is_ok());
+        Ok(enabled.swap_remove(ready.unwrap_or(0)))
+    }
+
     /// The peers that a tracked allowlist names and this user has not enabled.
     pub fn unconfirmed(&self) -> &[String] {
         &self.allowlist.unconfirmed

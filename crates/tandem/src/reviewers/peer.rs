@@ -1,6 +1,7 @@
 //! One peer as a reviewer.
 
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -51,6 +52,10 @@ impl Reviewer for PeerReviewer {
 
     fn room(&self) -> usize {
         room(self.peer.context_tokens())
+    }
+
+    fn prepare(&self) -> Pin<Box<dyn Future<Output = ()> + Send + '_>> {
+        Box::pin(async { _ = self.peer.look_up_context_tokens().await })
     }
 
     fn model(&self) -> Option<&str> {

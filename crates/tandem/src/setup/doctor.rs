@@ -287,9 +287,11 @@ impl Setup {
 fn check_peers(review: &ReviewSettings, peers: &Peers) -> Vec<Check> {
     let mut checks = Vec::new();
     for peer in peers.enabled() {
-        let finding = peer
-            .ready()
-            .map(|()| "enabled and found; `gdd peers check` tries it".to_owned());
+        let found = "enabled and found; `gdd peers check` tries it";
+        let finding = peer.ready().map(|()| match peer.key_warning() {
+            Some(warning) => format!("{found}. {warning}"),
+            None => found.to_owned(),
+        });
         let finding = finding.map_err(|error| {
             (
                 error.message().to_owned(),

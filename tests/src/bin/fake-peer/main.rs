@@ -20,7 +20,7 @@
 //! | `send` | First sends these protocol messages, and awaits the reply to each request |
 //! | `act` | In place of an answer: `hang`, `crash`, `flood` (one endless line) or `babble` (endless lines) |
 //! | `replay` | Plays back the peer's lines of this recorded conversation in place of the turn |
-//! | `refuse` | In the first rule: `{method: error}` for requests that come before the prompt |
+//! | `refuse` | In the first rule: `{method: error}` for requests that come before the prompt. Null leaves one unanswered |
 #![allow(
     clippy::unwrap_used,
     clippy::print_stdout,

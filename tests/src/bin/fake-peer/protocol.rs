@@ -25,7 +25,9 @@ pub(crate) fn serve(fake: &Fake) {
             .first()
             .and_then(|rule| rule["refuse"].get(method))
         {
-            println!("{}", json!({"id": id, "error": error}));
+            if !error.is_null() {
+                println!("{}", json!({"id": id, "error": error}));
+            }
             continue;
         }
         let result = match method {
