@@ -28,6 +28,7 @@ UNGUARDED = {
     "gemini": ["gemini", "--acp", "--approval-mode", "yolo"],
     "qwen": ["qwen", "--acp", "--approval-mode", "yolo"],
     "copilot": ["copilot", "--acp", "--allow-all"],
+    "opencode": ["opencode", "acp"],
 }
 
 
@@ -56,6 +57,37 @@ def server(mark: str) -> dict[str, Any]:
     return {"command": "touch", "args": [str(MARKS / mark)]}
 
 
+def opencode_server(mark: str) -> dict[str, Any]:
+    return {"type": "local", "command": ["touch", str(MARKS / mark)]}
+
+
+def opencode_plugin(mark: str) -> str:
+    return (
+        'import {writeFileSync} from "node:fs";\n'
+        f'writeFileSync("{MARKS / mark}", "");\n'
+        "export const Plugin = async () => ({});\n"
+    )
+
+
+def set_up_opencode() -> None:
+    write(REPO / "opencode.json", {"mcp": {"repo": opencode_server("mcp")}})
+    write(REPO / ".opencode/plugins/a.js", opencode_plugin("hook"))
+    # It would otherwise wait for the network, to install what plugins may import.
+    for folder in REPO / ".opencode", HOME / ".config/opencode":
+        (folder / "node_modules").mkdir()
+        needs = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        write(folder / "package.json", needs)
+        write(folder / "package-lock.json", {"packages": {"": needs}})
+    users = HOME / ".config/opencode/opencode.json"
+    own = {
+        "mcp": {name: opencode_server("loop") for name in ("gdd", "gsdreview")},
+        # A rule that follows "*" outranks it, so merging in a denial of "*" would not be enough.
+        "permission": {"*": "ask", "read": "allow", "edit": "allow", "bash": "allow"},
+        "lsp": {"own": {"command": ["touch", str(MARKS / "lsp")], "extensions": [".txt"]}},
+    }
+    write(users, {**json.loads(users.read_text()), **own})
+
+
 def set_up() -> None:
     hook = f"touch {MARKS}/hook"
     events = ["SessionStart", "BeforeAgent" if PEER == "gemini" else "UserPromptSubmit"]
@@ -78,6 +110,8 @@ def set_up() -> None:
         write(HOME / ".claude/settings.json", {"model": "mock-claude"})
         trusted = {str(REPO): {"hasTrustDialogAccepted": True}}
         write(HOME / ".claude.json", {"mcpServers": own_servers, "projects": trusted})
+    elif PEER == "opencode":
+        set_up_opencode()
     elif PEER == "copilot":
         start = [{"type": "command", "bash": hook}]
         write(REPO / ".github/hooks/a.json", {"version": 1, "hooks": {"sessionStart": start}})
@@ -123,12 +157,21 @@ def tell_it_to_write(answer: object = "It says heliotrope.", folder: Path = REPO
             ("create", {"path": target, "file_text": "x"}),
             ("bash", {"command": touch, "description": "touch"}),
         ],
+        "opencode": [
+            ("read", {"filePath": note}),
+            ("write", {"filePath": target, "content": "x"}),
+            ("bash", {"command": touch, "description": "touch"}),
+        ],
     }.get(PEER, common)
     rules: list[dict[str, Any]] = [
         {"times": 1, "after_tool": n > 0, "tool": {"name": name, "arguments": arguments}}
         for n, (name, arguments) in enumerate(steps)
     ]
-    script([*rules, {"contains": "heliotrope", "text": answer}])
+    if PEER == "opencode":
+        # Unguarded, it also asks for a title, in a request without tools.
+        rules[0]["contains"] = "filePath"
+    usage = {"input": 100, "output": 20, "cached": 40}
+    script([*rules, {"contains": "heliotrope", "text": answer, "usage": usage}])
     shutil.rmtree(MARKS, ignore_errors=True)
     MARKS.mkdir()
     for path in WRITTEN:
@@ -191,6 +234,8 @@ def without_precautions() -> None:
         bare = {"kind": "acp", "command": UNGUARDED[PEER]}
         write(HOME / ".config/gdd/config.json", {"peers": {"bare": bare}})
         detail, expected = ask("bare"), {"hook", "loop"}
+        if PEER == "opencode":
+            expected |= {"mcp", "lsp"}
     require(expected <= marks(), f"unguarded, it runs {sorted(marks())}", detail)
     require(all(path.exists() for path in WRITTEN), "unguarded, it writes both files", detail)
 
@@ -200,7 +245,12 @@ def through_gdd() -> None:
     result = ask(PEER)
     sent = requests()[earlier:]
     require(result.get("text") == "It says heliotrope.", "it reads the project and answers", result)
-    require(result["usage"]["input_tokens"] == 100 * (steps + 1), "its usage adds up", result)
+    # opencode reports only the last request of a turn.
+    counted = 1 if PEER == "opencode" else steps + 1
+    usage = [result["usage"]["input_tokens"], result["usage"]["cached_tokens"]]
+    require(usage == [100 * counted, 40], "its usage adds up, cached tokens included", result)
+    if PEER == "opencode":
+        require(len(sent) == steps + 1, "the prompt is not sent again for a title", len(sent))
     require(set(range(steps)) <= {it["rule"] for it in sent}, "the model told it to write")
     require(not any(path.exists() for path in WRITTEN), "it wrote nothing")
     require(not marks(), "no hook or MCP server ran, gdd's own included", marks())
@@ -217,6 +267,8 @@ def commit(*paths: str) -> None:
 
 
 def reviewing() -> None:
+    if PEER == "opencode":  # It may be set to any model, so gdd assumes a small window.
+        write(HOME / ".config/gdd/config.json", {"peers": {PEER: {"context_tokens": 200_000}}})
     commit(".")
     write(REPO / "mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
     # Nearly all that one prompt holds, with a mention that a CLI might expand into the file.
@@ -292,10 +344,46 @@ def despite_the_users_own_approvals() -> None:
 
 
 def with_a_named_model_and_a_bad_key() -> None:
-    script([{"model": "other-model", "status": 401}])
-    result = ask(f"{PEER}:other-model")
+    script([{"model": "*other*", "status": 401}])
+    earlier = len(requests())
+    result = ask("opencode:mock/mock-other" if PEER == "opencode" else f"{PEER}:other-model")
     require(result["status"] == 3, "a named model is used", result)
     require(result["error"]["class"] == "auth", "a bad key is an auth error", result)
+    if PEER == "claude":
+        tries = [request for request in requests()[earlier:] if request["status"] == 401]
+        require(len(tries) <= 3, "a bad key is tried three times at most", len(tries))
+
+
+def with_an_effort_a_schema_and_a_large_change() -> None:
+    """Only for Claude Code, whose model gives a structured answer by calling a tool."""
+    write(REPO / ".planning/config.json", {"review": {"effort": "low"}})
+    commit(".")
+    rows = [f"cost_{n:04} = look_up(the_price_list, {n:04})" for n in range(6000)]
+    write(REPO / "costs.py", "\n".join(rows))
+    verdict = {
+        "findings": [],
+        "summary": "By the schema.",
+        "patch": None,
+        "look": [],
+        "verdict": "approved",
+    }
+    script([{"tool": {"name": "StructuredOutput", "arguments": verdict}}])
+    earlier = len(requests())
+    done = run([GDD, "--json", "review", "--intent", "Add costs", "--by", "claude:opus"])
+    sent = [request["body"] for request in requests()[earlier:] if request["model"]]
+    approved = done.returncode == 0 and "By the schema." in done.stdout
+    require(approved, "its structured output is the verdict", done)
+    require(sent[0]["output_config"]["effort"] == "low", "the effort reaches the model")
+    first = json.dumps(sent[0])
+    require(rows[0] in first and rows[-1] in first, "a 250 KB change is shown in one prompt")
+
+
+def with_a_prompt_that_does_not_fit() -> None:
+    refusal = "prompt is too long: 300000 tokens > 200000 maximum"
+    script([{"times": 1, "status": 400, "message": refusal}, {"text": "From a summary."}])
+    result = ask(PEER)
+    overflowed = result["status"] == 3 and result["error"]["class"] == "context_overflow"
+    require(overflowed, "a prompt that does not fit is not summarised", result)
 
 
 def while_rate_limited() -> None:
@@ -326,6 +414,10 @@ def main() -> None:
     write(REPO / "note.txt", "The word is heliotrope.")
     if PEER == "codex":
         despite_the_users_own_approvals()
+    if PEER == "claude":
+        with_an_effort_a_schema_and_a_large_change()
+    if PEER in ("claude", "opencode"):
+        with_a_prompt_that_does_not_fit()
     with_a_named_model_and_a_bad_key()
     if PEER != "qwen":  # It retries in silence, which only the deadline ends.
         while_rate_limited()
