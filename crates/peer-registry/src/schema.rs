@@ -136,7 +136,7 @@ pub(crate) fn has_refused(peer: &Peer) -> bool {
 struct Identity {
     name: String,
     model: Option<String>,
-    address: Option<String>,
+    address: String,
     program: Option<PathBuf>,
 }
 
@@ -145,7 +145,7 @@ impl Identity {
         Identity {
             name: peer.name().to_owned(),
             model: peer.model().map(str::to_owned),
-            address: peer.base_url(),
+            address: peer.full_base_url().to_owned(),
             program: peer.program_path(),
         }
     }

@@ -21,14 +21,13 @@ fn registry(api: &FakeApi) -> Registry {
     let settings = json!({"peers": {"mine": {"kind": "openai", "base_url": api.url()}}});
     let settings = serde_json::from_value(settings).unwrap();
     let bare = Registry::new([("PATH", "")], &settings).unwrap();
-    let value_of = |name: &str| {
-        if name.ends_with("_KEY") {
-            KEY
-        } else {
-            api.url()
-        }
-    };
-    let variables = bare.variables().map(|name| (name, value_of(name)));
+    let variables = bare
+        .variables()
+        .filter_map(|name| match name.rsplit('_').next() {
+            Some("KEY") => Some((name, KEY)),
+            Some("URL" | "HOST") => Some((name, api.url())),
+            _ => None,
+        });
     Registry::new(variables, &settings).unwrap()
 }
 

@@ -91,12 +91,12 @@ fn a_list_price_is_marked_as_an_estimate_wherever_it_shows() {
         .exits(0)
         .json();
     assert_eq!(asked["cost_is_estimate"], true);
-    run(&sandbox, "ask --peer openai Why?").says("~$0.0011");
+    run(&sandbox, "ask --peer openai Why?").says("~$0.0004");
     run(&sandbox, "review --by openai")
         .exits(0)
-        .says("~$0.0011");
+        .says("~$0.0004");
     run(&sandbox, "cost")
-        .prints("~$0.0033")
+        .prints("~$0.0012")
         .prints("from the list prices of 20");
     assert_eq!(cost(&sandbox)["estimated_calls"], 3);
 }

@@ -360,7 +360,7 @@ def with_an_effort_a_schema_and_a_large_change() -> None:
     commit(".")
     rows = [f"cost_{n:04} = look_up(the_price_list, {n:04})" for n in range(6000)]
     write(REPO / "costs.py", "\n".join(rows))
-    verdict = {
+    verdict: dict[str, Any] = {
         "findings": [],
         "summary": "By the schema.",
         "patch": None,
