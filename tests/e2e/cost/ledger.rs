@@ -5,7 +5,8 @@ use super::*;
 #[test]
 fn every_command_that_asks_is_counted() {
     let sandbox = changed();
-    let api = serving(&sandbox, json!({}), [Reply::chat(APPROVAL)]);
+    let replies = [APPROVAL, APPROVAL, "ready", APPROVAL].map(Reply::chat);
+    let api = serving(&sandbox, json!({}), replies);
     assert_eq!(figures(&cost(&sandbox)), [0; 5]);
     assert!(!ledger_path(&sandbox).exists());
 

@@ -139,6 +139,7 @@ fn with_api(count: usize, api: &FakeApi) -> Sandbox {
     let mut sandbox = crate::sandbox();
     sandbox.write("big.py", lines(count).join("\n") + "\n");
     sandbox.set("LLAMA_CPP_BASE_URL", api.url());
+    sandbox.user_config(&json!({"peers": {"llamacpp": {"context_tokens": 32_000}}}));
     sandbox
 }
 
