@@ -8,6 +8,20 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Set for every program that gdd asks, so that a gdd started by it asks no one.
 pub(crate) const INSIDE_PEER: &str = "GDD_INSIDE_PEER";
 
+/// These can write to the user's repositories, which a reviewer has no need to.
+pub(crate) const FORGE_TOKENS: [&str; 10] = [
+    "CI_JOB_TOKEN",
+    "CI_REPOSITORY_URL",
+    "FORGEJO_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITEA_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITHUB_TOKEN",
+    "GITLAB_ACCESS_TOKEN",
+    "GITLAB_TOKEN",
+];
+
 const SECRET_ENDINGS: [&str; 4] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"];
 /// Shorter values are stand-ins such as `none`, and masking them would garble ordinary words.
 const SHORTEST_SECRET: usize = 6;
@@ -79,6 +93,19 @@ impl Environment {
     /// A variable's trimmed text. A blank one counts as unset.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         Some(self.raw(name)?.to_str()?.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// What a program inherits: no forge's token, unless it is the one of `key_names` that the
+    /// program signs in with.
+    #[cfg(feature = "cli")]
+    pub(crate) fn for_program(&self, key_names: &[String]) -> Vec<(OsString, OsString)> {
+        let key = key_names.iter().find(|name| self.get(name).is_some());
+        let mut variables = self.variables.clone();
+        variables.retain(|(name, _)| {
+            key.is_some_and(|key| same_name(name, key))
+                || !FORGE_TOKENS.iter().any(|token| same_name(name, token))
+        });
+        variables
     }
 
     /// The one lookup behind both detection and launch; on Windows it finds `.cmd` shims.

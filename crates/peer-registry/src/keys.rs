@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::catalog::Definition;
-use crate::environment::{Environment, MASK, SHORTEST_SURE_SECRET};
+use crate::environment::{Environment, FORGE_TOKENS, MASK, SHORTEST_SURE_SECRET};
 use crate::{Request, template};
 
 /// A program of the user's does not say which variable it reads, but this is the custom.
@@ -25,7 +25,7 @@ impl Keys {
             .variables
             .iter()
             .filter_map(|(name, _)| name.to_str())
-            .filter(|name| name.ends_with(KEY_ENDING));
+            .filter(|name| name.ends_with(KEY_ENDING) || FORGE_TOKENS.contains(name));
         let mut values: Vec<&str> = customary.filter_map(|name| environment.get(name)).collect();
         values.extend(written.iter().map(String::as_str));
         for Definition { api, program, .. } in peers {

@@ -91,12 +91,7 @@ pub(super) fn command(
         .args(options)
         .current_dir(folder)
         .env_clear()
-        .envs(
-            peer.environment()
-                .variables
-                .iter()
-                .map(|(name, value)| (name, value)),
-        )
+        .envs(peer.environment().for_program(&program.key_env))
         .envs(
             own_variables.map(|(name, value)| (name, template::expand(value, peer.environment()))),
         )
