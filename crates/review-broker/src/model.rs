@@ -205,6 +205,12 @@ pub struct Commits {
     pub base: Option<String>,
     /// The commit that it leads to. `None` if it is not committed yet.
     pub head: Option<String>,
+    /// The URL of the pull request that it is. Proposals with the same one are rounds of one review.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<String>,
+    /// The commit of that request's target branch, whose settings and rules steer the review.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
 }
 
 /// A stored diff, without its text. [`Broker::change`](crate::Broker::change) loads the rest.

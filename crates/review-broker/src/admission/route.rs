@@ -10,7 +10,8 @@ use crate::diff::FileChange;
 use crate::panel::members;
 use crate::rules::{Judges, Rules};
 use crate::store::{
-    Result, background_jobs, file_transitions, finished_parts, past_verdicts, records, reviews,
+    Result, background_jobs, file_transitions, finished_parts, latest, past_verdicts, records,
+    reviews,
 };
 use crate::transitions::{Transition, Transitions, state};
 use crate::{
@@ -71,6 +72,7 @@ struct Earlier {
     review: Review,
     diff: StoredDiff,
     change: Transitions,
+    pull_request: Option<String>,
     /// Its approvals and rejections, less the approvals of scripts that are not trusted.
     verdicts: Vec<Verdict>,
 }
@@ -109,8 +111,16 @@ impl Arrival<'_> {
         if let Some(review) = self.answer()? {
             return Ok((Route::Answer(review), None));
         }
+        if let Some(route) = self.route_of_pull_request()? {
+            return Ok((route, None));
+        }
         let objections = self.objections(self.submission.judges())?;
-        let open = self.open_reviews()?;
+        let mut open = self.open_reviews()?;
+        // A pull request is not the same work as whatever else touches its files.
+        open.retain(|open| {
+            (open.pull_request.is_none() && self.pull_request().is_none())
+                || open.change.matches(&self.change)
+        });
         let twins = open.iter().filter(|open| open.change.matches(&self.change));
         let twins: Vec<&Earlier> = twins.collect();
         for twin in &twins {
@@ -141,15 +151,62 @@ impl Arrival<'_> {
         Ok((route, twin.map(|twin| twin.review.clone())))
     }
 
+    fn pull_request(&self) -> Option<&str> {
+        self.submission.commits.as_ref()?.pull_request.as_deref()
+    }
+
+    /// The route of a pull request that has an open review: its next round after a push, and
+    /// otherwise that review as it stands. A second opinion on a rejection takes the usual route.
+    fn route_of_pull_request(&self) -> Result<Option<Route>> {
+        let id = (self.pull_request()).map(|url| latest::of_pull_request(self.db, url));
+        let own = id.transpose()?.flatten().map(|id| self.earlier(&id));
+        let own = own.transpose()?.flatten();
+        let Some(own) = own.filter(|own| own.review.status != Status::Closed) else {
+            return Ok(None);
+        };
+        if !own.change.matches(&self.change) {
+            return Ok(Some(continuing(&own, false)));
+        }
+        // A person may have approved in place of the reviewer whom the command still names.
+        let stands = !own.review.approved || (own.is_approved() && self.is_unopposed()?);
+        Ok(if stands && self.keeps_reviewer(&own) {
+            Some(Route::Answer(own.review))
+        } else if own.asks_for_changes() && own.review.status.is_decided() {
+            None
+        } else {
+            Some(continuing(&own, false))
+        })
+    }
+
+    /// Whether the proposal names nobody but whom the review has asked, or has heard last.
+    fn keeps_reviewer(&self, earlier: &Earlier) -> bool {
+        let review = &earlier.review;
+        match self.submission.assigned_to.as_deref() {
+            None => true,
+            Some(Submission::PERSON) => review.is_assigned_to_person(),
+            // What waits for a person because of an earlier rejection goes to no model.
+            Some(_) if review.is_assigned_to_person() => !review.is_for_person(),
+            Some(Submission::ANY_REVIEWER) => true,
+            Some(named) => {
+                let heard = earlier.verdicts.last().map(|verdict| &verdict.reviewer);
+                let mut reviewers = review.assigned_to.iter().chain(heard);
+                reviewers.any(|reviewer| includes(reviewer, named))
+            }
+        }
+    }
+
     /// The review that answers this proposal with an approval.
     fn answer(&self) -> Result<Option<Review>> {
         let Some(review) = self.approved()?.or(self.covering()?) else {
             return Ok(None);
         };
-        // A model's approval can lift another model's rejection, but not a person's.
-        let is_unopposed = self.objections(self.submission.judges())?.is_empty()
-            && self.objections(Judges::People)?.is_empty();
-        Ok(is_unopposed.then_some(review))
+        Ok(self.is_unopposed()?.then_some(review))
+    }
+
+    /// A model's approval can lift another model's rejection, but not a person's.
+    fn is_unopposed(&self) -> Result<bool> {
+        Ok(self.objections(self.submission.judges())?.is_empty()
+            && self.objections(Judges::People)?.is_empty())
     }
 
     /// The route of a change that would start a review: the next round of an approved one, if it is
@@ -438,7 +495,8 @@ impl Arrival<'_> {
     }
 
     fn with_proposal(&self, review: Review, proposal: i64) -> Result<Option<Earlier>> {
-        let Some(diff) = records::proposal(self.db, proposal)?.diff else {
+        let proposal = records::proposal(self.db, proposal)?;
+        let Some(diff) = proposal.diff else {
             return Ok(None);
         };
         let mut verdicts = records::verdicts(self.db, &review.id)?;
@@ -450,6 +508,7 @@ impl Arrival<'_> {
         });
         Ok(Some(Earlier {
             change: file_transitions::transitions(self.db, diff.id)?,
+            pull_request: proposal.commits.and_then(|commits| commits.pull_request),
             review,
             diff,
             verdicts,

@@ -16,3 +16,10 @@ pub(crate) fn before(db: &Connection, before: i64, limit: u32) -> Result<Vec<(Re
         Ok((review, proposal))
     })
 }
+
+/// The review to which a pull request was last proposed.
+pub(crate) fn of_pull_request(db: &Connection, url: &str) -> Result<Option<String>> {
+    let sql = "SELECT review_id FROM proposals
+               WHERE lower(commits ->> 'pull_request') = lower(?1) ORDER BY id DESC LIMIT 1";
+    Ok(select(db, sql, [url], |row| row.get())?.pop())
+}
