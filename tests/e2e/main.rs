@@ -25,6 +25,7 @@ mod left_out;
 mod lost_database;
 mod peers;
 mod pruning;
+mod pull_requests;
 mod reference;
 mod reviewers;
 mod reviews;

@@ -100,7 +100,13 @@ impl Reply {
 impl FakeApi {
     /// Starts serving on a free port.
     pub fn start(replies: impl IntoIterator<Item = Reply>) -> FakeApi {
-        let replies: Arc<[Reply]> = replies.into_iter().collect();
+        let replies: Vec<Reply> = replies.into_iter().collect();
+        FakeApi::answering(move |received| replies[received.len().min(replies.len()) - 1].clone())
+    }
+
+    /// The same with replies that depend on the requests so far, of which the last is to be answered.
+    pub fn answering(answer: impl Fn(&[Received]) -> Reply + Send + Sync + 'static) -> FakeApi {
+        let answer = Arc::new(answer);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let api = FakeApi {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -109,8 +115,8 @@ impl FakeApi {
         let received = Arc::clone(&api.received);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (replies, received) = (Arc::clone(&replies), Arc::clone(&received));
-                std::thread::spawn(move || serve(stream, &replies, &received));
+                let (answer, received) = (Arc::clone(&answer), Arc::clone(&received));
+                std::thread::spawn(move || serve(stream, &*answer, &received));
             }
         });
         api
@@ -129,7 +135,7 @@ impl FakeApi {
 
 fn serve(
     mut stream: TcpStream,
-    replies: &[Reply],
+    answer: &dyn Fn(&[Received]) -> Reply,
     received: &Mutex<Vec<Received>>,
 ) -> io::Result<()> {
     let mut reader = BufReader::new(stream.try_clone()?);
@@ -162,7 +168,7 @@ fn serve(
             headers,
             body,
         });
-        &replies[received.len().min(replies.len()) - 1]
+        answer(&received)
     };
     let Reply {
         status,

@@ -109,6 +109,13 @@ pub enum Error {
         /// What lacks it.
         problem: String,
     },
+    /// A pull request could not be found, read or posted to.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    PullRequest {
+        /// Why, and what to do.
+        problem: String,
+    },
     /// A change cannot be written to the working tree.
     #[error("{problem}")]
     #[non_exhaustive]
@@ -132,6 +139,11 @@ impl Error {
     pub(crate) fn git(problem: impl Into<String>) -> Error {
         let problem = problem.into();
         Error::Git { problem }
+    }
+
+    pub(crate) fn pull_request(problem: impl ToString) -> Error {
+        let problem = problem.to_string();
+        Error::PullRequest { problem }
     }
 
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Error {

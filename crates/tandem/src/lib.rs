@@ -1,7 +1,7 @@
 //! Joins gdd's libraries to a project and its git repository.
 //!
-//! This crate never parses flags or prints. The features `serving`, `council` and `setup` are on by
-//! default; without them it builds no HTTP or MCP.
+//! This crate never parses flags or prints. The features `serving`, `council`, `forge` and `setup` are
+//! on by default; without them it builds no HTTP or MCP.
 //!
 //! ```no_run
 //! use gdd_review_broker::{Broker, Identity, Origin};
@@ -35,6 +35,8 @@ mod peers;
 mod project;
 mod proposing;
 mod pruning;
+#[cfg(feature = "forge")]
+pub mod pull_request;
 pub mod queue;
 mod reviewers;
 mod routing;

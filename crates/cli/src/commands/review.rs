@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gdd_review_broker::{Broker, Code, History, Identity};
+use gdd_tandem::pull_request::PullRequest;
 use gdd_tandem::{Draft, Error, Lineup, Proposed, Source, queue};
 
 use crate::Outcome;
@@ -13,7 +14,8 @@ use crate::reviewing::format::FormatFlag;
 use crate::reviewing::next_step::quoted;
 use crate::reviewing::waiting::WaitFlags;
 use crate::reviewing::{
-    DatabaseFlag, Queue, actor, agent_of_shell, background, is_attended, report, settings, short,
+    DatabaseFlag, Queue, actor, agent_of_shell, background, is_attended, pull_request, report,
+    settings, short,
 };
 use crate::ui;
 
@@ -30,6 +32,26 @@ pub(crate) struct Args {
     /// Review everything since the default branch, committed or not
     #[arg(long, group = "source")]
     branch: bool,
+
+    /// Review a pull request on GitHub, GitLab or Gitea; after a push, its review goes on
+    #[arg(
+        long,
+        value_name = "NUMBER|URL",
+        group = "source",
+        conflicts_with_all = ["paths", "only"]
+    )]
+    pr: Option<String>,
+
+    /// Post the findings to that pull request, and a status to its head
+    #[arg(
+        long,
+        requires = "pr",
+        conflicts_with_all = [
+            "revision", "staged", "branch", "diff", "no_diff", "paths", "only",
+            "print_prompt", "dry_run", "background",
+        ]
+    )]
+    post: bool,
 
     /// Review only these files and folders
     #[arg(last = true, value_name = "PATH", conflicts_with = "no_diff")]
@@ -128,7 +150,10 @@ struct IdentityFlags {
 pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
     let context = &args.format.apply(context)?;
     args.only = args.paths_from_top(context)?;
-    let mut draft = draft(context, &args)?;
+    let request = (args.pr.as_ref()).map(|name| pull_request::open(context, name, args.post));
+    let request = request.transpose()?;
+    let context = &pull_request::context(context, request.as_ref());
+    let mut draft = draft(context, &args, request.as_ref())?;
     if args.print_prompt || args.dry_run {
         return print_prompt(context, &args, draft);
     }
@@ -165,7 +190,14 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
             "the files have changed since they were proposed; the approval is for what the reviewer saw",
         );
     }
-    report::conclude(context, &history, &args.source_words(), &proposed.warnings)
+    let outcome = report::conclude(context, &history, &args.source_words(), &proposed.warnings);
+    match request.filter(|_| args.post) {
+        // A closed pipe, as under `| head`, must not keep the review from being posted.
+        Some(request) => {
+            pull_request::post(&request, broker, &history).and_then(|exit| outcome.map(|_| exit))
+        }
+        None => outcome,
+    }
 }
 
 fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {
@@ -268,6 +300,10 @@ impl Args {
 
     /// The arguments that name the same source again.
     fn source_words(&self) -> String {
+        if let Some(name) = &self.pr {
+            let post = if self.post { " --post" } else { "" };
+            return format!(" --pr {}{post}", quoted(name));
+        }
         let source = match self.source() {
             Some(Source::Revision(revision)) => format!(" {revision}"),
             Some(Source::Staged) => " --staged".to_owned(),
@@ -284,15 +320,16 @@ impl Args {
     }
 }
 
-fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
+fn draft(context: &Context, args: &Args, request: Option<&PullRequest>) -> Result<Draft, Failure> {
     let project = &context.project;
     let description = args.description.as_deref();
     let description = description
         .map(|text| document_argument(text, 1))
         .transpose()?;
-    let mut draft = match (args.source(), &args.diff) {
-        (Some(source), _) => {
-            Draft::from_git_within(project, &source, &args.only)?.ok_or_else(|| {
+    let mut draft = match (request, args.source(), &args.diff) {
+        (Some(request), ..) => request.draft(),
+        (None, Some(source), _) => Draft::from_git_within(project, &source, &args.only)?
+            .ok_or_else(|| {
                 if !args.only.is_empty() {
                     return nothing_at(&args.only);
                 }
@@ -302,20 +339,19 @@ fn draft(context: &Context, args: &Args) -> Result<Draft, Failure> {
                     .flatten()
                     .for_each(ui::warn);
                 nothing_to_review(&source)
-            })?
-        }
-        (None, Some(file)) => {
+            })?,
+        (None, None, Some(file)) => {
             let name = file.file_name().filter(|name| *name != "-");
             let name = name.map_or("A diff from stdin".into(), |name| name.to_string_lossy());
             Draft::from_diff_within(project, &name, &read_input(file, 32)?, &args.only)
                 .map_err(|error| refused(error, args))?
                 .ok_or_else(|| nothing_at(&args.only))?
         }
-        (None, None) => Draft::from_plan(project, description.clone().unwrap_or_default()),
+        (None, None, None) => Draft::from_plan(project, description.clone().unwrap_or_default()),
     };
     draft.caveat().iter().for_each(ui::warn);
-    draft.description = description;
-    draft.intent.clone_from(&args.intent);
+    draft.description = description.or(draft.description);
+    draft.intent = args.intent.clone().or(draft.intent);
     draft.category.clone_from(&args.identity.category);
     draft.by = gdd_tandem::panel_name(&args.by);
     draft.is_from_agent = agent_of_shell().is_some();

@@ -8,6 +8,7 @@ pub(crate) mod format;
 pub(crate) mod host;
 pub(crate) mod learning;
 pub(crate) mod next_step;
+pub(crate) mod pull_request;
 pub(crate) mod report;
 pub(crate) mod show;
 pub(crate) mod waiting;

@@ -18,7 +18,8 @@ pub(crate) fn revise(project: &Project, history: &History) -> String {
 /// is part of. The review comes before any commit, which a hook would refuse or review again.
 pub(crate) fn revise_with_edits(project: &Project, history: &History) -> (String, String) {
     let commits = own_proposal(history).and_then(|proposal| proposal.commits.as_ref());
-    let (source, before, after) = match commits.filter(|commits| commits.head.is_some()) {
+    let local = commits.filter(|commits| commits.head.is_some() && commits.pull_request.is_none());
+    let (source, before, after) = match local {
         Some(commits) if is_whole_branch(project, commits) => (
             " --branch".to_owned(),
             "",
@@ -59,6 +60,9 @@ fn own_proposal(history: &History) -> Option<&Proposal> {
 fn source(project: &Project, history: &History) -> (String, &'static str) {
     let own = own_proposal(history);
     let commits = own.and_then(|proposal| proposal.commits.as_ref());
+    if let Some(url) = commits.and_then(|commits| commits.pull_request.as_ref()) {
+        return (format!(" --pr {}", quoted(url)), "push them and ");
+    }
     match commits.map(|commits| (&commits.base, &commits.head)) {
         Some((Some(base), Some(_))) => (format!(" {base:.12}..HEAD"), "commit them and "),
         Some((None, Some(_))) => (" HEAD".to_owned(), "commit them and "),

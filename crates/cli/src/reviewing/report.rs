@@ -147,6 +147,9 @@ pub(crate) fn conclude(
         Status::Pending if is_agent && review.needs_person.is_some() => ui::hint(format!(
             "ask the user to judge review {id}; `gdd reviews wait {id}` serves its page and waits"
         )),
+        Status::ChangesRequested if source.starts_with(" --pr ") => {
+            ui::hint(format!("when a fix is pushed, run `gdd review{source}`"))
+        }
         Status::ChangesRequested => ui::hint(format!(
             "when it is fixed, run `gdd review{source} --revise {id}`"
         )),

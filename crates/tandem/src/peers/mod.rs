@@ -44,7 +44,10 @@ impl Peers {
                 .transpose()?;
         }
         let settings: Settings = user.map(ConfigFile::whole).transpose()?.unwrap_or_default();
-        let environment: Vec<_> = environment.into_iter().collect();
+        let mut environment: Vec<_> = environment.into_iter().collect();
+        let tokens = crate::settings::forges::token_variables(user)?;
+        environment
+            .retain(|(name, _)| !tokens.iter().any(|token| name.eq_ignore_ascii_case(token)));
         let account = Account::load(project, user, &environment)?;
         let registry = Registry::new(environment, &settings).map_err(|error| Error::Config {
             path: user.map(|file| file.path().to_owned()).unwrap_or_default(),

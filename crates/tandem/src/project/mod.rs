@@ -55,6 +55,8 @@ pub struct Project {
     repository: Option<Repository>,
     /// The change whose earlier contents [`Project::base`] lays over `HEAD`.
     reviewed_change: Option<Arc<Change>>,
+    /// The commit of a pull request's target branch, which is the base in place of those two.
+    target: Option<String>,
 }
 
 impl Project {
@@ -90,6 +92,7 @@ impl Project {
             state_root,
             repository,
             reviewed_change: None,
+            target: None,
         }
     }
 
@@ -99,7 +102,18 @@ impl Project {
         let other = Repository::at(work_tree).filter(|other| other.common_dir == own.common_dir)?;
         let mut root = other.work_tree.clone();
         root.extend(self.root.strip_prefix(&own.work_tree).ok()?);
-        Some(Project::new(root, Some(other)))
+        Some(Project::new(root, Some(other)).targeting(self.target()))
+    }
+
+    /// This project with the settings, rules and cards of a pull request's target commit, whatever
+    /// is checked out. The merge base would not do, since the request's author chooses it.
+    pub(crate) fn targeting(mut self, target: Option<&str>) -> Project {
+        self.target = target.map(str::to_owned);
+        self
+    }
+
+    pub(crate) fn target(&self) -> Option<&str> {
+        self.target.as_deref()
     }
 
     /// This project in a stored change's checkout, with the settings, cards and notes from before

@@ -4,7 +4,9 @@
 mod paths;
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
+use gdd_git::Repository;
 use gdd_review_broker::diff::Change;
 use gdd_review_broker::{
     Broker, Commits, Diff, History, Identity, Origin, Pin, Proposer, Review, Submission,
@@ -12,6 +14,7 @@ use gdd_review_broker::{
 
 use crate::gate::Unreviewed;
 use crate::learning::excerpt;
+use crate::project::{is_tracked, real_path};
 use crate::reviewers::HUMAN;
 use crate::{Bench, Error, GitChange, Lineup, Project, Source};
 
@@ -36,6 +39,8 @@ pub struct Draft {
     checkout: Project,
     content: Content,
     title: String,
+    /// The URL of the pull request that it is.
+    pull_request: Option<String>,
     /// The reviews whose approvals have followed the change here, and cover all of it.
     covered_by: Vec<String>,
     former_paths: BTreeMap<String, String>,
@@ -122,6 +127,23 @@ impl Draft {
         Ok(Some(Draft::new(checkout, title, content)))
     }
 
+    /// A pull request's change, which `source` names in a checkout that [targets](Project::targeting)
+    /// its base.
+    #[cfg(feature = "forge")]
+    pub(crate) fn from_pull_request(
+        checkout: &Project,
+        url: String,
+        source: Source,
+        found: GitChange,
+    ) -> Draft {
+        let paths = Vec::new();
+        let content = Content::Git(Selection { source, paths }, Box::new(found));
+        Draft {
+            pull_request: Some(url.clone()),
+            ..Draft::new(checkout, url, content)
+        }
+    }
+
     /// A diff that is already applied to a checkout's files, or not yet.
     pub fn from_diff(checkout: &Project, name: &str, text: &[u8]) -> Result<Draft, Error> {
         let change = Change::check(text, &checkout.disk_tree())?;
@@ -160,6 +182,7 @@ impl Draft {
             checkout: checkout.clone(),
             content,
             title,
+            pull_request: None,
             covered_by: Vec::new(),
             former_paths: BTreeMap::new(),
             resolution: None,
@@ -296,6 +319,8 @@ impl Draft {
                 let mut commits = Commits::default();
                 commits.base = found.base;
                 commits.head = found.head;
+                commits.target = self.checkout.target().map(str::to_owned);
+                commits.pull_request = self.pull_request;
                 submission.commits = (selection.source != Source::Uncommitted).then_some(commits);
                 (Some(found.change), found.body)
             }
@@ -356,6 +381,10 @@ impl Project {
         if (draft.earlier.as_ref()).is_some_and(|earlier| draft.is_unrelated_to(earlier)) {
             return Err(Error::Unrelated {});
         }
+        let is_pull_request = draft.pull_request.is_some();
+        if is_pull_request && let Some(database) = broker.path() {
+            self.refuse_tracked_database(database)?;
+        }
         draft.heed_approvals(broker)?;
         let checkout = draft.checkout.clone();
         let selection = draft.in_git().map(|(selection, _)| selection.clone());
@@ -370,7 +399,8 @@ impl Project {
         // A command line shows a person's verdict again, with their reasons.
         let is_shown = origin != Origin::Mcp
             && (review.verdict_origin).is_some_and(|judge| broker.is_person(judge));
-        if review.status.is_decided() && !review.approved && !is_shown {
+        // A pull request's verdict is wanted again in order to post it.
+        if review.status.is_decided() && !review.approved && !is_shown && !is_pull_request {
             let review_id = review.id;
             return Err(Error::TurnedDown { review_id });
         }
@@ -387,6 +417,28 @@ impl Project {
             passed_over,
             proposer,
         })
+    }
+
+    /// With a request's own branch checked out, a tracked database holds what its author likes.
+    fn refuse_tracked_database(&self, database: &Path) -> Result<(), Error> {
+        let mut log = database.as_os_str().to_owned();
+        log.push("-wal");
+        let came_with_checkout = |path: &Path| {
+            let real = real_path(path).ok();
+            let repository = real
+                .as_deref()
+                .and_then(Path::parent)
+                .and_then(Repository::around);
+            repository.is_some() && is_tracked(path)
+        };
+        if came_with_checkout(database) || came_with_checkout(log.as_ref()) {
+            return Err(Error::pull_request(format!(
+                "git tracks {}, so its approvals could be anyone's; check out the target branch, \
+                 or name another database",
+                database.display()
+            )));
+        }
+        Ok(())
     }
 }
 

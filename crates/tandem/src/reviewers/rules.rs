@@ -13,6 +13,7 @@ impl Project {
     pub(super) fn rules(&self, commits: Option<&Commits>) -> Result<Vec<Rule>, Error> {
         let paths = gdd_reviewer::rule_paths(self.reviewed_change());
         let base = commits.map_or(Some("HEAD"), |commits| commits.base.as_deref());
+        let base = self.target().or(base);
         let mut committed = match self.git().ok().zip(base) {
             Some((git, base)) => git.contents_in(base, &paths)?.into_iter(),
             None => Vec::new().into_iter(),

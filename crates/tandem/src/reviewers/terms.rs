@@ -46,10 +46,16 @@ impl Bench {
             Some(change) => self.project.before(proposal.checkout, change.clone()),
             None => self.project.clone(),
         };
+        let target = proposal
+            .commits
+            .and_then(|commits| commits.target.as_deref());
+        let is_own = project.owns_checkout(proposal.checkout);
+        let project = project.targeting(target.filter(|_| is_own));
         // Another repository's change is reviewed under these settings, but with its own files.
         let home = match proposal.checkout.zip(change) {
-            Some((top, change)) if !project.owns_checkout(Some(top)) => {
-                Project::at(Path::new(top))?.before(Some(top), change)
+            Some((top, change)) if !is_own => {
+                let home = Project::at(Path::new(top))?;
+                home.before(Some(top), change).targeting(target)
             }
             _ => project.clone(),
         };

@@ -1,7 +1,8 @@
 //! Reads a project's files as a change's base has them, so that a change has no say in its own review.
 //!
 //! The base is a commit, by default `HEAD`, with the earlier contents of a reviewed change laid
-//! over it. Links are followed as the base has them. Only what git does not track comes from the disk.
+//! over it. A pull request's base is its target commit alone. Links are followed as the base has them.
+//! Only what git does not track comes from the disk.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -59,9 +60,10 @@ enum Found {
 impl Project {
     /// The base of uncommitted work, or of the change that [`Project::before`] was given.
     pub(crate) fn base(&self) -> Base<'_> {
+        let commit = self.target().unwrap_or("HEAD");
         Base {
             project: self,
-            commit: self.git().ok().map(|git| (git, "HEAD")),
+            commit: self.git().ok().map(|git| (git, commit)),
             heeds_untracked_changes: true,
         }
     }
@@ -70,6 +72,7 @@ impl Project {
 impl<'a> Base<'a> {
     /// Starts from another commit. `git` has the index that is being committed.
     pub(crate) fn at(self, git: &Git, commit: &'a str) -> Base<'a> {
+        let commit = self.project.target().unwrap_or(commit);
         Base {
             commit: Some((git.clone(), commit)),
             ..self
@@ -264,6 +267,7 @@ impl Walk<'_> {
         }
         let entry = self.entries.get(name).cloned().flatten();
         if let Some(change) = self.base.project.reviewed_change()
+            && self.base.project.target().is_none()
             && let Some(before) = content_before(change, name)
             && self.is_earlier_version(change, name, before, entry.is_some())?
         {

@@ -76,7 +76,8 @@ impl Project {
 
     /// What to tell the user if reviews do not see this file as it is in the checkout.
     pub(crate) fn ignored_edit(&self, file: &BaseFile) -> Option<String> {
-        let name = file.name.as_ref()?;
+        // The checkout has no part in a pull request's review, so nothing in it is ignored.
+        let name = file.name.as_ref().filter(|_| self.target().is_none())?;
         (self.copy_of(file) == WorkingCopy::Edited).then(|| {
             format!(
                 "the change to {name} does not steer reviews yet, since a change has no say in \

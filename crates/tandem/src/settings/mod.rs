@@ -2,6 +2,7 @@
 
 pub(crate) mod base;
 pub(crate) mod config_file;
+pub(crate) mod forges;
 pub(crate) mod gate;
 pub(crate) mod ignored_edits;
 pub(crate) mod json_edit;

@@ -91,6 +91,9 @@ pub(super) const ROUTING: &[Row] = &[
 pub(super) const USER: &[Row] = &[
     ("enabled_peers", Texts, "", "The peers for projects that have no list of their own."),
     ("trust_script_verdicts", Boolean, "false", "Makes a verdict from a script, or from an agent's shell, count as a person's."),
+    ("forges.NAME.url", Text, "", "The front page of a forge of your own, for `gdd review --pr`."),
+    ("forges.NAME.kind", OneOf(&["github", "gitlab", "gitea", "forgejo"]), "", "What it runs."),
+    ("forges.NAME.token_env", Text, "", "The variable that holds its token. No peer is given that variable."),
     ("peers.NAME.kind", OneOf(&["acp", "app-server", "claude-code", "command", "openai", "anthropic", "google", "ollama"]), "", "The protocol of a new peer. `command` takes the prompt on stdin and answers on stdout. Leave it out to adjust a built-in peer."),
     ("peers.NAME.command", Texts, "", "A program on `PATH` or its full path, and then its arguments. `{model}` stands for the model."),
     ("peers.NAME.base_url", Text, "", "An API's address."),
