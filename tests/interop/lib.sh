@@ -31,3 +31,12 @@ need_python_tools() {
   "$CACHE/python/bin/pip" install -q -r "$INTEROP/requirements.txt"
   PATH=$CACHE/python/bin:$PATH
 }
+
+# on_loopback_only COMMAND...: runs it with no network but loopback, and ends what it leaves running.
+on_loopback_only() {
+  need_debian ip iproute2
+  local flags=(--net --pid --fork --kill-child --mount-proc)
+  [[ $EUID == 0 ]] || flags+=(--map-current-user --keep-caps)
+  # shellcheck disable=SC2016
+  unshare "${flags[@]}" bash -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"' - "$@"
+}
