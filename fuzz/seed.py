@@ -52,12 +52,18 @@ def rows() -> Iterator[str]:
     yield from strings("event-chain/tests/chain/*.rs", "event-chain/src/scan.rs")
 
 
+def records() -> Iterator[str]:
+    yield (CRATES / "tandem/tests/fixtures/record-1.json").read_text()
+    yield "tree 0\n\ngdd records, format 1\n\n-----BEGIN SSH SIGNATURE-----\n"
+
+
 TARGETS = {
     "diff": (diffs(), "diff/src/*.rs"),
     "verdict": (verdicts(), "reviewer/src/reply.rs"),
     "seat": (strings("synod/src/parse/*.rs", "synod/tests/council/*.rs"), "synod/src/parse/*.rs"),
     "card": (cards(), "peer-cards/src/merge/properties.rs"),
     "chain": (rows(), "event-chain/src/*.rs"),
+    "record": (records(), "tandem/src/attest/record.rs"),
 }
 
 for target, (inputs, sources) in TARGETS.items():

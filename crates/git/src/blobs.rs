@@ -128,25 +128,25 @@ pub(crate) fn unread_hash(id: &str) -> String {
     format!("git:{id}")
 }
 
-fn lines(ids: &[&str]) -> Vec<u8> {
+pub(crate) fn lines(ids: &[&str]) -> Vec<u8> {
     (ids.join("\n") + "\n").into_bytes()
 }
 
 /// Git ends an object with a line feed only once it has read all of it without fault.
-fn take_object<'a>(rest: &mut &'a [u8], kind: &str) -> Option<&'a [u8]> {
+pub(crate) fn take_object<'a>(rest: &mut &'a [u8], kind: &str) -> Option<&'a [u8]> {
     let size = usize::try_from(take_header(rest, kind)?).ok()?;
     rest.split_off(..=size)?.strip_suffix(b"\n")
 }
 
 /// Takes the line `ID KIND SIZE`, and returns the size.
-fn take_header(rest: &mut &[u8], kind: &str) -> Option<u64> {
+pub(crate) fn take_header(rest: &mut &[u8], kind: &str) -> Option<u64> {
     let end = rest.iter().position(|byte| *byte == b'\n')?;
     let header = std::str::from_utf8(rest.split_off(..=end)?).ok()?;
     let (_, size) = header.split_once(&format!(" {kind} "))?;
     size.trim_end().parse().ok()
 }
 
-fn missing(id: &str) -> Error {
+pub(crate) fn missing(id: &str) -> Error {
     Error::git(format!("object {id} cannot be read; run `git fsck`"))
 }
 

@@ -27,7 +27,7 @@ impl Git {
     }
 
     /// The range from the last commit that `HEAD` shares with the default branch.
-    pub(crate) fn since_default_branch(&self) -> Result<String, Error> {
+    pub fn since_default_branch(&self) -> Result<String, Error> {
         let branch = self.default_branch()?.ok_or_else(|| {
             Error::git(
                 "gdd cannot tell which is the default branch; run `git remote set-head origin \

@@ -73,6 +73,7 @@ pub struct Git {
     is_excluded: fn(&str) -> bool,
     /// The files and folders that changes are narrowed to. With none, they are not narrowed.
     pub(crate) within: Vec<String>,
+    pub(crate) trunk: Option<String>,
 }
 
 impl Git {
@@ -85,6 +86,7 @@ impl Git {
             excluded: &[],
             is_excluded: |_| false,
             within: Vec::new(),
+            trunk: None,
         }
     }
 
@@ -114,7 +116,15 @@ impl Git {
         self.with_variable("GIT_INDEX_FILE", index)
     }
 
-    pub(crate) fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
+    /// Takes for [published](Git::is_published) only what this commit or `origin`'s default branch
+    /// has, and nothing that whoever made a change could have pushed themselves.
+    pub fn with_trunk(mut self, commit: &str) -> Git {
+        self.trunk = Some(commit.to_owned());
+        self
+    }
+
+    /// Sets a variable in git's environment.
+    pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Git {
         self.environment.push((name, value.into()));
         self
     }

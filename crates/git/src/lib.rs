@@ -18,6 +18,7 @@ mod history;
 mod landing;
 mod lookup;
 mod merge;
+mod objects;
 mod picks;
 mod raw;
 mod renames;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::{Error, Git};
+use crate::raw::{RAW, entries};
+use crate::{Error, Git, Object};
 
 impl Git {
     /// The new path of each file that moves between two trees, by its old path.
@@ -11,6 +12,23 @@ impl Git {
         Ok(files
             .filter_map(|file| Some((file.old_path?, file.path)))
             .collect())
+    }
+
+    /// The versions that a file has had in its latest 64 changes up to `tip`, each with the name
+    /// that it had then.
+    pub fn lineage(&self, tip: &str, path: &str) -> Result<Vec<(String, Object)>, Error> {
+        // Only `log` follows renames.
+        let log = ["log", "--follow", "--max-count=64", "--format=", "--root"];
+        let plain = ["--no-show-signature", "--no-color", "--no-relative"];
+        let only = [tip, "--", &format!(":(literal){path}")];
+        let output = self.run(&[&log[..], &plain, &RAW, &only].concat(), b"")?;
+        let mut versions = Vec::new();
+        for file in entries(&output)? {
+            let names = [file.source().to_owned(), file.path];
+            let named = names.into_iter().zip(file.sides);
+            versions.extend(named.filter_map(|(name, side)| Some((name, side?))));
+        }
+        Ok(versions)
     }
 
     /// The last commit up to `tip` that changed or removed this path.

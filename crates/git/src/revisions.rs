@@ -1,6 +1,7 @@
 //! Resolves the names of commits and ranges, and reads their history and messages.
 
-use crate::{Error, Git};
+use crate::raw::{RAW, entries, records};
+use crate::{Entry, Error, Git};
 
 /// Two commits, or the empty tree and a root commit.
 #[derive(Debug, Clone)]
@@ -188,15 +189,69 @@ impl Git {
         Ok(commits.collect())
     }
 
+    /// Whether the history up to `tip` has this commit.
+    pub fn descends_from(&self, tip: &str, commit: &str) -> Result<bool, Error> {
+        let ask = ["merge-base", "--is-ancestor", commit, tip];
+        Ok(self.optional_line(&ask)?.is_some())
+    }
+
+    /// The latest `most` commits of a span, merged ones too, each after its parents and with the
+    /// files in which it differs from the first of them.
+    pub fn commits_with_files(
+        &self,
+        span: &Span,
+        most: usize,
+    ) -> Result<Vec<(Commit, Vec<Entry>)>, Error> {
+        let (most, range) = (
+            format!("--max-count={most}"),
+            format!("{}..{}", span.old, span.new),
+        );
+        let commits = match span.is_range {
+            true => self.list_commits(&["--topo-order", &most, &range])?,
+            false => self.commits(span, 1)?,
+        };
+        let pair = |commit: &Commit| match commit.parents.first() {
+            Some(parent) => format!("{} {parent}\n", commit.id),
+            None => format!("{}\n", commit.id),
+        };
+        let pairs: String = commits.iter().map(pair).collect();
+        let diff = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "--root",
+            "--always",
+            "--no-renames",
+        ];
+        let output = self.run(&[&diff[..], &RAW].concat(), pairs.as_bytes())?;
+        let mut records = records(&output);
+        let mut files: Vec<Vec<Entry>> = Vec::new();
+        while let Some(record) = records.next() {
+            match files.last_mut().filter(|_| record.starts_with(b":")) {
+                Some(files) => {
+                    let path = records.next().unwrap_or_default();
+                    // No review can hold a path or a mode that cannot be read.
+                    files.extend(entries(&[record, b"\0", path].concat()).unwrap_or_default());
+                }
+                None => files.push(Vec::new()),
+            }
+        }
+        Ok(commits.into_iter().zip(files).collect())
+    }
+
     /// Whether a commit is on a remote's default branch, or on the remote branch that this one
     /// follows, and did not get there by way of `merge`.
     pub fn is_published(&self, commit: &str, merge: Option<&str>) -> Result<bool, Error> {
+        let mut list = vec!["for-each-ref", "--count=1", "--contains", commit];
+        list.extend(merge.into_iter().flat_map(|merge| ["--no-contains", merge]));
+        if let Some(trunk) = &self.trunk {
+            list.push("refs/remotes/origin/HEAD");
+            return Ok(self.descends_from(trunk, commit)? || !self.run(&list, b"")?.is_empty());
+        }
         let upstream = match self.optional_line(&["symbolic-ref", "-q", "HEAD"])? {
             Some(branch) => self.line(&["for-each-ref", "--format=%(upstream)", &branch], b"")?,
             None => String::new(),
         };
-        let mut list = vec!["for-each-ref", "--count=1", "--contains", commit];
-        list.extend(merge.into_iter().flat_map(|merge| ["--no-contains", merge]));
         list.push("refs/remotes/*/HEAD");
         list.extend(Some(upstream.as_str()).filter(|it| it.starts_with("refs/remotes/")));
         Ok(!self.run(&list, b"")?.is_empty())

@@ -116,6 +116,13 @@ pub enum Error {
         /// Why, and what to do.
         problem: String,
     },
+    /// Records could not be signed or verified.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Signing {
+        /// Why, and what to do.
+        problem: String,
+    },
     /// A change cannot be written to the working tree.
     #[error("{problem}")]
     #[non_exhaustive]

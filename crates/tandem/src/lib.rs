@@ -19,6 +19,7 @@
 //! ```
 
 mod apply;
+pub mod attest;
 pub mod background;
 pub mod calibration;
 pub mod caller;

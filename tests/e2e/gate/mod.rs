@@ -1,5 +1,6 @@
 //! `gdd gate`, with real git and real commits through real hooks.
 
+mod attested;
 mod claude;
 mod commits;
 mod dropped;
@@ -10,6 +11,7 @@ mod merges;
 mod modes;
 mod random_rebases;
 mod rebased;
+mod require_person;
 mod sources;
 mod trust;
 

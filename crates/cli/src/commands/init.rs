@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gdd_tandem::setup::{Client, Part, Plan, Setup};
+use gdd_tandem::setup::{Client, Forge, Part, Plan, Setup};
 use serde_json::json;
 
 use crate::context::Context;
@@ -12,7 +12,7 @@ use crate::{Outcome, ui};
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "With none of --client, --hook and --gsd, it sets up the clients that are on PATH, \
+    after_help = "With none of --client, --hook, --gsd and --team, it sets up the clients that are on PATH, \
                         and --remove takes out everything."
 )]
 pub(crate) struct Args {
@@ -27,6 +27,14 @@ pub(crate) struct Args {
     /// Add review checkpoints to an installed get-shit-done
     #[arg(long)]
     gsd: bool,
+
+    /// List your SSH key as a signer, attest at each push, and write the CI job that checks it
+    #[arg(long)]
+    team: bool,
+
+    /// The forge to write that job for [default: the one that origin is on]
+    #[arg(long, value_name = "NAME", requires = "team", value_parser = forge_names())]
+    forge: Option<Forge>,
 
     /// Take out what was added
     #[arg(long)]
@@ -45,6 +53,15 @@ fn client_names() -> impl TypedValueParser<Value = Client> {
     PossibleValuesParser::new(Client::ALL.iter().map(|it| it.name())).try_map(|name| name.parse())
 }
 
+fn forge_names() -> impl TypedValueParser<Value = Forge> {
+    let names = PossibleValuesParser::new(["github", "gitlab", "gitea", "forgejo"]);
+    names.map(|name| match name.as_str() {
+        "github" => Forge::GitHub,
+        "gitlab" => Forge::GitLab,
+        _ => Forge::Gitea,
+    })
+}
+
 /// This user's set-up of the project.
 pub(super) fn setup(context: &Context) -> Result<Setup, Failure> {
     let home = std::env::home_dir().filter(|it| it.is_absolute());
@@ -60,11 +77,12 @@ pub(super) fn setup(context: &Context) -> Result<Setup, Failure> {
 }
 
 pub(crate) fn run(context: &Context, args: Args) -> Outcome {
-    let setup = setup(context)?;
+    let setup = setup(context)?.with_forge(args.forge);
     let found = setup.available();
     let mut parts: Vec<Part> = args.clients.iter().copied().map(Part::Client).collect();
     parts.extend(args.hook.then_some(Part::Hook));
     parts.extend(args.gsd.then_some(Part::Gsd));
+    parts.extend(args.team.then_some(Part::Team));
     let plan = match (args.remove, parts.is_empty()) {
         (true, true) => setup.remove_all()?,
         (true, false) => setup.remove(&parts)?,
@@ -181,7 +199,7 @@ fn confirm(context: &Context) -> Result<bool, Failure> {
 
 fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
     let installed = setup.installed();
-    let is_agent = |part: &Part| *part != Part::Hook;
+    let is_agent = |part: &Part| !matches!(part, Part::Hook | Part::Team);
     if !installed.iter().any(is_agent) {
         ui::hint("`gdd init --client NAME` gives an agent gdd's tools");
     } else if changed {

@@ -1,6 +1,7 @@
 //! One module for each command: parse, call the library, render.
 
 mod ask;
+mod attest;
 mod bandit;
 mod calibrate;
 mod cards;
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Status(status::Args),
     /// Check that approvals cover what is staged, or a range of commits
     Gate(gate::Args),
+    /// Sign what covers a range, so that other clones and CI can check it
+    Attest(attest::Args),
     /// Serve the review page and the MCP tools on 127.0.0.1
     Serve(serve::Args),
     /// Serve the MCP tools on stdin and stdout
@@ -75,6 +78,7 @@ impl Command {
             Command::Reviews(args) => reviews::run(context, args),
             Command::Status(args) => status::run(context, &args),
             Command::Gate(args) => gate::run(context, args),
+            Command::Attest(args) => attest::run(context, &args),
             Command::Serve(args) => serve::run(context, args),
             Command::Mcp(args) => mcp::run(context, args),
             Command::Peers(args) => peers::run(args, context),

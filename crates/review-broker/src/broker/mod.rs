@@ -9,6 +9,7 @@ mod discuss;
 mod dismiss;
 mod edit;
 mod gate;
+pub(crate) mod import;
 mod judge;
 mod propose;
 mod prune;

@@ -228,7 +228,7 @@ fn under_former_paths(diff: &Hashed, submission: &Submission) -> Option<Transiti
     Some(Transitions::from_iter(diff.transitions.iter().cloned()).under(former_paths))
 }
 
-fn new_review(submission: &Submission) -> Review {
+pub(super) fn new_review(submission: &Submission) -> Review {
     let now = store::now();
     Review {
         id: uuid::Uuid::new_v4().to_string(),

@@ -73,7 +73,7 @@ impl Gate<'_> {
         match self.merge(&before, &[base, theirs])? {
             Some((merged, true)) if merged == after => {
                 let objection = self.objection_to(&goal, &[Hop::new(&[], &before, &after)], &[])?;
-                Ok(objection.or(Some(covered(&[]))))
+                Ok(objection.or(Some(self.covered(&[]))))
             }
             Some((_, true)) => Ok(None),
             Some((marked, false)) if step.before.is_some() => {
@@ -220,7 +220,7 @@ impl Gate<'_> {
             Ok(objection.is_none())
         })?;
         if let Some(way) = way {
-            return Ok(Some(covered(&way)));
+            return Ok(Some(self.covered(&way)));
         }
         if objection.is_some() {
             return Ok(objection);
@@ -247,12 +247,13 @@ impl Gate<'_> {
         let worst = (faults.into_iter()).min_by_key(|(reason, _)| *reason == Reason::Pending);
         Ok(worst.map(|(reason, review)| Coverage::lacking(reason, review)))
     }
-}
 
-fn covered(way: &[Arc<Hop>]) -> Coverage {
-    let edits = way.iter().flat_map(|hop| &hop.edits);
-    Coverage::Covered {
-        reviews: edits.map(|edit| edit.review.clone()).collect(),
-        overridden: false,
+    fn covered(&self, way: &[Arc<Hop>]) -> Coverage {
+        let edits = way.iter().flat_map(|hop| &hop.edits);
+        Coverage::Covered {
+            reviews: edits.clone().map(|edit| edit.review.clone()).collect(),
+            overridden: false,
+            approvals: self.approvals(edits),
+        }
     }
 }

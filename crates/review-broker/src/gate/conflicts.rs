@@ -146,12 +146,18 @@ impl Gate<'_> {
         }
         let rest = Goal::in_place(goal.path, &marked, goal.after);
         match self.carry(&rest, edits, change)? {
-            Some(Coverage::Covered { mut reviews, .. }) => {
+            Some(Coverage::Covered {
+                mut reviews,
+                mut approvals,
+                ..
+            }) => {
+                approvals.splice(..0, self.approvals(merged));
                 reviews.splice(..0, merged.iter().map(|edit| edit.review.clone()));
                 let overridden = false;
                 return Ok(Coverage::Covered {
                     reviews,
                     overridden,
+                    approvals,
                 });
             }
             Some(Coverage::Uncovered {

@@ -173,8 +173,10 @@ impl Gate<'_> {
         // Renaming a file to an excluded name must not excuse it from being read.
         let is_excused =
             self.exclusions.matches(path) && self.exclusions.matches(edit.first_name());
-        let standing = self.load_standing(&edit.review, edit.proposal)?;
+        self.load_standing(&edit.review, edit.proposal)?;
+        let standing = &self.standings[&edit.proposal];
         let is_unseen = standing.skipped.contains(&edit.path) && !is_excused;
-        Ok(fault.or(is_unseen.then_some(Reason::Skipped)))
+        let fault = fault.or(is_unseen.then_some(Reason::Skipped));
+        Ok(fault.or(self.lacks_person(path, standing)))
     }
 }

@@ -40,6 +40,7 @@ mod edits;
 mod origin;
 mod rejections;
 mod replay;
+mod rulings;
 mod search;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -52,10 +53,12 @@ use crate::rules::Rules;
 use crate::store::diffs;
 use crate::store::file_transitions::{self, Among, Link};
 use crate::transitions::{self, State};
-use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status};
+use crate::{Broker, Decision, Error, Exclusions, History, Origin, Pin, Status, Verdict};
 
 pub(crate) use self::carried_rejections::SEARCHED;
 pub(crate) use self::edits::difference;
+pub use self::rulings::{Rejection, Ruling};
+pub use crate::broker::import::ImportedVerdict;
 pub use crate::transitions::Step;
 
 /// How many of a file's latest steps are converted, or searched for an explanation.
@@ -137,6 +140,8 @@ pub enum Coverage {
         reviews: Vec<String>,
         /// Whether an override makes up some of the way.
         overridden: bool,
+        /// The approvals that those reviews gave.
+        approvals: Vec<Ruling>,
     },
     /// It may not.
     #[non_exhaustive]
@@ -222,6 +227,8 @@ pub enum Reason {
     DroppedByMerge,
     /// It was rebased or merged with a conflict, and the resolution is not reviewed.
     Conflict,
+    /// Only a person may approve this path, and no person has.
+    NeedsPerson,
 }
 
 impl Reason {
@@ -249,6 +256,8 @@ struct Standing {
     fault: Option<Reason>,
     /// The id of the verdict that approved it.
     approval: Option<i64>,
+    /// That verdict.
+    verdict: Option<Verdict>,
     skipped: HashSet<String>,
     /// Where each renamed or copied file came from.
     sources: HashMap<String, (String, State)>,
@@ -264,6 +273,10 @@ pub struct Gate<'a> {
     checkout: &'a dyn Checkout,
     rules: Rules,
     exclusions: Exclusions,
+    /// The paths that only a person may approve.
+    reserved: Option<Exclusions>,
+    /// Whether the search is for the source of a file at such a path.
+    traces_reserved: bool,
     overrides: bool,
     /// By path: the version that a person's rejection of the whole change stands against, and
     /// their review.
@@ -295,6 +308,8 @@ impl<'a> Gate<'a> {
             checkout,
             rules,
             exclusions: Exclusions::default(),
+            reserved: None,
+            traces_reserved: false,
             overrides: false,
             barred: HashMap::new(),
             former_paths: BTreeMap::new(),
@@ -310,6 +325,15 @@ impl<'a> Gate<'a> {
     /// Sets the files that an approval covers even if the reviewer was not shown them.
     pub fn with_exclusions(self, exclusions: Exclusions) -> Self {
         Gate { exclusions, ..self }
+    }
+
+    /// Sets the paths that only an approval from the page or a terminal covers. A trusted script's
+    /// does not, and neither does an override.
+    pub fn with_person_required(self, paths: Option<Exclusions>) -> Self {
+        Gate {
+            reserved: paths,
+            ..self
+        }
     }
 
     /// Counts what [`Broker::record_override`] recorded, which by default it does not.
@@ -383,7 +407,8 @@ impl<'a> Gate<'a> {
     /// Why a link does not count; `None` if it does.
     fn fault(&mut self, path: &str, link: &Link) -> Result<Option<Reason>, Error> {
         let Some((review, proposal)) = &link.source else {
-            return Ok((!self.overrides).then_some(Reason::Unreviewed));
+            let counts = self.overrides && !self.is_reserved(path);
+            return Ok((!counts).then_some(Reason::Unreviewed));
         };
         self.load_standing(review, *proposal)?;
         let standing = &self.standings[proposal];
@@ -392,12 +417,27 @@ impl<'a> Gate<'a> {
         if fault.is_none() && self.turned_down_in(path, link)?.is_some() {
             fault = Some(Reason::TurnedDown);
         }
+        let fault = fault.or(self.lacks_person(path, standing));
         match (fault, standing.sources.get(path).cloned()) {
             (None, Some((source, state))) => {
-                Ok((!self.is_sound(&source, &state)?).then_some(Reason::OtherBase))
+                let outer = self.traces_reserved;
+                self.traces_reserved = self.is_reserved(path);
+                let is_sound = self.is_sound(&source, &state);
+                self.traces_reserved = outer;
+                Ok((!is_sound?).then_some(Reason::OtherBase))
             }
             _ => Ok(fault),
         }
+    }
+
+    fn is_reserved(&self, path: &str) -> bool {
+        self.traces_reserved || (self.reserved.as_ref()).is_some_and(|paths| paths.matches(path))
+    }
+
+    fn lacks_person(&self, path: &str, standing: &Standing) -> Option<Reason> {
+        let origin = standing.verdict.as_ref().and_then(|verdict| verdict.origin);
+        let is_enough = origin.is_some_and(Origin::is_person) || !self.is_reserved(path);
+        (!is_enough).then_some(Reason::NeedsPerson)
     }
 
     fn load_standing(&mut self, review: &str, proposal: i64) -> Result<&Standing, Error> {
@@ -455,6 +495,7 @@ impl<'a> Gate<'a> {
         Standing {
             fault,
             approval: approval.map(|verdict| verdict.id),
+            verdict: approval.cloned(),
             skipped,
             sources,
             renames: renames.collect(),

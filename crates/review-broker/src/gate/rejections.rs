@@ -11,7 +11,7 @@ use crate::transitions::{self, Transitions, Version};
 use crate::{Decision, Error};
 
 /// How many of the latest verdicts are searched for a file that has been renamed since.
-const VERDICTS_SEARCHED: u16 = 1000;
+pub(super) const VERDICTS_SEARCHED: i64 = 1000;
 
 impl Gate<'_> {
     /// Tells the gate all the steps of the change, before any is [checked](Gate::check).

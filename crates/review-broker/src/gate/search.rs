@@ -12,10 +12,13 @@ use crate::transitions::State;
 
 const PAGE: u16 = 16;
 
+/// The review and the proposal of a link. `None` is an override.
+type Source = Option<(String, i64)>;
+
 /// The search from one end.
 struct Walk {
     /// Each state that was reached, with the one before it and the review between them.
-    reached: HashMap<State, Option<(State, Option<String>)>>,
+    reached: HashMap<State, Option<(State, Source)>>,
     /// States to go on from, each with the id under which its links are still unread.
     waiting: VecDeque<(State, i64)>,
 }
@@ -28,8 +31,8 @@ impl Walk {
         }
     }
 
-    /// The reviews between `state` and the start; `None` is an override.
-    fn way_back<'a>(&'a self, state: &State) -> impl Iterator<Item = &'a Option<String>> {
+    /// The reviews between `state` and the start.
+    fn way_back<'a>(&'a self, state: &State) -> impl Iterator<Item = &'a Source> {
         let previous = |state: &State| self.reached.get(state)?.as_ref();
         std::iter::successors(previous(state), move |it| previous(&it.0)).map(|it| &it.1)
     }
@@ -46,7 +49,7 @@ impl Gate<'_> {
     ) -> Result<Option<Coverage>, Error> {
         let mut walks = ends.each_ref().map(Walk::from);
         if ends[0] == ends[1] {
-            return Ok(Some(chain(&walks, &ends[0])));
+            return Ok(Some(self.chain(path, &walks, &ends[0])));
         }
         // Each walk is numbered like the end of a link that it enters by.
         for (near, far) in [(1, 0), (0, 1)].into_iter().cycle() {
@@ -70,26 +73,29 @@ impl Gate<'_> {
                 {
                     continue;
                 }
-                let review = link.source.as_ref().map(|source| source.0.clone());
+                let review = link.source.clone();
                 let walk = &mut walks[near];
                 walk.reached
                     .insert(next.clone(), Some((state.clone(), review)));
                 walk.waiting.push_back((next.clone(), i64::MAX));
                 if walks[far].reached.contains_key(next) {
-                    return Ok(Some(chain(&walks, next)));
+                    return Ok(Some(self.chain(path, &walks, next)));
                 }
             }
         }
         Ok(None)
     }
-}
 
-fn chain([forward, backward]: &[Walk; 2], meeting: &State) -> Coverage {
-    let mut way: Vec<_> = forward.way_back(meeting).collect();
-    way.reverse();
-    way.extend(backward.way_back(meeting));
-    Coverage::Covered {
-        overridden: way.contains(&&None),
-        reviews: way.into_iter().flatten().cloned().collect(),
+    fn chain(&self, path: &str, [forward, backward]: &[Walk; 2], meeting: &State) -> Coverage {
+        let mut way: Vec<_> = forward.way_back(meeting).collect();
+        way.reverse();
+        way.extend(backward.way_back(meeting));
+        let sources = way.iter().copied().flatten();
+        let approval = |(review, proposal): &(String, i64)| self.approval(review, *proposal, path);
+        Coverage::Covered {
+            overridden: way.contains(&&None),
+            reviews: sources.clone().map(|(review, _)| review.clone()).collect(),
+            approvals: sources.filter_map(approval).collect(),
+        }
     }
 }

@@ -49,12 +49,23 @@ pub(crate) fn on_file(db: &Connection, path: &str, after: i64) -> Result<Vec<Pas
 }
 
 /// The rejections among the latest `most` verdicts, oldest first.
-pub(crate) fn latest_rejections(db: &Connection, most: u16) -> Result<Vec<PastVerdict>> {
+pub(crate) fn latest_rejections(db: &Connection, most: i64) -> Result<Vec<PastVerdict>> {
     let sql = "SELECT v.id, v.review_id, p.id, p.diff_id, v.decision, v.origin
                FROM verdicts v CROSS JOIN proposals p ON p.id = v.proposal_id
                WHERE v.id > (SELECT max(id) FROM verdicts) - ?1 AND p.diff_id NOTNULL
                    AND v.decision = 'changes_requested' AND v.origin NOTNULL";
     verdicts(db, sql, [most])
+}
+
+/// The reviews that were withdrawn after an approval, or in which a no follows one.
+pub(crate) fn taken_back(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT r.id FROM verdicts yes CROSS JOIN reviews r ON r.id = yes.review_id
+               WHERE yes.decision = 'approved' AND (
+                   NOT r.approved AND (r.status = 'closed' OR r.proposal_id = yes.proposal_id)
+                   OR EXISTS (SELECT 1 FROM verdicts later
+                       WHERE later.review_id = r.id AND later.proposal_id = yes.proposal_id
+                           AND later.id > yes.id AND later.decision = 'changes_requested'))";
+    select(db, sql, [], |row| row.get())
 }
 
 fn version_query(column: &str) -> String {

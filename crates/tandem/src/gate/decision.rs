@@ -35,6 +35,12 @@ pub struct Decision {
     /// The files that it is narrowed to, if it would hold others.
     #[serde(skip)]
     pub paths_to_review: Vec<String>,
+    /// Whether one of the files that nothing covers matches `review.require_person`.
+    #[serde(skip)]
+    pub needs_person: bool,
+    /// In an attested check: the fetch that brings what this clone is known to lack.
+    #[serde(skip)]
+    pub fetch: Option<String>,
 }
 
 /// A file that no approval covers.

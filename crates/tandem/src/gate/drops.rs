@@ -12,7 +12,7 @@ use super::inspect::Inspection;
 use crate::Error;
 
 /// A longer range is judged only as one change.
-pub(super) const MOST_COMMITS: usize = 1000;
+pub(crate) const MOST_COMMITS: usize = 1000;
 
 pub(super) const SHALLOW: &str = "this shallow clone lacks the base of a merge, so gdd cannot tell whether \
     that merge drops a change; `git fetch --unshallow` brings it";
@@ -174,10 +174,7 @@ impl Inspection<'_, '_> {
         &mut self,
         drops: &'d Drops,
     ) -> Result<Vec<(&'d Dropped, Uncovered)>, Error> {
-        if let Some(scratch) = &drops.scratch {
-            let versions = drops.files.iter().flat_map(|dropped| &dropped.file.sides);
-            self.load_pins(scratch.git(), versions)?;
-        }
+        self.pin_drops(drops)?;
         let mut lacking = Vec::new();
         for dropped in &drops.files {
             let Some(mut uncovered) = self.check_drop(dropped)? else {
@@ -194,7 +191,15 @@ impl Inspection<'_, '_> {
         Ok(lacking)
     }
 
-    fn check_drop(&mut self, dropped: &Dropped) -> Result<Option<Uncovered>, Error> {
+    pub(super) fn pin_drops(&mut self, drops: &Drops) -> Result<(), Error> {
+        let Some(scratch) = &drops.scratch else {
+            return Ok(());
+        };
+        let versions = drops.files.iter().flat_map(|dropped| &dropped.file.sides);
+        self.load_pins(scratch.git(), versions)
+    }
+
+    pub(super) fn check_drop(&mut self, dropped: &Dropped) -> Result<Option<Uncovered>, Error> {
         let (path, sides) = (&dropped.file.path, dropped.file.sides.each_ref());
         let Some(commit) = dropped.commit.as_ref().filter(|_| dropped.is_of_ours) else {
             return self.check_exactly(self.pinned_step(path, sides));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use gdd_git::{Entry, Git, Object, Version};
 use gdd_review_broker::Pin;
 use gdd_review_broker::diff::Mode;
-use gdd_review_broker::gate::{Coverage, Gate, Reason, Step};
+use gdd_review_broker::gate::{Coverage, Gate, Reason, Ruling, Step};
 
 use super::checkout::GitCheckout;
 use super::{Decision, Uncovered};
@@ -19,6 +19,8 @@ pub(super) struct Inspection<'a, 'c> {
     pub(super) gate: Gate<'a>,
     /// The steps that land together with the one that is checked.
     pub(super) change: Vec<Step>,
+    /// The approvals behind the steps that were found to be covered.
+    pub(super) approvals: Vec<Ruling>,
     checkout: &'a GitCheckout<'c>,
     pins: HashMap<Object, Pin>,
 }
@@ -30,6 +32,7 @@ impl<'a, 'c> Inspection<'a, 'c> {
             decision: Decision::default(),
             gate,
             change: Vec::new(),
+            approvals: Vec::new(),
             checkout,
             pins: HashMap::new(),
         }
@@ -110,8 +113,10 @@ impl<'a, 'c> Inspection<'a, 'c> {
             Coverage::Covered {
                 reviews,
                 overridden,
+                approvals,
                 ..
             } => {
+                self.approvals.extend(approvals);
                 self.decision.review_ids.extend(reviews);
                 (self.decision.overridden).extend(overridden.then_some(lacking.path));
                 return None;

@@ -13,6 +13,8 @@
 //! ```
 
 mod amend;
+mod approved_steps;
+mod attested;
 mod checkout;
 mod claude_hook;
 mod contents;
@@ -33,12 +35,14 @@ mod ungated;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use gdd_git::Git;
+use gdd_git::{Git, Span};
 use gdd_review_broker::gate::Reason;
 use gdd_review_broker::{Actor, Broker, Identity, Origin, Review};
 
 pub use crate::settings::gate::Waiver;
+pub(crate) use approved_steps::Approvals;
 pub use decision::{Decision, RangeCommit, Uncovered};
+pub(crate) use drops::MOST_COMMITS;
 pub(crate) use proposal::Unreviewed;
 
 use crate::project::real_path;
@@ -218,7 +222,22 @@ impl Gate {
             Some(span) => span.old.clone(),
             None => git.head()?,
         };
-        let (settings, fault) = match GateSettings::at(&self.project, &git, &base) {
+        let settings = GateSettings::at(&self.project, &git, &base);
+        let change = self.change_under(settings, git, base, span)?;
+        Ok(GatedChange {
+            amends: *scope == Scope::Amend,
+            ..change
+        })
+    }
+
+    fn change_under(
+        &self,
+        settings: Result<GateSettings, Error>,
+        git: Git,
+        base: String,
+        span: Option<Span>,
+    ) -> Result<GatedChange, Error> {
+        let (settings, fault) = match settings {
             Ok(settings) => (settings, None),
             Err(fault) => (GateSettings::strictest(&self.project)?, Some(fault)),
         };
@@ -226,7 +245,7 @@ impl Gate {
             git,
             base,
             span,
-            amends: *scope == Scope::Amend,
+            amends: false,
             only: None,
             settings,
             warnings: Vec::new(),
@@ -245,7 +264,22 @@ impl Gate {
         Ok(change)
     }
 
+    /// The reviews that count, and any warnings about them.
+    fn broker_to_read(&self, git: &Git) -> Result<(Broker, Vec<String>), Error> {
+        let (broker, warnings) = self.database().open_to_read(git)?;
+        Ok((broker.with_trusted_scripts(self.trust_scripts), warnings))
+    }
+
     fn inspect(&self, change: &GatedChange) -> Result<Decision, Error> {
+        self.inspect_with(change, || self.broker_to_read(&change.git))
+    }
+
+    /// `open` gives the reviews to ask, and any warnings about them.
+    fn inspect_with(
+        &self,
+        change: &GatedChange,
+        open: impl FnOnce() -> Result<(Broker, Vec<String>), Error>,
+    ) -> Result<Decision, Error> {
         let differing = change.differing()?;
         let mut files = change.needing_approval(&differing);
         // While git tracks the database, nothing could approve its removal.
@@ -265,13 +299,13 @@ impl Gate {
         let file_count = paths.len();
         let (broker, warnings) = match file_count {
             0 => (Broker::in_memory(self.project.clone())?, Vec::new()),
-            _ => self.database().open_to_read(&change.git)?,
+            _ => open()?,
         };
-        let broker = broker.with_trusted_scripts(self.trust_scripts);
         let tip = change.span.as_ref().map_or(&change.base, |span| &span.new);
         let checkout = GitCheckout::new(&self.project, &change.git, [&change.base, tip]);
         let gate = (broker.gate(&checkout))
             .with_exclusions(change.settings.exclusions.clone())
+            .with_person_required(change.settings.person_required.clone())
             .with_overrides(change.settings.allow_override);
         let mut inspection = Inspection::new(&change.git, gate, &checkout);
         inspection.decision.warnings = warnings;
@@ -293,6 +327,8 @@ impl Gate {
         }
         let mut decision = inspection.finish();
         change.name_smallest_review(&mut decision, &differing)?;
+        let mut lacking = decision.uncovered.iter();
+        decision.needs_person = lacking.any(|file| change.settings.requires_person(&file.path));
         Ok(decision)
     }
 }

@@ -39,10 +39,16 @@ impl Project {
         // Broken settings are the gate's to report, and must not stop the review that mends them.
         let settings =
             GateSettings::at(self, &git, base).or_else(|_| GateSettings::strictest(self));
-        let exclusions = settings?.exclusions;
+        let GateSettings {
+            exclusions,
+            person_required,
+            ..
+        } = settings?;
         let checkout = GitCheckout::new(self, &git, [base, found.head.as_ref().unwrap_or(base)]);
         let steps = steps(&found.change, &checkout);
-        let gate = broker.gate(&checkout).with_exclusions(exclusions.clone());
+        let gate = (broker.gate(&checkout))
+            .with_exclusions(exclusions.clone())
+            .with_person_required(person_required);
         let mut inspection = Inspection::new(&git, gate, &checkout);
         inspection.consider(steps.clone())?;
         former_paths.clone_from(inspection.gate.former_paths());

@@ -41,8 +41,11 @@ fn urgency(reason: Reason) -> u8 {
 
 /// Whether the reason is about a review of exactly the step that was checked.
 fn is_exact(reason: Reason) -> bool {
-    use Reason::{Pending, Rejected, ScriptApproval, Skipped};
-    matches!(reason, Pending | Rejected | ScriptApproval | Skipped)
+    use Reason::{NeedsPerson, Pending, Rejected, ScriptApproval, Skipped};
+    matches!(
+        reason,
+        NeedsPerson | Pending | Rejected | ScriptApproval | Skipped
+    )
 }
 
 /// The fewest commits whose review as one change would close every gap, if they are not all.

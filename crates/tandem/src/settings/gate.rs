@@ -7,7 +7,7 @@ use gdd_review_broker::Exclusions;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::base::Version;
-use crate::settings::planning::{FILE, exclusions};
+use crate::settings::planning::{FILE, exclusions, person_required};
 use crate::{ConfigFile, Error, Project};
 
 /// A setting that opens the gate.
@@ -40,6 +40,8 @@ pub(crate) struct GateSettings {
     /// reviewed after it is made.
     optimistic: bool,
     pub(crate) exclusions: Exclusions,
+    /// `review.require_person`.
+    pub(crate) person_required: Option<Exclusions>,
     /// The keys of `review.required_gates` that are off.
     not_required: Vec<&'static str>,
     /// The project's `.planning/`, from the top of the work tree.
@@ -101,6 +103,13 @@ impl GateSettings {
         settings
     }
 
+    /// The settings in `base`, else the defaults. Nothing on disk counts.
+    pub(crate) fn committed(project: &Project, git: &Git, base: &str) -> Result<Self, Error> {
+        let text = project.committed_text(git, base, FILE)?.unwrap_or_default();
+        let label = format!("{}, as committed in {base:.12}", project.settings_path());
+        GateSettings::read(project, &ConfigFile::parse(Path::new(&label), &text)?)
+    }
+
     /// The defaults.
     pub(crate) fn strictest(project: &Project) -> Result<GateSettings, Error> {
         GateSettings::read(project, &ConfigFile::parse(Path::new(FILE), "")?)
@@ -123,6 +132,7 @@ impl GateSettings {
             per_plan,
             optimistic: config.get("execution_mode")? == Some(Execution::Optimistic) && !per_plan,
             exclusions: exclusions(config)?,
+            person_required: person_required(config)?,
             not_required,
             planning: (project.settings_path().trim_end_matches("config.json")).to_owned(),
         })
@@ -147,6 +157,10 @@ impl GateSettings {
             Some(it) if it.ends_with(".md") => "notes",
             _ => "execute",
         };
-        !self.not_required.contains(&gate)
+        !self.not_required.contains(&gate) || self.requires_person(path)
+    }
+
+    pub(crate) fn requires_person(&self, path: &str) -> bool {
+        (self.person_required.as_ref()).is_some_and(|paths| paths.matches(path))
     }
 }

@@ -1,5 +1,6 @@
 //! What the gate's settings and the review's share: their file, and the keys that both obey.
 
+use gdd_git::Git;
 use gdd_review_broker::Exclusions;
 
 use crate::{ConfigFile, Error, Project};
@@ -10,12 +11,30 @@ pub(crate) const FILE: &str = ".planning/config.json";
 impl Project {
     /// The same file, from the top of the work tree.
     pub(crate) fn settings_path(&self) -> String {
+        self.in_work_tree(FILE)
+    }
+
+    /// The text of one of the project's files in a commit, whatever the disk holds.
+    pub(crate) fn committed_text(
+        &self,
+        git: &Git,
+        commit: &str,
+        file: &str,
+    ) -> Result<Option<String>, Error> {
+        let paths = [self.in_work_tree(file)];
+        let bytes = git.contents_in(commit, &paths)?.pop().flatten();
+        let text = bytes.as_deref().map(gdd_files::decode).transpose();
+        text.map_err(Error::io(file.as_ref()))
+    }
+
+    /// A path from the top of the work tree, for one from the project's root.
+    pub(crate) fn in_work_tree(&self, file: &str) -> String {
         let below = self.root().strip_prefix(self.work_tree());
         let folders = below.into_iter().flatten();
         let folders: String = folders
             .map(|folder| folder.to_string_lossy() + "/")
             .collect();
-        folders + FILE
+        folders + file
     }
 }
 
@@ -25,4 +44,11 @@ pub(super) fn exclusions(config: &ConfigFile) -> Result<Exclusions, Error> {
         return Ok(Exclusions::default());
     };
     Exclusions::new(patterns).map_err(|error| config.fault(format!("`review.exclude`: {error}")))
+}
+
+/// Reads `review.require_person`, whose patterns are written like those of `review.exclude`.
+pub(super) fn person_required(config: &ConfigFile) -> Result<Option<Exclusions>, Error> {
+    let patterns = config.get::<Vec<String>>("review.require_person")?;
+    let paths = patterns.map(Exclusions::new).transpose();
+    paths.map_err(|error| config.fault(format!("`review.require_person`: {error}")))
 }

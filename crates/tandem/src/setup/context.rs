@@ -19,6 +19,7 @@ pub struct Setup {
     binary: Option<PathBuf>,
     /// How clients and hooks start gdd.
     pub(super) program: String,
+    pub(super) forge: Option<super::Forge>,
 }
 
 impl Setup {
@@ -33,6 +34,7 @@ impl Setup {
             environment: HashMap::new(),
             binary: None,
             program: "gdd".to_owned(),
+            forge: None,
         }
     }
 

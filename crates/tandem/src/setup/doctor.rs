@@ -279,6 +279,7 @@ impl Setup {
             }
             Part::Hook => "the gate is called by git",
             Part::Gsd => "every checkpoint is in place",
+            Part::Team => "your key is listed, and a push attests",
         }
         .to_owned())
     }

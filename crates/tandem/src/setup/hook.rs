@@ -1,4 +1,4 @@
-//! The gate as a git hook, and as a hook of Claude Code.
+//! The gate as a git hook and as a hook of Claude Code, and the hook that attests a push.
 
 use std::path::{Path, PathBuf};
 
@@ -185,11 +185,36 @@ impl Hooks {
             POST_COMMIT => self.after_the_rest("gate --hook post-commit"),
             _ => self.after_the_rest("gate"),
         };
+        self.hook_step(hook, suffix, PURPOSE, body)
+    }
+
+    /// Runs the rest of the hook, and then attests. Both read the refs that are pushed.
+    pub(super) fn before_push(&self, suffix: &str) -> Step {
+        // The rest of the hook may commit, and must not switch the gate off.
+        let flag = format!("{}_PUSH", self.flag);
+        let condition = self.condition.replacen(&self.flag, &flag, 1);
+        let shell = if self.is_husky { "sh -e " } else { "" };
+        let gdd = &self.gdd;
+        let body = format!(
+            r#"# The rest of this file runs first. Nothing that gdd does here stops the push.
+if {condition}; then
+  updates=
+  while read -r update; do updates="$updates$update\\n"; done
+  printf %b "$updates" | {flag}="$PWD" {shell}"$0" "$@" || exit
+  printf %b "$updates" | {gdd} attest --pre-push --remote="${{2-}}" ||
+    echo "This push is not attested: put gdd on git's PATH, then run gdd attest --push." >&2
+  exit 0
+fi"#
+        );
+        self.hook_step("pre-push", suffix, "signing approvals at each push", body)
+    }
+
+    fn hook_step(&self, hook: &str, suffix: &str, purpose: &'static str, body: String) -> Step {
         // A hook that moves keeps its name, which some dispatch on, and its depth, for links.
         let aside = gdd_files::with_suffix(&self.folder, ".before-gdd");
         let edit = Edit::Hook(Block::script(&self.name, body), aside.join(hook));
         let opening = if self.is_husky { "" } else { "#!/bin/sh\n" };
-        Step::new(self.folder.join(format!("{hook}{suffix}")), PURPOSE, edit).opening(opening)
+        Step::new(self.folder.join(format!("{hook}{suffix}")), purpose, edit).opening(opening)
     }
 
     /// Runs the rest of the hook, and then gdd with these arguments.

@@ -34,6 +34,8 @@ mod plan;
 mod receipt;
 mod server_entry;
 mod shell;
+mod team;
+mod team_job;
 
 use std::fmt;
 
@@ -41,6 +43,7 @@ pub use clients::Client;
 pub use context::Setup;
 pub use doctor::{Check, Health};
 pub use plan::{FileEdit, Plan};
+pub use team_job::Forge;
 
 use self::edit::Step;
 use crate::Error;
@@ -55,12 +58,14 @@ pub enum Part {
     Hook,
     /// Review checkpoints in an installed get-shit-done.
     Gsd,
+    /// The user's key among the allowed signers, a `pre-push` hook that attests, and a CI job.
+    Team,
 }
 
 impl Part {
     fn all() -> impl Iterator<Item = Part> {
         let clients = Client::ALL.iter().copied().map(Part::Client);
-        clients.chain([Part::Hook, Part::Gsd])
+        clients.chain([Part::Hook, Part::Gsd, Part::Team])
     }
 
     /// The flag of `gdd init` that asks for it.
@@ -78,6 +83,7 @@ impl fmt::Display for Part {
             Part::Client(client) => client.name(),
             Part::Hook => "hook",
             Part::Gsd => "gsd",
+            Part::Team => "team",
         })
     }
 }
@@ -95,6 +101,7 @@ impl Setup {
                 .any(|it| self.find_program(it).is_some()),
             Part::Hook => self.project.repository().is_some(),
             Part::Gsd => !self.gsd_installs().is_empty(),
+            Part::Team => false,
         };
         Part::all().filter(is_available).collect()
     }
@@ -112,6 +119,7 @@ impl Setup {
                 traces.iter().any(Step::is_present)
             }
             Part::Gsd => self.gsd_steps().iter().take(2).all(Step::is_present),
+            Part::Team => self.push_hooks().iter().any(Step::is_present),
             Part::Client(client) => {
                 (self.client_steps(*client).first()).is_some_and(Step::is_present)
             }
@@ -135,6 +143,10 @@ impl Setup {
         for part in parts {
             if *part == Part::Hook {
                 self.add_hooks(&mut plan)?;
+                continue;
+            }
+            if *part == Part::Team {
+                self.add_team(&mut plan)?;
                 continue;
             }
             for step in self.steps(*part)? {
@@ -194,6 +206,7 @@ impl Setup {
                 Ok([hooks.possible_steps(), self.manager_entries(&hooks)].concat())
             }
             Part::Gsd => Ok(self.gsd_steps()),
+            Part::Team => Ok(self.team_steps()),
         }
     }
 }

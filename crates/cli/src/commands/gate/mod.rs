@@ -18,6 +18,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "A..B", group = "scope")]
     range: Option<String>,
 
+    /// Judge the range by the signed records in this clone, and ask no database
+    #[arg(long, requires = "range", conflicts_with_all = ["bypass", "amend", "hook"])]
+    attested: bool,
+
     /// Check what is staged as a replacement for the last commit
     #[arg(long, group = "scope")]
     amend: bool,
@@ -55,9 +59,10 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         None if args.amend => Scope::Amend,
         None => gate.next_commit(),
     };
-    let decision = match &args.bypass {
-        Some(reason) => gate.record_override(&scope, &actor(), reason)?,
-        None => gate.check(&scope)?,
+    let decision = match (&args.bypass, &args.range) {
+        (_, Some(range)) if args.attested => gate.check_attested(range)?,
+        (Some(reason), _) => gate.record_override(&scope, &actor(), reason)?,
+        (None, _) => gate.check(&scope)?,
     };
     let report = report::Report::new(&decision, &args);
     if context.json {

@@ -38,7 +38,7 @@ impl<'a> Report<'a> {
         let decision = self.decision;
         let mut lines = vec![self.headline()];
         let files = decision.uncovered.iter().map(|file| {
-            let why = explain(file.reason, file.review_id.as_deref());
+            let why = self.explain(file.reason, file.review_id.as_deref());
             format!(
                 "  {}: {why}",
                 paint(ui::BOLD, file.path.replace('\n', "\\n"))
@@ -51,7 +51,7 @@ impl<'a> Report<'a> {
                 let review = commit.review_id.as_deref();
                 let why = commit
                     .reason
-                    .map(|reason| format!(": {}", explain(reason, review)));
+                    .map(|reason| format!(": {}", self.explain(reason, review)));
                 let subject = ui::one_line(&commit.subject, 50);
                 let id = paint(ui::YELLOW, short(&commit.commit));
                 format!("  {id} {subject}{}", why.unwrap_or_default())
@@ -65,6 +65,17 @@ impl<'a> Report<'a> {
             lines.push(format!("To redo, oldest first: {}", redo.join(" ")));
         }
         lines.join("\n")
+    }
+
+    fn explain(&self, reason: Reason, review: Option<&str>) -> String {
+        match reason {
+            Reason::Unreviewed if self.args.attested => "no trusted record covers it".to_owned(),
+            Reason::Withdrawn if self.args.attested => {
+                let review = short(review.unwrap_or_default());
+                format!("the approval in review {review} was revoked")
+            }
+            _ => explain(reason, review),
+        }
     }
 
     fn headline(&self) -> String {
@@ -100,6 +111,9 @@ impl<'a> Report<'a> {
         let Some(next) = &self.next else {
             return;
         };
+        if self.args.attested {
+            return self.advise_on_records(next);
+        }
         if let Some(path) = self.args.database.named().filter(|path| !path.exists()) {
             ui::warn(format!("there is no database at {}", path.display()));
         }
@@ -114,6 +128,24 @@ impl<'a> Report<'a> {
         } else {
             ui::hint(format!("run `{next}`"));
         }
+    }
+
+    fn advise_on_records(&self, next: &str) {
+        if self.decision.open {
+            ui::warn("this change would not pass a closed gate");
+        }
+        if self.decision.fetch.is_some() {
+            ui::hint(format!("run `{next}`"));
+        }
+        let range = quoted(self.args.range.as_deref().unwrap_or_default());
+        let by = if self.decision.needs_person {
+            " --by human"
+        } else {
+            ""
+        };
+        ui::hint(format!(
+            "a signer covers it with `gdd review {range}{by}`, then `gdd attest {range} --push`"
+        ));
     }
 }
 
@@ -139,6 +171,9 @@ pub(super) fn explain(reason: Reason, review: Option<&str>) -> String {
             format!("{review} was approved from a script or an agent's shell, which does not count")
         }
         Reason::Skipped => format!("the reviewer of {review} was not shown it"),
+        Reason::NeedsPerson => {
+            format!("it matches review.require_person, and no person approved it in {review}")
+        }
         Reason::Unchecked => format!("{review} was never checked against its content"),
         Reason::OwnState => "gdd's own state, which no review holds".to_owned(),
         Reason::DroppedByMerge => {
@@ -158,6 +193,10 @@ pub(super) fn explain(reason: Reason, review: Option<&str>) -> String {
 fn next(decision: &Decision, args: &Args) -> Option<String> {
     let uncovered = &decision.uncovered;
     let merge = &uncovered.first()?.merge;
+    if let Some(range) = args.range.as_ref().filter(|_| args.attested) {
+        let attest = || format!("gdd attest {} --push", quoted(range));
+        return Some(decision.fetch.clone().unwrap_or_else(attest));
+    }
     let together = uncovered.iter().filter(|file| file.merge == *merge);
     let uncovered: Vec<&Uncovered> = together.collect();
     let with = |reason| uncovered.iter().copied().find(|file| file.reason == reason);
@@ -184,7 +223,9 @@ fn next(decision: &Decision, args: &Args) -> Option<String> {
         let paths = decision.paths_to_review.iter();
         words.extend(paths.map(|path| format!("--only {}", quoted(path))));
         words.extend(with(Reason::Rejected).map(|file| format!("--revise {}", id(file))));
-        words.extend(with(Reason::Skipped).map(|_| "--by human".to_owned()));
+        if decision.needs_person || with(Reason::Skipped).is_some() {
+            words.push("--by human".to_owned());
+        }
     }
     let database = args
         .database

@@ -12,6 +12,7 @@ use crate::reviewing::DatabaseFlag;
 fn args(range: Option<&str>, database: &DatabaseFlag) -> Args {
     Args {
         range: range.map(str::to_owned),
+        attested: false,
         amend: false,
         hook: None,
         bypass: None,
