@@ -165,9 +165,45 @@ fn play(seed: u64) -> bool {
     is_open
 }
 
+/// A story in which the records are signed before the rebase, and a fresh clone judges it.
+fn play_attested(seed: u64) -> bool {
+    let random = &mut Random(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    let repo = Gated::in_team(serde_json::json!({}));
+    for _ in 0..=random.below(3) {
+        commit_and_judge(&repo, random);
+    }
+    repo.attest();
+    repo.git(&["checkout", "-q", "main"]);
+    random.edit(&repo, "a.txt");
+    repo.force("Theirs");
+    if !git(&repo, "rebase main topic") {
+        repo.git(&["rebase", "--abort"]);
+    }
+    repo.git(&["checkout", "-q", "topic"]);
+    if random.below(3) == 0 {
+        random.edit(&repo, "a.txt");
+        repo.git(&["commit", "-qna", "--amend", "--no-edit"]);
+    }
+    let is_open = repo.lacks(&["--range", "main...HEAD"]).is_empty();
+    let opens = || repo.ci_lacks().is_empty();
+    assert!(is_open || !opens(), "seed {seed}: a false approval");
+    repo.attest();
+    assert_eq!(opens(), is_open, "seed {seed}: after attesting again");
+    is_open
+}
+
 #[test]
 fn the_gate_is_open_only_for_gits_clean_merge_of_approved_changes() {
-    let seeds = std::env::var("GDD_TEST_SEEDS").unwrap_or_else(|_| "0..24".to_owned());
+    play_seeds("0..24", play);
+}
+
+#[test]
+fn the_attested_gate_agrees_with_the_local_one() {
+    play_seeds("0..8", play_attested);
+}
+
+fn play_seeds(usual: &str, play: fn(u64) -> bool) {
+    let seeds = std::env::var("GDD_TEST_SEEDS").unwrap_or_else(|_| usual.to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let seeds = first.parse().unwrap()..end.parse().unwrap();
     let (open, shut): (Vec<u64>, Vec<u64>) = seeds.partition(|seed| play(*seed));

@@ -28,6 +28,13 @@ fn only_a_persons_approval_covers_a_reserved_path() {
     );
     repo.model_approves(&["--staged"]);
     assert_eq!(repo.lacks(&[]), "a.txt needs_person");
+    let answered = repo.gdd(&["review", "--staged"]).exits(0);
+    assert!(
+        answered
+            .stderr
+            .contains("a.txt matches review.require_person"),
+        "{answered}"
+    );
     assert_eq!(repo.lacks(&["--override", "Late"]), "a.txt needs_person");
 
     repo.user_config(&json!({"trust_script_verdicts": true}));
@@ -42,17 +49,20 @@ fn only_a_persons_approval_covers_a_reserved_path() {
 
 #[test]
 fn neither_a_rebase_nor_a_rename_gets_a_models_approval_past_it() {
-    let repo = reserving(&["z.txt"]);
-    repo.set_line("a.txt", 5, "mine");
-    repo.force("Mine");
-    repo.model_approves(&["HEAD"]);
-    let before = repo.head();
+    let approved_by_model = || {
+        let repo = reserving(&["z.txt"]);
+        repo.set_line("a.txt", 5, "mine");
+        repo.force("Mine");
+        repo.model_approves(&["HEAD"]);
+        repo
+    };
+    let repo = approved_by_model();
     repo.git(&["mv", "a.txt", "z.txt"]);
     repo.force("Move");
     repo.approve(&["HEAD"]);
     assert!(repo.lacks(&BRANCH).contains("z.txt"));
 
-    repo.git(&["reset", "-q", "--hard", &before]);
+    let repo = approved_by_model();
     repo.upstream(|repo| drop(repo.git(&["mv", "a.txt", "z.txt"])));
     repo.rebase();
     assert_eq!(repo.lacks(&BRANCH), "z.txt needs_person");

@@ -134,6 +134,13 @@ pub(crate) fn conclude(
         ));
     }
     mention_script_approval(context, review);
+    // Settings that cannot be read are the gate's to report.
+    let reserved = context.project.still_needing_person(history);
+    if let Some(path) = reserved.unwrap_or_default().first() {
+        ui::warn(format!(
+            "{path} matches review.require_person, so the gate also needs a person to approve review {id}"
+        ));
+    }
     let is_agent = agent_of_shell().is_some();
     let leaves_files_uncovered = || {
         let is_excluded =

@@ -118,6 +118,13 @@ impl<'a> Approvals<'a> {
     }
 }
 
+/// The version that one commit changes a file from.
+struct Start<'a> {
+    version: &'a Version,
+    /// No step that has been collected leads through that commit.
+    is_gap: bool,
+}
+
 struct Collector<'a, 'c, 'f> {
     inspection: Inspection<'a, 'c>,
     found: &'f mut InRange,
@@ -181,7 +188,7 @@ impl Collector<'_, '_, '_> {
         let git = self.inspection.git;
         let listed: Vec<Commit> = commits.iter().map(|(commit, _)| commit.clone()).collect();
         let picks = git.picks(&listed)?;
-        let mut starts: HashMap<&str, Vec<&Version>> = HashMap::new();
+        let mut pasts: HashMap<&str, Vec<Start<'_>>> = HashMap::new();
         for (commit, files) in commits {
             let incoming = match (picks.get(&commit.id), commit.parents.as_slice()) {
                 (Some(pick), _) => Incoming::of(git, pick, Some(&commit.id))?,
@@ -192,26 +199,35 @@ impl Collector<'_, '_, '_> {
             let parent = commit.parents.first().unwrap_or(&commit.id);
             let covered = self.change(files, &incoming, [parent, &commit.id])?;
             for file in files {
-                let starts = starts.entry(&file.path).or_default();
-                if !covered.contains(&file.path) {
-                    self.stretch(file, starts)?;
-                }
-                starts.push(&file.sides[0]);
+                let starts = pasts.entry(&file.path).or_default();
+                starts.push(Start {
+                    version: &file.sides[0],
+                    is_gap: !covered.contains(&file.path),
+                });
+                self.span_gaps(file, starts)?;
             }
         }
         Ok(())
     }
 
-    /// Collects the step to a file's new version from an earlier one, if one review held both.
-    fn stretch(&mut self, file: &Entry, starts: &[&Version]) -> Result<(), Error> {
-        for start in starts.iter().rev().take(MOST_STARTS) {
-            let step = self.inspection.step(&file.path, [start, &file.sides[1]])?;
+    /// Collects the steps to a file's new version that pass over a commit which nothing covers by
+    /// itself, as a review of several commits does.
+    fn span_gaps(&mut self, file: &Entry, starts: &mut [Start<'_>]) -> Result<(), Error> {
+        let Some(last_gap) = starts.iter().rposition(|start| start.is_gap) else {
+            return Ok(());
+        };
+        let earlier = 0..(last_gap + 1).min(starts.len() - 1);
+        for first in earlier.rev().take(MOST_STARTS) {
+            let sides = [starts[first].version, &file.sides[1]];
+            let step = self.inspection.step(&file.path, sides)?;
             let follow = |inspection: &mut Inspection<'_, '_>| {
                 Ok(inspection.follow_step(step.clone())?.is_none())
             };
             if let Some(approvals) = self.approvals(follow)? {
                 (self.found.covered).push((FileTransition::of(&step), approvals));
-                break;
+                for start in &mut starts[first..] {
+                    start.is_gap = false;
+                }
             }
         }
         Ok(())

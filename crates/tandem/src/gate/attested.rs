@@ -9,7 +9,7 @@ use crate::Error;
 use crate::attest::{Evidence, FETCH_RECORDS, Signers};
 use crate::settings::gate::GateSettings;
 
-const FETCH_HISTORY: &str = "git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'";
+const BRANCHES: &str = "origin '+refs/heads/*:refs/remotes/origin/*'";
 
 /// A range that is to land on the branch at its left end.
 pub(super) struct Landing {
@@ -27,6 +27,11 @@ impl Gate {
         let landing = match self.landing(git.clone(), range) {
             Err(Error::Git { problem }) if is_shallow(&git)? => {
                 return Err(lacking_history(&problem));
+            }
+            Err(Error::Git { problem }) if range.starts_with("origin/") => {
+                return Err(Error::git(format!(
+                    "{problem}; a clone of one branch gets the others with `git fetch {BRANCHES}`"
+                )));
             }
             landing => landing?,
         };
@@ -82,10 +87,14 @@ impl Gate {
         } else if !decision.open && is_shallow(git)? {
             let why = "this clone is shallow, and following a rebase needs the base's history";
             decision.warnings.push(why.to_owned());
-            decision.fetch = Some(FETCH_HISTORY.to_owned());
+            decision.fetch = Some(fetch_history());
         }
         Ok(decision)
     }
+}
+
+fn fetch_history() -> String {
+    format!("git fetch --unshallow {BRANCHES}")
 }
 
 fn is_shallow(git: &Git) -> Result<bool, Error> {
@@ -96,6 +105,7 @@ fn lacking_history(problem: &str) -> Error {
     // What follows the semicolon is advice that a clone of one branch cannot use.
     let (cause, _) = problem.split_once("; ").unwrap_or((problem, ""));
     Error::git(format!(
-        "{cause}; this clone is shallow, so run `{FETCH_HISTORY}`"
+        "{cause}; this clone is shallow, so run `{}`",
+        fetch_history()
     ))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gdd_git::Git;
-use gdd_review_broker::Exclusions;
+use gdd_review_broker::{Exclusions, History};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::base::Version;
@@ -70,6 +70,24 @@ enum Execution {
 }
 
 impl Project {
+    /// The files of an approved review that `review.require_person` keeps its approval from covering.
+    pub fn still_needing_person(&self, history: &History) -> Result<Vec<String>, Error> {
+        let approval = history
+            .standing_verdict()
+            .filter(|_| history.review.approved);
+        let is_by_model =
+            (approval.and_then(|verdict| verdict.origin)).is_some_and(|origin| !origin.is_person());
+        let Some(proposal) = history.proposal().filter(|_| is_by_model) else {
+            return Ok(Vec::new());
+        };
+        let git = self.git()?;
+        let base = (proposal.commits.as_ref()).and_then(|commits| commits.base.as_deref());
+        let settings = GateSettings::at(self, &git, base.unwrap_or("HEAD"))?;
+        let files = proposal.diff.iter().flat_map(|diff| &diff.files);
+        let paths = files.flat_map(|file| file.old_path.iter().chain([&file.path]));
+        Ok((paths.filter(|path| settings.requires_person(path)).cloned()).collect())
+    }
+
     /// The setting, if any, that lets the next commit through without an approval.
     #[cfg(feature = "setup")]
     pub(crate) fn gate_waiver(&self) -> Result<Option<Waiver>, Error> {

@@ -185,3 +185,20 @@ fn a_clone_that_lacks_refs_or_history_is_told_what_to_fetch() {
     run(ci.gate(&REQUEST)["next"].as_str().unwrap());
     assert_eq!(ci.lacks(&REQUEST), "");
 }
+
+#[test]
+fn a_merge_that_drops_a_change_needs_that_attested_too() {
+    let repo = Gated::in_team(json!({}));
+    repo.git(&["checkout", "-qb", "fix"]);
+    repo.write("b.txt", "fixed\n");
+    repo.force("Fix");
+    repo.approve(&["HEAD"]);
+    repo.git(&["checkout", "-q", "topic"]);
+    repo.approved_line(5, "mine");
+    repo.git(&["-c", "core.hooksPath=none", "merge", "-qs", "ours", "fix"]);
+    repo.attest();
+    assert_eq!(repo.ci_lacks(), "b.txt dropped_by_merge");
+    repo.approve(&["HEAD"]);
+    repo.attest();
+    assert_eq!(repo.ci_lacks(), "");
+}
