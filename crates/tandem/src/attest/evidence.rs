@@ -46,10 +46,19 @@ struct Traced {
 impl<'a> Evidence<'a> {
     pub(crate) fn gather(git: &'a Git, tips: &'a [Tip], span: &'a Span) -> Result<Self, Error> {
         let files = RangeFiles::of(git, span)?;
+        // A merge that drops a change keeps a version that the range has only started from.
+        let has_merge = (files.commits.iter()).any(|(commit, _)| commit.parents.len() > 1);
+        let results = |file: &Entry| {
+            let sides = file.sides.clone().into_iter().skip(usize::from(!has_merge));
+            sides
+                .map(|version| (file.path.clone(), version))
+                .collect::<Vec<_>>()
+        };
+        let results: Vec<(String, Version)> = files.all().flat_map(results).collect();
         let mut evidence = Evidence {
             git,
             span,
-            pins: git.pins(files.all().filter_map(|file| file.sides[1].as_ref()))?,
+            pins: git.pins(results.iter().filter_map(|(_, version)| version.as_ref()))?,
             files,
             index: Index::new(git, tips),
             contents: Contents::new(git),
@@ -57,8 +66,8 @@ impl<'a> Evidence<'a> {
             landed: HashSet::new(),
             traced: Vec::new(),
         };
-        let made = |file: &Entry| Key::to(&file.path, evidence.pin(&file.sides[1]));
-        evidence.made = evidence.files.all().map(made).collect();
+        let made = |(path, version): &(String, Version)| Key::to(path, evidence.pin(version));
+        evidence.made = results.iter().map(made).collect();
         let rejected = evidence.files.all().map(|file| Key::rejected(&file.path));
         (evidence.index).find(rejected.chain(evidence.made.iter().cloned()))?;
 

@@ -14,6 +14,7 @@ pub(super) const PLANNING: &[Row] = &[
     ("review.effort", EFFORTS, "", "How hard a model thinks, for peers that take it."),
     ("review.block_on", OneOf(&["confirmed", "error", "warning"]), "\"confirmed\"", "Which findings block: errors and the warnings that a second reader confirms, only errors, or every warning too."),
     ("review.exclude", Texts, "", "Files that models are not shown, and that their approval covers all the same, written as in `.gitignore`. Unset, these are lock files."),
+    ("review.require_person", Texts, "", "Files that only an approval from the page or a terminal covers, written as in `review.exclude`."),
     ("review.enabled", Boolean, "true", "`false` opens the gate."),
     ("review.fail_mode", OneOf(&["closed", "open"]), "\"closed\"", "`open` turns a missing approval, or an unreadable database, into a warning."),
     ("review.allow_override", Boolean, "false", "Permits `gdd gate --override`, which is logged."),
