@@ -77,27 +77,30 @@ impl<'a> Contents<'a> {
         self.room > 0 && self.tried.len() < MOST_MERGES
     }
 
+    /// Whether [`Contents::move_back`] could still find something new.
+    pub(super) fn is_untried(&self, [before, after]: &[String; 2], old_base: &str) -> bool {
+        let merge = [after, before, old_base].map(str::to_owned);
+        before != old_base && self.is_within_limits() && !self.tried.contains(&merge)
+    }
+
     /// Works out what a step would have made of `old_base`, and keeps that if it is `wanted`.
-    /// Returns whether this took a merge.
     pub(super) fn move_back(
         &mut self,
         [before, after]: &[String; 2],
         old_base: &str,
         wanted: &HashSet<&String>,
-    ) -> Result<bool, Error> {
-        let merge = [after, before, old_base].map(str::to_owned);
-        if before == old_base || !self.is_within_limits() || !self.tried.insert(merge) {
-            return Ok(false);
-        }
+    ) -> Result<Option<String>, Error> {
+        (self.tried).insert([after, before, old_base].map(str::to_owned));
         let texts = (self.load(after)?, self.load(before)?, self.load(old_base)?);
         if let (Some(ours), Some(base), Some(theirs)) = texts
             && let Some((merged, true)) = self.git.merge_texts([&ours, &base, &theirs])?
         {
             let hash = sha256(&merged);
             if wanted.contains(&hash) {
-                self.keep(hash, merged);
+                self.keep(hash.clone(), merged);
+                return Ok(Some(hash));
             }
         }
-        Ok(true)
+        Ok(None)
     }
 }

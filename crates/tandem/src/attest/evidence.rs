@@ -14,12 +14,12 @@ use super::RangeFiles;
 use super::contents::Contents;
 use super::index::{Found, Index, Key, Tip};
 use super::record::{FileTransition, Record, Verdict};
+use super::traced::Traced;
 use crate::{Error, Project};
 
 const MOST_TRACED: usize = 256;
-/// The most records in a chain that is followed, and the most merges that are tried for one file.
+/// The most records in a chain that is followed.
 const LONGEST_CHAIN: usize = 64;
-const MOST_MERGES: usize = 128;
 
 pub(crate) struct Evidence<'a> {
     git: &'a Git,
@@ -32,15 +32,6 @@ pub(crate) struct Evidence<'a> {
     made: HashSet<Key>,
     landed: HashSet<Key>,
     traced: Vec<Traced>,
-}
-
-/// One file, under every name that it has had.
-struct Traced {
-    path: String,
-    names: HashSet<String>,
-    /// The hashes at the ends of each step that may be a rebased one, likeliest first.
-    steps: Vec<[String; 2]>,
-    merges: usize,
 }
 
 impl<'a> Evidence<'a> {
@@ -80,6 +71,16 @@ impl<'a> Evidence<'a> {
 
     fn pin(&self, version: &Version) -> Option<&Pin> {
         self.pins.get(version.as_ref()?)
+    }
+
+    /// The files whose new version no record names, so that only tracing could cover them.
+    pub(crate) fn unnamed(&self) -> BTreeSet<String> {
+        let standing = self.index.standing();
+        let named: HashSet<Key> = standing.flat_map(|(_, record)| record.keys()).collect();
+        let is_unnamed =
+            |file: &&Entry| !named.contains(&Key::to(&file.path, self.pin(&file.sides[1])));
+        let files = self.files.whole.iter().filter(is_unnamed);
+        files.map(|file| file.path.clone()).collect()
     }
 
     /// Looks further for the records of these files. Returns whether that may change the answer.
@@ -149,15 +150,9 @@ impl<'a> Evidence<'a> {
             .chain(from_start);
         let hash = |version| Some(self.pin(version)?.sha256.clone());
         let steps = steps.filter_map(|[before, after]| Some([hash(before)?, hash(after)?]));
-        let traced = Traced {
-            steps: steps.collect(),
-            names: (versions.into_iter().map(|(name, _)| name))
-                .chain([source])
-                .collect(),
-            path,
-            merges: 0,
-        };
-        self.traced.push(traced);
+        let steps = steps.collect();
+        let names = versions.into_iter().map(|(name, _)| name).chain([source]);
+        self.traced.push(Traced::new(path, names.collect(), steps));
         Ok(())
     }
 
@@ -175,26 +170,7 @@ impl<'a> Evidence<'a> {
             let files: Vec<_> = files
                 .filter(|file| traced.names.contains(file.source()))
                 .collect();
-            let ends = |file: &&'_ FileTransition| {
-                Some((file.before.clone()?.sha256, file.after.clone()?.sha256))
-            };
-            let edits: Vec<(String, String)> = files.iter().filter_map(ends).collect();
-            let wanted = edits.iter().map(|(_, after)| after).collect();
-            // A result that is worked out may be the base of the next edit.
-            let mut merges_before = None;
-            while merges_before.replace(traced.merges) != Some(traced.merges) {
-                for step in &traced.steps {
-                    for (before, after) in &edits {
-                        if traced.merges < MOST_MERGES
-                            && self.contents.has(before)
-                            && !self.contents.has(after)
-                            && self.contents.move_back(step, before, &wanted)?
-                        {
-                            traced.merges += 1;
-                        }
-                    }
-                }
-            }
+            traced.work_out(&files, &mut self.contents)?;
             let has = |pin: &Option<Pin>| pin.iter().any(|pin| self.contents.has(&pin.sha256));
             for file in files {
                 if has(&file.after) {
@@ -220,7 +196,7 @@ impl<'a> Evidence<'a> {
             else {
                 return traced.is_none() && !changed.contains(&file.path);
             };
-            traced.merges < MOST_MERGES
+            traced.has_merges_left()
                 && self.contents.is_within_limits()
                 && self.contents.has(&before.sha256)
                 && !self.contents.has(&after.sha256)

@@ -28,6 +28,7 @@ mod record;
 mod signed_commit;
 mod signers;
 mod ssh;
+mod traced;
 
 use gdd_git::Git;
 use gdd_review_broker::gate::Step;

@@ -58,6 +58,9 @@ impl Gate {
         let (change, git) = (&landing.change, &landing.change.git);
         let signers = Signers::trusted_by(&self.project, git, &landing.trunk)?;
         let mut evidence = Evidence::gather(git, &signers.tips, &landing.span)?;
+        let mut unnamed = evidence.unnamed();
+        unnamed.retain(|path| change.settings.requires(path));
+        evidence.trace(unnamed)?;
         let inspect = |evidence: &mut Evidence<'_>| {
             self.inspect_with(change, || Ok((evidence.broker(&self.project)?, Vec::new())))
         };
