@@ -9,12 +9,13 @@ pub use crate::cards::typed::attribute;
 use crate::{ConfigFile, Error};
 
 /// Variables that agents set in their shells, some of which are real terminals.
-const SHELLS: [(&str, &str); 7] = [
+const SHELLS: [(&str, &str); 8] = [
     ("CLAUDECODE", "claude"),
     ("CODEX_SANDBOX", "codex"),
     ("CODEX_THREAD_ID", "codex"),
     ("COPILOT_CLI", "copilot"),
     ("CURSOR_AGENT", "cursor"),
+    ("OPENCODE", "opencode"),
     ("QWEN_CODE", "qwen"),
     ("GEMINI_CLI", "gemini"),
 ];

@@ -62,7 +62,7 @@ pub use proposing::{Draft, Proposed};
 pub use pruning::OldReviews;
 pub use reviewers::{Bench, Lineup, answered_reviewer, panel_name};
 #[cfg(feature = "serving")]
-pub use serving::{Host, Service};
+pub use serving::{Host, PlanOutcome, Service};
 pub use settings::config_file::ConfigFile;
 #[cfg(feature = "council")]
 pub use settings::reference::SettingsFile;

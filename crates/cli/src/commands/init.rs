@@ -12,7 +12,7 @@ use crate::{Outcome, ui};
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "With none of --client, --hook, --gsd and --team, it sets up the clients that are on PATH, \
+    after_help = "With no flag that names a part, it sets up the clients that are on PATH, \
                         and --remove takes out everything."
 )]
 pub(crate) struct Args {
@@ -23,6 +23,10 @@ pub(crate) struct Args {
     /// Have git, and Claude Code if it is set up, stop commits that no review has approved
     #[arg(long)]
     hook: bool,
+
+    /// Have Claude Code's plans reviewed before you are asked to approve them
+    #[arg(long)]
+    plans: bool,
 
     /// Add review checkpoints to an installed get-shit-done
     #[arg(long)]
@@ -81,6 +85,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     let found = setup.available();
     let mut parts: Vec<Part> = args.clients.iter().copied().map(Part::Client).collect();
     parts.extend(args.hook.then_some(Part::Hook));
+    parts.extend(args.plans.then_some(Part::Plans));
     parts.extend(args.gsd.then_some(Part::Gsd));
     parts.extend(args.team.then_some(Part::Team));
     let plan = match (args.remove, parts.is_empty()) {
@@ -217,6 +222,9 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
         if found.contains(&part) && !installed.contains(&part) {
             ui::hint(format!("`gdd init --{part}` {effect}"));
         }
+    }
+    if installed.contains(&Part::Client(Client::Claude)) && !installed.contains(&Part::Plans) {
+        ui::hint("`gdd init --plans` has Claude Code's plans reviewed before you are asked");
     }
     if let Ok(Err(nobody)) = crate::peers::load(context).map(|it| it.require_enabled()) {
         ui::hint(format!("reviews will wait for you, as {nobody}"));

@@ -10,6 +10,7 @@ mod cost;
 mod doctor;
 mod events;
 mod gate;
+mod hook;
 mod init;
 mod mcp;
 mod peers;
@@ -63,6 +64,8 @@ pub(crate) enum Command {
     Events(events::Args),
     /// Set up your agents and git to go through gdd, or undo that
     Init(init::Args),
+    /// Act as one of the hooks that `gdd init` gives Claude Code
+    Hook(hook::Args),
     /// Check the set-up without calling a model, and name each fix
     Doctor,
     /// List every setting, or print a file's JSON Schema
@@ -91,6 +94,7 @@ impl Command {
             Command::Bandit(args) => bandit::run(args, context),
             Command::Events(args) => events::run(args, context),
             Command::Init(args) => init::run(context, args),
+            Command::Hook(args) => hook::run(context, &args),
             Command::Doctor => doctor::run(context),
             Command::Settings(args) => settings::run(&args),
             Command::Completions(args) => completions::run(args),

@@ -66,6 +66,39 @@ impl<'a> Report<'a> {
             warnings: &[],
         }
     }
+
+    /// The outcome with this round's comments and findings, in colour.
+    pub(crate) fn text(&self, history: &History) -> String {
+        let review = self.review;
+        let mut lines = vec![headline(review)];
+        let verdict = history
+            .verdicts
+            .last()
+            .filter(|verdict| verdict.round == review.round);
+        lines.extend(
+            verdict
+                .and_then(|it| it.reason.as_deref())
+                .map(|reason| indent(reason, "  ")),
+        );
+        // A peer's answer to the proposer is also its verdict's summary.
+        let said = verdict.and_then(|it| it.reason.as_deref());
+        let comments = self.comments.iter();
+        let comments = comments.filter(|it| Some(it.body.trim()) != said);
+        lines.extend(comments.map(|it| {
+            indent(
+                &format!(
+                    "{}: {}",
+                    it.author.as_deref().unwrap_or("reviewer"),
+                    it.body
+                ),
+                "  ",
+            )
+        }));
+        lines.extend(self.findings.iter().map(|open| findings::full(open, true)));
+        lines.extend(self.closed_findings.iter().copied().map(findings::closed));
+        lines.extend(self.skipped.iter().map(skipped));
+        lines.join("\n")
+    }
 }
 
 /// Prints the outcome with the next step, and gives the exit status that it stands for.
@@ -88,39 +121,7 @@ pub(crate) fn conclude(
     } else if context.json {
         ui::json(&report)?;
     } else {
-        let mut lines = vec![headline(review)];
-        let verdict = history
-            .verdicts
-            .last()
-            .filter(|verdict| verdict.round == review.round);
-        lines.extend(
-            verdict
-                .and_then(|it| it.reason.as_deref())
-                .map(|reason| indent(reason, "  ")),
-        );
-        // A peer's answer to the proposer is also its verdict's summary.
-        let said = verdict.and_then(|it| it.reason.as_deref());
-        let comments = report.comments.iter();
-        let comments = comments.filter(|it| Some(it.body.trim()) != said);
-        lines.extend(comments.map(|it| {
-            indent(
-                &format!(
-                    "{}: {}",
-                    it.author.as_deref().unwrap_or("reviewer"),
-                    it.body
-                ),
-                "  ",
-            )
-        }));
-        lines.extend(
-            report
-                .findings
-                .iter()
-                .map(|open| findings::full(open, true)),
-        );
-        lines.extend(report.closed_findings.iter().copied().map(findings::closed));
-        lines.extend(report.skipped.iter().map(skipped));
-        ui::out(lines.join("\n"))?;
+        ui::out(report.text(history))?;
     }
 
     let is_open = review.status != Status::Closed;

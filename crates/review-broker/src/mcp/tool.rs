@@ -195,12 +195,18 @@ fn flatten(schema: &mut Map<String, Value>) {
 
 /// Checks a value against its schema, reading it as leniently as the Python broker did: a null is
 /// an omission, and `"true"`, `0` and `"1"` pass where a boolean or an integer is due.
+/// A list or an object may come as a string of JSON, as some clients send them.
 fn conform(value: &mut Value, schema: &Map<String, Value>, name: &str) -> Result<(), String> {
     let inner = |key: &str| schema.get(key).and_then(Value::as_object);
     let wanted = schema
         .get("type")
         .and_then(Value::as_str)
         .unwrap_or_default();
+    if let ("array" | "object", Value::String(text)) = (wanted, &*value)
+        && let Ok(parsed @ (Value::Array(_) | Value::Object(_))) = serde_json::from_str(text)
+    {
+        *value = parsed;
+    }
     let word = match &*value {
         Value::String(text) if wanted != "string" => text.trim().to_lowercase(),
         Value::Number(number) => number.as_f64().unwrap_or_default().to_string(),

@@ -6,6 +6,15 @@ use super::{Bench, HUMAN, Lineup};
 use crate::{Error, NoPeer};
 
 impl Bench {
+    /// The lineup for a review that an agent waits on: its own reviewer, else the usual one.
+    #[cfg(feature = "serving")]
+    pub(crate) fn for_agents_review(&self, review: &Review) -> Result<Lineup, Error> {
+        match &review.assigned_to {
+            Some(who) => self.permitted(who),
+            None => self.usual(),
+        }
+    }
+
     /// As [`Bench::named`], for a name that was typed in an agent's shell. The peer must be enabled,
     /// and neither `review` nor a project whose `review.by` is `human` is taken from a person. Nor
     /// may a member of their panel be left out.

@@ -2,6 +2,7 @@
 
 mod host;
 mod panels;
+mod plans;
 mod port;
 mod tools;
 
@@ -20,6 +21,7 @@ use self::panels::cost::CostPanel;
 use self::panels::council::CouncilPanel;
 use self::panels::peers::PeersPanel;
 use self::panels::reviewers::ReviewersPanel;
+pub use self::plans::PlanOutcome;
 use self::port::PagePort;
 pub(crate) use self::port::pool_of;
 use crate::calibration::page::CalibrationPanel;

@@ -166,6 +166,12 @@ impl GateSettings {
         }
     }
 
+    /// Whether plans are to be reviewed.
+    #[cfg(feature = "serving")]
+    pub(crate) fn requires_plans(&self) -> bool {
+        self.enabled && !self.not_required.contains(&"plan")
+    }
+
     /// Whether the gate that this file belongs to is required.
     pub(crate) fn requires(&self, path: &str) -> bool {
         let gate = match path.strip_prefix(&self.planning) {

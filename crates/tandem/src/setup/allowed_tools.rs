@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lines;
+use super::lines::{self, Block};
 use crate::settings::json_edit::Originals;
 
 pub(super) const TOOLS: &str = "mcp__gsdreview__*";
@@ -66,6 +66,20 @@ pub(super) fn allow_tools(
         }
     };
     text.insert_str(at, &addition);
+    Ok(())
+}
+
+/// Puts gdd's own list at the end of a command's front matter, unless the user has written one.
+pub(super) fn allow_commands(text: &mut String, list: &Block) -> Result<(), String> {
+    if list.find(text)?.is_some() {
+        return list.add(text);
+    }
+    if let Some((front_matter, Some(_))) = gdd_files::split_front_matter(text)
+        && tool_lines(text).is_empty()
+    {
+        let end = text[..front_matter.end].trim_end().len();
+        *text = list.inserted(text, end);
+    }
     Ok(())
 }
 

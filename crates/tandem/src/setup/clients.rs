@@ -1,50 +1,36 @@
-//! Where each agent CLI reads its MCP servers, its instructions and its commands.
+//! Where each agent CLI reads its MCP servers and its instructions.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use gdd_peer_registry::Registry;
 use serde_json::json;
 
-use super::Setup;
 use super::edit::{Edit, Step};
 use super::lines::Block;
-use super::server_entry::ServerEntry;
+use super::server_entry::{Format, ServerEntry};
+use super::{Setup, file};
 use crate::ConfigFile;
 
 /// Where gdd and the agent CLIs keep their files, how those sign in, and the way to the network.
 const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESSION_DIR \
-                         XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME \
-                         QWEN_HOME COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_CLOUD_LOCATION \
-                         GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI OPENAI_MODEL HTTPS_PROXY \
-                         HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
-                         SSL_CERT_FILE";
+                         XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME \
+                         GEMINI_CLI_HOME OPENCODE_CONFIG QWEN_HOME ANTHROPIC_AUTH_TOKEN \
+                         ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_VERTEX_PROJECT_ID \
+                         AWS_BEARER_TOKEN_BEDROCK AWS_PROFILE AWS_REGION CLAUDE_CODE_OAUTH_TOKEN \
+                         CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLOUD_ML_REGION \
+                         COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_APPLICATION_CREDENTIALS \
+                         GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI \
+                         OPENAI_MODEL HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy \
+                         no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE";
 
-/// Claude Code's commands: the name, the front matter and the text.
-const COMMANDS: [(&str, &str, &str); 4] = [
-    (
-        "synod",
-        "description: Put a question to a council of models\nargument-hint: \"[review|design|debug|idea] QUESTION, or resume\"",
-        include_str!("text/synod.md"),
-    ),
-    (
-        "synod-setup",
-        "description: Check which models can sit on the council",
-        include_str!("text/synod-setup.md"),
-    ),
-    (
-        "cancel-synod",
-        "description: Stop a running deliberation\nargument-hint: \"[ID]\"",
-        include_str!("text/cancel-synod.md"),
-    ),
-    (
-        "gdd-peers",
-        "description: Show which peers are installed and enabled",
-        include_str!("text/gdd-peers.md"),
-    ),
-];
+/// A new `AGENTS.md` would keep opencode from reading `CLAUDE.md`, so its settings name this file.
+const OPENCODE_INSTRUCTIONS: &str = ".agents/gdd-opencode.md";
+/// opencode adds this key to settings that lack it.
+const OPENCODE_OPENING: &str = "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n";
 
 /// An agent CLI that can call gdd's tools.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +48,8 @@ pub enum Client {
     Copilot,
     /// Qwen Code.
     Qwen,
+    /// opencode.
+    Opencode,
 }
 
 impl Client {
@@ -73,6 +61,7 @@ impl Client {
         Client::Cursor,
         Client::Copilot,
         Client::Qwen,
+        Client::Opencode,
     ];
 
     /// The agent whose shell has these variables, if they say. No person is at such a shell, even
@@ -90,6 +79,7 @@ impl Client {
             Client::Cursor => "cursor",
             Client::Copilot => "copilot",
             Client::Qwen => "qwen",
+            Client::Opencode => "opencode",
         }
     }
 
@@ -134,44 +124,68 @@ impl FromStr for Client {
 }
 
 impl Setup {
-    /// The instructions come first: they show that the client is set up in this project.
     pub(super) fn client_steps(&self, client: Client) -> Vec<Step> {
         let mut steps = vec![self.instructions(client), self.server(client)];
-        if client == Client::Claude {
-            steps.extend(COMMANDS.map(|(name, front_matter, text)| {
-                let path = self
-                    .project
-                    .root()
-                    .join(format!(".claude/commands/{name}.md"));
-                let edit = Edit::OwnFile(Block::markdown(name, &self.fill_in_program(text)));
-                Step::new(path, "a command", edit).opening(format!("---\n{front_matter}\n---\n"))
-            }));
+        match client {
+            Client::Claude => {
+                steps.extend(self.slash_commands());
+                steps.extend(self.claude_permission());
+            }
+            Client::Opencode => {
+                let item = json!(OPENCODE_INSTRUCTIONS);
+                let edit = Edit::Item(&["instructions"], item, |item| {
+                    item == OPENCODE_INSTRUCTIONS
+                });
+                let step = Step::new(self.opencode_settings(), "instructions", edit);
+                steps.push(step.opening(OPENCODE_OPENING));
+            }
+            _ => {}
         }
         steps
     }
 
+    /// Whether the client has instructions in this project, in their place or in a former one.
+    pub(super) fn has_client(&self, client: Client) -> bool {
+        let mut steps = self.former_instructions(client);
+        steps.push(self.instructions(client));
+        steps.iter().any(Step::is_present)
+    }
+
+    /// The places where the client's instructions may have been put, and no longer belong.
+    pub(super) fn former_instructions(&self, client: Client) -> Vec<Step> {
+        let (names, purpose): (&[&str], _) = match client {
+            // Claude Code reads AGENTS.md only where it finds neither of these.
+            Client::Claude => (
+                &["CLAUDE.md", ".claude/CLAUDE.md"],
+                "older instructions (which can hide AGENTS.md)",
+            ),
+            Client::Codex => (&["AGENTS.md"], "instructions that codex no longer reads"),
+            _ => return Vec::new(),
+        };
+        let current = self.instructions(client);
+        let real = |path: &Path| file::resolve(path).ok();
+        let paths = names.iter().map(|name| self.project.root().join(name));
+        paths
+            .filter(|path| real(path) != real(&current.path))
+            .map(|path| Step::new(path, purpose, current.edit.clone()))
+            .collect()
+    }
+
     fn instructions(&self, client: Client) -> Step {
         let root = self.project.root();
-        let either = |usual: &str, preferred: &str| match root.join(preferred) {
-            preferred
-                if preferred.is_file()
-                    && (client == Client::Codex || !root.join(usual).exists()) =>
-            {
-                preferred
-            }
-            _ => root.join(usual),
-        };
-        let path = match client {
-            Client::Claude => either("CLAUDE.md", ".claude/CLAUDE.md"),
-            Client::Codex => either("AGENTS.md", "AGENTS.override.md"),
-            Client::Gemini => root.join("GEMINI.md"),
-            Client::Cursor => root.join(".cursor/rules/gdd.mdc"),
-            Client::Copilot => root.join(".github/copilot-instructions.md"),
-            Client::Qwen => root.join("QWEN.md"),
+        let name = match client {
+            Client::Claude => ".claude/rules/gdd.md",
+            Client::Codex if root.join("AGENTS.override.md").is_file() => "AGENTS.override.md",
+            Client::Codex => "AGENTS.md",
+            Client::Gemini => "GEMINI.md",
+            Client::Cursor => ".cursor/rules/gdd.mdc",
+            Client::Copilot => ".github/copilot-instructions.md",
+            Client::Qwen => "QWEN.md",
+            Client::Opencode => OPENCODE_INSTRUCTIONS,
         };
         let text = self.fill_in_program(include_str!("text/instructions.md"));
         let block = Block::markdown(client.name(), &text.replace("{client}", client.name()));
-        Step::new(path, "instructions", Edit::Section(block)).opening(match client {
+        Step::new(root.join(name), "instructions", Edit::Section(block)).opening(match client {
             Client::Cursor => {
                 "---\ndescription: Have changes reviewed through gdd\nalwaysApply: true\n---\n"
             }
@@ -180,41 +194,42 @@ impl Setup {
     }
 
     pub(super) fn server(&self, client: Client) -> Step {
-        let root = self.project.root();
-        let (path, json_fields) = match client {
-            Client::Claude => (root.join(".mcp.json"), Some(json!({"type": "stdio"}))),
-            Client::Cursor => (
-                root.join(".cursor/mcp.json"),
-                Some(json!({"type": "stdio"})),
+        let (root, home) = (self.project.root(), self.client_home(client));
+        let stdio = Format::Json(json!({"type": "stdio"}));
+        let (path, format) = match client {
+            Client::Claude => (root.join(".mcp.json"), stdio),
+            Client::Cursor => (root.join(".cursor/mcp.json"), stdio),
+            Client::Codex => (
+                home.join("config.toml"),
+                Format::Codex(self.needed_variables()),
             ),
-            Client::Codex => (self.client_home(client).join("config.toml"), None),
-            Client::Gemini | Client::Qwen => (
-                self.client_home(client).join("settings.json"),
-                Some(json!({})),
-            ),
+            // Gemini could be given keys as `${NAME}`, but `gemini mcp add` then saves their values.
+            Client::Gemini | Client::Qwen => (home.join("settings.json"), Format::Json(json!({}))),
             Client::Copilot => (
-                self.client_home(client).join("mcp-config.json"),
-                Some(json!({"type": "local", "tools": ["*"]})),
+                home.join("mcp-config.json"),
+                Format::Json(json!({"type": "local", "tools": ["*"]})),
             ),
+            Client::Opencode => (self.opencode_settings(), Format::Opencode),
         };
         let program = self.program.clone();
-        // Gemini could be given keys as `${NAME}`, but `gemini mcp add` then saves their values.
-        let variables = match client {
-            Client::Codex => self.needed_variables(),
-            _ => BTreeSet::new(),
+        let entry = Edit::Server(ServerEntry { program, format });
+        let step = Step {
+            is_shared: !matches!(client, Client::Claude | Client::Cursor | Client::Opencode),
+            ..Step::new(path, "the MCP server", entry)
         };
-        Step {
-            is_shared: !matches!(client, Client::Claude | Client::Cursor),
-            ..Step::new(
-                path,
-                "the MCP server",
-                Edit::Server(ServerEntry {
-                    program,
-                    json_fields,
-                    variables,
-                }),
-            )
+        match client {
+            Client::Opencode => step.opening(OPENCODE_OPENING),
+            _ => step,
         }
+    }
+
+    fn opencode_settings(&self) -> PathBuf {
+        let [plain, commented] =
+            ["opencode.json", "opencode.jsonc"].map(|name| self.project.root().join(name));
+        if commented.is_file() && !plain.exists() {
+            return commented;
+        }
+        plain
     }
 
     /// The variables that gdd, and the peers that it starts, may need.
@@ -228,13 +243,13 @@ impl Setup {
     }
 
     /// The folder of the user's own settings for a client.
-    pub(super) fn client_home(&self, client: Client) -> std::path::PathBuf {
+    pub(super) fn client_home(&self, client: Client) -> PathBuf {
         let usual = format!(".{client}");
         match client {
             Client::Claude => self.variable("CLAUDE_CONFIG_DIR"),
             Client::Codex => self.variable("CODEX_HOME"),
             Client::Gemini => self.variable("GEMINI_CLI_HOME").map(|it| it.join(&usual)),
-            Client::Cursor => None,
+            Client::Cursor | Client::Opencode => None,
             Client::Copilot => self.variable("COPILOT_HOME"),
             Client::Qwen => self.variable("QWEN_HOME"),
         }

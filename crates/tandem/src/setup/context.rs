@@ -101,6 +101,7 @@ impl Setup {
 
     /// Whether a folder must stay, even when it is empty.
     pub(super) fn must_keep_folder(&self, folder: &Path) -> bool {
-        self.project.root().starts_with(folder) || self.home.starts_with(folder)
+        let kept = [self.project.root(), self.project.state_root(), &self.home];
+        kept.iter().any(|kept| kept.starts_with(folder))
     }
 }

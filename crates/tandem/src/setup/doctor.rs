@@ -272,7 +272,7 @@ impl Setup {
             ));
         }
         Ok(match part {
-            Part::Client(Client::Claude) => "MCP server, instructions and commands",
+            Part::Client(Client::Claude) => "MCP server, instructions, commands and permission",
             Part::Client(_) => "MCP server and instructions",
             Part::Hook if self.claude_hook().is_present() => {
                 "the gate is called by git and by Claude Code"
@@ -280,6 +280,7 @@ impl Setup {
             Part::Hook => "the gate is called by git",
             Part::Gsd => "every checkpoint is in place",
             Part::Team => "your key is listed, and a push attests",
+            Part::Plans => "Claude Code's plans are reviewed before you are asked",
         }
         .to_owned())
     }

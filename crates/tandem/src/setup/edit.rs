@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::allowed_tools::{allow_tools, disallow_tools};
+use super::allowed_tools::{TOOLS, allow_commands, allow_tools, disallow_tools};
+use super::claude_hook::ClaudeHook;
 use super::lines::Block;
 use super::manager_entry::ManagerEntry;
 use super::server_entry::ServerEntry;
@@ -12,6 +13,8 @@ use crate::settings::json_edit::{self, Originals};
 
 /// The key in [`Originals`] of a file that existed with nothing of the user's in it.
 const WHOLE_FILE: &str = "file";
+/// The key in [`Originals`] of an [`Edit::RecordedItem`] that gdd has added.
+const ADDED: &str = "added";
 
 /// One addition to one file.
 #[derive(Debug, Clone)]
@@ -29,14 +32,21 @@ pub(super) struct Step {
 pub(super) enum Edit {
     /// A section in a file that others write to as well.
     Section(Block),
-    /// The body of a file that is gdd's alone. Another file of that name is left as it is.
-    OwnFile(Block),
+    /// A slash command, whose file is gdd's alone. Another file of that name is left as it is.
+    Command {
+        body: Block,
+        /// The part of its front matter that says what it may run.
+        allowed: Block,
+    },
+    ClaudeHook(ClaudeHook),
     /// Commands in a git hook, with the place to put a hook that cannot hold them.
     Hook(Block, PathBuf),
     Manager(ManagerEntry),
     Server(ServerEntry),
     /// An item of a JSON list, and how to tell it from the user's.
     Item(&'static [&'static str], Value, fn(&Value) -> bool),
+    /// An item that the user may have too. It is removed only if gdd recorded that it added it.
+    RecordedItem(&'static [&'static str], &'static str),
     /// A JSON value, unless the user has set one.
     Setting(&'static [&'static str], Value),
     /// A section of a command or an agent, and gdd's tools in its front matter.
@@ -65,10 +75,10 @@ impl Step {
 
     /// Whether nothing in the addition shows that it is gdd's, so that the user may have made it.
     pub(super) fn is_unmarked(&self) -> bool {
-        matches!(
-            self.edit,
-            Edit::Setting(..) | Edit::Item(_, Value::String(_), _)
-        )
+        match &self.edit {
+            Edit::Item(_, item, _) => item == TOOLS,
+            edit => matches!(edit, Edit::Setting(..)),
+        }
     }
 
     /// Whether the file holds some version of this addition.
@@ -78,7 +88,8 @@ impl Step {
             .and_then(|it| it.before);
         before.is_some_and(|before| {
             let mut text = before.clone();
-            match self.edit.remove(&mut text, &mut Originals::new()) {
+            let mut originals = Originals::from([(ADDED.to_owned(), String::new())]);
+            match self.edit.remove(&mut text, &mut originals) {
                 Ok(()) => text != before,
                 Err(_) => before.contains("gsdreview") || before.contains("gdd:begin"),
             }
@@ -124,17 +135,25 @@ impl Step {
 impl Edit {
     fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
-            Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => block.add(text),
+            Edit::Section(block) | Edit::Hook(block, _) => block.add(text),
+            Edit::Command { body, allowed } => {
+                allow_commands(text, allowed)?;
+                body.add(text)
+            }
+            Edit::ClaudeHook(hook) => hook.add(text, originals),
             Edit::Manager(entry) => entry.add(text, originals),
             Edit::Server(server) => server.add(text, originals),
             Edit::Item(path, item, is_ours) => match find(text, path, *is_ours)? {
-                Some((_, found)) if has_same_command(&found, item) => Ok(()),
-                Some((index, _)) => {
-                    json_edit::push(text, path, item, originals)?;
-                    json_edit::remove_child(text, path, index, originals)
-                }
+                Some(_) => Ok(()),
                 None => json_edit::push(text, path, item, originals),
             },
+            Edit::RecordedItem(path, item) => {
+                if find(text, path, |found| found == item)?.is_none() {
+                    json_edit::push(text, path, &Value::from(*item), originals)?;
+                    originals.insert(ADDED.to_owned(), String::new());
+                }
+                Ok(())
+            }
             Edit::Setting(path, value) => match json_edit::get(text, path)? {
                 Some(_) => Ok(()),
                 None => json_edit::set(text, path, value.clone(), originals).map(drop),
@@ -148,8 +167,18 @@ impl Edit {
 
     fn remove(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
-            Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => {
-                block.remove(text)
+            Edit::Section(block) | Edit::Hook(block, _) => block.remove(text),
+            Edit::Command { body, allowed } => {
+                allowed.remove(text)?;
+                body.remove(text)
+            }
+            Edit::ClaudeHook(hook) => hook.remove(text, originals),
+            Edit::RecordedItem(path, item) => {
+                let found = find(text, path, |found| found == item)?;
+                match originals.remove(ADDED).and(found) {
+                    Some((index, _)) => json_edit::remove_child(text, path, index, originals),
+                    None => Ok(()),
+                }
             }
             Edit::Manager(entry) => entry.remove(text, originals),
             Edit::Server(server) => server.remove(text, originals),
@@ -171,20 +200,14 @@ impl Edit {
     }
 }
 
-fn find(
+/// The first item of a JSON list that is gdd's, with its index.
+pub(super) fn find(
     text: &str,
     path: &[&str],
-    is_ours: fn(&Value) -> bool,
+    is_ours: impl Fn(&Value) -> bool,
 ) -> Result<Option<(usize, Value)>, String> {
     Ok(match json_edit::get(text, path)? {
         Some(Value::Array(items)) => items.into_iter().enumerate().find(|(_, it)| is_ours(it)),
         _ => None,
     })
-}
-
-/// Whether a hook of Claude Code is the wanted one, but for what the user has added to it.
-fn has_same_command(found: &Value, wanted: &Value) -> bool {
-    let [found, wanted] =
-        [found, wanted].map(|it| it["hooks"][0]["command"].as_str().unwrap_or_default());
-    found.starts_with(wanted)
 }

@@ -43,6 +43,7 @@ impl Setup {
             Step::new(settings, "permission for gdd's tools", permission),
             self.server(Client::Claude),
         ];
+        steps.extend(self.claude_permission());
         steps.extend(self.notes_setting());
         for install in self.gsd_installs() {
             for (_, paths, checkpoint) in checkpoints(&install) {

@@ -1,8 +1,6 @@
-//! The gate as a git hook and as a hook of Claude Code, and the hook that attests a push.
+//! The gate as a git hook, and the hook that attests a push.
 
 use std::path::{Path, PathBuf};
-
-use serde_json::{Value, json};
 
 use super::edit::{Edit, Step};
 use super::lines::Block;
@@ -123,17 +121,6 @@ impl Setup {
             )),
             found => Ok(found.map(|[_, path]| PathBuf::from(path))),
         }
-    }
-
-    pub(super) fn claude_hook(&self) -> Step {
-        let command = format!("{} gate --hook claude", quote(&self.program));
-        let item = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command, "timeout": 60}]});
-        let edit = Edit::Item(&["hooks", "PreToolUse"], item, is_claude_hook);
-        Step::new(
-            self.project.root().join(".claude/settings.json"),
-            PURPOSE,
-            edit,
-        )
     }
 }
 
@@ -297,9 +284,4 @@ fi"#
             self.program
         )
     }
-}
-
-fn is_claude_hook(item: &Value) -> bool {
-    matches!(item["hooks"].as_array().map(Vec::as_slice), Some([only])
-        if only["command"].as_str().is_some_and(|it| it.contains(" gate --hook claude")))
 }

@@ -19,6 +19,8 @@
 //! ```
 
 mod allowed_tools;
+mod claude;
+mod claude_hook;
 mod clients;
 mod context;
 mod doctor;
@@ -54,18 +56,21 @@ use crate::Error;
 pub enum Part {
     /// gdd's MCP server in a client's settings, and instructions for its agent.
     Client(Client),
-    /// The gate as a git hook and, with [`Client::Claude`], as a hook of Claude Code.
+    /// The gate as a git hook and, with [`Client::Claude`], as a hook of Claude Code, which is
+    /// then also reminded of unreviewed work.
     Hook,
     /// Review checkpoints in an installed get-shit-done.
     Gsd,
     /// The user's key among the allowed signers, a `pre-push` hook that attests, and a CI job.
     Team,
+    /// A review of each of Claude Code's plans before the user is asked. It needs [`Client::Claude`].
+    Plans,
 }
 
 impl Part {
     fn all() -> impl Iterator<Item = Part> {
         let clients = Client::ALL.iter().copied().map(Part::Client);
-        clients.chain([Part::Hook, Part::Gsd, Part::Team])
+        clients.chain([Part::Hook, Part::Gsd, Part::Plans, Part::Team])
     }
 
     /// The flag of `gdd init` that asks for it.
@@ -84,6 +89,7 @@ impl fmt::Display for Part {
             Part::Hook => "hook",
             Part::Gsd => "gsd",
             Part::Team => "team",
+            Part::Plans => "plans",
         })
     }
 }
@@ -101,7 +107,8 @@ impl Setup {
                 .any(|it| self.find_program(it).is_some()),
             Part::Hook => self.project.repository().is_some(),
             Part::Gsd => !self.gsd_installs().is_empty(),
-            Part::Team => false,
+            // These are choices, and not something that is found.
+            Part::Plans | Part::Team => false,
         };
         Part::all().filter(is_available).collect()
     }
@@ -120,9 +127,8 @@ impl Setup {
             }
             Part::Gsd => self.gsd_steps().iter().take(2).all(Step::is_present),
             Part::Team => self.push_hooks().iter().any(Step::is_present),
-            Part::Client(client) => {
-                (self.client_steps(*client).first()).is_some_and(Step::is_present)
-            }
+            Part::Client(client) => self.has_client(*client),
+            Part::Plans => self.plan_steps().first().is_some_and(Step::is_present),
         };
         Part::all().filter(is_installed).collect()
     }
@@ -140,7 +146,22 @@ impl Setup {
             }
         }
         let installed = self.installed();
+        let has = |part| parts.contains(&part) || installed.contains(&part);
+        if parts.contains(&Part::Plans) && !has(CLAUDE) {
+            let problem = "only Claude Code's plans can be reviewed unasked; add `--client claude`";
+            let problem = problem.to_owned();
+            return Err(Error::CannotApply { problem });
+        }
+        if parts.contains(&CLAUDE)
+            && !installed.contains(&CLAUDE)
+            && let Some(note) = self.local_settings_note()
+        {
+            plan.note(note);
+        }
         for part in parts {
+            for step in self.former_steps(*part) {
+                plan.remove(&step)?;
+            }
             if *part == Part::Hook {
                 self.add_hooks(&mut plan)?;
                 continue;
@@ -163,8 +184,13 @@ impl Setup {
                 plan.note(note);
             }
         }
-        if parts.contains(&Part::Hook) && (parts.contains(&CLAUDE) || installed.contains(&CLAUDE)) {
-            plan.add(&self.claude_hook())?;
+        if (parts.contains(&Part::Hook) || parts.contains(&CLAUDE))
+            && has(Part::Hook)
+            && has(CLAUDE)
+        {
+            for step in self.claude_gate() {
+                plan.add(&step)?;
+            }
         }
         Ok(plan)
     }
@@ -172,23 +198,34 @@ impl Setup {
     /// Plans to take these parts out, leaving what another part or another project still needs.
     pub fn remove(&self, parts: &[Part]) -> Result<Plan, Error> {
         let mut plan = Plan::new(self)?;
+        let mut parts = parts.to_vec();
+        if parts.contains(&CLAUDE) {
+            parts.push(Part::Plans);
+        }
         let steps_of = |parts: &[Part]| -> Vec<Step> {
             parts
                 .iter()
-                .flat_map(|it| self.steps(*it).unwrap_or_default())
+                .flat_map(|part| {
+                    [
+                        self.steps(*part).unwrap_or_default(),
+                        self.former_steps(*part),
+                    ]
+                })
+                .flatten()
                 .collect()
         };
         let mut staying = self.installed();
         let has_gsd = staying.contains(&Part::Gsd);
         staying.retain(|it| !parts.contains(it));
         let needed = steps_of(&staying);
-        for step in steps_of(parts) {
+        let mut leaving = steps_of(&parts);
+        if parts.contains(&Part::Hook) || parts.contains(&CLAUDE) {
+            leaving.extend(self.claude_gate());
+        }
+        for step in leaving {
             if (has_gsd || !step.is_unmarked()) && !needed.iter().any(|it| it.is_same(&step)) {
                 plan.remove(&step)?;
             }
-        }
-        if parts.contains(&Part::Hook) || parts.contains(&CLAUDE) {
-            plan.remove(&self.claude_hook())?;
         }
         Ok(plan)
     }
@@ -207,6 +244,15 @@ impl Setup {
             }
             Part::Gsd => Ok(self.gsd_steps()),
             Part::Team => Ok(self.team_steps()),
+            Part::Plans => Ok(self.plan_steps()),
+        }
+    }
+
+    /// What an earlier set-up of this part may have left where it no longer belongs.
+    fn former_steps(&self, part: Part) -> Vec<Step> {
+        match part {
+            Part::Client(client) => self.former_instructions(client),
+            _ => Vec::new(),
         }
     }
 }

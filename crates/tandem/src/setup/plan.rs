@@ -142,7 +142,7 @@ impl Plan {
                 step.opening = shell::wrapper_hook(aside);
             }
         }
-        if matches!(step.edit, Edit::OwnFile(_)) && step.path.exists() && !step.is_present() {
+        if matches!(step.edit, Edit::Command { .. }) && step.path.exists() && !step.is_present() {
             self.note(format!(
                 "{shown} is not gdd's, and stays as it is; delete it to get gdd's"
             ));
@@ -248,8 +248,9 @@ impl Plan {
             false => file::resolve(&step.path).map_err(Error::io(&step.path))?,
         };
         // A project's files come with a clone, and so may not direct a write elsewhere.
-        let top = self.setup.project.work_tree();
-        if !step.is_shared && step.path.starts_with(top) && !path.starts_with(top) {
+        let project = &self.setup.project;
+        let leaves = |top| step.path.starts_with(top) && !path.starts_with(top);
+        if !step.is_shared && (leaves(project.work_tree()) || leaves(project.main_work_tree())) {
             let path = step
                 .path
                 .ancestors()

@@ -15,15 +15,23 @@ use crate::settings::json_edit::{self, Originals};
 const NAME: &str = "gsdreview";
 const ARGUMENTS: [&str; 3] = ["mcp", "--role", "proposer"];
 const JSON_PATH: [&str; 2] = ["mcpServers", NAME];
+const OPENCODE_PATH: [&str; 2] = ["mcp", NAME];
 const TOML_TABLE: &str = "mcp_servers";
 
 #[derive(Debug, Clone)]
 pub(super) struct ServerEntry {
     pub(super) program: String,
-    /// What a JSON entry needs besides the command. `None` stands for codex's TOML.
-    pub(super) json_fields: Option<Value>,
-    /// What a new TOML entry asks for: codex passes on no variable that is not named.
-    pub(super) variables: BTreeSet<String>,
+    pub(super) format: Format,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Format {
+    /// A command and its `args` under `mcpServers`, with these other fields.
+    Json(Value),
+    /// One list of words under `mcp`.
+    Opencode,
+    /// A TOML table, with the variables that it asks for: codex passes on no other.
+    Codex(BTreeSet<String>),
 }
 
 fn starts_gdd<'a>(arguments: impl Iterator<Item = &'a str>) -> bool {
@@ -33,9 +41,44 @@ fn starts_gdd<'a>(arguments: impl Iterator<Item = &'a str>) -> bool {
 
 impl ServerEntry {
     pub(super) fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
-        let Some(fields) = &self.json_fields else {
-            return self.add_table(text, originals);
-        };
+        match &self.format {
+            Format::Json(fields) => self.add_object(fields, text, originals),
+            Format::Opencode => self.add_words(text, originals),
+            Format::Codex(variables) => {
+                self.add_table(variables, text, originals)?;
+                add_variables(text, variables)
+            }
+        }
+    }
+
+    fn add_words(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+        match json_edit::get(text, &OPENCODE_PATH)?.filter(is_our_entry) {
+            Some(mut entry) => {
+                if let Some([program, first, ..]) =
+                    entry["command"].as_array_mut().map(Vec::as_mut_slice)
+                    && *program != self.program
+                    && !is_wrapped(first.as_str())
+                {
+                    *program = json!(self.program);
+                    let path = [OPENCODE_PATH[0], NAME, "command"];
+                    json_edit::set(text, &path, entry["command"].take(), originals)?;
+                }
+                Ok(())
+            }
+            None => {
+                let words = [&[self.program.as_str()], &ARGUMENTS[..]].concat();
+                let entry = json!({"type": "local", "command": words});
+                replace_entry(text, &OPENCODE_PATH, entry, originals)
+            }
+        }
+    }
+
+    fn add_object(
+        &self,
+        fields: &Value,
+        text: &mut String,
+        originals: &mut Originals,
+    ) -> Result<(), String> {
         match json_edit::get(text, &JSON_PATH)?.filter(is_our_entry) {
             Some(entry)
                 if entry["command"] == self.program || is_wrapped(entry["args"][0].as_str()) => {}
@@ -47,9 +90,7 @@ impl ServerEntry {
                 let mut entry = fields.clone();
                 entry["command"] = json!(self.program);
                 entry["args"] = json!(ARGUMENTS);
-                if let Some(old) = json_edit::set(text, &JSON_PATH, entry, originals)? {
-                    originals.insert(json_edit::pointer(&JSON_PATH), old);
-                }
+                replace_entry(text, &JSON_PATH, entry, originals)?;
             }
         }
         Ok(())
@@ -60,22 +101,29 @@ impl ServerEntry {
         text: &mut String,
         originals: &mut Originals,
     ) -> Result<(), String> {
-        if self.json_fields.is_none() {
-            return remove_table(text, originals);
-        }
-        match json_edit::get(text, &JSON_PATH)?.filter(is_our_entry) {
-            Some(_) => json_edit::unset(text, &JSON_PATH, originals),
+        let path = match self.format {
+            Format::Json(_) => JSON_PATH,
+            Format::Opencode => OPENCODE_PATH,
+            Format::Codex(_) => return remove_table(text, originals),
+        };
+        match json_edit::get(text, &path)?.filter(is_our_entry) {
+            Some(_) => json_edit::unset(text, &path, originals),
             None => Ok(()),
         }
     }
 
-    fn add_table(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
+    fn add_table(
+        &self,
+        variables: &BTreeSet<String>,
+        text: &mut String,
+        originals: &mut Originals,
+    ) -> Result<(), String> {
         // JSON's strings and lists are also TOML's.
         let command = json!(self.program).to_string();
         let arguments = ARGUMENTS.map(|it| json!(it).to_string()).join(", ");
         let mut table = format!("[{TOML_TABLE}.{NAME}]\ncommand = {command}\nargs = [{arguments}]");
-        if !self.variables.is_empty() {
-            table += &format!("\nenv_vars = {}", json!(self.variables));
+        if !variables.is_empty() {
+            table += &format!("\nenv_vars = {}", json!(variables));
         }
         let by_hand = || {
             format!(
@@ -106,19 +154,50 @@ impl ServerEntry {
     }
 }
 
+fn replace_entry(
+    text: &mut String,
+    path: &[&str],
+    entry: Value,
+    originals: &mut Originals,
+) -> Result<(), String> {
+    if let Some(old) = json_edit::set(text, path, entry, originals)? {
+        originals.insert(json_edit::pointer(path), old);
+    }
+    Ok(())
+}
+
+/// Completes the entry's `env_vars`. One that the user has emptied or deleted stays so.
+fn add_variables(text: &mut String, variables: &BTreeSet<String>) -> Result<(), String> {
+    let document = parse(text)?;
+    let entry = document.get(TOML_TABLE).and_then(|table| table.get(NAME));
+    let Some(listed) = entry.and_then(|entry| entry.get("env_vars")?.as_array()) else {
+        return Ok(());
+    };
+    let names = listed
+        .iter()
+        .filter_map(|item| match item.as_inline_table() {
+            Some(table) => table.get("name")?.as_str(),
+            None => item.as_str(),
+        });
+    let names: BTreeSet<&str> = names.collect();
+    let missing = variables
+        .iter()
+        .filter(|name| !names.contains(name.as_str()));
+    let addition: String = missing.map(|name| format!(",{}", json!(name))).collect();
+    if let Some(last) = listed.iter().last().and_then(toml_edit::Value::span) {
+        text.insert_str(last.end, &addition);
+    }
+    Ok(())
+}
+
 /// Whether the command is the user's own way to start gdd, such as `env` or `mise`.
 fn is_wrapped(first_argument: Option<&str>) -> bool {
     !matches!(first_argument, Some("mcp" | "-C"))
 }
 
 fn is_our_entry(entry: &Value) -> bool {
-    starts_gdd(
-        entry["args"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str),
-    )
+    let words = entry["command"].as_array().or(entry["args"].as_array());
+    starts_gdd(words.into_iter().flatten().filter_map(Value::as_str))
 }
 
 fn is_our_table(entry: &Item) -> bool {
@@ -202,8 +281,7 @@ mod tests {
     fn codex(program: &str) -> ServerEntry {
         ServerEntry {
             program: program.to_owned(),
-            json_fields: None,
-            variables: BTreeSet::new(),
+            format: Format::Codex(BTreeSet::new()),
         }
     }
 
@@ -240,6 +318,24 @@ mod tests {
         assert_eq!(text, moved);
         codex("gdd").remove(&mut text, &mut originals).unwrap();
         assert_eq!(text, "a = 1\n\n[projects.p]\nb = 2\n");
+    }
+
+    #[test]
+    fn missing_variables_join_the_users_own() {
+        let wanted = BTreeSet::from(["A", "B", "C"].map(str::to_owned));
+        for (before, after) in [
+            ("['MINE', 'B']", r#"['MINE', 'B',"A","C"]"#),
+            (
+                "[\n  {name = 'A'}, # one\n]",
+                "[\n  {name = 'A'},\"B\",\"C\", # one\n]",
+            ),
+            ("[]", "[]"),
+        ] {
+            let table = |list| format!("[mcp_servers.gsdreview]\nenv_vars = {list}\n");
+            let mut text = table(before);
+            add_variables(&mut text, &wanted).unwrap();
+            assert_eq!(text, table(after));
+        }
     }
 
     #[test]

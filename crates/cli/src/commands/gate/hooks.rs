@@ -54,13 +54,16 @@ fn tool_use(context: &Context, args: &Args) -> Result<Option<Decision>, Failure>
         .map_err(|error| unreadable(error.to_string()))?;
     let Some(command) = event.tool_input["command"].as_str() else {
         return match event.tool_name.as_deref() {
-            None | Some("Bash") => Err(unreadable("it has no command".to_owned())),
+            None | Some("Bash" | "PowerShell") => Err(unreadable("it has no command".to_owned())),
             Some(_) => Ok(None),
         };
     };
     let folder = std::env::current_dir()?.join(event.cwd.unwrap_or_default());
     // Settings that cannot be read must not block the very commands that would mend them.
     match args.gate(&context.for_hook(&folder)?) {
+        Ok(gate) if event.tool_name.as_deref() == Some("PowerShell") => {
+            Ok(gate.check_powershell(command, &folder)?)
+        }
         Ok(gate) => Ok(gate.check_command(command, &folder)?),
         Err(failure) if command.contains("commit") => Err(failure),
         Err(_) => Ok(None),

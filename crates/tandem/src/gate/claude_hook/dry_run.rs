@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gdd_git::{Git, Repository, Scratch};
 
 use super::git_commands::{self, GitCommand, Kind};
+use super::shell::Dialect;
 use crate::gate::{Decision, Gate, Scope};
 use crate::project::real_path;
 use crate::{Error, Project};
@@ -16,11 +17,25 @@ impl Gate {
     ///
     /// If the files cannot be told without running it, that is an error.
     pub fn check_command(&self, line: &str, folder: &Path) -> Result<Option<Decision>, Error> {
+        self.check_line(line, Dialect::Posix, folder)
+    }
+
+    /// The same as [`Gate::check_command`], for a line of PowerShell.
+    pub fn check_powershell(&self, line: &str, folder: &Path) -> Result<Option<Decision>, Error> {
+        self.check_line(line, Dialect::PowerShell, folder)
+    }
+
+    fn check_line(
+        &self,
+        line: &str,
+        dialect: Dialect,
+        folder: &Path,
+    ) -> Result<Option<Decision>, Error> {
         let alias = |name: &str| {
             let lookup = ["config", "--get", &format!("alias.{name}")];
             Git::at(folder).optional_line(&lookup).ok()?
         };
-        let commands = git_commands::parse(line, folder, &alias);
+        let commands = git_commands::parse(line, dialect, folder, &alias);
         let mut decision = None;
         for (done, command) in commands.iter().enumerate() {
             if matches!(command.kind, Kind::Add(_)) {

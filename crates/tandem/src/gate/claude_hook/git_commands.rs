@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell::{self, Part, Word};
+use super::shell::{self, Dialect, Part, Word};
 
 /// Programs that change no file, and run no other program.
 const INERT: &str = ": [ basename cat date dirname echo false grep head ls printf pwd rg set sleep \
@@ -10,6 +10,8 @@ const INERT: &str = ": [ basename cat date dirname echo false grep head ls print
 /// Words after which the command proper starts.
 const PREFIXES: &str =
     "! { } command do done elif else env exec fi if nice nohup then time until while";
+/// Programs that run a command line which gdd does not read.
+const INTERPRETERS: &str = "cmd iex invoke-expression powershell pwsh start-process";
 /// Git commands that leave `HEAD`, the index and the working tree alone.
 const GIT_READS: &str =
     "branch describe diff fetch log ls-files push remote rev-parse show status tag";
@@ -67,11 +69,12 @@ pub(in crate::gate) fn is_amend(command: &[String]) -> bool {
 /// What `line` would do if run in `folder`, up to its last commit. `alias` looks up git's aliases.
 pub(super) fn parse(
     line: &str,
+    dialect: Dialect,
     folder: &Path,
     alias: &dyn Fn(&str) -> Option<String>,
 ) -> Vec<GitCommand> {
     let mut reader = Reader::new(folder, alias);
-    reader.line(line);
+    reader.line(line, dialect);
     while reader
         .commands
         .pop_if(|command| matches!(command.kind, Kind::Add(_)))
@@ -110,10 +113,10 @@ impl<'a> Reader<'a> {
         self.commands.push(GitCommand { folder, kind });
     }
 
-    fn line(&mut self, line: &str) {
+    fn line(&mut self, line: &str, dialect: Dialect) {
         self.fuel = self.fuel.saturating_sub(1);
-        let Some(parts) = shell::split(line).filter(|_| self.fuel > 0) else {
-            if line.contains("git") && line.contains("commit") {
+        let Some(parts) = dialect.split(line).filter(|_| self.fuel > 0) else {
+            if mentions_commit(line) {
                 self.unclear("its quoting or nesting cannot be followed");
             }
             return;
@@ -164,15 +167,17 @@ impl<'a> Reader<'a> {
             ("cd" | "pushd" | "popd", _) => self.folder = None,
             ("sh" | "bash" | "dash" | "zsh", [.., flag, script]) if is_script(flag) => {
                 let folder = self.folder.clone();
-                self.line(&script.text);
+                self.line(&script.text, Dialect::Posix);
                 self.folder = folder;
             }
-            ("eval", _) => self.line(&texts(arguments).join(" ")),
+            ("eval", _) => self.line(&texts(arguments).join(" "), Dialect::Posix),
             ("gdd", [command, ..]) if is_in("gate review", &command.text) => {}
             (name, _) if is_in(INERT, name) => {}
             (name, _) => {
                 let mut after_git = arguments.iter().skip_while(|it| program(it) != "git");
-                if after_git.any(|it| it.text == "commit") {
+                let has_script =
+                    is_in(INTERPRETERS, name) && mentions_commit(&texts(arguments).join(" "));
+                if has_script || after_git.any(|it| it.text == "commit") {
                     self.unclear(format!("`{name}` runs it"));
                 }
                 self.tree_changed_by = Some(format!("`{name}`"));
@@ -253,6 +258,10 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn mentions_commit(line: &str) -> bool {
+    line.to_lowercase().contains("git") && line.contains("commit")
+}
+
 fn program(word: &Word) -> &str {
     let name = word.text.rsplit(['/', '\\']).next().unwrap_or_default();
     name.strip_suffix(".exe").unwrap_or(name)
@@ -320,6 +329,10 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> String {
+        read_as(Dialect::Posix, line)
+    }
+
+    fn read_as(dialect: Dialect, line: &str) -> String {
         let alias = |name: &str| match name {
             "ci" => Some("commit -a".to_owned()),
             "save" => Some("!git add -A && git commit".to_owned()),
@@ -340,7 +353,9 @@ mod tests {
             };
             format!("{folder} {what}").trim().to_owned()
         };
-        let commands = parse(line, Path::new(""), &alias).into_iter().map(show);
+        let commands = parse(line, dialect, Path::new(""), &alias)
+            .into_iter()
+            .map(show);
         commands.collect::<Vec<_>>().join("; ")
     }
 
@@ -386,6 +401,51 @@ mod tests {
     }
 
     #[test]
+    fn powershell_is_read_by_its_own_rules() {
+        for (line, expected) in [
+            (
+                "git add a; if ($?) { git commit -m @'\nIt's \"done\" -a\n'@ }",
+                "add a; commit",
+            ),
+            (
+                r"git add src\a.rs 'b''c' && git commit -m x",
+                r"add src\a.rs,b'c; commit",
+            ),
+            (
+                r#"Write-Output "C:\"; git commit -a; echo "x""#,
+                "commit all",
+            ),
+            (
+                "git commit -m \"a `\" -a `$x\" `\r\n --amend 2>&1 | Out-Null",
+                "commit amend",
+            ),
+            ("git commit -m “a -a” *> $null", "commit"),
+            (
+                r"& 'C:\Program Files\Git\cmd\GIT.EXE' commit -a",
+                "commit all",
+            ),
+            ("& { Set-Location -Path sub }; git commit", "sub commit"),
+            ("if($true){git commit -a}", "commit all"),
+            ("Write-Host \"$(git commit -a)\"", "commit all"),
+            ("git commit -m (Get-Content note) -a", "commit all"),
+            ("cd $there; git commit", "? commit"),
+            ("<# git commit #> echo 'git commit' # ; git commit", ""),
+            ("$env:git_index_file = 'other'; git commit", "unclear"),
+            ("$said = git commit", "unclear"),
+            ("git commit @flags", "unclear"),
+            ("git add a,b; git commit", "unclear"),
+            ("Set-Content a x; git commit -a", "unclear"),
+            ("'x' > a; git commit -a", "unclear"),
+            ("Invoke-Expression 'git commit'", "unclear"),
+            ("echo @\"\n$(git commit)\n\"@", "unclear"),
+            ("Git commit -m 'unclosed", "unclear"),
+            (&format!("{}git commit", "{(".repeat(100_000)), "unclear"),
+        ] {
+            assert_eq!(read_as(Dialect::PowerShell, line), expected, "{line:.80}");
+        }
+    }
+
+    #[test]
     fn a_commit_whose_files_may_change_first_is_unclear() {
         for line in [
             "cargo fmt && git commit -a",
@@ -401,6 +461,7 @@ mod tests {
             "git --git-dir other commit",
             "ls | xargs git commit",
             "git save",
+            "pwsh -Command 'git commit'",
             "git commit -m 'unclosed",
             &format!("{}git commit", "$(".repeat(100_000)),
         ] {

@@ -1,5 +1,8 @@
-//! Judges the commits of a shell command before it runs.
+//! The gate's part in Claude Code's hooks: judging a shell command's commits before it runs, and
+//! reminding the agent of unreviewed work.
 
 mod dry_run;
 pub(super) mod git_commands;
+mod powershell;
+mod reminder;
 mod shell;

@@ -3,7 +3,24 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-const DEEPEST: usize = 32;
+/// How deeply commands may be nested.
+pub(super) const DEEPEST: usize = 32;
+
+/// The language of a command line.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Dialect {
+    Posix,
+    PowerShell,
+}
+
+impl Dialect {
+    pub(super) fn split(self, line: &str) -> Option<Vec<Part>> {
+        match self {
+            Dialect::Posix => split(line),
+            Dialect::PowerShell => super::powershell::split(line),
+        }
+    }
+}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Word {

@@ -105,7 +105,7 @@ impl ToolState {
         }
 
         let bench = self.service.host.bench()?;
-        let lineup = wanted.map_or_else(|| bench.usual(), |who| bench.permitted(who));
+        let lineup = bench.for_agents_review(review);
         let lineup = lineup.map_err(|error| error.to_string())?;
         if lineup.reviewers().is_empty() {
             return Err(match wanted {
