@@ -7,6 +7,7 @@
 )]
 
 mod admission;
+mod agent_hooks;
 mod brief;
 mod calibration;
 mod cards;

@@ -428,3 +428,27 @@ fn the_cards_are_read() {
         "{cards}"
     );
 }
+
+#[test]
+fn a_list_that_is_sent_as_a_string_of_json_is_read() {
+    let repo = changed();
+    let id = repo.gdd(&["review", "--wait", "0", "--json"]).json()["review_id"].take();
+    let mut client = repo.mcp(&[]);
+    for (projects, count) in [(r#"["project"]"#, 1), (r#"["other"]"#, 0)] {
+        let list = client.call("list_reviews", json!({"projects": projects}));
+        assert_eq!(list["reviews"].as_array().unwrap().len(), count, "{list}");
+    }
+    for projects in ["project", "{}", "[1]", "[\"open"] {
+        let call = json!({"name": "list_reviews", "arguments": {"projects": projects}});
+        let answer = client.request("tools/call", call).to_string();
+        assert!(answer.contains("`projects` must be of type"), "{answer}");
+    }
+
+    client.call("claim_review", json!({"review_id": id, "reviewer_id": "r"}));
+    let findings =
+        json!([{"path": "a.txt", "line": "1", "severity": "error", "message": "Wrong word."}]);
+    let verdict = json!({"review_id": id, "verdict": "changes_requested", "reason": "No.", "findings": findings.to_string()});
+    client.call("submit_verdict", verdict);
+    let status = client.call(STATUS, json!({"review_id": id}));
+    assert_eq!(status["findings"][0]["message"], "Wrong word.", "{status}");
+}

@@ -40,3 +40,18 @@ on_loopback_only() {
   # shellcheck disable=SC2016
   unshare "${flags[@]}" bash -c 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"' - "$@"
 }
+
+# released_gdd: prints the path of gdd 0.1.0, which it builds once from this repository's history.
+released_gdd() (
+  set -e
+  release=01f232e
+  released=$CACHE/released/$release/gdd
+  if [[ ! -x $released ]]; then
+    source=$(mktemp -d)
+    trap 'rm -rf "$source"' EXIT
+    git -C "$INTEROP/../.." archive "$release" | tar -x -C "$source"
+    CARGO_TARGET_DIR=$source/target cargo build --locked --manifest-path "$source/Cargo.toml" >&2
+    install -D "$source/target/debug/gdd" "$released"
+  fi
+  echo "$released"
+)

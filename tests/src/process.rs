@@ -96,6 +96,11 @@ impl Running {
         let _ = self.child.stdin.as_mut().unwrap().write_all(input);
     }
 
+    /// Ends its input.
+    pub fn close_stdin(&mut self) {
+        drop(self.child.stdin.take());
+    }
+
     /// Waits for the next line of stdout that holds `text`.
     #[track_caller]
     pub fn stdout_line(&mut self, text: &str) -> String {
@@ -131,7 +136,7 @@ impl Running {
 
     /// Closes stdin and waits for the process to end.
     pub fn finish(mut self) -> Output {
-        drop(self.child.stdin.take());
+        self.close_stdin();
         let (stdout, stderr) = (self.stdout.all(), self.stderr.all());
         Output {
             code: self.child.wait().unwrap().code(),

@@ -1,4 +1,4 @@
-//! `--hook claude`, given the events that Claude Code documents.
+//! `--hook claude`, given the events that Claude Code sends.
 
 use serde_json::json;
 
@@ -100,4 +100,18 @@ fn the_settings_that_let_commits_through_apply() {
     let repo = Gated::with(json!({"review_granularity": "per_plan"}));
     repo.write("a.txt", "new\n");
     passes(&repo, "fmt && git commit -am x");
+}
+
+#[test]
+fn a_powershell_command_is_read_as_powershell() {
+    let repo = Gated::new();
+    repo.write("a.txt", "new\n");
+    let run = |command: &str| {
+        let event = json!({"cwd": repo.root(), "tool_name": "PowerShell", "tool_input": {"command": command}});
+        hook(&repo, &event.to_string())
+    };
+    let commit = "git add a.txt; if ($?) { git commit --no-verify -m @'\nIt's done\n'@ }";
+    run(commit).exits(2).says("a.txt: not reviewed");
+    repo.approve(&[]);
+    run(commit).exits(0);
 }

@@ -20,6 +20,14 @@ fn every_client_gets_the_proposers_tools_and_instructions() {
             assert_eq!(entry["command"], "gdd");
             assert_eq!(entry["args"], json!(["mcp", "--role", "proposer"]));
         }
+        assert_eq!(
+            json_in(&sandbox, "opencode.json"),
+            json!({
+                "$schema": "https://opencode.ai/config.json",
+                "mcp": {"gsdreview": {"type": "local", "command": ["gdd", "mcp", "--role", "proposer"]}},
+                "instructions": [".agents/gdd-opencode.md"],
+            })
+        );
         let codex = sandbox.read("../home/.codex/config.toml");
         let (entry, variables) = codex.split_once("env_vars = ").unwrap();
         assert_eq!(
@@ -32,11 +40,14 @@ fn every_client_gets_the_proposers_tools_and_instructions() {
             "OPENAI_API_KEY",
             "OPENAI_BASE_URL",
             "LOCAL_KEY",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "ANTHROPIC_AUTH_TOKEN",
         ] {
             assert!(variables.contains(&name), "{name}");
         }
         for file in [
-            "CLAUDE.md",
+            ".claude/rules/gdd.md",
+            ".agents/gdd-opencode.md",
             "AGENTS.md",
             "GEMINI.md",
             "QWEN.md",
@@ -82,12 +93,17 @@ fn the_users_files_keep_every_byte() {
         r#"{"hooks": {"PreToolUse": [{"matcher": "Edit"}]}}"#,
     );
     sandbox.write(".claude/commands/synod.md", "Mine.\n");
-    sandbox.write("CLAUDE.md", "No newline");
+    sandbox.write("QWEN.md", "No newline");
+    sandbox.write(".claude/settings.local.json", "{\r\n\t\"hooks\": {}\r\n}");
+    sandbox.write(
+        "opencode.jsonc",
+        "{ // mine\n  \"mcp\": {\"gsdreview\": {\"type\": \"remote\"}},\n  \"instructions\": [\"a.md\",],\n}",
+    );
     sandbox.write("AGENTS.md", "");
     sandbox.write("GEMINI.md", &utf16);
     fs::create_dir(sandbox.root().join(".cursor")).unwrap();
 
-    round_trip(&sandbox, &[ALL_CLIENTS, "--hook"], || {
+    round_trip(&sandbox, &[ALL_CLIENTS, "--hook", "--plans"], || {
         let edited = sandbox.read("../home/.gemini/settings.json");
         assert!(
             edited.starts_with(gemini.split(" }").next().unwrap()),
@@ -117,7 +133,8 @@ fn what_the_user_adds_later_outlasts_a_repair_and_a_removal() {
     let wanted = settings.clone();
     settings["mcpServers"]["gsdreview"]["command"] = json!("/moved/gdd");
     sandbox.write(".mcp.json", settings.to_string());
-    sandbox.write("CLAUDE.md", sandbox.read("CLAUDE.md") + "\nMine.\n");
+    let rules = ".claude/rules/gdd.md";
+    sandbox.write(rules, sandbox.read(rules) + "\nMine.\n");
 
     assert_eq!(
         diagnosis(&sandbox, "client claude", 1)["fix"],
@@ -127,7 +144,7 @@ fn what_the_user_adds_later_outlasts_a_repair_and_a_removal() {
     assert_eq!(json_in(&sandbox, ".mcp.json"), wanted);
     init(&sandbox, &["--client", "claude", "--remove"]).exits(0);
     assert_eq!(sandbox.read(".mcp.json"), r#"{"mcpServers":{"mine":{}}}"#);
-    assert_eq!(sandbox.read("CLAUDE.md"), "Mine.\n");
+    assert_eq!(sandbox.read(rules), "Mine.\n");
 }
 
 #[test]
@@ -140,7 +157,7 @@ fn nothing_is_written_without_a_yes_or_past_a_broken_file() {
     gdd(&sandbox, &["init", "--client", "claude"])
         .exits(2)
         .says("--yes")
-        .prints("CLAUDE.md");
+        .prints(".claude/rules/gdd.md");
     init(&sandbox, &["--client", "claude", "--dry-run"])
         .exits(0)
         .prints("+    \"gsdreview\": {");
@@ -224,4 +241,27 @@ fn a_newer_receipt_is_refused() {
     init(&sandbox, &["--client", "codex"])
         .exits(2)
         .says("newer gdd");
+}
+
+#[test]
+fn a_moved_gdd_and_a_new_override_are_followed() {
+    let sandbox = project();
+    init(&sandbox, &["--client", "opencode,codex"]).exits(0);
+    let settings = sandbox.read("opencode.json");
+    sandbox.write(
+        "opencode.json",
+        settings.replace("\"gdd\"", "\"/moved/gdd\""),
+    );
+    sandbox.write("AGENTS.override.md", "Mine.\n");
+    for client in ["client opencode", "client codex"] {
+        assert_eq!(diagnosis(&sandbox, client, 1)["status"], "fault");
+    }
+    init(&sandbox, &["--client", "opencode,codex"]).exits(0);
+    assert_eq!(sandbox.read("opencode.json"), settings);
+    assert!(
+        sandbox
+            .read("AGENTS.override.md")
+            .contains("`review_changes`")
+    );
+    assert!(!sandbox.root().join("AGENTS.md").exists());
 }

@@ -1,5 +1,6 @@
 //! `gdd init`, `gdd doctor` and `gdd completions`.
 
+mod claude;
 mod clients;
 mod doctor;
 mod gsd;
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 use gdd_tests::{Output, Sandbox};
 use serde_json::{Value, json};
 
-const ALL_CLIENTS: &str = "--client=claude,codex,gemini,cursor,copilot,qwen";
+const ALL_CLIENTS: &str = "--client=claude,codex,gemini,cursor,copilot,qwen,opencode";
 
 /// A repository, with the gdd under test on `PATH`.
 fn project() -> Sandbox {

@@ -34,6 +34,10 @@ class Session:
         blocks = [block for turn in turns if isinstance(turn, list) for block in turn]
         return [block for block in blocks if block["type"] == "tool_result"]
 
+    def told(self) -> str:
+        """What Claude Code had to tell its user, apart from the conversation."""
+        return "\n".join(strings([event for event in self.events if event["type"] == "system"]))
+
     def asked_tools(self) -> list[str]:
         return [request["tool_name"] for request in self.asked]
 

@@ -21,6 +21,7 @@ CLIENTS = {
     "gemini": ["gemini", "--skip-trust", "--yolo", "--prompt"],
     "qwen": ["qwen", "--yolo"],
     "copilot": ["copilot", "--allow-tool=gsdreview", "--prompt"],
+    "opencode": ["opencode", "run", "--title=Trial"],
 }
 
 FAULTY = "def mean(xs):\n    return sum(xs) / len(xs)\n"
@@ -61,7 +62,7 @@ def tool(client: str, name: str, **arguments: Any) -> Json:
     """A call of one of gdd's tools, as this client's model makes it."""
     if client == "codex":
         return {"namespace": "mcp__gsdreview", "name": name, "arguments": arguments}
-    prefix = {"gemini": "mcp_gsdreview_", "qwen": "mcp__gsdreview__", "copilot": "gsdreview-"}
+    prefix = {"gemini": "mcp_gsdreview_", "qwen": "mcp__gsdreview__", "copilot": "gsdreview-", "opencode": "gsdreview_"}
     return {"name": prefix[client] + name, "arguments": arguments}
 
 
@@ -131,6 +132,20 @@ def lists_and_calls_the_tools(client: str) -> None:
     run("gdd", "doctor")
     run("gdd", "init", "--remove", "--yes")
     assert "gsdreview" not in run(client, "mcp", "list")
+
+
+def opencode_in_a_subfolder() -> None:
+    """It keeps the CLAUDE.md that it falls back on, and its shell is known for an agent's."""
+    Path("CLAUDE.md").write_text("Name every variable after a bird.\n")
+    run("gdd", "init", "--client", "opencode", "--yes")
+    Path("src").mkdir()
+    os.chdir("src")
+    os.environ["PWD"] = str(Path.cwd())
+    propose = {"command": "gdd review --wait 0", "description": "Propose"}
+    shown = act("opencode", {"name": "bash", "arguments": propose})
+    for text in ["after a bird", "Reviews through gdd", "gsdreview_review_changes"]:
+        assert text in shown, f"the model was not shown {text!r}"
+    assert only_review()["agent_type"] == "opencode"
 
 
 def story() -> None:
@@ -225,6 +240,8 @@ def main() -> None:
     run("git", "config", "user.email", "trial@example.invalid")
     if part == "story":
         story()
+    elif part == "opencode-subfolder":
+        opencode_in_a_subfolder()
     else:
         lists_and_calls_the_tools(part)
     print(f"ok: {part}")

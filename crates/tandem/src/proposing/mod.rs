@@ -38,7 +38,7 @@ pub struct Draft {
     pub is_from_agent: bool,
     checkout: Project,
     content: Content,
-    title: String,
+    pub(crate) title: String,
     /// The URL of the pull request that it is.
     pull_request: Option<String>,
     /// The reviews whose approvals have followed the change here, and cover all of it.

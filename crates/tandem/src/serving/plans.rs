@@ -33,7 +33,8 @@ impl Service {
     /// the page is served meanwhile, and `on_link` hears of its address.
     ///
     /// A plan continues the open review that has the same `identity`, whose `plan` should therefore
-    /// name this plan among the agent's others. The same text is never reviewed twice.
+    /// name this plan among the agent's others. After an approval, a plan with another first line
+    /// starts a new review. A plan that has not changed is not reviewed again.
     pub async fn review_plan(
         &self,
         identity: Identity,
@@ -101,7 +102,11 @@ impl Service {
             if known.map(str::trim) == draft.description.as_deref().map(str::trim) {
                 return Ok(Some((earlier.review, true)));
             }
-            draft.revise(earlier);
+            // An agent that has carried out one plan may write its next in the same file.
+            if !earlier.review.approved || earlier.review.intent == draft.title {
+                draft.intent = Some(draft.title.clone());
+                draft.revise(earlier);
+            }
         }
         let proposed = project.propose(broker, draft, identity, Origin::Mcp)?;
         Ok(Some((proposed.review, false)))
