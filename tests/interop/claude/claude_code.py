@@ -50,7 +50,7 @@ def strings(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def call(name: str, **arguments: Any) -> Json:
+def call(name: str, /, **arguments: Any) -> Json:
     """A step of a script: the model calls a tool."""
     return {"tool": {"name": name, "arguments": arguments}}
 

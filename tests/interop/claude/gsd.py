@@ -43,8 +43,7 @@ def was_reviewed(session: Session, agent: str, category: str) -> None:
 
 def gsd(package: str) -> None:
     run("node", f"{package}/bin/install.js", "--claude", "--local")
-    (tools,) = Path(".claude/get-shit-done/bin").glob("gsd-tools.*js")
-    run("node", tools, "config-ensure-section")
+    run("node", ".claude/get-shit-done/bin/gsd-tools.cjs", "config-ensure-section")
     set_up("--client=claude", "--gsd", "--hook")
 
     steps = checkpoint(f"{PHASE}/01-CONTEXT.md", "gsd-discuss", "handoff")

@@ -140,7 +140,6 @@ def opencode_in_a_subfolder() -> None:
     run("gdd", "init", "--client", "opencode", "--yes")
     Path("src").mkdir()
     os.chdir("src")
-    os.environ["PWD"] = str(Path.cwd())
     propose = {"command": "gdd review --wait 0", "description": "Propose"}
     shown = act("opencode", {"name": "bash", "arguments": propose})
     for text in ["after a bird", "Reviews through gdd", "gsdreview_review_changes"]:
@@ -235,6 +234,8 @@ def main() -> None:
     (folder / "gdd").symlink_to(binary)
     os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
     os.chdir(tempfile.mkdtemp())
+    # opencode would work in the folder that this names.
+    os.environ.pop("PWD", None)
     run("git", "init")
     run("git", "config", "user.name", "Trial")
     run("git", "config", "user.email", "trial@example.invalid")

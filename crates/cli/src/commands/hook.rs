@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::context::{Context, block_on, interrupted, text_argument};
 use crate::failure::{Exit, Failure};
 use crate::reviewing::by::TimeoutFlag;
-use crate::reviewing::report::{Report, count};
+use crate::reviewing::report::{Report, attempt, count};
 use crate::reviewing::{DatabaseFlag, Queue, browser, host, short, trusts_scripts};
 use crate::{Outcome, ui};
 
@@ -154,7 +154,12 @@ fn send_back(history: &History) -> Value {
 }
 
 fn report(history: &History) -> String {
-    let text = Report::new(history).text(history);
+    let mut text = Report::new(history).text(history);
+    // Other commands show these as they happen, but nobody sees a hook's progress.
+    let turns = history.attempts.iter();
+    for failed in turns.filter(|turn| turn.round == history.review.round && turn.failure.is_some()) {
+        text += &format!("\n  {}", ui::one_line(&attempt(failed), 1000));
+    }
     format!(
         "Review {}, round {}: {}",
         short(&history.review.id),
