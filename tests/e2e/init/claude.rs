@@ -145,7 +145,7 @@ fn set_up_by_the_release(sandbox: &Sandbox) -> BTreeMap<PathBuf, String> {
 fn the_set_up_of_0_1_0_is_removed_as_it_is() {
     let sandbox = project();
     let before = set_up_by_the_release(&sandbox);
-    init(&sandbox, &["--remove"]).exits(0);
+    init(&sandbox, &["--remove"]).exits(0).prints("CLAUDE.md");
     assert_unchanged(&sandbox, &before);
 }
 

@@ -42,6 +42,7 @@ def start(gdd: str) -> None:
     run("git", "config", "user.name", "Trial")
     run("git", "config", "user.email", "trial@example.invalid")
     peer = {"kind": "google", "base_url": os.environ["MOCK_MODEL_URL"], "model": REVIEWER}
+    peer["api_key_env"] = "GEMINI_API_KEY"
     settings = {"peers": {"local": peer}, "enabled_peers": ["local"]}
     write(Path.home() / ".config/gdd/config.json", json.dumps(settings))
     write("AGENTS.md", f"{RULE}\n")

@@ -157,7 +157,8 @@ fn report(history: &History) -> String {
     let mut text = Report::new(history).text(history);
     // Other commands show these as they happen, but nobody sees a hook's progress.
     let turns = history.attempts.iter();
-    for failed in turns.filter(|turn| turn.round == history.review.round && turn.failure.is_some()) {
+    for failed in turns.filter(|turn| turn.round == history.review.round && turn.failure.is_some())
+    {
         text += &format!("\n  {}", ui::one_line(&attempt(failed), 1000));
     }
     format!(

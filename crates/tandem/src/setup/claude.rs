@@ -70,19 +70,25 @@ const COMMANDS: [SlashCommand; 4] = [
 ];
 
 impl Setup {
-    pub(super) fn slash_commands(&self) -> [Step; 4] {
-        COMMANDS.map(|command| {
-            let path = format!(".claude/commands/{}.md", command.name);
-            let rule = |arguments| self.fill_in_program(&format!("Bash({{gdd}} {arguments})"));
-            let rules: Vec<String> = command.allowed.iter().map(rule).collect();
-            let edit = Edit::Command {
-                body: Block::markdown(command.name, &self.fill_in_program(command.text)),
+    pub(super) fn slash_commands(&self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for command in COMMANDS {
+            let path = (self.project.root()).join(format!(".claude/commands/{}.md", command.name));
+            let body = Block::markdown(command.name, &self.fill_in_program(command.text));
+            let file = Step::new(path, "a command", Edit::OwnFile(body))
+                .opening(format!("---\n{}\n---\n", command.front_matter));
+            let is_users = file.path.exists() && !file.is_present();
+            steps.push(file.clone());
+            if !is_users {
+                let rule = |arguments| self.fill_in_program(&format!("Bash({{gdd}} {arguments})"));
+                let rules: Vec<String> = command.allowed.iter().map(rule).collect();
                 // A list in JSON is also one in YAML.
-                allowed: Block::comment("tools", "", format!("allowed-tools: {}", json!(rules))),
-            };
-            Step::new(self.project.root().join(path), "a command", edit)
-                .opening(format!("---\n{}\n---\n", command.front_matter))
-        })
+                let list = Block::comment("tools", "", format!("allowed-tools: {}", json!(rules)));
+                let edit = Edit::AllowedCommands(list);
+                steps.push(Step { edit, ..file });
+            }
+        }
+        steps
     }
 
     /// Lets the agent call gdd's tools without asking.

@@ -17,15 +17,11 @@ use crate::ConfigFile;
 
 /// Where gdd and the agent CLIs keep their files, how those sign in, and the way to the network.
 const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESSION_DIR \
-                         XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME \
-                         GEMINI_CLI_HOME OPENCODE_CONFIG QWEN_HOME ANTHROPIC_AUTH_TOKEN \
-                         ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_VERTEX_PROJECT_ID \
-                         AWS_BEARER_TOKEN_BEDROCK AWS_PROFILE AWS_REGION CLAUDE_CODE_OAUTH_TOKEN \
-                         CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLOUD_ML_REGION \
-                         COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_APPLICATION_CREDENTIALS \
-                         GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI \
-                         OPENAI_MODEL HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy \
-                         no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE";
+                         XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME \
+                         QWEN_HOME COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_CLOUD_LOCATION \
+                         GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI OPENAI_MODEL HTTPS_PROXY \
+                         HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
+                         SSL_CERT_FILE ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN";
 
 /// A new `AGENTS.md` would keep opencode from reading `CLAUDE.md`, so its settings name this file.
 const OPENCODE_INSTRUCTIONS: &str = ".agents/gdd-opencode.md";

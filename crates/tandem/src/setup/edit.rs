@@ -32,12 +32,10 @@ pub(super) struct Step {
 pub(super) enum Edit {
     /// A section in a file that others write to as well.
     Section(Block),
-    /// A slash command, whose file is gdd's alone. Another file of that name is left as it is.
-    Command {
-        body: Block,
-        /// The part of its front matter that says what it may run.
-        allowed: Block,
-    },
+    /// The body of a file that is gdd's alone. Another file of that name is left as it is.
+    OwnFile(Block),
+    /// The part of a slash command's front matter that says what it may run.
+    AllowedCommands(Block),
     ClaudeHook(ClaudeHook),
     /// Commands in a git hook, with the place to put a hook that cannot hold them.
     Hook(Block, PathBuf),
@@ -135,11 +133,8 @@ impl Step {
 impl Edit {
     fn add(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
-            Edit::Section(block) | Edit::Hook(block, _) => block.add(text),
-            Edit::Command { body, allowed } => {
-                allow_commands(text, allowed)?;
-                body.add(text)
-            }
+            Edit::Section(block) | Edit::OwnFile(block) | Edit::Hook(block, _) => block.add(text),
+            Edit::AllowedCommands(list) => allow_commands(text, list),
             Edit::ClaudeHook(hook) => hook.add(text, originals),
             Edit::Manager(entry) => entry.add(text, originals),
             Edit::Server(server) => server.add(text, originals),
@@ -167,11 +162,10 @@ impl Edit {
 
     fn remove(&self, text: &mut String, originals: &mut Originals) -> Result<(), String> {
         match self {
-            Edit::Section(block) | Edit::Hook(block, _) => block.remove(text),
-            Edit::Command { body, allowed } => {
-                allowed.remove(text)?;
-                body.remove(text)
-            }
+            Edit::Section(block)
+            | Edit::OwnFile(block)
+            | Edit::Hook(block, _)
+            | Edit::AllowedCommands(block) => block.remove(text),
             Edit::ClaudeHook(hook) => hook.remove(text, originals),
             Edit::RecordedItem(path, item) => {
                 let found = find(text, path, |found| found == item)?;

@@ -142,7 +142,7 @@ impl Plan {
                 step.opening = shell::wrapper_hook(aside);
             }
         }
-        if matches!(step.edit, Edit::Command { .. }) && step.path.exists() && !step.is_present() {
+        if matches!(step.edit, Edit::OwnFile(_)) && step.path.exists() && !step.is_present() {
             self.note(format!(
                 "{shown} is not gdd's, and stays as it is; delete it to get gdd's"
             ));

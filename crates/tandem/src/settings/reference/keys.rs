@@ -19,7 +19,7 @@ pub(super) const PLANNING: &[Row] = &[
     ("review.fail_mode", OneOf(&["closed", "open"]), "\"closed\"", "`open` turns a missing approval, or an unreadable database, into a warning."),
     ("review.allow_override", Boolean, "false", "Permits `gdd gate --override`, which is logged."),
     ("review.required_gates.discuss", Boolean, "true", "`false` exempts `*CONTEXT.md` under `.planning/` from the gate."),
-    ("review.required_gates.plan", Boolean, "true", "`false` exempts `*PLAN.md` under `.planning/`."),
+    ("review.required_gates.plan", Boolean, "true", "`false` exempts `*PLAN.md` under `.planning/`, and Claude Code's plans."),
     ("review.required_gates.verify", Boolean, "true", "`false` exempts `*UAT.md` and `*VERIFICATION.md` under `.planning/`."),
     ("review.required_gates.notes", Boolean, "", "`false` exempts any other `*.md` under `.planning/`. Unset, it follows `execute`."),
     ("review.required_gates.execute", Boolean, "true", "`false` exempts every other file."),
