@@ -49,8 +49,9 @@ def has_a_plan_sent_back_and_approved(folder: Path) -> None:
     session = plan(folder, [HASTY, CAREFUL], REVIEWS)
     assert FINDING in session.shown(), "the agent was not given the finding"
     (asked,) = session.asked
-    assert asked["input"]["plan"] == CAREFUL, "the user was asked about the wrong plan"
-    assert "Approved by local" in session.told(), session.told()
+    note, text = asked["input"]["plan"].split("\n\n")
+    assert text == CAREFUL, "the user was asked about the wrong plan"
+    assert "Approved by local" in note, note
     (review,) = reviews("plan_review")
     assert (review["round"], review["status"]) == (2, "approved"), review
 
@@ -117,7 +118,8 @@ def failed_plan() -> None:
     set_up(*EVERYTHING)
     session = plan(Path.cwd(), [HASTY], [{"model": REVIEWER, "status": 401}])
     assert "This plan has no verdict" in session.told(), session.told()
-    assert session.asked_tools() == ["ExitPlanMode"]
+    (asked,) = session.asked
+    assert "local gave no verdict" in asked["input"]["plan"], "the user was asked without being told"
 
 
 def reminder() -> None:
