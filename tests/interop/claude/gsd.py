@@ -24,7 +24,9 @@ def checkpoint(path: str, agent: str, category: str) -> list[Json]:
 
 
 def delegated(agent: str, words: str, steps: list[Json]) -> list[Json]:
-    start = call("Agent", subagent_type=agent, description="Work", prompt="Go.", run_in_background=False)
+    start = call(
+        "Agent", subagent_type=agent, description="Work", prompt="Go.", run_in_background=False
+    )
     return script(*steps, {"text": "Done."}, contains=words) + script(start, not_contains=words)
 
 

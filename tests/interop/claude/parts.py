@@ -119,7 +119,9 @@ def failed_plan() -> None:
     session = plan(Path.cwd(), [HASTY], [{"model": REVIEWER, "status": 401}])
     assert "This plan has no verdict" in session.told(), session.told()
     (asked,) = session.asked
-    assert "local gave no verdict" in asked["input"]["plan"], "the user was asked without being told"
+    assert "local gave no verdict" in asked["input"]["plan"], (
+        "the user was asked without being told"
+    )
 
 
 def reminder() -> None:

@@ -62,7 +62,12 @@ def tool(client: str, name: str, **arguments: Any) -> Json:
     """A call of one of gdd's tools, as this client's model makes it."""
     if client == "codex":
         return {"namespace": "mcp__gsdreview", "name": name, "arguments": arguments}
-    prefix = {"gemini": "mcp_gsdreview_", "qwen": "mcp__gsdreview__", "copilot": "gsdreview-", "opencode": "gsdreview_"}
+    prefix = {
+        "gemini": "mcp_gsdreview_",
+        "qwen": "mcp__gsdreview__",
+        "copilot": "gsdreview-",
+        "opencode": "gsdreview_",
+    }
     return {"name": prefix[client] + name, "arguments": arguments}
 
 
