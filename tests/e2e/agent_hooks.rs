@@ -137,7 +137,7 @@ fn the_plan_file_says_how_its_review_ended_and_no_more() {
     let disputed = file();
     let (note, plan) = disputed.split_once("\n\n").unwrap();
     assert!(
-        note.starts_with("> **gdd:** This plan was turned down"),
+        note.starts_with("> **gdd:** Changes requested by gemini"),
         "{note}"
     );
     assert!(

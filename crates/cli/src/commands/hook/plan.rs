@@ -133,10 +133,10 @@ fn ask_user(lead: &str, history: &History) -> Answer {
     });
     // The agent takes an accepted plan for the user's orders, so a reviewer's words stay out of it.
     let note = format!(
-        "{lead} {}; {}: see `gdd reviews show {}`.{failures}",
+        "{}. See `gdd reviews show {}` ({}).{failures}",
         strip_str(&headline(review)),
-        count(history.open_findings().count(), "open finding"),
-        short(&review.id)
+        short(&review.id),
+        count(history.open_findings().count(), "open finding")
     );
     (answer, Some(note))
 }
