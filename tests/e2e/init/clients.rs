@@ -42,6 +42,8 @@ fn every_client_gets_the_proposers_tools_and_instructions() {
             "LOCAL_KEY",
             "CLAUDE_CODE_OAUTH_TOKEN",
             "ANTHROPIC_AUTH_TOKEN",
+            "ANTHROPIC_CUSTOM_HEADERS",
+            "CLAUDE_CONFIG_DIR",
         ] {
             assert!(variables.contains(&name), "{name}");
         }

@@ -15,13 +15,10 @@ use super::server_entry::{Format, ServerEntry};
 use super::{Setup, file};
 use crate::ConfigFile;
 
-/// Where gdd and the agent CLIs keep their files, how those sign in, and the way to the network.
+/// Where gdd keeps its files, and the way to the network. The registry names the peers' variables.
 const VARIABLES: &str = "BROKER_CONFIG_PATH BROKER_DB_PATH GDD_CONFIG SYNOD_SESSION_DIR \
-                         XDG_CONFIG_HOME CLAUDE_CONFIG_DIR CODEX_HOME COPILOT_HOME GEMINI_CLI_HOME \
-                         QWEN_HOME COPILOT_GITHUB_TOKEN CURSOR_API_KEY GOOGLE_CLOUD_LOCATION \
-                         GOOGLE_CLOUD_PROJECT GOOGLE_GENAI_USE_VERTEXAI OPENAI_MODEL HTTPS_PROXY \
-                         HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy NODE_EXTRA_CA_CERTS \
-                         SSL_CERT_FILE ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN";
+                         XDG_CONFIG_HOME HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy \
+                         no_proxy NODE_EXTRA_CA_CERTS SSL_CERT_FILE";
 
 /// A new `AGENTS.md` would keep opencode from reading `CLAUDE.md`, so its settings name this file.
 const OPENCODE_INSTRUCTIONS: &str = ".agents/gdd-opencode.md";
