@@ -42,6 +42,8 @@ fn two_dots_warn_when_they_would_undo_newer_commits() {
     sandbox.commit("Move on");
     assert!(warns("main..topic"));
     assert!(!warns("main...topic"));
+    let gate = sandbox.gdd(&["gate", "--range", "main..topic"]);
+    gate.exits(1).says("`main...topic` is the work");
 }
 
 #[test]

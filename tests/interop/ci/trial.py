@@ -95,6 +95,20 @@ def sarif(server: str) -> None:
     print("ok: SARIF for a no, a yes and no verdict fits the schema")
 
 
+def schemas() -> None:
+    for file, sound, faulty in [
+        ("planning", {"review": {"by": ["codex"]}, "other": 1}, {"review": {"max_rounds": 0}}),
+        ("design", {"synod": {"anonymize": 0}}, {"synod": {"tier": "slow"}}),
+        ("routing", {"tier_overrides": {"planner": "opus"}}, {"tier_overrides": {"planner": 1}}),
+        ("user", {"peers": {"mine": {"kind": "acp"}}}, {"peers": {"mine": {"command": "x"}}}),
+    ]:
+        (ROOT / "schema.json").write_text(run(GDD, "settings", "--schema", file))
+        for status, settings in enumerate([sound, faulty]):
+            (ROOT / "config.json").write_text(json.dumps(settings))
+            run(tool("check-jsonschema"), "--schemafile=schema.json", "config.json", status=status)
+    print("ok: each settings file's schema takes a sound file, and refuses a faulty one")
+
+
 def release(server: str) -> None:
     workspace = tomllib.loads((SOURCE / "Cargo.toml").read_text())
     version = workspace["workspace"]["package"]["version"]
@@ -140,4 +154,5 @@ with scratch, http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as list
     threading.Thread(target=listener.serve_forever, daemon=True).start()
     address = f"http://127.0.0.1:{listener.server_port}"
     sarif(address)
+    schemas()
     release(address)

@@ -121,7 +121,11 @@ impl Gate {
     /// Decides. An error means that the gate is shut.
     pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
         let change = self.gated_change(self.git()?, scope)?;
-        change.decide(|| self.inspect(&change))
+        let mut decision = change.decide(|| self.inspect(&change))?;
+        if let (Scope::Range(range), false) = (scope, decision.open) {
+            decision.warnings.extend(change.git.range_caveat(range)?);
+        }
+        Ok(decision)
     }
 
     /// Lets the files that are not covered through, as they are now, and records why. It is

@@ -5,6 +5,7 @@ mod chain_rows;
 mod delegation;
 mod no_peer;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use gdd_peer_registry::{Peer, Registry, Settings};
@@ -38,10 +39,11 @@ impl Peers {
         user: Option<&ConfigFile>,
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Peers, Error> {
-        for key in ["peers", "prices", "aliases"] {
-            // `whole` would pass over a misspelt one.
-            user.map(|file| file.get::<serde::de::IgnoredAny>(key))
-                .transpose()?;
+        // `whole` would pass over a misspelt key, and not name one that has a wrong value.
+        if let Some(file) = user {
+            file.get::<serde::de::IgnoredAny>("peers")?;
+            file.get::<serde::de::IgnoredAny>("prices")?;
+            file.get::<BTreeMap<String, BTreeMap<String, String>>>("aliases")?;
         }
         let settings: Settings = user.map(ConfigFile::whole).transpose()?.unwrap_or_default();
         let mut environment: Vec<_> = environment.into_iter().collect();

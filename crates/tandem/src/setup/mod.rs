@@ -32,6 +32,7 @@ mod lines;
 mod manager_entry;
 mod manager_kind;
 mod managers;
+mod own_edits;
 mod plan;
 mod receipt;
 mod server_entry;
@@ -44,6 +45,7 @@ use std::fmt;
 pub use clients::Client;
 pub use context::Setup;
 pub use doctor::{Check, Health};
+pub use own_edits::OwnEdits;
 pub use plan::{FileEdit, Plan};
 pub use team_job::Forge;
 
@@ -232,7 +234,18 @@ impl Setup {
 
     /// Plans to take every part out, with whatever is left of one that was partly deleted.
     pub fn remove_all(&self) -> Result<Plan, Error> {
-        self.remove(&Part::all().collect::<Vec<_>>())
+        let mut plan = self.remove(&Part::all().collect::<Vec<_>>())?;
+        let folders = [".design", ".orchestrator"].map(|name| self.project.state_root().join(name));
+        let state =
+            (self.project.database().into_iter().chain(folders)).filter(|path| path.exists());
+        let state: Vec<String> = state.map(|path| self.show(&path)).collect();
+        if !state.is_empty() {
+            let state = state.join(", ");
+            plan.note(format!(
+                "your reviews, settings and records stay, in {state}"
+            ));
+        }
+        Ok(plan)
     }
 
     fn steps(&self, part: Part) -> Result<Vec<Step>, Error> {

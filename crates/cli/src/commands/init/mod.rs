@@ -1,5 +1,7 @@
 //! `gdd init`: set up agents and git to go through gdd, or undo that.
 
+mod questions;
+
 use std::io::IsTerminal;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -8,11 +10,12 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
-use crate::{Outcome, ui};
+use crate::reviewing::{DatabaseFlag, Queue, actor, is_attended};
+use crate::{Outcome, peers, ui};
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "With no flag that names a part, it sets up the clients that are on PATH, \
+    after_help = "With no flag that names a part, it asks what to set up, or with --yes sets up the clients that are on PATH, \
                         and --remove takes out everything."
 )]
 pub(crate) struct Args {
@@ -88,9 +91,15 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
     parts.extend(args.plans.then_some(Part::Plans));
     parts.extend(args.gsd.then_some(Part::Gsd));
     parts.extend(args.team.then_some(Part::Team));
+    let may_ask = is_attended() && !(args.yes || args.dry_run || context.json);
+    let mut reviewers = Vec::new();
     let plan = match (args.remove, parts.is_empty()) {
         (true, true) => setup.remove_all()?,
         (true, false) => setup.remove(&parts)?,
+        (false, true) if may_ask => {
+            reviewers = questions::reviewers(&peers::load(context)?)?;
+            setup.install(&questions::parts(&found)?)?
+        }
         (false, true) => {
             parts.extend(found.iter().filter(|it| matches!(it, Part::Client(_))));
             setup.install(&parts)?
@@ -98,20 +107,38 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
         (false, false) => setup.install(&parts)?,
     };
 
-    let has_work = plan.edits().next().is_some();
+    let has_work = plan.edits().next().is_some() || !reviewers.is_empty();
     let mut report = report(context, &found, &plan);
     if !context.json {
         ui::out(preview(context, &setup, &found, &plan, args.dry_run))?;
+        if !reviewers.is_empty() {
+            ui::out(format!("Reviewers to enable: {}", reviewers.join(", ")))?;
+        }
         plan.notes().iter().for_each(ui::hint);
     }
     let agreed = args.dry_run || args.yes || !has_work || confirm(context)?;
     // With no file to change, applying still records that this project relies on the user's files.
+    let mut is_approved = false;
     if agreed && !args.dry_run {
+        // Where this cannot be worked out, the files need a review like any other.
+        let own_edits = (has_work && !args.remove && is_attended())
+            .then(|| setup.own_edits(&plan, !reviewers.is_empty()).ok());
         plan.apply().map_err(|error| match error {
             gdd_tandem::Error::Io { .. } => Failure::from(error)
                 .hint("some files may be set up already; run the command again to finish"),
             other => other.into(),
         })?;
+        if !reviewers.is_empty() {
+            context.prepare_state();
+            peers::load(context)?.enable(&reviewers)?;
+        }
+        let is_gated = |part: &Part| matches!(part, Part::Hook | Part::Team);
+        if let Some(own_edits) = own_edits.flatten()
+            && setup.installed().iter().any(is_gated)
+        {
+            let queue = Queue::create_later(context, &DatabaseFlag::default())?;
+            is_approved = own_edits.approve(&queue.broker, &actor())?;
+        }
         report["applied"] = has_work.into();
     }
 
@@ -126,7 +153,7 @@ pub(crate) fn run(context: &Context, args: Args) -> Outcome {
             "Nothing to change."
         })?;
         if !args.remove && !args.dry_run {
-            next_steps(context, &setup, &found, has_work);
+            next_steps(context, &setup, &found, has_work, is_approved);
         }
     }
     Ok(if agreed { Exit::Done } else { Exit::No })
@@ -196,13 +223,10 @@ fn confirm(context: &Context) -> Result<bool, Failure> {
                 .hint("add --yes to make these changes, or --dry-run to see each line"),
         );
     }
-    ui::status("Make these changes? [y/N]");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    questions::agrees("Make these changes?")
 }
 
-fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
+fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool, is_approved: bool) {
     let installed = setup.installed();
     let is_agent = |part: &Part| !matches!(part, Part::Hook | Part::Team);
     if !installed.iter().any(is_agent) {
@@ -210,7 +234,9 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
     } else if changed {
         ui::hint("restart any agent that is running, so that it reads its settings again");
     }
-    if changed && installed.contains(&Part::Hook) {
+    if is_approved {
+        ui::hint("you have approved gdd's own edits, so they can be committed");
+    } else if changed && installed.contains(&Part::Hook) {
         ui::hint(
             "from now on each commit needs an approval, even one of gdd's set-up: `gdd review`",
         );
@@ -226,7 +252,7 @@ fn next_steps(context: &Context, setup: &Setup, found: &[Part], changed: bool) {
     if installed.contains(&Part::Client(Client::Claude)) && !installed.contains(&Part::Plans) {
         ui::hint("`gdd init --plans` has Claude Code's plans reviewed before you are asked");
     }
-    if let Ok(Err(nobody)) = crate::peers::load(context).map(|it| it.require_enabled()) {
+    if let Ok(Err(nobody)) = peers::load(context).map(|it| it.require_enabled()) {
         ui::hint(format!("reviews will wait for you, as {nobody}"));
     }
 }
