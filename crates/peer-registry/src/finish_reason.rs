@@ -1,4 +1,7 @@
 //! What a model's reason for stopping means. A reason that is not listed here is no answer.
+//!
+//! Two kinds of reply need no reason: Ollama's when it is marked as done, and an unstreamed chat
+//! completion that has no key for a reason at all.
 
 use crate::{Answer, Error, ErrorClass};
 

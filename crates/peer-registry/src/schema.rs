@@ -1,4 +1,13 @@
 //! A JSON Schema for the answer: the form that each peer takes, and what a refusal looks like.
+//!
+//! Bounds on lengths and counts are left out for peers that do not take them. An enum that may be
+//! null is then sent as a choice of two schemas, the only form that Anthropic takes. For
+//! llama.cpp and Ollama a length is at most 1,999, as llama.cpp cannot compile more.
+//!
+//! A refusal is an error that names the schema, or a bad request that goes away without it. The
+//! call is repeated at once, which is not one of its tries, and that model is sent no more
+//! schemas by this process. On Windows, a schema of over 7,000 characters does not fit Claude
+//! Code's command line, and counts as refused.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

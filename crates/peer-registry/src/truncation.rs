@@ -1,6 +1,8 @@
 //! Notices a server that read only part of a prompt and answered anyway.
 //!
 //! The only evidence is the token count that it reports, and its tokenizer is unknown.
+//!
+//! A count is suspect if it is well below the prompt's number of words, or just fills a window.
 
 /// No server has a smaller window, so a smaller count is a placeholder and shows nothing.
 const SMALLEST_WINDOW: u64 = 256;

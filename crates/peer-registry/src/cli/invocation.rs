@@ -1,4 +1,8 @@
 //! What a program is given: its command line, its folder and its prompt.
+//!
+//! A peer that would obey a project's own settings starts in an empty folder, and is told where
+//! the project is. qwen needs that even in its safe mode, where it still reads a project's .env
+//! file.
 
 use std::io;
 use std::path::{Path, PathBuf};

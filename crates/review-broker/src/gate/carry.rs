@@ -2,6 +2,9 @@
 //!
 //! A step is covered if merging approved edits into its old version, with no conflict, makes exactly
 //! its new one.
+//!
+//! Files are merged as text, whatever their merge attribute says. So where that attribute makes
+//! git stop, a resolution that is exactly the clean merge of the texts passes.
 
 use std::collections::HashSet;
 use std::sync::Arc;

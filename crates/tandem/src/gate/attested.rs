@@ -1,4 +1,9 @@
 //! The gate for a machine with no database: signed records stand in for the reviews.
+//!
+//! After a rebase, a record's old contents are worked out from the new ones, and the merge is
+//! repeated. That fails if the rebase cannot be undone cleanly, has over 256 files, or is from a
+//! base that the clone lacks or that is over 64 changes of the file old. The signer then attests
+//! again.
 
 use gdd_git::{Git, Span};
 

@@ -1,4 +1,8 @@
 //! What the broker's gate must be told about a git repository.
+//!
+//! A diff that was supplied as text was checked against the files on disk. Those bytes go through
+//! git's line-end conversion and clean filters before they are compared, for a file's latest 64
+//! such diffs. Where git ignores modes or links, a file keeps the mode that git has for it.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;

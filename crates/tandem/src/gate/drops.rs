@@ -1,4 +1,9 @@
 //! What the merges in a change leave out, which needs an approval of its own.
+//!
+//! The file is compared with a version that has the dropped change, so that the loss shows in a
+//! diff. Renames are followed, and a change that both sides made is not dropped. A review of a
+//! longer range does not show a drop, so the hint names the merge commit once the rest is
+//! covered.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,8 @@
 //! Follows a file through a merge or a cherry-pick whose sides git has recorded.
+//!
+//! Git does not record where a committed cherry-pick came from. Its source is taken to be a
+//! commit with the same author, date and subject, among the latest 1,000 that only a remote's
+//! default branch has. Only what is exactly the clean merge of that commit passes.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,8 @@
 //! The smallest review that would open a shut gate.
+//!
+//! It names the whole change if changes were asked for, since the fix may touch any file; if only
+//! excluded files are left, since a model would be shown nothing; and if the paths would take
+//! more than 4,000 bytes.
 
 use std::collections::BTreeSet;
 

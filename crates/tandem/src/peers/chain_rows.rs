@@ -1,4 +1,7 @@
 //! Every peer call leaves two rows in the event chain: its start, and its end beneath that.
+//!
+//! The end has the latency, tokens and cost, or the error's class. No row holds a prompt or an
+//! answer.
 
 use std::sync::Arc;
 
