@@ -67,3 +67,38 @@ fn neither_a_rebase_nor_a_rename_gets_a_models_approval_past_it() {
     repo.rebase();
     assert_eq!(repo.lacks(&BRANCH), "z.txt needs_person");
 }
+
+#[test]
+fn moving_a_file_out_of_a_reserved_path_needs_a_person() {
+    for is_edited in [false, true] {
+        let repo = Gated::in_team(json!({"review": {"require_person": ["a.txt"]}}));
+        repo.git(&["mv", "a.txt", "z.txt"]);
+        if is_edited {
+            repo.set_line("z.txt", 5, "mine");
+        }
+        repo.force("Move");
+        repo.model_approves(&["HEAD"]);
+        repo.attest();
+        assert_eq!(repo.lacks(&BRANCH), "a.txt needs_person");
+        assert_eq!(repo.ci_lacks(), "a.txt needs_person");
+        repo.approve(&["HEAD", "--by", "human"]);
+        repo.attest();
+        assert_eq!(repo.ci_lacks(), "");
+    }
+}
+
+#[test]
+fn an_old_branch_needs_a_person_for_a_file_that_has_since_moved_to_a_reserved_path() {
+    let repo = Gated::in_team(json!({"review": {"require_person": ["z.txt"]}}));
+    repo.set_line("a.txt", 5, "mine");
+    repo.force("Mine");
+    repo.model_approves(&["HEAD"]);
+    repo.attest();
+    assert_eq!(repo.ci_lacks(), "");
+    repo.upstream(|repo| drop(repo.git(&["mv", "a.txt", "z.txt"])));
+    assert_eq!(repo.ci_lacks(), "a.txt needs_person");
+    assert_eq!(
+        repo.lacks(&["--range", "main...topic"]),
+        "a.txt needs_person"
+    );
+}

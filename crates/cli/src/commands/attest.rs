@@ -112,4 +112,7 @@ fn warn(done: &Attested) {
     if done.uncovered.len() > LISTED {
         ui::warn(format!("nor {} more files", done.uncovered.len() - LISTED));
     }
+    if !done.uncovered.is_empty() {
+        ui::hint("a teammate's records may cover them, which `gdd gate --attested` also counts");
+    }
 }

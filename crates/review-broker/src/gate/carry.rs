@@ -39,13 +39,13 @@ impl Gate<'_> {
         let Coverage::Uncovered { reason, .. } = exact else {
             return Ok(exact);
         };
-        let carried = match (&step.before, &step.after) {
-            _ if reason == Reason::TurnedDown => None,
-            (Some(_), Some(_)) => self.carry_edit(step, change)?,
-            (None, Some(_)) => self.carry_rename(step, change)?.map(|(_, found)| found),
-            (_, None) => self.carry_source(step, change)?,
-        };
-        let carried = match carried {
+        let carried = self.on_behalf_of(&step.path, |gate| match (&step.before, &step.after) {
+            _ if reason == Reason::TurnedDown => Ok(None),
+            (Some(_), Some(_)) => gate.carry_edit(step, change),
+            (None, Some(_)) => Ok(gate.carry_rename(step, change)?.map(|(_, found)| found)),
+            (_, None) => gate.carry_source(step, change),
+        });
+        let carried = match carried? {
             None if reason == Reason::OtherBase => self.deleted_on_one_side(step)?,
             carried => carried,
         };

@@ -275,7 +275,7 @@ pub struct Gate<'a> {
     exclusions: Exclusions,
     /// The paths that only a person may approve.
     reserved: Option<Exclusions>,
-    /// Whether the search is for the source of a file at such a path.
+    /// Whether the search is on behalf of a file at such a path.
     traces_reserved: bool,
     overrides: bool,
     /// By path: the version that a person's rejection of the whole change stands against, and
@@ -420,14 +420,21 @@ impl<'a> Gate<'a> {
         let fault = fault.or(self.lacks_person(path, standing));
         match (fault, standing.sources.get(path).cloned()) {
             (None, Some((source, state))) => {
-                let outer = self.traces_reserved;
-                self.traces_reserved = self.is_reserved(path);
-                let is_sound = self.is_sound(&source, &state);
-                self.traces_reserved = outer;
+                let is_sound = self.on_behalf_of(path, |gate| gate.is_sound(&source, &state));
                 Ok((!is_sound?).then_some(Reason::OtherBase))
             }
             _ => Ok(fault),
         }
+    }
+
+    /// Runs a search under other names that is to cover `path`. If only a person may approve that,
+    /// the same holds for all that the search finds.
+    fn on_behalf_of<T>(&mut self, path: &str, search: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.traces_reserved;
+        self.traces_reserved = self.is_reserved(path);
+        let found = search(self);
+        self.traces_reserved = outer;
+        found
     }
 
     fn is_reserved(&self, path: &str) -> bool {

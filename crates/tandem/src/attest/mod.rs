@@ -128,7 +128,8 @@ impl<'a> Attester<'a> {
     }
 
     /// The same for the branches of a push, which `updates` lists as git does for a `pre-push` hook.
-    /// `None` if it pushes no branch, or there are no reviews here.
+    /// A push with nothing to send still brings the records up to date. `None` if it sends only
+    /// tags or deletions, or there are no reviews here.
     pub fn attest_push(&self, updates: &str) -> Result<Option<Attested>, Error> {
         let reviews = Approvals::of(self.gate)?;
         let git = &reviews.git;
@@ -150,6 +151,12 @@ impl<'a> Attester<'a> {
                         .unwrap_or_else(|| format!("{new}...{new}")),
                 );
             }
+        }
+        if updates.trim().is_empty() && !reviews.is_empty() && git.commit("HEAD")?.is_some() {
+            let copies = ["for-each-ref", "--points-at=HEAD", "refs/remotes"];
+            let is_pushed = !git.line(&copies, b"")?.is_empty();
+            let branch = git.since_default_branch().ok().filter(|_| is_pushed);
+            ranges.push(branch.unwrap_or_else(|| "HEAD...HEAD".to_owned()));
         }
         (!ranges.is_empty())
             .then(|| self.run(reviews, &ranges))

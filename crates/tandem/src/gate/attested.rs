@@ -45,12 +45,10 @@ impl Gate {
 
     pub(super) fn landing(&self, git: Git, range: &str) -> Result<Landing, Error> {
         let span = git.span(range)?;
-        let trunk = match range.split_once("...") {
-            Some((left, _)) => git.span(&format!("{left}..{}", span.new))?.old,
-            None => span.old.clone(),
-        };
+        let trunk = trunk_of(&git, range, &span)?;
         let git = git.with_trunk(&trunk);
-        let settings = GateSettings::committed(&self.project, &git, &trunk);
+        let settings = GateSettings::committed(&self.project, &git, &trunk)
+            .and_then(|settings| settings.following_renames(&git, &span.old, &trunk));
         let change = self.change_under(settings, git, span.old.clone(), Some(span.clone()))?;
         Ok(Landing {
             change,
@@ -99,6 +97,14 @@ impl Gate {
         }
         Ok(decision)
     }
+}
+
+/// The commit that a range is to land on: the left end of `A...B`, and not the merge base.
+pub(super) fn trunk_of(git: &Git, range: &str, span: &Span) -> Result<String, Error> {
+    Ok(match range.split_once("...") {
+        Some((left, _)) => git.span(&format!("{left}..{}", span.new))?.old,
+        None => span.old.clone(),
+    })
 }
 
 fn fetch_history() -> String {

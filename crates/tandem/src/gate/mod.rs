@@ -226,7 +226,11 @@ impl Gate {
             Some(span) => span.old.clone(),
             None => git.head()?,
         };
-        let settings = GateSettings::at(&self.project, &git, &base);
+        let mut settings = GateSettings::at(&self.project, &git, &base);
+        if let (Scope::Range(range), Some(span)) = (scope, &span) {
+            let trunk = attested::trunk_of(&git, range, span)?;
+            settings = settings.and_then(|found| found.following_renames(&git, &base, &trunk));
+        }
         let change = self.change_under(settings, git, base, span)?;
         Ok(GatedChange {
             amends: *scope == Scope::Amend,

@@ -42,6 +42,8 @@ pub(crate) struct GateSettings {
     pub(crate) exclusions: Exclusions,
     /// `review.require_person`.
     pub(crate) person_required: Option<Exclusions>,
+    /// The file that these were read from.
+    config: ConfigFile,
     /// The keys of `review.required_gates` that are off.
     not_required: Vec<&'static str>,
     /// The project's `.planning/`, from the top of the work tree.
@@ -150,7 +152,8 @@ impl GateSettings {
             per_plan,
             optimistic: config.get("execution_mode")? == Some(Execution::Optimistic) && !per_plan,
             exclusions: exclusions(config)?,
-            person_required: person_required(config)?,
+            person_required: person_required(config, &[])?,
+            config: config.clone(),
             not_required,
             planning: (project.settings_path().trim_end_matches("config.json")).to_owned(),
         })
@@ -182,6 +185,23 @@ impl GateSettings {
             _ => "execute",
         };
         !self.not_required.contains(&gate) || self.requires_person(path)
+    }
+
+    /// Keeps for a person the files of `fork` that `trunk` has since moved to a reserved path,
+    /// because merging takes an edit to one of them there.
+    pub(crate) fn following_renames(
+        mut self,
+        git: &Git,
+        fork: &str,
+        trunk: &str,
+    ) -> Result<GateSettings, Error> {
+        if self.person_required.is_some() && fork != trunk {
+            let renames = git.renames(fork, trunk)?.into_iter();
+            let reserved = renames.filter(|(_, new)| self.requires_person(new));
+            let old_paths: Vec<String> = reserved.map(|(old, _)| old).collect();
+            self.person_required = person_required(&self.config, &old_paths)?;
+        }
+        Ok(self)
     }
 
     pub(crate) fn requires_person(&self, path: &str) -> bool {

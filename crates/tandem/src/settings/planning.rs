@@ -47,8 +47,15 @@ pub(super) fn exclusions(config: &ConfigFile) -> Result<Exclusions, Error> {
 }
 
 /// Reads `review.require_person`, whose patterns are written like those of `review.exclude`.
-pub(super) fn person_required(config: &ConfigFile) -> Result<Option<Exclusions>, Error> {
+/// If it is set, these files count as listed too.
+pub(super) fn person_required(
+    config: &ConfigFile,
+    files: &[String],
+) -> Result<Option<Exclusions>, Error> {
+    let is_special = |c: char| c.is_whitespace() || "*?[]{}\\".contains(c);
+    let files = (files.iter()).map(|path| format!("/{}", path.replace(is_special, "?")));
     let patterns = config.get::<Vec<String>>("review.require_person")?;
-    let paths = patterns.map(Exclusions::new).transpose();
+    let paths = patterns.map(|patterns| Exclusions::new(patterns.into_iter().chain(files)));
+    let paths = paths.transpose();
     paths.map_err(|error| config.fault(format!("`review.require_person`: {error}")))
 }

@@ -84,3 +84,20 @@ fn a_push_attests_runs_the_users_hook_once_and_is_never_stopped_by_gdd() {
     init(&repo, &["--remove"]);
     assert_eq!(repo.read(".git/hooks/pre-push"), theirs);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_push_with_no_new_commits_sends_new_verdicts() {
+    let repo = Gated::in_team(json!({}));
+    init(&repo, &["--team"]);
+    repo.set_line("a.txt", 5, "mine");
+    repo.force("Mine");
+    let push = || repo.try_git("push -q origin topic").exits(0);
+    push();
+    let id = repo.model_approves(&["HEAD"]);
+    push().says("Signed 1 approval");
+    repo.judge(&id, Decision::ChangesRequested);
+    push().says("revocation");
+    let shut = repo.ci().gdd(&[&["gate"], &REQUEST[..]].concat());
+    shut.exits(1).says("--by human");
+}

@@ -138,7 +138,10 @@ impl<'a> Report<'a> {
             ui::hint(format!("run `{next}`"));
         }
         let range = quoted(self.args.range.as_deref().unwrap_or_default());
-        let by = if self.decision.needs_person {
+        // Only a person's no is ever recorded.
+        let is_refused =
+            |file: &Uncovered| matches!(file.reason, Reason::Rejected | Reason::TurnedDown);
+        let by = if self.decision.needs_person || self.decision.uncovered.iter().any(is_refused) {
             " --by human"
         } else {
             ""
