@@ -2,7 +2,9 @@
 
 use gdd_review_broker::diff::{Blob, Mode};
 
-use super::merge::lines;
+pub(super) fn lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n').collect()
+}
 
 /// The two sides of an edit with the line ends of `now`. `None` if they need no converting.
 pub(super) fn like(now: &Blob, sides: [Option<&Blob>; 2]) -> Option<[Option<Blob>; 2]> {

@@ -3,7 +3,6 @@
 mod accept;
 mod hash_only;
 mod line_ends;
-mod merge;
 mod overlay;
 mod suggestions;
 mod transaction;

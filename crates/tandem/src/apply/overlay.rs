@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use gdd_git::Scratch;
-use gdd_review_broker::diff::{Blob, Mode, Tree};
+use gdd_review_broker::diff::{Blob, Mode, Tree, merge_lines};
 
 use super::line_ends;
-use super::merge::merge;
 use super::transaction::{self, Content, Step};
 use super::{Applied, is_kind};
 use crate::{Error, Project};
@@ -133,7 +132,7 @@ fn merge_file(now: Option<&Blob>, [from, to]: [Option<&Blob>; 2]) -> Result<Opti
     let bytes = match (now, from, to) {
         _ if holds(from) || holds(to) => to.map(|blob| blob.bytes.clone()),
         (Some(now), Some(from), Some(to)) if [now, from, to].into_iter().all(is_text) => {
-            let merged = merge(&from.bytes, &now.bytes, &to.bytes);
+            let merged = merge_lines(&from.bytes, &now.bytes, &to.bytes);
             Some(merged.map_err(|line| {
                 format!("line {line} of the reviewed file is no longer as the reviewer saw it")
             })?)

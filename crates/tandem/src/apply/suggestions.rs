@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gdd_review_broker::{Finding, Side};
 
-use super::merge::lines;
+use super::line_ends::lines;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 

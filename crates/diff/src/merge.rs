@@ -17,13 +17,13 @@ struct Edit<'a> {
     new: &'a [&'a [u8]],
 }
 
-pub(super) fn lines(text: &[u8]) -> Vec<&[u8]> {
+fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|byte| *byte == b'\n').collect()
 }
 
 /// `ours` with the edits that lead from `base` to `theirs`. An error is the number of the first line
 /// of `base` on which the two disagree.
-pub(super) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>, usize> {
+pub fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>, usize> {
     let [base, ours, theirs] = [base, ours, theirs].map(lines);
     let own: Vec<Edit> = edits(&base, &ours).into_iter().flat_map(by_line).collect();
     let mut all = own.clone();
@@ -140,13 +140,13 @@ mod tests {
             ("abYcd", "abXcd", Err(3)),
             ("abXYd", "abXcd", Err(3)),
         ] {
-            let merged = merge(&text("abcd"), &text(ours), &text(theirs));
+            let merged = merge_lines(&text("abcd"), &text(ours), &text(theirs));
             assert_eq!(merged, expected.map(text), "{ours} and {theirs}");
         }
     }
 
     #[test]
     fn two_lines_never_run_together() {
-        assert_eq!(merge(b"a\nb\n", b"a\nY", b"a\nb\nX\n"), Err(2));
+        assert_eq!(merge_lines(b"a\nb\n", b"a\nY", b"a\nb\nX\n"), Err(2));
     }
 }
