@@ -1,4 +1,4 @@
-//! The request to refute a review's warnings, with as much of the change as fits.
+//! The requests about particular findings, with as much of the change as fits.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -22,14 +22,59 @@ pub(crate) fn check_prompt(
     warnings: &[&Finding],
     room: usize,
 ) -> Prompt {
+    let list = format!("The warnings:\n{}", warning_list(warnings, share(room) * 4));
+    around(Task::Check, background, excerpts, warnings, &list, room)
+}
+
+pub(crate) fn question_prompt(
+    background: &Background,
+    excerpts: &[Excerpt],
+    finding: &Finding,
+    conversation: &[String],
+    room: usize,
+) -> Prompt {
+    let mut list = format!(
+        "The finding:\n{}\nThe conversation about it:\n",
+        warning_list(&[finding], share(room))
+    );
+    // The last message is the question, so it is the earliest ones that give way.
+    let mut left = share(room) * 3;
+    let mut entries = Vec::new();
+    for message in conversation.iter().rev() {
+        let entry = shortened(&mask_secrets(message).replace('\n', "\n    "), left);
+        left = left.saturating_sub(entry.len());
+        entries.push(format!("- {entry}\n"));
+        if left < LEAST_WARNING {
+            break;
+        }
+    }
+    list.extend(entries.into_iter().rev());
+    around(
+        Task::Question,
+        background,
+        excerpts,
+        &[finding],
+        &list,
+        room,
+    )
+}
+
+/// The code around some findings, followed by `list`, which describes them.
+fn around(
+    task: Task,
+    background: &Background,
+    excerpts: &[Excerpt],
+    warnings: &[&Finding],
+    list: &str,
+    room: usize,
+) -> Prompt {
     let purpose = background.purpose(room);
     let advice = background.advice(room);
-    let list = warning_list(warnings, share(room) * 4);
     let prompt = |change: &str, has_masks: bool| {
         let mut paragraphs = advice.clone();
         paragraphs.extend(background.legend(has_masks));
-        paragraphs.push(data(&format!("{purpose}{change}\nThe warnings:\n{list}")));
-        Prompt::new(Task::Check, background, paragraphs.join("\n\n"), room)
+        paragraphs.push(data(&format!("{purpose}{change}\n{list}")));
+        Prompt::new(task, background, paragraphs.join("\n\n"), room)
     };
     let notice = |shown: &[Excerpt]| format!("{PARTLY}{}", background.file_list(shown, room));
     let space = prompt(&notice(&[]), true).spare();
@@ -46,7 +91,8 @@ pub(crate) fn check_prompt(
             .iter()
             .map(|(excerpt, context)| excerpt.text(*context)),
     );
-    let has_masks = [&purpose, &change, &list].map(|text| holds_mask(text.as_bytes()));
+    let has_masks =
+        [purpose.as_str(), change.as_str(), list].map(|text| holds_mask(text.as_bytes()));
     prompt(&change, has_masks.contains(&true))
 }
 

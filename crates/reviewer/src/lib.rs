@@ -23,6 +23,7 @@
 //! | Read a reply | [`read_reply`] and [`Finding::follow_quote`] |
 //! | Show a reviewer the code that it asks for | [`Prompt::with_look`] |
 //! | Have warnings checked | [`Layout::check_prompt`] and [`read_checks`] |
+//! | Put a question about a finding | [`Layout::question_prompt`], [`answer_schema`] and [`read_answer`] |
 //! | Make several reviewers one | [`merge()`], [`panel_verdict`] and [`Opinion::of_panel`] |
 //! | Know a finding that was raised before | [`same_faults`], [`Finding::repeats`] and [`Source::find`] |
 //! | Decide | [`Opinion::checked`], [`Opinion::combine`], [`Opinion::decide`] and [`secrets::added`] |
@@ -72,8 +73,8 @@ pub use panel::panel_verdict;
 pub use parts::{Layout, MOST_PARTS, Part};
 pub use prompt::{Prompt, clip};
 pub use recheck::{OpenFinding, Recheck};
-pub use reply::{Answer, read_checks, read_reply};
+pub use reply::{Answer, read_answer, read_checks, read_reply};
 pub use room::LEAST_ROOM;
 pub use rules::{Rule, rule_paths};
-pub use schema::{check_schema, review_schema};
+pub use schema::{answer_schema, check_schema, review_schema};
 pub use subject::Subject;

@@ -7,7 +7,7 @@ use gdd_diff::{Change, FileChange};
 use gdd_files::screen::{holds_mask, mask_secret_bytes};
 
 use crate::background::{Background, ListedFile};
-use crate::check_prompt::check_prompt;
+use crate::check_prompt::{check_prompt, question_prompt};
 use crate::excerpt::Excerpt;
 use crate::finding::{Finding, path_spellings};
 use crate::functions::slide_past_closers;
@@ -86,6 +86,23 @@ impl Layout {
     pub fn check_prompt(&self, warnings: &[&Finding], room: usize) -> Prompt {
         let room = room.max(LEAST_ROOM);
         check_prompt(&self.background, &self.excerpts, warnings, room)
+    }
+
+    /// Asks a finding's reviewer to answer the last of the messages about it.
+    pub fn question_prompt(
+        &self,
+        finding: &Finding,
+        conversation: &[String],
+        room: usize,
+    ) -> Prompt {
+        let room = room.max(LEAST_ROOM);
+        question_prompt(
+            &self.background,
+            &self.excerpts,
+            finding,
+            conversation,
+            room,
+        )
     }
 }
 

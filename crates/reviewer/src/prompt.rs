@@ -28,6 +28,7 @@ const MOST_ANSWER: usize = 24_000;
 pub(crate) enum Task {
     Review { invites_patch: bool },
     Check,
+    Question,
 }
 
 /// One request for a verdict on a change or a part of it, or for a check of warnings.
@@ -50,7 +51,8 @@ impl Prompt {
         material: String,
         room: usize,
     ) -> Prompt {
-        let may_look = background.may_look && room::for_looks(room) > 0;
+        let may_look =
+            background.may_look && room::for_looks(room) > 0 && !matches!(task, Task::Question);
         let (kind, state, review) = if background.has_diff {
             (
                 "change",
@@ -77,6 +79,7 @@ impl Prompt {
                 "leave checks empty",
                 vec![],
             ),
+            Task::Question => (vec![include_str!("prompts/question.md")], "", vec![]),
         };
         instructions.extend(may_look.then_some(include_str!("prompts/look.md")));
         if let Task::Review {

@@ -3,6 +3,7 @@
 //! Reading is lenient about wrapping and strict about approval: an approval must be valid JSON, be
 //! the reviewer's own rather than a quotation, and be contradicted by nothing else in the reply.
 
+mod answer;
 mod checks;
 mod findings;
 mod looks;
@@ -14,6 +15,7 @@ mod scan;
 mod tests;
 mod verdict;
 
+pub use answer::read_answer;
 pub use checks::read_checks;
 #[cfg(any(test, fuzzing))]
 pub(crate) use verdict::objects;

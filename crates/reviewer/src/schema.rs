@@ -52,6 +52,11 @@ pub fn check_schema(may_look: bool) -> Value {
     }))
 }
 
+/// The schema of a reviewer's answer to a question about its finding.
+pub fn answer_schema() -> Value {
+    object(json!({"answer": {"type": "string", "minLength": 1, "maxLength": LONGEST_TEXT}}))
+}
+
 fn look() -> Value {
     let item = json!({
         "path": {"type": ["string", "null"], "maxLength": LONGEST_NAME},
