@@ -24,6 +24,7 @@ mod init;
 mod learning;
 mod left_out;
 mod lost_database;
+mod page;
 mod peers;
 mod pruning;
 mod pull_requests;

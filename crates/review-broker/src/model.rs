@@ -282,6 +282,12 @@ pub struct Message {
     pub metadata: Option<String>,
     /// When it was sent.
     pub created_at: Timestamp,
+    /// The finding that it replies to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finding_id: Option<i64>,
+    /// Its sender wrote only findings, which the body repeats for clients that know none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lists_findings: bool,
 }
 
 /// A diff that a reviewer offers in place of the proposed one.

@@ -94,6 +94,9 @@ pub struct Submission {
     /// If an undecided review has this very change, that review answers. For a
     /// [person](Proposer::Person), it must have the same intent too.
     pub rejoins: bool,
+    /// The proposer goes on to wait for a person's verdict. If a person has yet to judge a review of
+    /// the same work, this takes that review up again, so that their drafts are not stranded.
+    pub awaits_person: bool,
     /// The intent is only a stand-in, so a review that this turns out to continue keeps its own.
     pub has_default_intent: bool,
     /// It may be the next round of an approved review: the one that it [revises](Self::revises),
@@ -132,6 +135,7 @@ impl Submission {
             idempotency_key: None,
             proposer: None,
             rejoins: false,
+            awaits_person: false,
             has_default_intent: false,
             reopens: false,
             covered_by: Vec::new(),

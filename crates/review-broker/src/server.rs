@@ -23,6 +23,7 @@ use serde_json::json;
 use crate::mcp::limit::{PAST_REQUEST_LIMIT, REQUEST_LIMIT};
 use crate::mcp::{Handler, Tools};
 use crate::page::{self, Panel};
+use crate::reviewer::{Reviewer, Runner};
 
 /// How long requests in flight get to finish when the server stops.
 const GRACE: Duration = Duration::from_secs(3);
@@ -35,6 +36,7 @@ pub struct Server {
     project: String,
     person: String,
     panels: Vec<Arc<dyn Panel>>,
+    find_reviewer: Option<Arc<page::FindReviewer>>,
 }
 
 impl std::fmt::Debug for Server {
@@ -59,6 +61,7 @@ impl Server {
             project,
             person,
             panels: Vec::new(),
+            find_reviewer: None,
         })
     }
 
@@ -89,6 +92,18 @@ impl Server {
         self
     }
 
+    /// Lets a person question the model that raised a finding. `find` is given that reviewer's name,
+    /// and may block. Its error tells the person why the model cannot be asked.
+    pub fn with_questions(
+        self,
+        find: impl Fn(&str) -> Result<(Runner, Arc<dyn Reviewer>), String> + Send + Sync + 'static,
+    ) -> Server {
+        Server {
+            find_reviewer: Some(Arc::new(find)),
+            ..self
+        }
+    }
+
     /// Serves until `stop` ends. Open waits are then answered with the state as it is.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
         let Server {
@@ -98,6 +113,7 @@ impl Server {
             project,
             person,
             panels,
+            find_reviewer,
         } = self;
         let (broker, stopping) = (tools.broker.clone(), tools.stopping.clone());
         let health = Json(json!({
@@ -126,6 +142,7 @@ impl Server {
             project: name.unwrap_or_default().to_string_lossy().into_owned(),
             person,
             panels,
+            find_reviewer,
             pool: tools.pool.clone(),
             stopping: stopping.clone(),
         });

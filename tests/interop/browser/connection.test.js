@@ -29,7 +29,7 @@ trial("drafts survive a reload, show in another tab, and go once they are sent",
     ["So far", "Finished thought.", "Half a thought."],
   );
   await other.locator(".note.draft").first().waitFor({ state: "detached" });
-  assert.deepEqual(await page.evaluate(() => Object.keys(localStorage).filter((key) => key.includes("draft"))), []);
+  assert.deepEqual(await page.evaluate(() => Object.keys(localStorage).filter((key) => /draft|synced/.test(key))), []);
 });
 
 trial("news does not disturb a comment that is being typed", async (project) => {
@@ -42,16 +42,24 @@ trial("news does not disturb a comment that is being typed", async (project) => 
   assert.equal(await page.getByLabel("Comment on tide.rs:2").inputValue(), "Before and after");
 });
 
-trial("a restarted server costs no text", async (project) => {
+trial("while the server is gone no move is offered, and a restart costs no text", async (project) => {
   const id = await project.propose(RAISED);
+  await project.judge(id, "changes_requested", { findings: [{ path: "tide.rs", line: 2, message: "Too high." }] });
   const page = await project.open(id);
+  await page.getByRole("button", { name: "Dismiss" }).waitFor();
   await project.stopServing();
   await sees(page, "Not connected");
-  await send(page, "Request changes", { summary: "Written while it was down." });
-  await sees(page, "gdd is not answering");
+  await page.keyboard.press("t");
+  await sees(page, "proposed round 1");
+  const moves = page.getByRole("button", { name: /^(Dismiss|Withdraw|Send message|Overrule|Request changes)$/ });
+  assert.equal(await moves.count(), 0);
+  await page.keyboard.press("r");
+  await page.getByLabel("Summary").fill("Written while it was down.");
+  await sees(page, "This can be sent when gdd is running again");
+  await sees(page, "This browser keeps them");
+  assert.equal(await page.getByRole("dialog").getByRole("button", { name: "Request changes" }).count(), 0);
 
   await project.serve();
-  await sees(page, "Live");
   await press(page.getByRole("dialog"), "Request changes");
   await sees(page, "You requested changes");
   assert.equal((await project.status(id)).verdict_reason, "Written while it was down.");
@@ -110,7 +118,7 @@ trial("a move counts only as the page sends it", async (project) => {
   const post = async (move, headers) =>
     (await fetch(`${project.url}/dashboard/api/reviews/${id}/${move}`, { method: "POST", headers, body })).status;
 
-  for (const move of ["verdict", "dismiss", "release", "withdraw", "close"]) {
+  for (const move of ["verdict", "drafts", "edit", "reply", "dismiss", "release", "withdraw", "close"]) {
     for (const name of Object.keys(own)) {
       const { [name]: _, ...without } = own;
       assert.equal(await post(move, without), 403, `${move} without ${name}`);

@@ -80,8 +80,22 @@ export class Project {
   }
 
   /** Starts gdd, and waits for it to print an address. */
-  async start(...args) {
-    const child = spawn(process.env.GDD, args, { cwd: this.root, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
+  start(...args) {
+    return this.#start(process.env.GDD, args, this.env);
+  }
+
+  /** The same for a shell command that runs `$GDD` on a terminal. */
+  startOnTerminal(command) {
+    const env = { ...this.env, GDD: process.env.GDD, SHELL: "/bin/sh", NO_COLOR: "1" };
+    return this.#start(onPath("script"), ["--quiet", "--return", "--command", command, "/dev/null"], env);
+  }
+
+  shell(command) {
+    return execFileSync("/bin/sh", ["-c", command], { cwd: this.root, env: this.env, encoding: "utf8" });
+  }
+
+  async #start(program, args, env) {
+    const child = spawn(program, args, { cwd: this.root, env, stdio: ["ignore", "pipe", "pipe"] });
     const exited = once(child, "exit").then(([code]) => code);
     this.#processes.push({ child, exited });
     let output = "";
@@ -195,6 +209,22 @@ export function sees(page, text) {
 export async function typeOnLine(page, file, line, text, side = "new") {
   await page.getByRole("region", { name: file, exact: true }).locator(`.number.${side}[data-number="${line}"]`).click();
   await page.keyboard.insertText(text);
+}
+
+/** Does something that changes a draft, and waits until the broker has a draft with this text. */
+export async function saving(page, text, action) {
+  const hasText = async (response) =>
+    response.url().endsWith("/drafts") && (await response.text().catch(() => "")).includes(text);
+  await Promise.all([page.waitForResponse(hasText), action()]);
+}
+
+/** Waits until a text box holds this text. */
+export async function holds(box, text) {
+  await box.page().waitForFunction(([element, wanted]) => element.value === wanted, [await box.elementHandle(), text]);
+}
+
+export async function keys(page, ...names) {
+  for (const name of names) await page.keyboard.press(name);
 }
 
 /** Opens the review dialog, chooses, and presses the button that sends. */

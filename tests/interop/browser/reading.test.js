@@ -3,12 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { code, press, sees, send, typeOnLine } from "./harness.js";
-import { RAISED, TIDE, trial } from "./trial.js";
-
-const PIXEL = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-  "base64",
-);
+import { PIXEL, RAISED, TIDE, trial } from "./trial.js";
 
 trial("the queue counts, filters and searches, and its address keeps the choice", async (project) => {
   await project.propose(RAISED, { intent: "Raise the base", category: "code_change" });

@@ -6,6 +6,11 @@ import { launch, Project } from "./harness.js";
 export const TIDE = "fn height(hour: u32) -> u32 {\n    let base = 2;\n    base + hour\n}\n";
 export const RAISED = { "tide.rs": TIDE.replace("= 2", "= 3") };
 
+export const PIXEL = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
+
 const browser = await launch();
 after(() => browser.close());
 

@@ -355,6 +355,7 @@ fn draft(context: &Context, args: &Args, request: Option<&PullRequest>) -> Resul
     draft.category.clone_from(&args.identity.category);
     draft.by = gdd_tandem::panel_name(&args.by);
     draft.is_from_agent = agent_of_shell().is_some();
+    draft.is_awaited = !args.waiting.is_zero() && !args.print_prompt && !args.dry_run;
     Ok(draft)
 }
 

@@ -1,6 +1,6 @@
 //! Findings, for the terminal.
 
-use gdd_review_broker::{CheckResult, Finding, Severity, Side};
+use gdd_review_broker::{CheckResult, Finding, Message, Severity, Side};
 
 use super::report::indent;
 use crate::ui::{self, paint};
@@ -44,7 +44,13 @@ pub(crate) fn full(finding: &Finding, with_place: bool) -> String {
 
 /// A finding's words, its suggestion and its check.
 fn finding_body(finding: &Finding) -> String {
-    let mut lines = vec![indent(&finding.message, "    ")];
+    // A model's quote only places its finding. A plan has no file in which to look a line up.
+    let is_needed = finding.origin.is_person() || finding.path.is_none();
+    let quote = finding.quote.as_deref().filter(|_| is_needed);
+    let mut lines = vec![
+        indent(quote.unwrap_or_default(), "    > "),
+        indent(&finding.message, "    "),
+    ];
     for wording in &finding.other_wordings {
         lines.push(paint(
             ui::DIM,
@@ -66,6 +72,11 @@ fn finding_body(finding: &Finding) -> String {
     }
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
+}
+
+/// The words that say which finding a message is about, if any.
+pub(crate) fn replied_to(message: &Message) -> String {
+    (message.finding_id).map_or_else(String::new, |id| format!(" on #{id}"))
 }
 
 /// A finding that is no longer open, in a line. A dismissed one has a line for each other wording.

@@ -14,6 +14,31 @@ pub(crate) fn revise(project: &Project, history: &History) -> String {
     format!("gdd review{source} --revise {}", short(&history.review.id))
 }
 
+/// The advice on a request for changes. `typed` is the arguments that named this round's change, if
+/// it was this command that proposed it.
+pub(crate) fn after_fix(project: &Project, history: &History, typed: &str) -> String {
+    let commits = own_proposal(history).and_then(|proposal| proposal.commits.as_ref());
+    let head = commits.and_then(|commits| commits.head.as_deref());
+    let words = typed.trim_start();
+    let (revision, rest) = words.split_at(words.find(' ').unwrap_or(words.len()));
+    // After another commit, `HEAD` or `HEAD~2..HEAD` would name other work than was reviewed.
+    let start = revision.split_once("..").map(|(start, _)| start);
+    let slides = !revision.starts_with('-')
+        && start.is_none_or(|start| start.contains("HEAD") || start.contains('@'))
+        && head.is_some_and(|head| project.is_at(head));
+    let (when, source) = if slides {
+        ("the fix is committed", source(project, history).0 + rest)
+    } else if typed.is_empty() && head.is_none() {
+        ("it is fixed", source(project, history).0)
+    } else {
+        ("it is fixed", typed.to_owned())
+    };
+    format!(
+        "when {when}, run `gdd review{source} --revise {}`",
+        short(&history.review.id)
+    )
+}
+
 /// The command that proposes edits to the working tree as the next round, and the advice that it
 /// is part of. The review comes before any commit, which a hook would refuse or review again.
 pub(crate) fn revise_with_edits(project: &Project, history: &History) -> (String, String) {

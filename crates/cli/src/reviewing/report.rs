@@ -9,7 +9,7 @@ use gdd_review_broker::{
 use gdd_tandem::{answered_reviewer, panel_name};
 use serde::Serialize;
 
-use super::{agent_of_shell, findings, settings, short, trusts_scripts};
+use super::{agent_of_shell, findings, next_step, settings, short, trusts_scripts};
 use crate::Outcome;
 use crate::context::Context;
 use crate::failure::Exit;
@@ -41,10 +41,9 @@ impl<'a> Report<'a> {
         let diff = history
             .proposal()
             .and_then(|proposal| proposal.diff.as_ref());
-        let comments = history
-            .messages
-            .iter()
-            .filter(|it| it.round == review.round && it.role == Role::Reviewer);
+        let comments = history.messages.iter().filter(|it| {
+            it.round == review.round && it.role == Role::Reviewer && !it.lists_findings
+        });
         Report {
             review,
             files: diff.map_or(&[], |diff| &diff.files),
@@ -87,8 +86,9 @@ impl<'a> Report<'a> {
         lines.extend(comments.map(|it| {
             indent(
                 &format!(
-                    "{}: {}",
+                    "{}{}: {}",
                     it.author.as_deref().unwrap_or("reviewer"),
+                    findings::replied_to(it),
                     it.body
                 ),
                 "  ",
@@ -158,9 +158,9 @@ pub(crate) fn conclude(
         Status::ChangesRequested if source.starts_with(" --pr ") => {
             ui::hint(format!("when a fix is pushed, run `gdd review{source}`"))
         }
-        Status::ChangesRequested => ui::hint(format!(
-            "when it is fixed, run `gdd review{source} --revise {id}`"
-        )),
+        Status::ChangesRequested => {
+            ui::hint(next_step::after_fix(&context.project, history, source))
+        }
         Status::Approved if leaves_files_uncovered() => {
             ui::hint(format!(
                 "to cover the files that were not reviewed, a person runs `gdd reviews approve {id}`"

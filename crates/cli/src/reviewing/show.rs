@@ -286,7 +286,7 @@ fn thread(history: &History) -> Option<String> {
             it.created_at,
             author,
             it.origin,
-            "wrote".to_owned(),
+            format!("wrote{}", super::findings::replied_to(it)),
             vec![indent(&it.body, "    ")],
         )
     });

@@ -1,12 +1,14 @@
 //! Waiting for someone else's verdict.
 
+use std::io::{IsTerminal, stderr, stdout};
 use std::time::Duration;
 
 use gdd_review_broker::{Review, Status};
 use gdd_tandem::background::Background;
+use gdd_tandem::caller;
 
 use super::by::TimeoutFlag;
-use super::{Queue, background, browser, host, is_attended};
+use super::{Queue, background, browser, host};
 use crate::context::interrupted;
 use crate::failure::Failure;
 use crate::ui;
@@ -76,7 +78,7 @@ impl WaitFlags {
 
     fn limit(&self) -> Duration {
         let usual = || {
-            if is_attended() {
+            if is_watched() {
                 Duration::MAX
             } else {
                 UNATTENDED
@@ -107,7 +109,7 @@ impl WaitFlags {
             }
         };
         // A revision's tab is open already.
-        let mut open = is_attended() && !self.no_open && review.round == 1;
+        let mut open = is_watched() && !self.no_open && review.round == 1;
         let service = host::service(queue, &TimeoutFlag::default());
         let serving = service.show_review(&review.id, async { drop(done.await) }, |link| {
             ui::status(format!(
@@ -128,6 +130,13 @@ impl WaitFlags {
         };
         tokio::join!(waiting, serving).0
     }
+}
+
+/// Whether a person sees this command's output. Its stdin does not count, since a plan or a diff
+/// may come that way.
+fn is_watched() -> bool {
+    let terminals = [true, stdout().is_terminal(), stderr().is_terminal()];
+    caller::is_attended(std::env::vars_os(), terminals)
 }
 
 /// Ends only with a failure.

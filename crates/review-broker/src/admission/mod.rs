@@ -6,11 +6,13 @@
 //! | Does a rejection stand against it? | The two below, and the gate | [`objections`] |
 //! | Is it a rejected change on another base? | The one above | [`rebased`] |
 //! | Which review does it belong to? | Each submission | [`route`] |
-//! | Is it only a touch-up of an approved change? | The one above | [`touch_up`] |
+//! | Is it an interrupted command, run again? | [`route`] | [`rerun`] |
+//! | Is it only a touch-up of an approved change? | [`route`] | [`touch_up`] |
 //! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
 
 pub(crate) mod objections;
 mod rebased;
+pub(crate) mod rerun;
 pub(crate) mod route;
 mod touch_up;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::Connection;
 
 use super::objections::{self, Objection, unknown_base};
-use super::touch_up;
+use super::{rerun, touch_up};
 use crate::diff::FileChange;
 use crate::panel::members;
 use crate::rules::{Judges, Rules};
@@ -41,8 +41,17 @@ pub(crate) enum Route {
 
 impl Route {
     /// The route of a proposal that names its review. What an approved one has approved already
-    /// is not read again.
-    pub(crate) fn revising(review: Review, arrival: Option<Arrival<'_>>) -> Result<Route> {
+    /// is not read again, and a round that is sent twice is one round.
+    pub(crate) fn revising(
+        db: &Connection,
+        review: Review,
+        submission: &Submission,
+        arrival: Option<Arrival<'_>>,
+    ) -> Result<Route> {
+        let diff = arrival.as_ref().map(|arrival| arrival.diff);
+        if rerun::repeats_round(db, &review, submission, diff)? {
+            return Ok(Route::Answer(review));
+        }
         if let Some(arrival) = arrival.filter(|_| review.approved)
             && (arrival.answer()?).is_some_and(|answer| answer.id == review.id)
         {
@@ -135,6 +144,17 @@ impl Arrival<'_> {
         }
 
         let rejected_twin = twins.iter().copied().find(|twin| twin.asks_for_changes());
+        let others = open
+            .iter()
+            .filter(|_| twins.is_empty() && objections.is_empty());
+        for earlier in twins.iter().copied().chain(others) {
+            let (review, is_same) = (&earlier.review, !twins.is_empty());
+            if let Some(route) =
+                rerun::resuming(self.db, review, self.submission, Some(self.diff), is_same)?
+            {
+                return Ok((route, None));
+            }
+        }
         let route = match (self.proposer, rejected_twin) {
             (Proposer::Person, _) => Route::New,
             (_, Some(twin)) => self.unchanged(twin, &objections),

@@ -2,16 +2,27 @@
 
 use serde_json::json;
 
+use super::Edit;
 use crate::findings::locate;
 use crate::findings::raise::Raised;
 use crate::lifecycle::Move;
-use crate::store::records;
+use crate::store::{self, records};
 use crate::{Actor, Broker, Comment, Error, Finding, Message, Role};
 
 impl Broker {
     /// Adds a message, with any findings. The proposer's answer to a request for changes puts the
     /// same round back in the queue. On an approved review, an error is stored as a warning.
     pub fn comment(&self, id: &str, comment: Comment) -> Result<Message, Error> {
+        self.comment_and(id, comment, |_| Ok(()))
+    }
+
+    /// The same, with more work in its transaction.
+    pub(crate) fn comment_and(
+        &self,
+        id: &str,
+        comment: Comment,
+        also: impl FnOnce(&mut Edit<'_>) -> store::Result<()>,
+    ) -> Result<Message, Error> {
         comment.check()?;
         let Comment {
             role,
@@ -29,7 +40,8 @@ impl Broker {
             about = Some(seen.unwrap_or(proposal.id));
             placed = self.locate_findings(&proposal, findings)?;
         }
-        let body = if body.trim().is_empty() {
+        let lists_findings = body.trim().is_empty();
+        let body = if lists_findings {
             locate::as_text(&placed)
         } else {
             body
@@ -39,6 +51,7 @@ impl Broker {
             about
                 .map(|proposal| edit.require_proposal(proposal))
                 .transpose()?;
+            also(edit)?;
             edit.step(step)?;
             if role == Role::Reviewer && edit.review.ledger.claim_origin == Some(origin) {
                 edit.renew_claim();
@@ -58,6 +71,8 @@ impl Broker {
                 body,
                 metadata,
                 created_at: edit.now,
+                finding_id: None,
+                lists_findings,
             };
             records::add_message(edit.db, id, &message)?;
             let details = json!({

@@ -105,9 +105,23 @@ impl Broker {
     /// from whoever holds it, and overrules a verdict that stands. Once an approved review is
     /// closed, only a person may.
     pub fn judge(&self, id: &str, by: &Actor, judgement: Judgement) -> Result<Review, Error> {
+        self.judge_and(id, by, judgement, |_| Ok(()))
+    }
+
+    /// The same, with more work in its transaction.
+    pub(crate) fn judge_and(
+        &self,
+        id: &str,
+        by: &Actor,
+        judgement: Judgement,
+        also: impl FnOnce(&mut Edit<'_>) -> Result<()>,
+    ) -> Result<Review, Error> {
         by.check()?;
         let checked = self.check(id, Move::TakeOver(by), judgement)?;
-        let edited = self.edit(id, |edit| take_and_judge(edit, by, checked));
+        let edited = self.edit(id, |edit| {
+            also(edit)?;
+            take_and_judge(edit, by, checked)
+        });
         Ok(edited?.0)
     }
 

@@ -7,6 +7,8 @@ mod claim_guard;
 mod counter_patch;
 mod discuss;
 mod dismiss;
+#[cfg(feature = "server")]
+pub(crate) mod drafts;
 mod edit;
 mod gate;
 pub(crate) mod import;
@@ -14,6 +16,8 @@ mod judge;
 mod propose;
 mod prune;
 mod read;
+#[cfg(feature = "server")]
+pub(crate) mod replies;
 mod safeguards;
 mod submit;
 mod suggestions;

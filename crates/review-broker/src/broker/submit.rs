@@ -4,8 +4,8 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::edit::Edit;
-use crate::admission::persons_objection;
 use crate::admission::route::{Arrival, Route};
+use crate::admission::{persons_objection, rerun};
 use crate::diff::{Basis, Change, sha256};
 use crate::findings::trace;
 use crate::lifecycle::{self, Move};
@@ -193,8 +193,12 @@ impl Broker {
             change: diff.transitions.iter().cloned().collect(),
         });
         let (route, twin) = match (&submission.revises, arrival) {
-            (Some(id), arrival) => (Route::revising(reviews::get(db, id)?, arrival)?, None),
+            (Some(id), arrival) => (
+                Route::revising(db, reviews::get(db, id)?, submission, arrival)?,
+                None,
+            ),
             (None, Some(arrival)) => arrival.route()?,
+            (None, None) if diff.is_none() => (rerun::of_plan(db, submission)?, None),
             (None, None) => (Route::New, None),
         };
         let (review, action) = match route {

@@ -122,7 +122,15 @@ pub(crate) fn as_text(findings: &[Located]) -> String {
     let line = |Located { remark, .. }: &Located| match (&remark.path, remark.line) {
         (Some(path), Some(line)) => format!("{path}:{line}: {}", remark.message),
         (Some(path), None) => format!("{path}: {}", remark.message),
-        (None, Some(line)) => format!("line {line}: {}", remark.message),
+        (None, Some(line)) => {
+            // Its reader may have no numbered copy of the description.
+            let quote = remark.quote.as_ref().map(|quote| format!(" {quote:?}"));
+            format!(
+                "line {line}{}: {}",
+                quote.unwrap_or_default(),
+                remark.message
+            )
+        }
         (None, None) => remark.message.clone(),
     };
     findings.iter().map(line).collect::<Vec<_>>().join("\n")

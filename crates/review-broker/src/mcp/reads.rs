@@ -360,7 +360,7 @@ fn discussion(broker: &Broker, it: OneRound) -> Answer {
             "id": it.id, "sender_role": it.role, "round": it.round, "body": it.body,
             "metadata": records::loose_json(it.metadata.as_deref()), "created_at": plain(it.created_at),
         });
-        with_present(message, json!({"author": it.author, "origin": it.origin}))
+        with_present(message, json!({"author": it.author, "origin": it.origin, "finding_id": it.finding_id}))
     });
     let verdicts = history.verdicts.iter().map(|it| {
         json!({

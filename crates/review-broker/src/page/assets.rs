@@ -13,10 +13,11 @@ macro_rules! embedded {
 const FILES: &[(&str, &str)] = embedded! {
     "api.js" "base.css" "controls.css" "changes.js" "counter-patch.js" "cursor.js" "description.js" "diff.css"
     "diff.js" "dom.js" "draft.js" "file-list.js" "file.js" "icon.svg" "keys.js" "labels.js"
-    "languages.js" "lines.js" "live.js" "main.js" "notes.js" "panel.js" "queue.js" "review.js"
+    "languages.js" "lines.js" "live.js" "main.js" "panel.js" "queue.js" "review.js"
     "reviewing.js" "storage.js" "syntax.js" "text.js" "thread.js" "verdict.js" "views.css"
     "plot.css" "plot.js" "words.js"
     "place.js" "update.js"
+    "carry.js" "composer.js" "draft-sync.js" "finding.js" "finding-list.js" "notes.css" "versions.js"
 };
 
 pub(super) async fn index() -> Html<&'static str> {

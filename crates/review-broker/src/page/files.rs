@@ -1,7 +1,6 @@
-//! A change's files as the page draws them, and the difference between two rounds.
+//! A change's files as the page draws them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
@@ -18,7 +17,7 @@ const CONTEXT: usize = 3;
 #[derive(Debug, Serialize)]
 pub(super) struct FileDiff {
     /// `None` for the description.
-    path: Option<String>,
+    pub(super) path: Option<String>,
     old_path: Option<String>,
     operation: Operation,
     added: usize,
@@ -33,7 +32,7 @@ pub(super) struct FileDiff {
     /// Differs whenever what the person would see does.
     fingerprint: String,
     /// The later of two rounds leaves this file alone.
-    dropped: bool,
+    pub(super) dropped: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -62,67 +61,11 @@ pub(super) fn of_change(change: &Change) -> Vec<FileDiff> {
         .collect()
 }
 
-/// What one proposal consists of.
-#[derive(Default)]
-pub(super) struct Round<'a> {
-    pub(super) description: &'a str,
-    pub(super) files: &'a [FileChange],
-}
-
-/// How the files as `later` would leave them differ from the files as `earlier` would have.
-pub(super) fn between(earlier: &Round<'_>, later: &Round<'_>) -> Vec<FileDiff> {
+/// The same for files that are no stored diff.
+pub(super) fn of_files<'a>(files: impl IntoIterator<Item = &'a FileChange>) -> Vec<FileDiff> {
     let mut room = WHOLE_CHANGE_BYTES;
-    let mut diff = |file: FileChange| FileDiff::new(&file, &file.hunks(CONTEXT), &mut room);
-    let mut files = Vec::new();
-    if earlier.description != later.description {
-        let blob = |text: &str| Some(Blob::new(Mode::File, format!("{}\n", text.trim_end())));
-        let description = FileChange::new("", blob(earlier.description), blob(later.description));
-        files.push(FileDiff {
-            path: None,
-            ..diff(description)
-        });
-    }
-
-    let (was, is) = (touched(earlier.files), touched(later.files));
-    // A round that leaves a path alone leaves it as the other round found it.
-    let mut paths = BTreeMap::new();
-    for (path, [before, after]) in &was {
-        paths.insert(*path, [*after, *before]);
-    }
-    for (path, [before, after]) in &is {
-        paths.entry(*path).or_insert([*before, None])[1] = *after;
-    }
-    for (path, [then, now]) in paths {
-        // A binary file whose data the diff left out may have changed, for all that is known.
-        let unknown = is.get(path) == Some(&[None, None]);
-        if then != now || unknown {
-            let mut file = FileChange::new(path, then.cloned(), now.cloned());
-            file.binary |= unknown;
-            files.push(FileDiff {
-                dropped: !is.contains_key(path),
-                ..diff(file)
-            });
-        }
-    }
-    files
-}
-
-/// Each path's content before and after. A rename counts as a deletion and a creation.
-fn touched(files: &[FileChange]) -> BTreeMap<&str, [Option<&Blob>; 2]> {
-    let mut paths = BTreeMap::new();
-    for file in files {
-        let before = file.before.as_ref().filter(|_| file.old_path.is_none());
-        paths.insert(file.path.as_str(), [before, file.after.as_ref()]);
-    }
-    for file in files
-        .iter()
-        .filter(|file| file.operation == Operation::Rename)
-    {
-        if let Some(source) = &file.old_path {
-            paths.entry(source.as_str()).or_default()[0] = file.before.as_ref();
-        }
-    }
-    paths
+    let draw = |file: &FileChange| FileDiff::new(file, &file.hunks(CONTEXT), &mut room);
+    files.into_iter().map(draw).collect()
 }
 
 impl FileDiff {
@@ -226,10 +169,6 @@ mod tests {
         Blob::new(Mode::File, text)
     }
 
-    fn edit(path: &str, before: &str, after: &str) -> FileChange {
-        FileChange::new(path, Some(blob(before)), Some(blob(after)))
-    }
-
     fn outline(files: &[FileDiff]) -> Vec<String> {
         let show = |file: &FileDiff| {
             let lines: String = file
@@ -237,65 +176,13 @@ mod tests {
                 .iter()
                 .flat_map(|hunk| hunk.lines.clone())
                 .collect();
-            let state = if file.dropped {
-                "dropped"
-            } else {
-                file.operation.as_str()
-            };
             format!(
-                "{} {state}: {lines}",
-                file.path.as_deref().unwrap_or("(description)")
+                "{} {}: {lines}",
+                file.path.as_deref().unwrap_or_default(),
+                file.operation.as_str()
             )
         };
         files.iter().map(show).collect()
-    }
-
-    #[test]
-    fn two_rounds_are_compared_by_what_they_would_leave() {
-        let earlier = [
-            edit("again", "0\n", "1\n"),
-            edit("same", "0\n", "1\n"),
-            edit("undone", "0\n", "1\n"),
-        ];
-        let later = [
-            edit("again", "0\n", "2\n"),
-            edit("fresh", "0\n", "2\n"),
-            edit("same", "0\n", "1\n"),
-        ];
-        let files = between(
-            &Round {
-                description: "Why",
-                files: &earlier,
-            },
-            &Round {
-                description: "How",
-                files: &later,
-            },
-        );
-        assert_eq!(
-            outline(&files),
-            [
-                "(description) modify: -Why\n+How\n",
-                "again modify: -1\n+2\n",
-                "fresh modify: -0\n+2\n",
-                "undone dropped: -1\n+0\n"
-            ]
-        );
-    }
-
-    #[test]
-    fn a_rename_in_the_later_round_removes_the_old_name() {
-        let earlier = [edit("a", "0\n", "1\n")];
-        let later = [FileChange::renamed("a", "b", blob("0\n"), blob("1\n"))];
-        let round = |files| Round {
-            description: "",
-            files,
-        };
-        assert_eq!(
-            outline(&between(&round(&earlier), &round(&later))),
-            ["a delete: -1\n", "b create: +1\n"]
-        );
-        assert!(between(&round(&later), &round(&later)).is_empty());
     }
 
     #[test]

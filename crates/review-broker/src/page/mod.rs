@@ -5,6 +5,7 @@
 
 mod assets;
 mod counter_patch;
+mod drafts;
 mod files;
 mod markdown;
 mod moves;
@@ -13,6 +14,8 @@ mod panel;
 mod plot;
 mod queue;
 mod reads;
+mod replies;
+mod rounds;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -27,8 +30,8 @@ use axum::{Router, middleware};
 
 pub use panel::{Block, Panel, PanelError, Tone};
 pub use plot::Point;
-pub(crate) use site::Host;
 use site::Site;
+pub(crate) use site::{FindReviewer, Host};
 
 /// Only the page's own files load, no string can be parsed as HTML, and no other page can frame it.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -46,6 +49,9 @@ pub(crate) fn routes(host: Host) -> Router {
     });
     let moves = Router::new()
         .route("/verdict", post(moves::verdict))
+        .route("/drafts", post(drafts::save))
+        .route("/edit", post(drafts::edit))
+        .route("/reply", post(replies::reply))
         .route("/dismiss", post(moves::dismiss))
         .route("/release", post(moves::release))
         .route("/withdraw", post(moves::withdraw))
@@ -60,7 +66,11 @@ pub(crate) fn routes(host: Host) -> Router {
         .route("/diffs/{diff}", get(reads::diff))
         .route("/diffs/{diff}/text", get(reads::diff_text))
         .route("/diffs/{diff}/pictures/{file}/{side}", get(reads::picture))
-        .route("/compare/{from}/{to}", get(reads::comparison))
+        .route("/compare/{from}/{to}", get(rounds::comparison))
+        .route(
+            "/compare/{from}/{to}/pictures/{file}/{side}",
+            get(rounds::picture),
+        )
         .merge(moves);
     Router::new()
         .route("/dashboard", get(assets::index))
@@ -71,6 +81,7 @@ pub(crate) fn routes(host: Host) -> Router {
         .route("/dashboard/events", get(overview::events))
         .route("/dashboard/api/overview", get(overview::overview))
         .route("/dashboard/api/session", get(reads::session))
+        .route("/dashboard/api/drafted", get(drafts::drafted))
         .route("/dashboard/api/pulse", get(reads::pulse))
         .route("/dashboard/api/panels/{slug}", get(reads::panel))
         .route("/dashboard/api/reviews", get(queue::list))

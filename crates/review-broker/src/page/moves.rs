@@ -1,6 +1,7 @@
 //! What a person does on the page. Each move answers with the review as it then stands.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
 use axum::Json;
 use axum::extract::{Path, Request, State};
@@ -12,9 +13,11 @@ use serde_json::json;
 
 use super::site::{Shared, Site, missing};
 use super::{counter_patch, reads};
+use crate::broker::drafts::Drafts;
 use crate::lifecycle::Move;
 use crate::{
-    Actor, Broker, Comment, Decision, Diff, Error, Judgement, Origin, Remark, Role, Severity, Side,
+    Actor, Broker, Comment, Decision, Diff, Error, History, Judgement, Origin, Remark, Role,
+    Severity, Side,
 };
 
 /// These moves count as a person's, so they are taken only as the page itself sends them.
@@ -70,90 +73,106 @@ pub(super) struct Sent {
     /// A counter-patch that was made by editing: each file's new text.
     #[serde(default)]
     edits: BTreeMap<String, String>,
+    /// The stored drafts that all this was made from.
+    #[serde(default)]
+    drafts: Drafts,
 }
 
 #[derive(Deserialize)]
 struct Note {
     path: Option<String>,
     line: Option<u32>,
+    end_line: Option<u32>,
     side: Side,
     severity: Severity,
     message: String,
+    quote: Option<String>,
+    suggestion: Option<String>,
+}
+
+impl Note {
+    fn into_remark(self) -> Remark {
+        Remark {
+            path: self.path,
+            line: self.line,
+            end_line: self.end_line,
+            side: self.side,
+            quote: self.quote,
+            suggestion: self.suggestion,
+            ..Remark::new(self.severity, self.message)
+        }
+    }
+}
+
+impl Sent {
+    fn take_patch(&mut self, broker: &Broker, id: &str) -> Result<Option<Diff>, Error> {
+        match (self.patch.trim().is_empty(), self.edits.is_empty()) {
+            (true, true) => Ok(None),
+            _ if self.decision != Decision::ChangesRequested => Err(Error::invalid(
+                "a counter-patch goes with a request for changes",
+            )),
+            (false, false) => Err(Error::invalid("send either edited files or a pasted diff")),
+            (false, true) => Ok(Some(Diff::Text(take(&mut self.patch).into_bytes()))),
+            (true, false) => {
+                let mut proposals = broker.history(id)?.proposals.into_iter();
+                let seen = proposals.find(|proposal| proposal.id == self.seen);
+                let diff = seen
+                    .and_then(|seen| seen.diff)
+                    .ok_or_else(|| missing("diff to edit"))?;
+                counter_patch::from_edits(broker.change(&diff)?, take(&mut self.edits)).map(Some)
+            }
+        }
+    }
+
+    /// Whether it would only repeat this person's standing verdict, as a retry does.
+    fn is_repeat(&self, history: &History, person: &Actor) -> bool {
+        let is_bare = self.drafts.is_empty()
+            && self.findings.is_empty()
+            && self.edits.is_empty()
+            && self.patch.is_empty();
+        is_bare
+            && history.standing_verdict().is_some_and(|verdict| {
+                (verdict.decision, verdict.proposal_id) == (self.decision, Some(self.seen))
+                    && (&verdict.reviewer, verdict.origin) == (&person.name, Some(person.origin))
+                    && (self.reason.trim().is_empty()
+                        || verdict.reason.as_deref() == Some(self.reason.trim()))
+            })
+    }
 }
 
 pub(super) async fn verdict(
     State(site): Shared,
     Path(id): Path<String>,
-    Json(sent): Json<Sent>,
+    Json(mut sent): Json<Sent>,
 ) -> Response {
     make(&site, id, move |broker, id, person| {
-        let Sent {
-            decision,
-            seen,
-            reason,
-            findings,
-            patch,
-            edits,
-        } = sent;
-        let remark = |Note {
-                          path,
-                          line,
-                          side,
-                          severity,
-                          message,
-                      }| Remark {
-            path,
-            line,
-            side,
-            ..Remark::new(severity, message)
-        };
-        let findings: Vec<_> = findings.into_iter().map(remark).collect();
-        let counter_patch = match (patch.trim().is_empty(), edits.is_empty()) {
-            (true, true) => None,
-            _ if decision != Decision::ChangesRequested => {
-                return Err(Error::invalid(
-                    "a counter-patch goes with a request for changes",
-                ));
-            }
-            (false, false) => {
-                return Err(Error::invalid("send either edited files or a pasted diff"));
-            }
-            (false, true) => Some(Diff::Text(patch.into_bytes())),
-            (true, false) => {
-                let proposal = broker
-                    .history(id)?
-                    .proposals
-                    .into_iter()
-                    .find(|it| it.id == seen);
-                let diff = proposal
-                    .and_then(|it| it.diff)
-                    .ok_or_else(|| missing("diff to edit"))?;
-                Some(counter_patch::from_edits(broker.change(&diff)?, edits)?)
-            }
-        };
-        let seen = Some(seen);
-        if decision == Decision::Comment {
-            let comment = Comment::new(Role::Reviewer, person.origin, reason);
-            return broker
-                .comment(
-                    id,
-                    Comment {
-                        author: Some(person.name),
-                        // A remark with no place in the diff holds for any round.
-                        seen: seen.filter(|_| !findings.is_empty()),
-                        findings,
-                        ..comment
-                    },
-                )
+        if sent.is_repeat(&broker.history(id)?, &person) {
+            return Ok(());
+        }
+        let counter_patch = sent.take_patch(broker, id)?;
+        let findings: Vec<_> = sent.findings.into_iter().map(Note::into_remark).collect();
+        let seen = Some(sent.seen);
+        if sent.decision == Decision::Comment {
+            let comment = Comment {
+                author: Some(person.name),
+                // A remark with no place in the diff holds for any round.
+                seen: seen.filter(|_| !findings.is_empty()),
+                findings,
+                ..Comment::new(Role::Reviewer, person.origin, sent.reason)
+            };
+            return (broker.comment_and(id, comment, |edit| edit.take_drafts(&sent.drafts)))
                 .map(drop);
         }
         let judgement = Judgement {
             findings,
             counter_patch,
             seen,
-            ..Judgement::new(decision).because(reason)
+            ..Judgement::new(sent.decision).because(sent.reason)
         };
-        broker.judge(id, &person, judgement).map(drop)
+        (broker.judge_and(id, &person, judgement, |edit| {
+            edit.take_drafts(&sent.drafts)
+        }))
+        .map(drop)
     })
     .await
 }

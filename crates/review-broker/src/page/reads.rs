@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Block;
-use super::files::{self, Round};
+use super::files;
 use super::markdown::{self, Node};
 use super::panel::shapes;
 use super::site::{Shared, missing, refusal};
-use crate::diff::{Basis, Change};
+use crate::diff::{Change, FileChange};
 use crate::{Broker, Code, Error, Event, History, Side, Skipped};
 
 /// How long a request waits for news before it answers that there is none.
@@ -64,6 +64,8 @@ pub(super) struct Detail {
     /// The files that this round's reviewer was not shown.
     skipped: Vec<Skipped>,
     events: Vec<Event>,
+    /// The findings whose model can be questioned.
+    askable: Vec<i64>,
     /// Each text, under a key such as `finding:7`.
     markdown: BTreeMap<String, Vec<Node>>,
 }
@@ -94,6 +96,10 @@ pub(super) fn detail(broker: &Broker, id: &str) -> Result<Detail, Error> {
         standing_verdict,
         skipped: history.skipped().to_vec(),
         events: broker.events(Some(id), 0, None)?,
+        askable: (history.findings.iter())
+            .filter(|finding| finding.model().is_some())
+            .map(|finding| finding.id)
+            .collect(),
         markdown,
         history,
     })
@@ -146,51 +152,25 @@ pub(super) async fn picture(
     Path((id, diff, index, side)): Path<(String, i64, usize, Side)>,
 ) -> Response {
     let found = site.host.broker.unblock(move |broker| {
-        let file = change(broker, &id, diff)?.files.into_iter().nth(index);
-        let blob = file.and_then(|file| {
-            if side == Side::Old {
-                file.before
-            } else {
-                file.after
-            }
-        });
-        let typed = blob.and_then(|blob| Some((files::picture_type(&blob.bytes)?, blob.bytes)));
-        let (media_type, bytes) = typed.ok_or_else(|| missing("picture"))?;
-        Ok(([(header::CONTENT_TYPE, media_type)], bytes).into_response())
+        picture_of(
+            change(broker, &id, diff)?.files.into_iter().nth(index),
+            side,
+        )
     });
     found.await.unwrap_or_else(refusal)
 }
 
-/// What changed from one proposal to another.
-pub(super) async fn comparison(
-    State(site): Shared,
-    Path((id, from, to)): Path<(String, i64, i64)>,
-) -> Response {
-    site.answer(move |broker| {
-        let history = broker.history(&id)?;
-        let load = |wanted: i64| {
-            let proposal = history
-                .proposals
-                .iter()
-                .find(|it| it.id == wanted)
-                .ok_or_else(|| missing("round"))?;
-            let files = match &proposal.diff {
-                Some(diff) if diff.basis == Basis::Unchecked => {
-                    return Err(Error::invalid(
-                        "an unchecked diff cannot be compared with another round",
-                    ));
-                }
-                Some(diff) => broker.change(diff)?.files,
-                None => Vec::new(),
-            };
-            Ok((proposal.description.as_deref().unwrap_or_default(), files))
-        };
-        let (earlier, later) = (load(from)?, load(to)?);
-        let [earlier, later] =
-            [&earlier, &later].map(|(description, files)| Round { description, files });
-        Ok(files::between(&earlier, &later))
-    })
-    .await
+pub(super) fn picture_of(file: Option<FileChange>, side: Side) -> Result<Response, Error> {
+    let blob = file.and_then(|file| {
+        if side == Side::Old {
+            file.before
+        } else {
+            file.after
+        }
+    });
+    let typed = blob.and_then(|blob| Some((files::picture_type(&blob.bytes)?, blob.bytes)));
+    let (media_type, bytes) = typed.ok_or_else(|| missing("picture"))?;
+    Ok(([(header::CONTENT_TYPE, media_type)], bytes).into_response())
 }
 
 #[derive(Deserialize)]

@@ -11,7 +11,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::panel::Panel;
+use crate::reviewer::{Reviewer, Runner};
 use crate::{Broker, Code, Error};
+
+pub(crate) type FindReviewer =
+    dyn Fn(&str) -> Result<(Runner, Arc<dyn Reviewer>), String> + Send + Sync;
 
 /// What the page needs from the server that it is part of.
 pub(crate) struct Host {
@@ -21,6 +25,7 @@ pub(crate) struct Host {
     /// The name on the moves that are made on the page.
     pub(crate) person: String,
     pub(crate) panels: Vec<Arc<dyn Panel>>,
+    pub(crate) find_reviewer: Option<Arc<FindReviewer>>,
     pub(crate) pool: Option<crate::reviewer::Pool>,
     /// Ends the requests that wait for news.
     pub(crate) stopping: CancellationToken,

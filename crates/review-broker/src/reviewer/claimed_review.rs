@@ -259,7 +259,7 @@ impl ClaimedReview {
     /// Clients that follow the discussion must find the answer to their reply there.
     fn answer_proposer(&self, opinion: &Opinion) {
         let review = &self.history.review;
-        let last = self.history.messages.last();
+        let last = (self.history.messages.iter()).rfind(|message| message.finding_id.is_none());
         let is_awaited =
             last.is_some_and(|it| it.role == Role::Proposer && it.round == review.round);
         if let Some(summary) = opinion.summary.as_ref().filter(|_| is_awaited) {

@@ -4,6 +4,8 @@
 //! [`Pool`] does that for the whole queue. Whatever is not a clear verdict is "no verdict": the
 //! review goes back to the queue, and the reply is kept in its [`Attempt`](crate::Attempt).
 
+#[cfg(feature = "server")]
+mod answer;
 mod calls;
 mod claimed_review;
 mod convert;

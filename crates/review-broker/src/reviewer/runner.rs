@@ -14,7 +14,8 @@ use crate::{
     Actor, Attempt, Broker, Error, Exclusions, History, Origin, Review, Status, Submission,
 };
 
-const NOT_ALLOWED: &str = "the settings from before this change leave it to another reviewer";
+pub(super) const NOT_ALLOWED: &str =
+    "the settings from before this change leave it to another reviewer";
 
 type TermsReader = dyn Fn(&History, Option<Change>) -> Result<Terms, String> + Send + Sync;
 type Listener = dyn Fn(&Review, Progress<'_>) + Send + Sync;
@@ -184,7 +185,7 @@ impl Runner {
     }
 
     /// A review's own terms, with what this runner holds for every review.
-    fn complete(&self, mut terms: Terms) -> Terms {
+    pub(super) fn complete(&self, mut terms: Terms) -> Terms {
         terms
             .exclusions
             .get_or_insert_with(|| self.exclusions.clone());
@@ -198,7 +199,7 @@ impl Runner {
         self.broker.unblock(move |broker| broker.history(&id)).await
     }
 
-    async fn terms(&self, history: History) -> Result<Result<Terms, String>, Error> {
+    pub(super) async fn terms(&self, history: History) -> Result<Result<Terms, String>, Error> {
         let Some(read) = self.terms.clone() else {
             return Ok(Ok(Terms::default()));
         };

@@ -44,7 +44,12 @@ pub(super) fn background(
             _ if message.origin.is_some_and(is_person) => "the user",
             _ => "a reviewer",
         };
-        let entry = format!("- Round {}, {who} wrote: {}", message.round, message.body);
+        let about = message.finding_id.map(|id| format!(" about finding {id}"));
+        let about = about.unwrap_or_default();
+        let entry = format!(
+            "- Round {}, {who} wrote{about}: {}",
+            message.round, message.body
+        );
         (message.created_at, entry)
     });
     let mut entries: Vec<_> = verdicts.chain(settled).chain(messages).collect();

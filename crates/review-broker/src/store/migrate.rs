@@ -115,6 +115,8 @@ fn copy_message(db: &Connection, old: Old<'_>) -> Result<()> {
         body: old.required("body"),
         metadata: old.text("metadata"),
         created_at: old.time("created_at").unwrap_or_default(),
+        finding_id: None,
+        lists_findings: false,
     };
     records::add_message(db, &old.required("review_id"), &message).map(drop)
 }

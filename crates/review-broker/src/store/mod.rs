@@ -3,6 +3,7 @@
 pub(crate) mod background_jobs;
 mod contents;
 pub(crate) mod diffs;
+pub(crate) mod drafts;
 pub(crate) mod file_transitions;
 pub(crate) mod findings;
 pub(crate) mod finished_parts;

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::Store;
+use super::drafts::DRAFTED;
 use super::packing::PIECE;
 use super::sql::{Result, now, select};
 use crate::{Error, FileSummary, Review};
@@ -28,9 +29,11 @@ const CAN_GO: &str = "pruned_at IS NULL AND diffs.id IN (
 const IS_FINISHED: &str = "r.status IN ('closed', 'approved')";
 
 /// The closed and the approved reviews that last moved before this time, and have a diff to give up.
+/// A draft needs the lines that it is about, so its review is left out.
 pub(crate) fn finished_before(db: &Connection, time: Timestamp) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT id FROM reviews r WHERE {IS_FINISHED} AND updated_at < ?1
+         AND id NOT IN ({DRAFTED})
          AND EXISTS (SELECT 1 FROM diffs WHERE {CAN_GO}) ORDER BY seq"
     );
     select(db, &sql, [time.as_millisecond()], |row| row.get())
@@ -41,7 +44,8 @@ pub(crate) fn mark(store: &Store, reviews: &[&Review]) -> Result<Vec<String>, Er
     let sql = format!(
         "UPDATE diffs SET pruned_at = ?3, text = x'', packed_text = NULL WHERE id IN (
              SELECT diffs.id FROM reviews r CROSS JOIN diffs
-             WHERE r.id = ?1 AND r.cursor = ?2 AND {IS_FINISHED} AND {CAN_GO})"
+             WHERE r.id = ?1 AND r.cursor = ?2 AND r.id NOT IN ({DRAFTED})
+                 AND {IS_FINISHED} AND {CAN_GO})"
     );
     let mut marked = Vec::new();
     for batch in reviews.chunks(REVIEWS_AT_ONCE) {

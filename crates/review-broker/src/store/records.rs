@@ -132,7 +132,8 @@ pub(crate) fn add_verdict(db: &Connection, review_id: &str, it: &Verdict) -> Res
 }
 
 pub(crate) fn messages(db: &Connection, review_id: &str) -> Result<Vec<Message>> {
-    let sql = "SELECT id, round, sender_role, author, origin, body, metadata, created_at
+    let sql = "SELECT id, round, sender_role, author, origin, body, metadata, created_at,
+                   finding_id, lists_findings
                FROM messages WHERE review_id = ?1 ORDER BY seq";
     select(db, sql, [review_id], |row| {
         Ok(Message {
@@ -144,8 +145,17 @@ pub(crate) fn messages(db: &Connection, review_id: &str) -> Result<Vec<Message>>
             body: row.get()?,
             metadata: row.get()?,
             created_at: row.time()?,
+            finding_id: row.get()?,
+            lists_findings: row.get()?,
         })
     })
+}
+
+/// The undecided reviews of a project that have no diff. The one that moved last comes first.
+pub(crate) fn undecided_plans(db: &Connection, project: Option<&str>) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM reviews WHERE status IN ('pending', 'claimed', 'in_review')
+                   AND diff_sha256 IS NULL AND project IS ?1 ORDER BY cursor DESC";
+    select(db, sql, [project], |row| row.get())
 }
 
 /// A message keeps the id that it comes with.
@@ -153,7 +163,7 @@ pub(crate) fn add_message(db: &Connection, review_id: &str, it: &Message) -> Res
     insert(
         db,
         "INSERT INTO messages (review_id, id, round, sender_role, author, origin, body, metadata,
-             created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             created_at, finding_id, lists_findings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             review_id,
             it.id,
@@ -164,6 +174,8 @@ pub(crate) fn add_message(db: &Connection, review_id: &str, it: &Message) -> Res
             it.body,
             it.metadata,
             it.created_at.as_millisecond(),
+            it.finding_id,
+            it.lists_findings,
         ],
     )
 }

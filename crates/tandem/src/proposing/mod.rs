@@ -36,6 +36,9 @@ pub struct Draft {
     pub by: Option<String>,
     /// It was typed in an agent's shell, so [`by`](Draft::by) is not the user's consent.
     pub is_from_agent: bool,
+    /// Its proposer will wait for the verdict. If that is to be a person's, it takes up the review
+    /// of the same work that an interrupted command has left.
+    pub is_awaited: bool,
     checkout: Project,
     content: Content,
     pub(crate) title: String,
@@ -179,6 +182,7 @@ impl Draft {
             category: None,
             by: None,
             is_from_agent: false,
+            is_awaited: false,
             checkout: checkout.clone(),
             content,
             title,
@@ -311,6 +315,7 @@ impl Draft {
             Proposer::Person => !self.has_model && self.description.is_none(),
             _ => false,
         };
+        submission.awaits_person = self.is_awaited && !self.has_model;
         submission.reopens = true;
         submission.covered_by = self.covered_by;
         submission.former_paths = self.former_paths;

@@ -4,6 +4,7 @@ mod host;
 mod panels;
 mod plans;
 mod port;
+mod questions;
 mod tools;
 
 use std::sync::Arc;
@@ -132,6 +133,7 @@ impl Service {
                 broker: broker.clone(),
                 pool: pool.cloned(),
             }));
+        server = server.with_questions(self.reviewer_finder(pool));
         let costs = CostPanel::new(broker.clone(), host.clone());
         match host.council() {
             Ok(council) => {

@@ -47,7 +47,7 @@ impl PagePort {
     }
 
     /// The port for a server that lasts only while a command waits. It is the same each time,
-    /// because a browser keeps drafts for each port and an open tab should come back to life.
+    /// so that an open tab comes back to life.
     pub(super) fn preferred(&self) -> u16 {
         let bytes = self.database.as_os_str().as_encoded_bytes();
         let hash = bytes.iter().fold(0_u16, |hash, byte| {

@@ -1,109 +1,32 @@
 // The tab that shows what is proposed: the description, the files, and the notes on their lines.
 
-import { get, messageOf } from "./api.js";
-import { canEdit, editFile } from "./counter-patch.js";
+import { messageOf, oneAtATime } from "./api.js";
+import { carryDrafts } from "./carry.js";
+import { NoteCard } from "./composer.js";
+import { canEdit, EditCard, editFile } from "./counter-patch.js";
 import { Cursor } from "./cursor.js";
 import { DescriptionView } from "./description.js";
 import { Builder } from "./diff.js";
-import { blank, button, fill, h, notice, openDialog, redraw, segments, select, textArea } from "./dom.js";
+import { blank, button, fill, h, redraw, segments, select } from "./dom.js";
+import { hasSuggestion } from "./draft.js";
 import { FileView } from "./file.js";
 import { FileList } from "./file-list.js";
+import { FindingCard } from "./finding.js";
+import { FindingList } from "./finding-list.js";
 import { placeOf, titleOf, versionOf } from "./labels.js";
-import { draftCard, findingCard } from "./notes.js";
 import { load, save } from "./storage.js";
-import { count, lineCounts, plain, prose } from "./text.js";
+import { count, lineCounts } from "./text.js";
+import { ALL, caveats, firstKey, scopeNotice, subjects } from "./versions.js";
 
 /** @import { Shortcut } from "./keys.js" */
 /** @import { Reviewing } from "./reviewing.js" */
-/** @import { FileDiff, Finding, Place, Proposal, Side, StoredDiff } from "./types.js" */
+/** @import { FileDiff, Finding, Place, Side } from "./types.js" */
 
-/**
- * @typedef {object} Subject Something that the tab can show.
- * @property {string} key
- * @property {string} label
- * @property {StoredDiff | null} diff
- * @property {Proposal} [proposal] Absent for a counter-patch.
- * @property {Proposal} [since] The earlier proposal that it is compared with.
- */
+/** @typedef {FindingCard | NoteCard | EditCard} Card */
 
 const NARROW = matchMedia("(max-width: 800px)");
 /** Files are laid out this many at a time, and only while they are in sight. */
 const BATCH_FILES = 40;
-
-/**
- * @param {Reviewing} reviewing
- * @returns {Subject[]} The first is the whole of the proposal on show.
- */
-function subjects({ history, seen }) {
-  const earlier = history.proposals.filter(({ id }) => id < seen.id).reverse();
-  const comparable = earlier.filter((since) =>
-    [since, seen].every(({ diff }) => diff?.basis !== "unchecked" && !diff?.pruned_at),
-  );
-  return [
-    { key: `proposal:${seen.id}`, label: `All of ${versionOf(seen)}`, diff: seen.diff, proposal: seen },
-    ...comparable.map((since) => ({
-      key: `since:${since.id}`,
-      label: `Since ${versionOf(since)}`,
-      diff: seen.diff,
-      proposal: seen,
-      since,
-    })),
-    ...earlier.map((proposal) => ({
-      key: `proposal:${proposal.id}`,
-      label: `Earlier: ${versionOf(proposal)}`,
-      diff: proposal.diff,
-      proposal,
-    })),
-    ...history.counter_patches.map(({ id, round, status, diff }) => ({
-      key: `patch:${id}`,
-      label: `Counter-patch in round ${round} (${status})`,
-      diff,
-    })),
-  ];
-}
-
-/**
- * @param {string} reviewId
- * @param {Subject} subject
- */
-function caveats(reviewId, { diff }) {
-  if (!diff) return [];
-  if (diff.pruned_at) {
-    const files = diff.files.map(({ path, added, removed }) =>
-      h("li", "", plain(path), " ", lineCounts(added, removed)),
-    );
-    const said = `This diff's contents were pruned on ${diff.pruned_at.slice(0, 10)}. Its verdicts and comments are kept, and git has whatever was committed.`;
-    return [notice("active", "info", [said, h("ul", "", files)])];
-  }
-  // Parts of an unchecked diff may not be readable as files and lines at all.
-  const showText = async () => {
-    const text = await /** @type {Promise<string>} */ (get(`reviews/${reviewId}/diffs/${diff.id}/text`)).catch(
-      messageOf,
-    );
-    const box = textArea(
-      { class: "editor", wrap: "off", readonly: true, "aria-label": "The diff as it was sent" },
-      text,
-      () => {},
-    );
-    openDialog("The diff as it was sent", "wide", box);
-  };
-  const repairs = h(
-    "ul",
-    "",
-    diff.repairs.map((repair) => h("li", "", prose(repair))),
-  );
-  return [
-    diff.basis === "unchecked" &&
-      notice(
-        "warning",
-        "warning",
-        "This diff was not checked against the project's files. It may not apply, and an approval of it covers no file at the gate.",
-        button("Show its text", showText, "small"),
-      ),
-    diff.repairs.length > 0 &&
-      notice("active", "info", ["The diff was repaired on its way in. What you see is the repaired diff.", repairs]),
-  ];
-}
 
 export class ChangesTab {
   element = h("div", "changes");
@@ -113,14 +36,17 @@ export class ChangesTab {
   #layout = h("span", "layout");
   #progress = h("span", "progress muted");
   #builder = new Builder();
-  #cursor = new Cursor([]);
+  #cursor;
+  #findings = new FindingList((finding) => this.goTo(finding));
   #list = new FileList([], () => {});
   /** @type {Map<string | null, FileView>} */
   #views = new Map();
   /** @type {DescriptionView | undefined} */
   #description;
-  /** @type {Map<string, { element: HTMLElement, from: string }>} */
+  /** @type {Map<string, Card>} */
   #cards = new Map();
+  /** The comment that was started last, which Shift and a click stretch. */
+  #started = "";
   /** @type {FileDiff[] | undefined} */
   #files;
   #subject;
@@ -132,10 +58,17 @@ export class ChangesTab {
   constructor(reviewing, left) {
     this.reviewing = reviewing;
     this.#subject = subjects(reviewing)[0];
+    this.#cursor = new Cursor(left);
     this.tools.append(this.#picker, h("span", "grow"), this.#progress, this.#layout);
     reviewing.addEventListener("change", () => this.#update());
-    reviewing.draft.addEventListener("change", () => this.#placeNotes());
-    addEventListener("scroll", () => this.#list.markCurrent(this.#cursor.file), { signal: left, passive: true });
+    reviewing.draft.addEventListener("change", () => {
+      this.#placeNotes();
+      this.#carry();
+    });
+    for (const name of ["scroll", "focusin"]) {
+      addEventListener(name, () => this.#list.markCurrent(this.#file), { signal: left, passive: true });
+    }
+    document.addEventListener("selectionchange", () => this.#description?.followSelection(), { signal: left });
     NARROW.addEventListener("change", () => this.#redraw(), { signal: left });
     left.addEventListener("abort", () => this.#builder.stop());
   }
@@ -153,17 +86,41 @@ export class ChangesTab {
         does: "Next or previous change",
         run: (key) => this.#cursor.stepLine(key === "n" ? 1 : -1, true),
       },
+      { keys: ["J", "K"], does: "Select more lines", run: (key) => this.#cursor.extend(key === "J" ? 1 : -1) },
       { keys: ["]", "["], does: "Next or previous file", run: (key) => this.#cursor.stepFile(key === "]" ? 1 : -1) },
-      { keys: ["c"], does: "Comment on the line", run: () => this.#cursor.comment() },
-      { keys: ["v"], does: "Mark the file as viewed", run: () => this.#cursor.file?.toggleViewed() },
-      { keys: ["x"], does: "Show the whole file", run: () => this.#cursor.file?.table.unfoldAll() },
+      {
+        keys: ["f", "F"],
+        does: "Next or previous finding, open ones first",
+        run: (key) => this.#findings.step(key === "f" ? 1 : -1),
+      },
+      {
+        keys: ["c"],
+        does: "Comment on the line or the selection",
+        run: () => this.#description?.commentOnSelection() || this.#cursor.comment(),
+      },
+      { keys: ["v"], does: "Mark the file as viewed", run: () => this.#toggleViewed() },
+      { keys: ["x"], does: "Show the whole file", run: () => this.#file?.table.unfoldAll() },
       { keys: ["s"], does: "Unified or side by side", run: () => this.#setSplit(!load("split", false)) },
       { keys: ["/"], does: "Filter the files", run: () => this.#list.element.querySelector("input")?.focus() },
     ];
   }
 
-  /** @param {string} [key] By default, or if there is no such subject, the whole of the proposal on show. */
-  async show(key) {
+  /** Shows the version that the address names, or else what the person has yet to read. */
+  async open() {
+    const { reviewing } = this;
+    const synced = reviewing.draft.sync();
+    if (reviewing.history.proposals.length > 1) await synced;
+    await this.#load(new URLSearchParams(location.search).get("show") ?? firstKey(reviewing));
+  }
+
+  /** @param {string} key If there is no such version, the whole of the proposal on show. */
+  async show(key = ALL) {
+    history.replaceState(history.state, "", `?show=${key}${location.hash}`);
+    await this.#load(key);
+  }
+
+  /** @param {string} key */
+  async #load(key) {
     const { reviewing } = this;
     const all = subjects(reviewing);
     const subject = all.find((candidate) => candidate.key === key) ?? all[0];
@@ -175,11 +132,12 @@ export class ChangesTab {
       const comparison = subject.since && `compare/${subject.since.id}/${reviewing.seen.id}`;
       const [files] = await Promise.all([
         comparison ? reviewing.files(comparison) : reviewing.filesOf(subject),
-        reviewing.carryDrafts(),
+        this.#carry(),
       ]);
       if (this.#subject !== subject) return;
       this.#files = files;
       this.#draw(files);
+      if (subject.proposal) reviewing.draft.markRead(subject.proposal.id);
     } catch (error) {
       if (this.#subject !== subject) return;
       fill(
@@ -187,7 +145,7 @@ export class ChangesTab {
         blank(
           "The change could not be loaded",
           h("p", "", messageOf(error)),
-          button("Try again", () => this.show(key)),
+          button("Try again", () => this.#load(key)),
         ),
       );
     }
@@ -199,8 +157,77 @@ export class ChangesTab {
    */
   async goTo(finding) {
     if (!this.#cards.has(`finding:${finding.id}`)) await this.show(`proposal:${finding.proposal_id}`);
-    this.#views.get(finding.path)?.setOpen(true);
-    this.#cards.get(`finding:${finding.id}`)?.element.scrollIntoView({ block: "center" });
+    const card = this.#cards.get(`finding:${finding.id}`)?.element;
+    if (!card) return;
+    for (const view of this.#views.values()) if (view.element.contains(card)) view.setOpen(true);
+    this.#cursor.jumpTo(card, "center");
+  }
+
+  /** A draft from an earlier round may arrive at any time. One that cannot be carried now is when it is sent. */
+  #carry = oneAtATime(() => carryDrafts(this.reviewing).catch(() => {}));
+
+  /** The one file that the keys act on. */
+  get #file() {
+    const { section } = this.#cursor;
+    return section instanceof FileView ? section : undefined;
+  }
+
+  #toggleViewed() {
+    const view = this.#file;
+    if (!view) return;
+    view.toggleViewed();
+    this.#cursor.moveTo(view);
+  }
+
+  /** What the person has marked as viewed: each file's fingerprint, and the findings that it then had. */
+  get #viewedKey() {
+    return `viewed:${this.reviewing.history.review_id}`;
+  }
+
+  /**
+   * @param {FileDiff} file
+   * @param {boolean} isViewed
+   */
+  #setViewed(file, isViewed) {
+    const viewed = new Set(/** @type {string[]} */ (load(this.#viewedKey, [])));
+    if (isViewed) viewed.add(file.fingerprint);
+    else viewed.delete(file.fingerprint);
+    for (const { id, path } of this.reviewing.history.findings) if (path === file.path) viewed.add(`finding:${id}`);
+    save(this.#viewedKey, [...viewed]);
+    this.#placeNotes();
+  }
+
+  /**
+   * @param {Place} place
+   * @param {string} quote
+   */
+  #comment(place, quote) {
+    const { draft, seen } = this.reviewing;
+    this.#views.get(place.path)?.setOpen(true);
+    this.#started = draft.addNote(place, quote, seen.id);
+    this.#focusStarted();
+  }
+
+  /**
+   * @param {Place} place
+   * @param {boolean} stretches Whether the comment that is being written is to reach that line too.
+   */
+  #commentOnLines(place, stretches) {
+    const { draft } = this.reviewing;
+    const quote = (/** @type {Place} */ lines) => this.#views.get(lines.path)?.quote(lines) ?? "";
+    const note = stretches ? draft.note(this.#started) : undefined;
+    const fits = note?.editing && !hasSuggestion(note) && note.path === place.path && note.side === place.side;
+    if (!fits || !note.line || !place.line) return this.#comment(place, quote(place));
+    const line = Math.min(note.line, place.line);
+    const last = Math.max(note.line < place.line ? 0 : (note.end_line ?? note.line), place.line);
+    const range = { ...place, line, end_line: last > line ? last : null };
+    draft.updateNote(note.id, { ...range, quote: quote(range), suggestion: null });
+    this.#focusStarted();
+  }
+
+  #focusStarted() {
+    const card = this.#cards.get(`draft:${this.#started}`);
+    if (card instanceof NoteCard) card.focus();
   }
 
   /** @param {boolean} split */
@@ -211,20 +238,24 @@ export class ChangesTab {
 
   #redraw() {
     if (!this.#files) return;
-    const reading = scrollY > this.element.offsetTop ? this.#cursor.file?.file.path : undefined;
+    const reading = scrollY > this.element.offsetTop ? this.#file?.file.path : undefined;
     this.#draw(this.#files);
-    if (reading !== undefined) this.#views.get(reading)?.element.scrollIntoView();
+    const view = reading === undefined ? undefined : this.#views.get(reading);
+    if (view) this.#cursor.moveTo(view);
   }
 
   #drawPicker() {
     /** @type {[string, string][]} */
     const options = subjects(this.reviewing).map(({ key, label }) => [key, label]);
     const { key } = this.#subject;
+    // Choosing a version leaves the menu in place, with the focus.
     redraw(
       this.#picker,
-      [options, key],
+      options,
       () => options.length > 1 && select("Version", options, key, (chosen) => this.show(chosen)),
     );
+    const menu = this.#picker.querySelector("select");
+    if (menu && menu.value !== key) menu.value = key;
   }
 
   /** @param {FileDiff[]} files */
@@ -233,17 +264,10 @@ export class ChangesTab {
     const { proposal, since } = this.#subject;
     const current = proposal?.id === reviewing.seen.id && !reviewing.final;
     const split = load("split", false);
-    const viewedKey = `viewed:${reviewing.history.review_id}`;
-    /** @type {() => string[]} */
-    const viewedFiles = () => load(viewedKey, []);
-    const viewed = new Set(viewedFiles());
-    /** @type {(place: Place, quote: string) => void} */
-    const comment = (place, quote) => {
-      this.#views.get(place.path)?.setOpen(true);
-      const id = reviewing.draft.addNote(place, quote, reviewing.seen.id);
-      this.#cards.get(`draft:${id}`)?.element.querySelector("textarea")?.focus();
-    };
+    const viewed = new Set(/** @type {string[]} */ (load(this.#viewedKey, [])));
+    const source = since ? `compare/${since.id}/${reviewing.seen.id}` : `diffs/${this.#subject.diff?.id}`;
 
+    this.#cards.clear();
     this.#builder.stop();
     this.#builder = new Builder();
     const views = files.map((file, index) => {
@@ -252,28 +276,24 @@ export class ChangesTab {
       return new FileView(file, this.#builder, {
         split: split && !NARROW.matches,
         sides,
-        comment,
-        pictures: since
-          ? null
-          : `/dashboard/api/reviews/${reviewing.history.review_id}/diffs/${this.#subject.diff?.id}/pictures/${index}`,
+        comment: (place, stretches) => this.#commentOnLines(place, stretches),
+        pictures: `/dashboard/api/reviews/${reviewing.history.review_id}/${source}/pictures/${index}`,
         edit: sides.length && canEdit(file) ? () => editFile(reviewing, file) : null,
         viewed: viewed.has(file.fingerprint),
-        setViewed: (on) => {
-          const others = viewedFiles().filter((fingerprint) => fingerprint !== file.fingerprint);
-          save(viewedKey, on ? [...others, file.fingerprint] : others);
-          this.#placeNotes();
-        },
+        setViewed: (isViewed) => this.#setViewed(file, isViewed),
       });
     });
     this.#views = new Map(views.map((view) => [view.file.path, view]));
-    this.#cursor = new Cursor(views);
     this.#list = new FileList(views, (view) => {
       view.setOpen(true);
       this.#cursor.moveTo(view);
     });
     const nodes = reviewing.history.markdown[`proposal:${proposal?.id}`] ?? [];
-    this.#description = proposal && new DescriptionView(proposal, nodes, titleOf(proposal), current ? comment : null);
-    if (since && this.#description) this.#description.card.hidden = true;
+    const comment = current ? this.#comment.bind(this) : null;
+    this.#description = proposal && new DescriptionView(proposal, nodes, titleOf(proposal), comment);
+    // A description that has changed is among the files.
+    if (this.#views.has(null) && this.#description) this.#description.card.hidden = true;
+    this.#cursor.reset(views.length || !this.#description ? views : [this.#description]);
 
     const nothing = since
       ? `Nothing has changed since ${versionOf(since)}`
@@ -283,19 +303,12 @@ export class ChangesTab {
       (_, index) => Math.floor(index / BATCH_FILES),
     );
     const content = [...batches.values()].map((batch) => h("div", batches.size > 1 ? "files batch" : "files", batch));
-    const elsewhere =
-      proposal?.id !== reviewing.seen.id &&
-      notice(
-        "warning",
-        "info",
-        `This is ${proposal ? versionOf(proposal) : "a counter-patch"}, which is not under review. A verdict is about ${versionOf(reviewing.seen)}.`,
-        button("Show that", () => this.show(), "small"),
-      );
     const main = h(
       "div",
       "reading",
-      elsewhere,
+      scopeNotice(reviewing, this.#subject, () => this.show()),
       caveats(reviewing.history.review_id, this.#subject),
+      this.#findings.element,
       this.#description?.element,
       content,
       !files.length && nothing && blank(nothing),
@@ -322,65 +335,107 @@ export class ChangesTab {
     const skipped = this.#subject.proposal?.id === latest.id ? history.skipped : [];
     const reasons = new Map(skipped.map(({ path, reason }) => [path, reason]));
     for (const [path, view] of this.#views) view.setSkipped(reasons.get(path ?? ""));
+    this.#findings.update(history.findings);
     this.#placeNotes();
   }
 
-  /** Brings the cards on the lines up to date, leaving alone those that have not changed and the one being typed in. */
+  /**
+   * Where a finding goes in the version on show, if it has a place there.
+   * @param {Finding} finding
+   * @returns {{ place: Place, named: Place } | undefined}
+   */
+  #locate(finding) {
+    const { proposal, since } = this.#subject;
+    const places = [finding, ...(finding.earlier ?? [])];
+    const here = places.find(({ proposal_id }) => proposal_id === proposal?.id);
+    const then = places.find(({ proposal_id }) => proposal_id === since?.id);
+    if (here) return { place: this.#onShow(here), named: here };
+    if (!then) return undefined;
+    const renamed = then.path === null ? undefined : this.#files?.find(({ old_path }) => old_path === then.path);
+    return { place: { ...this.#onShow(then), path: renamed?.path ?? then.path, side: "old" }, named: then };
+  }
+
+  /**
+   * In a comparison, the old side is the earlier round's new side, and neither round's own old side is on show.
+   * @param {Place} place
+   * @returns {Place}
+   */
+  #onShow(place) {
+    return this.#subject.since && place.side === "old" ? { ...place, line: null, end_line: null } : place;
+  }
+
+  /** Brings the cards on the lines up to date. Each keeps its element, and with it the focus and the caret. */
   #placeNotes() {
     if (!this.#files) return;
     const { reviewing } = this;
-    const { proposal, since } = this.#subject;
+    const { draft } = reviewing;
+    const { proposal } = this.#subject;
     const focused = document.activeElement;
     const unwanted = new Set(this.#cards.keys());
-    /** @type {(string | null)[]} */
-    const paths = [];
-    /** @type {(key: string, place: Place, data: unknown, draw: (astray: boolean) => HTMLElement) => void} */
-    const put = (key, place, data, draw) => {
+    /** @type {Place[]} */
+    const places = [];
+    /**
+     * @template {Card} Kind
+     * @param {string} key
+     * @param {Place} place
+     * @param {() => Kind} create
+     */
+    const put = (key, place, create) => {
       const slot = (this.#views.get(place.path) ?? this.#description)?.slot(place);
-      if (!slot) return;
+      if (!slot) return undefined;
       unwanted.delete(key);
-      paths.push(place.path);
-      const from = JSON.stringify(data);
-      const known = this.#cards.get(key);
-      if (known?.from === from && known.element.parentNode === slot) return;
-      const element = draw(slot.matches(".file-notes"));
-      this.#cards.set(key, { element, from });
-      const hadFocus = known?.element.contains(focused);
-      if (known?.element.parentNode === slot) known.element.replaceWith(element);
-      else {
-        known?.element.remove();
-        slot.append(element);
-      }
-      if (hadFocus) this.#focus(element);
+      places.push(place);
+      const isNew = !this.#cards.has(key);
+      const card = /** @type {Kind} */ (this.#cards.get(key) ?? create());
+      this.#cards.set(key, card);
+      if (card.element.parentNode !== slot) slot.append(card.element);
+      return { card, isNew, isAstray: slot.matches(".file-notes") };
     };
-    // In a comparison, the old side is the earlier round's new side, and neither round's own old side is on show.
-    /** @type {(place: Place) => Place} */
-    const onShow = (place) => (since && place.side === "old" ? { ...place, line: null } : place);
 
+    const viewed = new Set(/** @type {string[]} */ (load(this.#viewedKey, [])));
     for (const finding of reviewing.history.findings) {
-      const places = [finding, ...(finding.earlier ?? [])];
-      const here = places.find(({ proposal_id }) => proposal_id === proposal?.id);
-      const then = places.find(({ proposal_id }) => proposal_id === since?.id);
-      const place = here ? onShow(here) : then && { ...onShow(then), side: /** @type {Side} */ ("old") };
-      if (!place) continue;
-      put(`finding:${finding.id}`, place, finding, (astray) =>
-        findingCard(reviewing, finding, astray && h("span", "path", placeOf(here ?? then ?? finding))),
-      );
+      const key = `finding:${finding.id}`;
+      const found = this.#locate(finding);
+      const placed = found && put(key, found.place, () => new FindingCard(reviewing, finding));
+      if (!placed) continue;
+      placed.card.update(finding, placed.isAstray ? () => h("span", "path", placeOf(found.named)) : undefined);
+      const isNews = placed.isNew && finding.state === "open" && finding.origin !== "page" && !viewed.has(key);
+      if (isNews) this.#views.get(found.place.path)?.setOpen(true);
     }
-    for (const note of reviewing.draft.notes().filter((candidate) => candidate.proposal === proposal?.id)) {
-      const key = `draft:${note.id}`;
-      const box = this.#cards.get(key)?.element.querySelector("textarea");
-      if (box && box.value !== note.message) this.#cards.set(key, { element: box.closest("article") ?? box, from: "" });
-      put(key, onShow(note), note.editing || note, (astray) => draftCard(reviewing.draft, note, astray));
+    for (const note of draft.notes().filter((candidate) => candidate.proposal === proposal?.id)) {
+      const placed = put(`draft:${note.id}`, this.#onShow(note), () => new NoteCard(draft, note.id));
+      const maySuggest = Boolean(this.#views.get(note.path)?.options.edit && note.line && note.side === "new");
+      placed?.card.update(note, { showsPlace: placed.isAstray, maySuggest });
+    }
+    const edited = new Set();
+    for (const { path } of draft.edits().filter((edit) => edit.proposal === proposal?.id)) {
+      const file = this.#views.get(path)?.file;
+      if (file)
+        put(`edit:${path}`, { path, side: "new", line: null }, () => new EditCard(reviewing, file))?.card.update();
+      edited.add(path);
     }
     for (const key of unwanted) {
-      const element = this.#cards.get(key)?.element;
-      if (element?.contains(focused)) this.#cursor.refocus();
-      element?.remove();
+      this.#cards.get(key)?.element.remove();
       this.#cards.delete(key);
     }
+    if (focused !== document.body && document.activeElement === document.body) {
+      if (focused instanceof HTMLElement && focused.isConnected) focused.focus({ preventScroll: true });
+      else this.#cursor.refocus();
+    }
 
-    this.#list.update(paths);
+    const ranges = Map.groupBy(
+      places.filter((place) => place.end_line),
+      ({ path }) => path,
+    );
+    for (const [path, view] of this.#views) {
+      view.table.tint(ranges.get(path) ?? []);
+      view.setEdited(edited.has(path));
+    }
+    this.#list.update(places.map(({ path }) => path));
+    this.#drawProgress();
+  }
+
+  #drawProgress() {
     const views = [...this.#views.values()];
     const sum = (/** @type {"added" | "removed"} */ field) => views.reduce((total, { file }) => total + file[field], 0);
     const viewed = views.filter((view) => view.viewed).length;
@@ -391,12 +446,5 @@ export class ChangesTab {
       [this.#subject.key, text],
       () => views.length > 0 && [text, lineCounts(sum("added"), sum("removed"))],
     );
-  }
-
-  /** @param {HTMLElement} card */
-  #focus(card) {
-    const box = card.querySelector("textarea");
-    if (box) box.focus();
-    else this.#cursor.refocus();
   }
 }

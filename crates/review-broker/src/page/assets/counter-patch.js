@@ -1,9 +1,12 @@
 // Making a counter-patch, by editing the proposal's files or by pasting a diff.
 
-import { badge, button, fill, h, openDialog, textArea } from "./dom.js";
+import { messageOf, oneAtATime, post } from "./api.js";
+import { draftBox, preview } from "./composer.js";
+import { badge, button, fill, h, openDialog, redraw, textArea } from "./dom.js";
 import { isSend } from "./keys.js";
 import { plain } from "./text.js";
 
+/** @import { Edit } from "./draft.js" */
 /** @import { Reviewing } from "./reviewing.js" */
 /** @import { FileDiff } from "./types.js" */
 
@@ -16,13 +19,67 @@ export function canEdit({ path, text, lossy, after }) {
 }
 
 /**
+ * An edit as a diff, and if a later proposal's file is named, that file with the edit, or null if they conflict.
+ * @param {Reviewing} reviewing
+ * @param {Edit} edit
+ * @param {[number, string]} [onto]
+ * @returns {Promise<{ diff: FileDiff, merged: string | null }>}
+ */
+export function examineEdit({ history }, edit, onto) {
+  return post(`reviews/${history.review_id}/edit`, { ...edit, onto });
+}
+
+/** The card at the top of an edited file, which shows what the edit does. */
+export class EditCard {
+  #lines = h("div");
+  /** @type {string | undefined} */
+  #shown;
+
+  /**
+   * @param {Reviewing} reviewing
+   * @param {FileDiff} file
+   */
+  constructor(reviewing, file) {
+    const path = file.path ?? "";
+    this.reviewing = reviewing;
+    this.path = path;
+    const discard = () => confirm("Discard your edits to this file?") && reviewing.draft.removeEdit(path);
+    const header = h(
+      "header",
+      "",
+      h("strong", "", "Your edit"),
+      badge("Draft", "outline", "It is sent with your review, as a counter-patch"),
+      h("span", "grow"),
+      button("Edit", () => editFile(reviewing, file), "quiet small"),
+      button("Discard", discard, "quiet small"),
+    );
+    this.element = h("article", { class: "note card draft", tabindex: -1 }, header, this.#lines);
+  }
+
+  update = oneAtATime(async () => {
+    const edit = this.reviewing.draft.edit(this.path);
+    if (!edit || edit.text === this.#shown) return;
+    try {
+      const { diff } = await examineEdit(this.reviewing, edit);
+      this.#shown = edit.text;
+      fill(
+        this.#lines,
+        diff.hunks.map((hunk) => preview(hunk.lines, `Line ${hunk.old_start}`)),
+      );
+    } catch (error) {
+      fill(this.#lines, h("div", "text muted", messageOf(error)));
+    }
+  });
+}
+
+/**
  * @param {Reviewing} reviewing
  * @param {FileDiff} file
  */
 export function editFile({ draft, seen }, file) {
   const path = file.path ?? "";
   const proposed = (file.text ?? "").replaceAll("\r\n", "\n");
-  const earlier = draft.edits().find((edit) => edit.path === path);
+  const earlier = draft.edit(path);
   const proposal = earlier?.proposal ?? seen.id;
   const attributes = { class: "editor", wrap: "off", spellcheck: "false", "aria-label": `Text of ${plain(path)}` };
   const box = textArea(attributes, earlier?.text ?? proposed, (text) =>
@@ -33,10 +90,7 @@ export function editFile({ draft, seen }, file) {
     draft.removeEdit(path);
     dialog.close();
   };
-  const hint =
-    proposal === seen.id
-      ? "Your edits go with your review as a counter-patch. The project's files are not touched."
-      : "You made these edits on an earlier round. Sending them would undo this round's changes to the file.";
+  const hint = "Your edits go with your review as a counter-patch. The project's files are not touched.";
   const footer = h(
     "footer",
     "",
@@ -45,6 +99,12 @@ export function editFile({ draft, seen }, file) {
     button("Done", () => dialog.close(), "primary"),
   );
   const dialog = openDialog(plain(path), "wide", box, footer);
+  const follow = () => {
+    const text = draft.edit(path)?.text ?? proposed;
+    if (box.value !== text) box.value = text;
+  };
+  draft.addEventListener("change", follow);
+  dialog.addEventListener("close", () => draft.removeEventListener("change", follow));
   box.addEventListener("keydown", (event) => isSend(event) && dialog.close());
 
   const firstChange = earlier ? 0 : (file.hunks[0]?.new_start ?? 1) - 1;
@@ -58,34 +118,29 @@ export function editFile({ draft, seen }, file) {
  * The part of the review dialog that holds the counter-patch.
  * @param {Reviewing} reviewing
  */
-export function counterPatchField({ draft, seen }) {
-  const element = h("details", {
-    class: "counter-patch",
-    open: draft.edits().length > 0 || draft.text("patch") !== "",
+export function counterPatchField({ draft }) {
+  const list = h("ul", "pending");
+  const pasted = draftBox(draft, "patch", {
+    class: "editor",
+    wrap: "off",
+    spellcheck: "false",
+    "aria-label": "Counter-patch",
+    placeholder: "Paste a diff, or edit a file with the pencil in its header.",
   });
-  const draw = () => {
-    const edits = draft.edits().map(({ path, proposal }) => {
-      const discard = () => {
-        if (confirm(`Discard your edits to ${plain(path)}?`)) draft.removeEdit(path);
-        draw();
-      };
-      const outdated = proposal !== seen.id && badge("made on an earlier round", "warning");
-      return h("li", "row", h("span", "path grow", plain(path)), outdated, button("Discard", discard, "quiet small"));
-    });
-    const placeholder =
-      "Paste a diff to use in place of the proposed one, or edit a file with the pencil in its header.";
-    const attributes = {
-      class: "editor",
-      wrap: "off",
-      spellcheck: "false",
-      "aria-label": "Counter-patch",
-      placeholder,
-    };
-    const pasted =
-      (edits.length === 0 || draft.text("patch") !== "") &&
-      textArea(attributes, draft.text("patch"), (text) => draft.setText("patch", text));
-    fill(element, h("summary", "", "Counter-patch"), edits.length > 0 && h("ul", "pending", edits), pasted);
+  const open = draft.edits().length > 0 || draft.text("patch") !== "";
+  /** @param {string} path */
+  const entry = (path) => {
+    const discard = () => confirm(`Discard your edits to ${plain(path)}?`) && draft.removeEdit(path);
+    return h("li", "row", h("span", "path grow", plain(path)), button("Discard", discard, "quiet small"));
   };
-  draw();
-  return element;
+  return {
+    element: h("details", { class: "counter-patch", open }, h("summary", "", "Counter-patch"), list, pasted.element),
+    update() {
+      const paths = draft.edits().map(({ path }) => path);
+      redraw(list, paths, () => paths.map(entry));
+      list.hidden = paths.length === 0;
+      pasted.update();
+      pasted.element.hidden = paths.length > 0 && draft.text("patch") === "";
+    },
+  };
 }

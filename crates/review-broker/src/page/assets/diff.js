@@ -11,7 +11,7 @@ import { code, codeLine, count } from "./text.js";
  * @typedef {{ pair: Pair, chunk: Chunk, element?: HTMLElement }} Row
  * @typedef {{ element: HTMLElement, rows: Row[], build: () => void }} Chunk
  * @typedef {{ element: HTMLElement, gap: Gap }} Fold
- * @typedef {{ split: boolean, sides: Side[], comment: (side: Side, line: number) => void }} Options
+ * @typedef {{ split: boolean, sides: Side[], comment: (side: Side, rows: Row[], stretches: boolean) => void }} Options
  */
 
 const CHUNK_ROWS = 60;
@@ -74,6 +74,8 @@ export class Builder {
 export class DiffTable {
   /** @type {(Chunk | Fold)[]} */
   #pieces;
+  /** @type {Row[]} */
+  #noted = [];
 
   /**
    * @param {Lines} lines
@@ -94,9 +96,10 @@ export class DiffTable {
       "--digits",
       String(Math.max(lines.texts.old.length, lines.texts.new.length, 100)).length.toString(),
     );
-    this.element.addEventListener("click", ({ target }) => {
-      const { side, line } = target instanceof HTMLElement ? target.dataset : {};
-      if (line && (side === "old" || side === "new")) options.comment(side, Number(line));
+    this.element.addEventListener("pointerdown", (event) => this.#press(event));
+    this.element.addEventListener("click", ({ target, shiftKey }) => {
+      const start = this.#startAt(target);
+      if (start) options.comment(start.side, [start.row], shiftKey);
     });
     // Side by side, a selection stays in the column where it began.
     this.element.addEventListener("pointerdown", ({ target }) => {
@@ -106,6 +109,70 @@ export class DiffTable {
 
   rows() {
     return this.#pieces.flatMap((piece) => ("rows" in piece ? piece.rows : []));
+  }
+
+  /**
+   * Tints the lines that comments on a range are about.
+   * @param {{ side: Side, line: number | null, end_line?: number | null }[]} ranges
+   */
+  tint(ranges) {
+    const isNoted = (/** @type {Row} */ { pair }) =>
+      ranges.some(({ side, line, end_line }) => {
+        const number = pair[side === "old" ? 0 : 1]?.[side] ?? 0;
+        return line && end_line && number >= line && number <= end_line;
+      });
+    for (const row of this.#noted) row.element?.classList.remove("noted");
+    this.#noted = ranges.length ? this.rows().filter(isNoted) : [];
+    for (const row of this.#noted) {
+      row.chunk.build();
+      row.element?.classList.add("noted");
+    }
+  }
+
+  /**
+   * The row and the side of a line's number that takes comments.
+   * @param {EventTarget | null} target
+   * @returns {{ side: Side, row: Row } | undefined}
+   */
+  #startAt(target) {
+    if (!(target instanceof HTMLElement)) return undefined;
+    const { side } = target.dataset;
+    if (side !== "old" && side !== "new") return undefined;
+    const row = this.rows().find(({ element }) => element === target.parentElement);
+    return row && { side, row };
+  }
+
+  /**
+   * Follows a drag down the numbers, which comments on that range.
+   * @param {PointerEvent} event
+   */
+  #press({ target, button: pressed }) {
+    const start = pressed === 0 && this.#startAt(target);
+    if (!start) return;
+    const rows = this.rows();
+    /** @type {Row[]} */
+    let range = [];
+    const select = (/** @type {Row[]} */ chosen) => {
+      for (const row of range) row.element?.classList.remove("selected");
+      range = chosen;
+      for (const row of range) row.element?.classList.add("selected");
+    };
+    const dragging = new AbortController();
+    const { signal } = dragging;
+    const move = (/** @type {PointerEvent} */ event) => {
+      const line = event.target instanceof Element && event.target.closest(".line");
+      const ends = [rows.indexOf(start.row), rows.findIndex(({ element }) => element === line)];
+      if (ends[1] >= 0) select(rows.slice(Math.min(...ends), Math.max(...ends) + 1));
+    };
+    const end = (/** @type {PointerEvent} */ { type }) => {
+      const chosen = range;
+      dragging.abort();
+      select([]);
+      if (type === "pointerup" && chosen.length > 1) this.options.comment(start.side, chosen, false);
+    };
+    addEventListener("pointermove", move, { signal });
+    addEventListener("pointerup", end, { signal });
+    addEventListener("pointercancel", end, { signal });
   }
 
   /**

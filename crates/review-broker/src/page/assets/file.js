@@ -5,7 +5,8 @@ import { badge, h, icon, iconButton, notice, redraw } from "./dom.js";
 import { linesOf } from "./lines.js";
 import { count, hasHidden, lineCounts, plain } from "./text.js";
 
-/** @import { Builder, Options } from "./diff.js" */
+/** @import { Stop } from "./cursor.js" */
+/** @import { Builder } from "./diff.js" */
 /** @import { Lines } from "./lines.js" */
 /** @import { FileDiff, Place, Side, Version } from "./types.js" */
 
@@ -15,7 +16,7 @@ import { count, hasHidden, lineCounts, plain } from "./text.js";
  * @property {Side[]} sides The sides whose lines take comments.
  * @property {boolean} viewed
  * @property {(viewed: boolean) => void} setViewed
- * @property {(place: Place, quote: string) => void} comment
+ * @property {(place: Place, stretches: boolean) => void} comment
  * @property {(() => void) | null} edit
  * @property {string | null} pictures Where an image's two sides can be loaded.
  */
@@ -123,6 +124,7 @@ export class FileView {
   #toggle;
   #top = h("div", "file-notes");
   #skipped = h("div");
+  #edited = Object.assign(badge("edited by you", "active"), { hidden: true });
   #body;
 
   /**
@@ -133,12 +135,14 @@ export class FileView {
   constructor(file, builder, options) {
     this.file = file;
     this.lines = linesOf(file);
-    const { path } = file;
-    /** @type {Options["comment"]} */
-    const comment = (side, line) => options.comment({ path, side, line }, this.lines.texts[side][line - 1] ?? "");
+    this.options = options;
     // With only one side there is nothing to set side by side.
     const split = options.split && file.operation !== "create" && file.operation !== "delete";
-    this.table = new DiffTable(this.lines, builder, { split, sides: options.sides, comment });
+    this.table = new DiffTable(this.lines, builder, {
+      split,
+      sides: options.sides,
+      comment: (side, rows, stretches) => this.#comment(side, rows, stretches),
+    });
 
     this.#toggle = iconButton("down", "Fold or unfold this file", () => this.setOpen(!this.open));
     this.#viewed = h("input", { type: "checkbox", checked: options.viewed });
@@ -153,12 +157,12 @@ export class FileView {
       this.#toggle,
       h("h3", "path", file.old_path !== null && h("span", "muted", `${plain(file.old_path)} → `), nameOf(file)),
       remarks(file, this.lines),
+      this.#edited,
       h(
         "div",
         "row end actions",
         lineCounts(file.added, file.removed),
-        options.sides.length > 0 &&
-          iconButton("comment", "Comment on this file", () => options.comment({ path, side: "new", line: null }, "")),
+        options.sides.length > 0 && iconButton("comment", "Comment on this file", () => this.commentOn([])),
         options.edit && iconButton("edit", "Edit this file for a counter-patch", options.edit),
         h("label", "viewed", this.#viewed, "Viewed"),
       ),
@@ -189,6 +193,50 @@ export class FileView {
     this.#toggle.setAttribute("aria-expanded", String(open));
   }
 
+  stops() {
+    return this.open ? this.table.rows() : [];
+  }
+
+  /** @param {Stop[]} stops */
+  commentOn(stops) {
+    const hasNewLine = stops.some(({ pair }) => pair?.[1]);
+    if (this.options.sides.length) this.#comment(hasNewLine ? "new" : "old", stops, false);
+  }
+
+  /**
+   * @param {Side} side
+   * @param {Stop[]} stops With none that takes a comment on this side, it is about the whole file.
+   * @param {boolean} stretches
+   */
+  #comment(side, stops, stretches) {
+    const numbers = stops.flatMap(({ pair }) => pair?.[side === "old" ? 0 : 1]?.[side] ?? []);
+    const { path } = this.file;
+    /** @type {Place} */
+    const place =
+      numbers.length && this.options.sides.includes(side)
+        ? { path, side, line: numbers[0], end_line: numbers.length > 1 ? numbers.at(-1) : null }
+        : { path, side: "new", line: null };
+    this.options.comment(place, stretches);
+  }
+
+  /**
+   * The text of some lines, as far as it is known.
+   * @param {Place} place
+   */
+  quote({ side, line, end_line }) {
+    return line
+      ? this.lines.texts[side]
+          .slice(line - 1, end_line ?? line)
+          .flat()
+          .join("\n")
+      : "";
+  }
+
+  /** @param {boolean} isEdited */
+  setEdited(isEdited) {
+    if (this.#edited.hidden === isEdited) this.#edited.hidden = !isEdited;
+  }
+
   toggleViewed() {
     this.#viewed.click();
   }
@@ -204,11 +252,11 @@ export class FileView {
   }
 
   /**
-   * Where the notes on a place go: under its line, or at the top if the file has no such line.
+   * Where the notes on a place go: under its last line, or at the top if the file has no such line.
    * @param {Place} place
    */
-  slot({ side, line }) {
-    const row = line && this.file.hunks.length > 0 && this.table.reveal(side, line);
+  slot({ side, line, end_line }) {
+    const row = line && this.file.hunks.length > 0 && this.table.reveal(side, end_line ?? line);
     if (!row) return this.#top;
     if (!row.nextElementSibling?.matches(".line-notes")) row.after(h("div", "line-notes"));
     return row.nextElementSibling ?? this.#top;

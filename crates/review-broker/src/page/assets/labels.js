@@ -79,9 +79,10 @@ export function versionOf({ round, from_counter_patch }) {
 }
 
 /** @param {Place} place */
-export function placeOf({ path, line, side }) {
-  if (path === null) return line ? `Description, line ${line}` : "The whole change";
-  return `${plain(path)}${line ? `:${line}` : ""}${line && side === "old" ? " (before)" : ""}`;
+export function placeOf({ path, line, end_line, side }) {
+  const lines = end_line ? `${line}–${end_line}` : line;
+  if (path === null) return line ? `Description, ${end_line ? "lines" : "line"} ${lines}` : "The whole change";
+  return `${plain(path)}${line ? `:${lines}` : ""}${line && side === "old" ? " (before)" : ""}`;
 }
 
 /**

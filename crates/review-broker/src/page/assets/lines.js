@@ -182,17 +182,21 @@ export function changedWords({ kind, text, partner }) {
 }
 
 /**
- * The number of the line that reads `text` and lies nearest to line `near`.
- * @param {string[]} texts
- * @param {string} text
- * @param {number} near
+ * The number that a line has after a diff, or null if the diff changes it.
+ * @param {FileDiff} file
+ * @param {number} line
  */
-export function findLine(texts, text, near) {
-  let best = null;
-  // An unchecked diff may give any line number, so the array can be vast and nearly empty.
-  for (const [index, candidate] of Object.entries(texts)) {
-    const line = Number(index) + 1;
-    if (candidate === text && (best === null || Math.abs(line - near) < Math.abs(best - near))) best = line;
+export function lineAfter(file, line) {
+  let shift = 0;
+  for (const hunk of file.hunks) {
+    if (line < hunk.old_start) break;
+    let [before, after] = [hunk.old_start, hunk.new_start];
+    for (const [sign] of hunk.lines) {
+      if (sign !== "+" && before === line) return sign === " " ? after : null;
+      if (sign !== "+") before++;
+      if (sign !== "-") after++;
+    }
+    shift = after - before;
   }
-  return best;
+  return line + shift;
 }

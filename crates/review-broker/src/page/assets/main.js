@@ -2,6 +2,7 @@
 
 import { get, oneAtATime } from "./api.js";
 import { blank, fill, h, iconButton } from "./dom.js";
+import { syncAll } from "./draft-sync.js";
 import { listen, showHelp } from "./keys.js";
 import { watch } from "./live.js";
 import { panelAddress, panelView } from "./panel.js";
@@ -152,5 +153,6 @@ watch((pulse) => {
   view?.refresh();
   if (pulse.run === run) return;
   run = pulse.run;
+  syncAll();
   connect();
 });

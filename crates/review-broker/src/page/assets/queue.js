@@ -2,7 +2,7 @@
 
 import { get, messageOf, oneAtATime, refusedWith } from "./api.js";
 import { badge, blank, button, h, icon, searchBox, select } from "./dom.js";
-import { reviewsWithDrafts } from "./draft.js";
+import { reviewsWithDrafts } from "./draft-sync.js";
 import { isClaimed, stateOf, titleOf, workOf } from "./labels.js";
 import { count, plain, prose, time } from "./text.js";
 import { keyed, released, update } from "./update.js";
@@ -195,9 +195,8 @@ export function queueView() {
     );
   };
 
-  /** @type {(queue: Queue, filter: Filter) => void} */
-  const drawList = (queue, filter) => {
-    const drafts = reviewsWithDrafts();
+  /** @type {(queue: Queue, filter: Filter, drafts: Set<string>) => void} */
+  const drawList = (queue, filter, drafts) => {
     const focused = document.activeElement;
     const position = links().findIndex((link) => link.matches(":focus"));
     const hadFocus = list.contains(focused);
@@ -216,6 +215,7 @@ export function queueView() {
     const asked = `${query}`;
     const filter = FILTERS.find(({ key }) => key === wanted("status")) ?? FILTERS[0];
     try {
+      const drafted = reviewsWithDrafts();
       /** @type {Queue} */
       const queue = await get("reviews", {
         statuses: filter.statuses?.join() ?? "",
@@ -225,6 +225,7 @@ export function queueView() {
         offset: offset(),
         limit: PAGE,
       });
+      const drafts = await drafted;
       await released();
       if (`${query}` !== asked || !list.isConnected) return;
       if (offset() > 0 && !queue.reviews.length) {
@@ -233,7 +234,7 @@ export function queueView() {
         return choose("offset", last ? String(last) : "", "replaceState");
       }
       drawControls(queue, filter);
-      drawList(queue, filter);
+      drawList(queue, filter, drafts);
       document.title = document.title.replace(/^(\(\d+\) )?/, queue.waiting.you ? `(${queue.waiting.you}) ` : "");
     } catch (error) {
       if (refusedWith(error, "offline") && list.firstChild) return;

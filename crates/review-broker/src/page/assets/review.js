@@ -78,7 +78,7 @@ function reviewPage(reviewing, left) {
   const thread = new ThreadTab(reviewing, {
     subject: (key) => {
       showTab(false);
-      if (key === `proposal:${reviewing.latest.id}`) advance(key);
+      if (key === `proposal:${reviewing.latest.id}`) advance();
       else changes.show(key);
     },
     finding: (finding) => {
@@ -95,6 +95,7 @@ function reviewPage(reviewing, left) {
     h("button", { type: "button", class: "tab", onclick: () => showTab(toThread) }),
   );
   const finish = button("", () => judge(draft.size() ? "changes_requested" : "comment"), "primary");
+  const onlyHere = h("div", { class: "revised", role: "status" });
   let scrolledTo = 0;
 
   /** @param {boolean} toThread */
@@ -105,7 +106,7 @@ function reviewPage(reviewing, left) {
     changes.element.hidden = toThread;
     changes.tools.classList.toggle("unused", toThread);
     for (const [index, tab] of tabs.entries()) tab.setAttribute("aria-current", String(index === Number(toThread)));
-    history.replaceState(null, "", toThread ? "#conversation" : location.pathname);
+    history.replaceState(history.state, "", location.pathname + location.search + (toThread ? "#conversation" : ""));
     thread.update();
     if (!switching) return;
     scrollTo(0, scrolledTo);
@@ -152,6 +153,13 @@ function reviewPage(reviewing, left) {
         )
       );
     });
+    redraw(
+      onlyHere,
+      draft.isOnlyHere,
+      () =>
+        draft.isOnlyHere &&
+        notice("warning", "warning", "gdd cannot save your drafts now. This browser keeps them until it can."),
+    );
     const said = history.verdicts.length + history.messages.length;
     redraw(tabs[0], !seen.diff, () => [icon("file"), seen.diff ? "Changes" : "Plan"]);
     redraw(tabs[1], said, () => [icon("comment"), "Conversation", said > 0 && h("span", "counter", String(said))]);
@@ -162,16 +170,19 @@ function reviewPage(reviewing, left) {
     const label = reviewing.final ? "Unsent draft" : checks ? "Confirm or overrule" : (verb ?? "Finish review");
     redraw(finish, [label, size], () => [label, size > 0 && h("span", "counter", String(size))]);
     finish.classList.toggle("primary", !reviewing.standing || size > 0);
+    finish.classList.toggle("needs-server", Boolean(reviewing.standing) && !size && !draft.text("summary"));
     finish.hidden = reviewing.final && !size && !draft.text("summary");
   }
 
   for (const source of [reviewing, draft]) source.addEventListener("change", update);
   addEventListener("storage", () => draft.dispatchEvent(new Event("change")), { signal: left });
+  addEventListener("focus", () => draft.sync(), { signal: left });
   const bar = h(
     "div",
     "review-bar",
     h("div", "row wraps", h("nav", { class: "tabs", "aria-label": "Review" }, tabs), changes.tools, finish),
     revised,
+    onlyHere,
   );
   // File headers stick below the bar, whose height depends on the window and on what it says.
   const sizes = new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`));
@@ -179,7 +190,7 @@ function reviewPage(reviewing, left) {
   left.addEventListener("abort", () => sizes.disconnect());
   update();
   showTab(location.hash === "#conversation");
-  changes.show();
+  changes.open();
 
   /** @type {Shortcut[]} */
   const shortcuts = [

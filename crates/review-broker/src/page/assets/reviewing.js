@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { Draft } from "./draft.js";
-import { findLine, linesOf } from "./lines.js";
+import { linesOf } from "./lines.js";
 
 /** @import { FileDiff, History, Place, Proposal, Session } from "./types.js" */
 
@@ -55,6 +55,7 @@ export class Reviewing extends EventTarget {
   }
 
   async refresh() {
+    this.draft.sync();
     /** @type {History | null} */
     const history = await get(`reviews/${this.history.review_id}`, { cursor: this.history.cursor });
     if (history) this.update(history);
@@ -67,6 +68,17 @@ export class Reviewing extends EventTarget {
    */
   async move(name, body) {
     this.update(await post(`reviews/${this.history.review_id}/${name}`, body));
+  }
+
+  /**
+   * Makes a move that sends some drafts.
+   * @param {string} name
+   * @param {object} body
+   * @param {string[]} keys
+   */
+  async send(name, body, keys) {
+    const address = `reviews/${this.history.review_id}/${name}`;
+    this.update(await this.draft.send(keys, (drafts) => post(address, { ...body, drafts })));
   }
 
   /**
@@ -97,18 +109,11 @@ export class Reviewing extends EventTarget {
     return file ? linesOf(file).texts[side] : [];
   }
 
-  /** Moves draft comments from earlier rounds to the same line in the proposal on show, or else off the line, quoting it. */
-  async carryDrafts() {
-    const { seen } = this;
-    // Nothing slow may come between reading a note and saving it.
-    await this.filesOf(seen);
-    for (const note of this.draft.notes().filter(({ proposal }) => proposal < seen.id)) {
-      const line = note.line && findLine(await this.textAt(seen, note), note.quote, note.line);
-      const lost = note.line && !line && note.message.trim() && note.quote.trim();
-      const message = lost
-        ? `On a line that has since changed:\n\n> ${note.quote.trim()}\n\n${note.message}`
-        : note.message;
-      this.draft.saveNote({ ...note, line, message, proposal: seen.id });
-    }
+  /**
+   * Whether a proposal can be compared with the one on show.
+   * @param {Proposal} earlier
+   */
+  canCompare(earlier) {
+    return [earlier, this.seen].every(({ diff }) => diff?.basis !== "unchecked" && !diff?.pruned_at);
   }
 }

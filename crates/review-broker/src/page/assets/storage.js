@@ -1,6 +1,4 @@
-// What the browser keeps: drafts and preferences.
-
-import { toast } from "./dom.js";
+// What the browser keeps: preferences, and its copy of the drafts.
 
 const PREFIX = "gdd:";
 
@@ -9,10 +7,6 @@ const PREFIX = "gdd:";
  * @type {Map<string, string>}
  */
 const unsaved = new Map();
-
-addEventListener("beforeunload", (event) => {
-  if ([...unsaved.keys()].some((key) => key.startsWith("draft:"))) event.preventDefault();
-});
 
 /** Storage can be switched off, and then even naming it throws. */
 function store() {
@@ -40,22 +34,31 @@ export function load(key, fallback) {
 /**
  * @param {string} key
  * @param {unknown} value Null or an empty string removes the key.
+ * @param {boolean} lasting False keeps the value only as long as the tab.
  */
-export function save(key, value) {
+export function save(key, value, lasting = true) {
   if (value === null || value === "") {
     unsaved.delete(key);
     store()?.removeItem(PREFIX + key);
     return;
   }
   const json = JSON.stringify(value);
+  unsaved.set(key, json);
+  if (!lasting) return;
   try {
     localStorage.setItem(PREFIX + key, json);
     unsaved.delete(key);
   } catch {
-    if (!unsaved.has(key) && key.startsWith("draft:"))
-      toast("The browser will not store this draft. Send it before you reload.");
-    unsaved.set(key, json);
+    // Storage is full or switched off.
   }
+}
+
+/**
+ * Whether a value would outlast a reload.
+ * @param {string} key
+ */
+export function isLasting(key) {
+  return !unsaved.has(key);
 }
 
 /** @param {string} start */

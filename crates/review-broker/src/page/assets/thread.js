@@ -1,10 +1,11 @@
 // The tab that shows how a review went: rounds, verdicts, findings and messages, in order.
 
 import { get, messageOf, oneAtATime } from "./api.js";
-import { badge, button, h, icon, notice, redraw, textArea, toast } from "./dom.js";
+import { draftBox } from "./composer.js";
+import { badge, button, h, icon, notice, redraw, toast } from "./dom.js";
+import { FindingCard } from "./finding.js";
 import { isSend } from "./keys.js";
 import { DECISIONS, isClaimed, phaseOf, placeOf, versionOf, who } from "./labels.js";
-import { findingCard } from "./notes.js";
 import { blocks } from "./panel.js";
 import { codeBlock, count, lineCounts, markdown, plain, prose, time } from "./text.js";
 import { released, update } from "./update.js";
@@ -52,16 +53,16 @@ function item(name, tone, headline, ...content) {
  * Puts the line that a finding is about on its card, once that round's files have loaded.
  * @param {Reviewing} reviewing
  * @param {Finding} finding
- * @param {HTMLElement} card
+ * @param {FindingCard} card
  */
 async function quoteLine(reviewing, finding, card) {
   const proposal = reviewing.history.proposals.find(({ id }) => id === finding.proposal_id);
-  if (!proposal || !finding.line) return;
+  if (!proposal || !finding.line || (finding.path === null && finding.quote)) return;
   const text = (await reviewing.textAt(proposal, finding).catch(() => []))[finding.line - 1]?.trim();
   if (!text) return;
   const quote = codeBlock(text.slice(0, 400), finding.path ?? "md");
   quote.classList.add("quoted-line");
-  card.firstElementChild?.after(quote);
+  card.line.replaceChildren(quote);
 }
 
 /** @param {StoredDiff} diff */
@@ -73,21 +74,19 @@ function sizeOf({ files }) {
 /**
  * @param {Reviewing} reviewing
  * @param {Links} links
+ * @param {Map<number, FindingCard>} cards Each finding keeps its card.
  * @returns {Entry[]}
  */
-function entries(reviewing, links) {
+function entries(reviewing, links, cards) {
   const { history } = reviewing;
   /** @param {string} key */
   const said = (key) => history.markdown[key]?.length > 0 && h("div", "card speech", markdown(history.markdown[key]));
   /** @param {Finding} finding */
   const card = (finding) => {
-    const element = findingCard(
-      reviewing,
-      finding,
-      button(placeOf(finding), () => links.finding(finding), "link path"),
-    );
-    quoteLine(reviewing, finding, element);
-    return element;
+    const known = cards.get(finding.id) ?? new FindingCard(reviewing, finding);
+    cards.set(finding.id, known);
+    quoteLine(reviewing, finding, known);
+    return known.element;
   };
 
   /** @param {Proposal} proposal */
@@ -184,24 +183,22 @@ function entries(reviewing, links) {
     ...history.verdicts.map((verdict) =>
       entry("verdict", verdict, () => judged(verdict), [history.verdicts.length, history.counter_patches]),
     ),
-    ...history.messages.map((message) => {
-      const headline = [
-        who(message.author ?? (message.sender_role === "proposer" ? history.agent_type : "reviewer"), message.origin),
-        "commented",
-        time(message.created_at),
-      ];
-      // Findings that were sent with no text are repeated as the message's text, for clients that know no findings.
-      const own = history.findings.filter(
-        ({ verdict_id, created_at }) => verdict_id === null && created_at === message.created_at,
-      );
-      const repeats = own.length > 0 && own.every((finding) => message.body.includes(`: ${finding.message}`));
-      return entry("message", message, () =>
-        item("comment", "neutral", headline, !repeats && said(`message:${message.id}`)),
-      );
-    }),
-    ...history.findings.map((finding) =>
-      entry("finding", finding, () => h("div", "step finding", card(finding)), reviewing.seen.round),
-    ),
+    ...history.messages
+      .filter(({ finding_id }) => !finding_id)
+      .map((message) => {
+        const headline = [
+          who(message.author ?? (message.sender_role === "proposer" ? history.agent_type : "reviewer"), message.origin),
+          "commented",
+          time(message.created_at),
+        ];
+        return entry("message", message, () =>
+          item("comment", "neutral", headline, !message.lists_findings && said(`message:${message.id}`)),
+        );
+      }),
+    ...history.findings.map((finding) => ({
+      ...entry("finding", finding, () => h("div", "step finding", card(finding))),
+      data: finding.proposal_id,
+    })),
     ...events.filter(isRequeue),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
 }
@@ -210,26 +207,21 @@ function entries(reviewing, links) {
 function replyBox(reviewing) {
   const { draft } = reviewing;
   const send = async () => {
-    const reason = box.value;
+    const reason = draft.text("reply");
     if (submit.disabled || !reason.trim()) return;
     submit.disabled = true;
     try {
-      await reviewing.move("verdict", { decision: "comment", reason, seen: reviewing.seen.id });
-      draft.clearText("reply", reason);
+      await reviewing.send("verdict", { decision: "comment", reason, seen: reviewing.seen.id }, ["reply"]);
     } catch (error) {
       toast(messageOf(error));
     }
     submit.disabled = false;
   };
   const attributes = { "aria-label": "Message", placeholder: "Write to the proposer, in Markdown" };
-  const box = textArea({ ...attributes, onkeydown: (event) => isSend(event) && send() }, draft.text("reply"), (text) =>
-    draft.setText("reply", text),
-  );
-  draft.addEventListener("change", () => {
-    if (box.value !== draft.text("reply")) box.value = draft.text("reply");
-  });
-  const submit = button("Send message", send);
-  return h("div", "composer card", box, h("div", "row end", submit));
+  const box = draftBox(draft, "reply", { ...attributes, onkeydown: (event) => isSend(event) && send() });
+  draft.addEventListener("change", box.update);
+  const submit = button("Send message", send, "needs-server");
+  return h("div", "composer card", box.element, h("div", "row end", submit));
 }
 
 /** @param {Reviewing} reviewing */
@@ -251,7 +243,7 @@ function facts(reviewing) {
     button(
       label,
       () => confirm(question) && reviewing.move(move, {}).catch((error) => toast(messageOf(error))),
-      "small",
+      "small needs-server",
     );
   const actions = [
     isClaimed(history) &&
@@ -274,6 +266,8 @@ export class ThreadTab {
   #panels = h("div", "panel");
   /** @type {Map<string, HTMLElement>} */
   #drawn = new Map();
+  /** @type {Map<number, FindingCard>} */
+  #cards = new Map();
   #reply;
 
   /**
@@ -291,17 +285,27 @@ export class ThreadTab {
       this.#aside,
     );
     reviewing.addEventListener("change", () => this.update());
+    reviewing.draft.addEventListener("change", () => this.#updateCards());
+  }
+
+  #updateCards() {
+    if (this.element.hidden) return;
+    for (const finding of this.reviewing.history.findings) {
+      const link = () => button(placeOf(finding), () => this.links.finding(finding), "link path");
+      this.#cards.get(finding.id)?.update(finding, link);
+    }
   }
 
   update() {
     if (this.element.hidden) return;
     const { reviewing } = this;
-    for (const [index, { key, data, draw }] of entries(reviewing, this.links).entries()) {
+    for (const [index, { key, data, draw }] of entries(reviewing, this.links, this.#cards).entries()) {
       const holder = this.#drawn.get(key) ?? h("div");
       this.#drawn.set(key, holder);
       redraw(holder, data, draw);
       if (this.#steps.children[index] !== holder) this.#steps.insertBefore(holder, this.#steps.children[index] ?? null);
     }
+    this.#updateCards();
     this.#reply.hidden = reviewing.closed && !reviewing.draft.text("reply");
     redraw(this.#aside, [reviewing.history.status, reviewing.history.claimed_by, reviewing.seen.id], () =>
       facts(reviewing).flat(),

@@ -58,8 +58,8 @@
  * @typedef {{ id: number, round: number, created_at: string }} Stored
  * @typedef {Stored & { intent: string, description: string | null, diff: StoredDiff | null, from_counter_patch: number | null }} Proposal
  * @typedef {Stored & { verdict_id: number | null, status: string, diff: StoredDiff }} CounterPatch
- * @typedef {{ id: string, sender_role: string, author: string | null, origin: Origin | null, body: string, created_at: string }} Message
- * @typedef {{ event_type: string, actor: string | null, metadata: { reason?: unknown, taken_from?: unknown } | null, created_at: string }} AuditEvent
+ * @typedef {{ id: string, sender_role: string, author: string | null, origin: Origin | null, body: string, created_at: string, finding_id?: number, lists_findings?: boolean }} Message
+ * @typedef {{ event_type: string, actor: string | null, metadata: { reason?: unknown, taken_from?: unknown, finding_id?: number, failure?: string } | null, created_at: string }} AuditEvent
  */
 
 /**
@@ -75,14 +75,15 @@
  */
 
 /**
- * @typedef {{ path: string | null, line: number | null, side: Side }} Place No path means the description.
+ * @typedef {{ path: string | null, line: number | null, end_line?: number | null, side: Side }} Place
+ *   No path means the description.
  *
  * @typedef {object} FindingFacts
  * @property {number} proposal_id
  * @property {number | null} verdict_id
  * @property {Severity} severity
  * @property {string} message
- * @property {number} [end_line]
+ * @property {string} [quote]
  * @property {string} [suggestion]
  * @property {{ result: string, blocks: boolean, evidence: string, checker: string }} [check]
  * @property {boolean} verified
@@ -108,6 +109,7 @@
  * @property {{ verdict_id: number | null, reviewer: string, model: string | null, seconds: number }[]} attempts What gdd asked of models.
  * @property {{ path: string, reason: string }[]} skipped The files that this round's reviewer was not shown.
  * @property {AuditEvent[]} events
+ * @property {number[]} askable The findings whose model can be questioned.
  * @property {number | null} standing_verdict
  * @property {Record<string, Markdown[]>} markdown Each text, under a key such as `finding:7`.
  *

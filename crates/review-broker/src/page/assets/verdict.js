@@ -1,13 +1,16 @@
 // The dialog from which a review is sent.
 
 import { messageOf, refusedWith } from "./api.js";
+import { carryDrafts } from "./carry.js";
+import { draftBox, severityBadge } from "./composer.js";
 import { counterPatchField } from "./counter-patch.js";
-import { button, fill, h, notice, openDialog, redraw, textArea } from "./dom.js";
+import { button, fill, h, notice, openDialog, redraw } from "./dom.js";
+import { hasSuggestion, isWritten } from "./draft.js";
 import { isSend, SEND_KEYS } from "./keys.js";
 import { DECISIONS, isClaimed, placeOf, versionOf } from "./labels.js";
-import { severityBadge } from "./notes.js";
 import { plain, prose } from "./text.js";
 
+/** @import { Note } from "./draft.js" */
 /** @import { Reviewing } from "./reviewing.js" */
 /** @import { Decision } from "./types.js" */
 
@@ -17,6 +20,9 @@ const CHOICES = [
   ["approved", "Approve", "Exactly this may land"],
   ["changes_requested", "Request changes", "Ask for another round"],
 ];
+
+/** A longer quote, such as a minified line, is cut. */
+const LONGEST_QUOTE = 20_000;
 
 const UNFIXED = "An approval lets the change land as it is, so a comment that says “Must fix” is sent as a warning.";
 
@@ -45,13 +51,22 @@ export function displaced({ history, standing, session }, decision) {
  * @param {Reviewing} reviewing
  * @param {Decision} decision
  */
-function obstacle({ draft, closed, final }, decision) {
+function obstacle({ draft, closed, final, history }, decision) {
   const [edited, pasted] = [draft.edits().length > 0, draft.text("patch").trim() !== ""];
   if (final || (closed && decision === "comment")) return "This review is closed.";
   if (edited && pasted) return "Keep either the edited files or the pasted diff.";
   if ((edited || pasted) && decision !== "changes_requested") return "A counter-patch goes with a request for changes.";
-  if (decision === "approved") return "";
+  if (decision === "approved" || edited || pasted) return "";
+  if (decision === "changes_requested" && history.findings.some(({ state }) => state === "open")) return "";
   return draft.text("summary").trim() || draft.writtenNotes().length ? "" : "Write a summary, or comment on a line.";
+}
+
+/** @param {Note} note */
+function findingOf(note) {
+  const { path, line, end_line, side, severity } = note;
+  const message = note.message.trim() ? note.message : "I suggest this change.";
+  const [quote, suggestion] = [note.quote.slice(0, LONGEST_QUOTE), hasSuggestion(note) ? note.suggestion : null];
+  return { path, line, end_line, side, severity, message, quote: line && quote.trim() ? quote : null, suggestion };
 }
 
 /**
@@ -59,31 +74,42 @@ function obstacle({ draft, closed, final }, decision) {
  * @param {Decision} decision
  */
 async function deliver(reviewing, decision) {
-  await reviewing.carryDrafts();
+  await carryDrafts(reviewing);
   const { draft, seen } = reviewing;
-  const [reason, patch, notes, edits] = [
-    draft.text("summary"),
-    draft.text("patch"),
-    draft.writtenNotes(),
-    draft.edits(),
-  ];
-  const findings = notes.map(({ path, line, side, severity, message }) => ({ path, line, side, severity, message }));
-  await reviewing.move("verdict", {
+  for (const note of draft.notes()) if (!isWritten(note)) draft.removeNote(note.id);
+  const [summary, patch] = [draft.text("summary"), draft.text("patch")];
+  const [notes, edits] = [draft.notes(), draft.edits()];
+  const isUnexplained = decision === "changes_requested" && !summary.trim() && notes.length === 0;
+  const pointer = edits.length || patch.trim() ? "See the counter-patch." : "See the open findings.";
+  const body = {
     decision,
-    reason,
-    findings,
+    reason: isUnexplained ? pointer : summary,
+    findings: notes.map(findingOf),
     patch,
     edits: Object.fromEntries(edits.map(({ path, text }) => [path, text])),
     seen: seen.id,
-  });
-  if (decision !== "comment") reviewing.delivered = reviewing.standing?.id ?? 0;
-  draft.clearText("summary", reason);
-  draft.clearText("patch", patch);
-  for (const { path } of edits) draft.removeEdit(path);
-  for (const note of draft.notes()) {
-    if (!note.message.trim() || notes.some(({ id, message }) => id === note.id && message === note.message))
-      draft.removeNote(note);
-  }
+  };
+  const keys = [...notes.map(({ id }) => `note:${id}`), ...edits.map(({ path }) => `edit:${path}`)];
+  await reviewing.send("verdict", body, ["summary", "patch", ...keys]);
+}
+
+/**
+ * How many verdicts or comments of this kind have come from the page.
+ * @param {Reviewing} reviewing
+ * @param {Decision} decision
+ */
+function timesSent({ history }, decision) {
+  const sent =
+    decision === "comment"
+      ? history.messages.filter(({ finding_id }) => !finding_id)
+      : history.verdicts.filter(({ verdict }) => verdict === decision);
+  return sent.filter(({ origin }) => origin === "page").length;
+}
+
+/** @param {Note} note */
+function pendingNote(note) {
+  const excerpt = h("span", "excerpt grow", prose(findingOf(note).message));
+  return h("li", "row", severityBadge(note.severity), h("span", "path", placeOf(note)), excerpt);
 }
 
 /**
@@ -95,17 +121,32 @@ export function openVerdict(reviewing, first, delivered) {
   const { draft } = reviewing;
   let decision = first;
   let sending = false;
-  const [warning, problem, hint] = [h("div"), h("div", { role: "alert" }), h("span", "muted grow")];
+  const [warning, problem, hint] = [h("div"), h("div", { role: "alert" }), h("span", "muted grow needs-server")];
 
+  /**
+   * A sending whose answer never came, and which may have arrived all the same.
+   * @type {{ decision: Decision, before: number } | undefined}
+   */
+  let unanswered;
+
+  /** @param {Decision} sent */
+  const finish = (sent) => {
+    unanswered = undefined;
+    if (sent !== "comment") reviewing.delivered = reviewing.standing?.id ?? 0;
+    dialog.close();
+    delivered(sent);
+  };
   const send = async () => {
     if (submit.disabled) return;
+    const attempt = { decision, before: timesSent(reviewing, decision) };
     sending = true;
     update();
     try {
-      await deliver(reviewing, decision);
-      dialog.close();
-      delivered(decision);
+      await deliver(reviewing, attempt.decision);
+      finish(attempt.decision);
     } catch (error) {
+      if (refusedWith(error, "offline")) unanswered = attempt;
+      reviewing.refresh().catch(() => {});
       const stale =
         "Not sent: the proposal was revised while you read it. Your draft is kept; close this and read the new round.";
       fill(
@@ -118,14 +159,21 @@ export function openVerdict(reviewing, first, delivered) {
   };
   const submit = button("", send);
   const update = () => {
+    if (unanswered && !sending && timesSent(reviewing, unanswered.decision) > unanswered.before) {
+      return finish(unanswered.decision);
+    }
+    const notes = draft.writtenNotes();
+    redraw(pending, notes, () => notes.map(pendingNote));
+    summary.update();
+    patch.update();
     const other = decision !== "comment" ? displaced(reviewing, decision) : undefined;
     const [, label] = CHOICES.find(([value]) => value === decision) ?? CHOICES[0];
     const blocked = obstacle(reviewing, decision);
     submit.textContent = other ? `${other.verb} and ${label.toLowerCase()}` : label;
-    submit.className = `button primary ${DECISIONS[decision].tone}`;
+    submit.className = `button primary needs-server ${DECISIONS[decision].tone}`;
     submit.disabled = sending || blocked !== "";
     fill(hint, blocked || [h("kbd", "", SEND_KEYS), " sends"]);
-    const unfixed = decision === "approved" && draft.writtenNotes().some(({ severity }) => severity === "error");
+    const unfixed = decision === "approved" && notes.some(({ severity }) => severity === "error");
     const text = reviewing.stale
       ? `The proposer has sent ${versionOf(reviewing.latest)}, which you have not read.`
       : [other?.text, unfixed && UNFIXED].filter(Boolean).join(" ");
@@ -146,28 +194,19 @@ export function openVerdict(reviewing, first, delivered) {
     });
     return h("label", `choice ${DECISIONS[value].tone}`, radio, h("strong", "", label), h("span", "muted", meaning));
   });
-  const notes = draft
-    .writtenNotes()
-    .map((note) =>
-      h(
-        "li",
-        "row",
-        severityBadge(note.severity),
-        h("span", "path", placeOf(note)),
-        h("span", "excerpt grow", prose(note.message)),
-      ),
-    );
-  const summary = textArea(
-    { "aria-label": "Summary", placeholder: "Summary, in Markdown", autofocus: true },
-    draft.text("summary"),
-    (text) => draft.setText("summary", text),
-  );
+  const pending = h("ul", { class: "pending", "aria-label": "Comments to send" });
+  const patch = counterPatchField(reviewing);
+  const summary = draftBox(draft, "summary", {
+    "aria-label": "Summary",
+    placeholder: "Summary, in Markdown",
+    autofocus: true,
+  });
   const body = h(
     "div",
     "body",
-    summary,
-    notes.length > 0 && h("ul", { class: "pending", "aria-label": "Comments to send" }, notes),
-    counterPatchField(reviewing),
+    summary.element,
+    pending,
+    patch.element,
     h("div", { class: "choices", role: "radiogroup", "aria-label": "Verdict" }, choices),
     warning,
     problem,
@@ -176,7 +215,7 @@ export function openVerdict(reviewing, first, delivered) {
     `Your review of ${versionOf(reviewing.seen)}`,
     "verdict",
     body,
-    h("footer", "", hint, submit),
+    h("footer", "", h("span", "without-server grow", "This can be sent when gdd is running again."), hint, submit),
   );
   const closed = new AbortController();
   dialog.addEventListener("close", () => closed.abort());

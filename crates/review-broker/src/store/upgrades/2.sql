@@ -86,3 +86,19 @@ CREATE TABLE background_jobs (
     starts      INTEGER NOT NULL DEFAULT 0,
     note        TEXT NOT NULL -- JSON: the host's account of who is to review, and where
 );
+
+-- What a person has written on a review's page and not sent. The page chooses the keys, and each
+-- value is JSON. A key that starts with `mark:` only notes what the person has read.
+CREATE TABLE drafts (
+    review_id TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    value     TEXT NOT NULL,
+    PRIMARY KEY (review_id, key)
+);
+
+ALTER TABLE messages ADD finding_id INTEGER; -- the finding that it replies to
+ALTER TABLE messages ADD lists_findings INTEGER NOT NULL DEFAULT 0;
+UPDATE messages SET lists_findings = 1 WHERE EXISTS (
+    SELECT 1 FROM findings f WHERE f.review_id = messages.review_id AND f.verdict_id IS NULL
+        AND f.created_at = messages.created_at AND instr(messages.body, ': ' || f.message)
+);
