@@ -69,6 +69,18 @@ fn other_work_gets_a_review_of_its_own() {
 }
 
 #[test]
+fn the_approval_of_a_later_plan_is_none_for_the_command_that_sent_the_first() {
+    let sandbox = changed();
+    let (first, page) = waiting(&sandbox, &["--no-diff", "--description", PLAN]);
+    page.save("summary", "Half a th");
+    let rival = format!("{PLAN}\nOr do nothing.\n");
+    let (second, _) = waiting(&sandbox, &["--no-diff", "--description", &rival]);
+    page.send("approved", json!({}));
+    second.finish().exits(0);
+    first.finish().exits(3).says("round 1 has no approval");
+}
+
+#[test]
 fn a_revision_that_is_sent_twice_is_one_round() {
     let sandbox = changed();
     let edited = format!("{PLAN}\nAnd a light.\n");

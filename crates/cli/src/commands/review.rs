@@ -185,6 +185,7 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
         }
     }
     let history = broker.history(&review.id)?;
+    check_not_replaced(&args, review.round, &history)?;
     if history.review.approved && !proposed.repeated && proposed.has_moved_on(broker) {
         ui::warn(
             "the files have changed since they were proposed; the approval is for what the reviewer saw",
@@ -198,6 +199,22 @@ pub(crate) fn run(context: &Context, mut args: Args) -> Outcome {
         }
         None => outcome,
     }
+}
+
+/// The approval of a later round does not answer for the plan, commit or diff that this command sent.
+/// Uncommitted work is one thing, whichever command last sent it.
+fn check_not_replaced(args: &Args, own_round: u32, history: &History) -> Result<(), Failure> {
+    let review = &history.review;
+    let is_fixed = matches!(args.source(), None | Some(Source::Revision(_)));
+    if !is_fixed || !review.approved || review.round == own_round {
+        return Ok(());
+    }
+    let message = format!(
+        "round {own_round} has no approval: another command replaced it, and round {} was approved",
+        review.round
+    );
+    let hint = format!("`gdd reviews show {}` has that round", short(&review.id));
+    Err(Failure::new(message).hint(hint).exit(Exit::Undecided))
 }
 
 fn print_prompt(context: &Context, args: &Args, mut draft: Draft) -> Outcome {

@@ -13,14 +13,14 @@ impl Service {
         pool: Option<&Pool>,
     ) -> impl Fn(&str) -> Result<(Runner, Arc<dyn Reviewer>), String> + use<> {
         let pooled = pool.into_iter().flat_map(|pool| pool.reviewers());
-        let pooled: Vec<String> = pooled
-            .flat_map(|panel| panel.split('+'))
-            .map(str::to_owned)
-            .collect();
+        let pooled: Vec<String> = pooled.map(str::to_owned).collect();
         let service = self.clone();
         move |name: &str| {
             let bench = service.host.bench()?;
-            let lineup = if pooled.iter().any(|member| member == name) {
+            // Only a peer will do: a council would deliberate again.
+            (service.host.peers()?.named(name)).map_err(|error| error.to_string())?;
+            let is_pooled = |panel: &String| bench.members_of(panel).contains(&name);
+            let lineup = if pooled.iter().any(is_pooled) {
                 bench.named(name)
             } else {
                 bench.permitted(name)
