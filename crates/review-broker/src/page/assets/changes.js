@@ -409,9 +409,7 @@ export class ChangesTab {
     }
     const edited = new Set();
     for (const { path } of draft.edits().filter((edit) => edit.proposal === proposal?.id)) {
-      const file = this.#views.get(path)?.file;
-      if (file)
-        put(`edit:${path}`, { path, side: "new", line: null }, () => new EditCard(reviewing, file))?.card.update();
+      put(`edit:${path}`, { path, side: "new", line: null }, () => new EditCard(reviewing, path))?.card.update();
       edited.add(path);
     }
     for (const key of unwanted) {

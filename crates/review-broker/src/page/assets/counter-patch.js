@@ -37,20 +37,24 @@ export class EditCard {
 
   /**
    * @param {Reviewing} reviewing
-   * @param {FileDiff} file
+   * @param {string} path
    */
-  constructor(reviewing, file) {
-    const path = file.path ?? "";
+  constructor(reviewing, path) {
     this.reviewing = reviewing;
     this.path = path;
     const discard = () => confirm("Discard your edits to this file?") && reviewing.draft.removeEdit(path);
+    const edit = async () => {
+      const file = (await reviewing.filesOf(reviewing.seen)).find((candidate) => candidate.path === path);
+      if (file) editFile(reviewing, file);
+    };
     const header = h(
       "header",
       "",
       h("strong", "", "Your edit"),
+      h("span", "path", plain(path)),
       badge("Draft", "outline", "It is sent with your review, as a counter-patch"),
       h("span", "grow"),
-      button("Edit", () => editFile(reviewing, file), "quiet small"),
+      button("Edit", edit, "quiet small"),
       button("Discard", discard, "quiet small"),
     );
     this.element = h("article", { class: "note card draft", tabindex: -1 }, header, this.#lines);
