@@ -186,7 +186,7 @@ trial(
     for (const [key, text] of [
       ["j", "let base = 3;"],
       ["t", "proposed round 1"],
-      ["u", "Waiting"],
+      ["u", "Needs you"],
     ]) {
       await page.locator("main h1").waitFor();
       await page.keyboard.press(key);

@@ -14,6 +14,7 @@ import { FileList } from "./file-list.js";
 import { FindingCard } from "./finding.js";
 import { FindingList } from "./finding-list.js";
 import { placeOf, titleOf, versionOf } from "./labels.js";
+import { lineAfter } from "./lines.js";
 import { load, save } from "./storage.js";
 import { count, lineCounts } from "./text.js";
 import { ALL, caveats, firstKey, scopeNotice, subjects } from "./versions.js";
@@ -349,10 +350,11 @@ export class ChangesTab {
     const places = [finding, ...(finding.earlier ?? [])];
     const here = places.find(({ proposal_id }) => proposal_id === proposal?.id);
     const then = places.find(({ proposal_id }) => proposal_id === since?.id);
-    if (here) return { place: this.#onShow(here), named: here };
-    if (!then) return undefined;
-    const renamed = then.path === null ? undefined : this.#files?.find(({ old_path }) => old_path === then.path);
-    return { place: { ...this.#onShow(then), path: renamed?.path ?? then.path, side: "old" }, named: then };
+    const file = then && this.#files?.find(({ path, old_path }) => (old_path ?? path) === then.path);
+    // A finding whose line has changed since is shown on the line that it was written about.
+    const hasChanged = file && then.line && then.side === "new" && lineAfter(file, then.line) === null;
+    if (here && !hasChanged) return { place: this.#onShow(here), named: here };
+    return then && { place: { ...this.#onShow(then), path: file?.path ?? then.path, side: "old" }, named: then };
   }
 
   /**
