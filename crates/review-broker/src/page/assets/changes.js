@@ -48,6 +48,8 @@ export class ChangesTab {
   #cards = new Map();
   /** The comment that was started last, which Shift and a click stretch. */
   #started = "";
+  /** What the files and their list were last marked for. */
+  #marked = "";
   /** @type {FileDiff[] | undefined} */
   #files;
   #subject;
@@ -109,9 +111,11 @@ export class ChangesTab {
   /** Shows the version that the address names, or else what the person has yet to read. */
   async open() {
     const { reviewing } = this;
-    const synced = reviewing.draft.sync();
-    if (reviewing.history.proposals.length > 1) await synced;
+    // Only in a later round must the lines wait, to learn what the person has read.
+    const isFirst = reviewing.history.proposals.length === 1;
+    if (!isFirst) await reviewing.draft.sync();
     await this.#load(new URLSearchParams(location.search).get("show") ?? firstKey(reviewing));
+    if (isFirst) await reviewing.draft.sync();
   }
 
   /** @param {string} key If there is no such version, the whole of the proposal on show. */
@@ -195,6 +199,7 @@ export class ChangesTab {
     else viewed.delete(file.fingerprint);
     for (const { id, path } of this.reviewing.history.findings) if (path === file.path) viewed.add(`finding:${id}`);
     save(this.#viewedKey, [...viewed]);
+    this.#marked = "";
     this.#placeNotes();
   }
 
@@ -269,6 +274,7 @@ export class ChangesTab {
     const source = since ? `compare/${since.id}/${reviewing.seen.id}` : `diffs/${this.#subject.diff?.id}`;
 
     this.#cards.clear();
+    this.#marked = "";
     this.#builder.stop();
     this.#builder = new Builder();
     const views = files.map((file, index) => {
@@ -423,6 +429,10 @@ export class ChangesTab {
       else this.#cursor.refocus();
     }
 
+    // Most calls are for a keystroke, which moves no card.
+    const layout = JSON.stringify(places.map(({ path, side, line, end_line }) => [path, side, line, end_line]));
+    if (`${layout} ${edited.size}` === this.#marked) return;
+    this.#marked = `${layout} ${edited.size}`;
     const ranges = Map.groupBy(
       places.filter((place) => place.end_line),
       ({ path }) => path,

@@ -89,6 +89,7 @@ export class NoteCard {
   #suggest;
   #severity;
   #editor;
+  #rest = "";
 
   /**
    * @param {Draft} draft
@@ -140,8 +141,12 @@ export class NoteCard {
   update(note, { showsPlace, maySuggest }) {
     if (!note.editing) return redraw(this.element, [note, showsPlace], () => this.#summary(note, showsPlace));
     redraw(this.element, "editing", () => this.#editor);
-    this.#message.ariaLabel = this.#message.placeholder = labelOf(note);
     show(this.#message, note.message);
+    // A keystroke in the message changes nothing else.
+    const rest = JSON.stringify([{ ...note, message: "" }, maySuggest]);
+    if (rest === this.#rest) return;
+    this.#rest = rest;
+    this.#message.ariaLabel = this.#message.placeholder = labelOf(note);
     redraw(this.#quote, [note.path, note.quote], () => quotation(note));
 
     const { suggestion, quote } = note;
