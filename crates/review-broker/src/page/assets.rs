@@ -20,8 +20,13 @@ const FILES: &[(&str, &str)] = embedded! {
     "carry.js" "composer.js" "draft-sync.js" "finding.js" "finding-list.js" "notes.css" "versions.js"
 };
 
-pub(super) async fn index() -> Html<&'static str> {
-    Html(include_str!("assets/index.html"))
+/// It names every module, or the browser would learn of them one import at a time.
+pub(super) async fn index() -> Html<String> {
+    let modules = FILES.iter().filter(|(name, _)| name.ends_with(".js"));
+    let links: String = modules
+        .map(|(name, _)| format!(r#"<link rel="modulepreload" href="/dashboard/assets/{name}">"#))
+        .collect();
+    Html(include_str!("assets/index.html").replace("</head>", &(links + "</head>")))
 }
 
 pub(super) async fn file(Path(name): Path<String>) -> Response {
