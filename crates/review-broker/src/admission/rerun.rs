@@ -46,7 +46,9 @@ pub(crate) fn of_plan(db: &Connection, submission: &Submission) -> Result<Route>
         let review = reviews::get(db, &id)?;
         let proposal = records::proposal(db, review.proposal_id)?;
         let is_same = proposal.description == submission.description;
-        if is_same && is_agent_again && keeps_person(&review, submission) {
+        // Another agent's review may go on to a plan that this one has never seen.
+        let is_own = is_agent_again && review.identity == submission.identity;
+        if is_same && is_own && keeps_person(&review, submission) {
             return Ok(Route::Answer(review));
         }
         match resuming(db, &review, submission, None, is_same)? {
