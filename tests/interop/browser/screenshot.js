@@ -77,7 +77,7 @@ try {
   );
   const page = await project.open(
     id,
-    await project.profile({ viewport: { width: 1280, height: 860 }, deviceScaleFactor: 1.5 }),
+    await project.profile({ viewport: { width: 1280, height: 920 }, deviceScaleFactor: 1.5 }),
   );
   await sees(page, "already have taken effect");
   await typeOnLine(
