@@ -10,7 +10,13 @@ fn project() -> Sandbox {
     let sandbox = crate::sandbox();
     sandbox.user_config(&json!({"trust_script_verdicts": true}));
     sandbox.write("a.txt", "one\n");
-    sandbox.commit("Start");
+    // Git's times are whole seconds, so a commit made now might not be older than a proposal.
+    sandbox.git(&["add", "-A"]);
+    let mut commit = sandbox.program("git");
+    commit.env("GIT_COMMITTER_DATE", "2021-01-01T00:00:00Z");
+    sandbox
+        .run(commit.args(["commit", "-qm", "Start"]), b"")
+        .exits(0);
     sandbox
 }
 

@@ -34,6 +34,7 @@ fn objects(sandbox: &Sandbox, file: &str, path: &[&str], value: &Value) -> bool 
     let commands: &[&[&str]] = match (file, path[0]) {
         (_, "synod") => &[&["synod", "doctor"]],
         ("routing", _) => &[&["route", "help"]],
+        ("planning", _) => &[&["reviews", "list"], &["gate"]],
         _ => &[&["doctor"], &["gate"], &["cost"]],
     };
     commands.iter().any(|command| {

@@ -11,8 +11,6 @@ use crate::marker::{Marker, change_digest};
 use crate::plan::Plan;
 use crate::{Address, Error, Kind, Post, Posted, PullRequest, State, github, gitlab, markdown};
 
-/// The name that a branch's rules can require.
-pub(crate) const STATUS_NAME: &str = "gdd/review";
 pub(crate) const ONLY_A_COMMENT: &str = "your verdict is posted as a comment";
 const LONGEST_DESCRIPTION: usize = 140;
 const DEADLINE: Duration = Duration::from_secs(600);
@@ -58,18 +56,33 @@ impl Forge {
         self.in_time(current(&client)).await?.request.checked()
     }
 
-    /// The last verdict that the token's account has posted here on this very change.
-    pub async fn posted_verdict(&self, change: &Change) -> Result<Option<State>, Error> {
+    /// Whether the token's account last turned down this very change here, and `post` is not enough
+    /// to lift that. It is enough if it is the later verdict, and either `was_appealed` or a
+    /// person's. Only a person's lifts a person's.
+    pub async fn holds_rejection(
+        &self,
+        change: &Change,
+        post: &Post,
+        was_appealed: bool,
+    ) -> Result<bool, Error> {
         let client = self.client()?;
         let (_, markers) = self.in_time(earlier_posts(&client)).await?;
         let change = change_digest(change);
-        let mut verdicts = markers.into_iter().filter_map(|marker| marker.verdict);
-        let last = verdicts.rfind(|mark| mark.change == change && mark.state != State::Undecided);
-        Ok(last.map(|mark| mark.state))
+        let last = markers.iter().rev().find_map(|marker| {
+            let mark = marker.verdict.as_ref()?;
+            (mark.change == change && mark.state != State::Undecided)
+                .then_some((mark.state, marker.given))
+        });
+        let Some((State::ChangesRequested, theirs)) = last else {
+            return Ok(false);
+        };
+        let ours = post.given;
+        let outranks = ours.is_by_person || (was_appealed && !theirs.is_by_person);
+        Ok(!outranks || ours.at < theirs.at)
     }
 
     /// Posts a review of `reviewed`, whose diff from the merge base is `change`, and sets the status
-    /// `gdd/review` on its head. After an error, the same call posts only what is missing.
+    /// `gdd/review/TARGET-BRANCH` on its head. After an error, the same call posts only what is missing.
     pub async fn post(
         &self,
         reviewed: &PullRequest,
@@ -97,7 +110,7 @@ impl Forge {
                 false => (post.state, post.headline.as_str()),
             };
             // The status is set even if the review failed, or an older one would stand.
-            let status = set_status(&client, &now, &reviewed.head, state, headline).await;
+            let status = set_status(&client, &now, reviewed, state, headline).await;
             let posted = posted.map_err(|error| error.after("the review may not be posted"))?;
             status.map_err(|error| error.after("the commit status may not be set"))?;
             Ok(posted)
@@ -203,15 +216,22 @@ async fn post_review(
 async fn set_status(
     client: &Client<'_>,
     now: &Current,
-    head: &str,
+    reviewed: &PullRequest,
     state: State,
     headline: &str,
 ) -> Result<(), Error> {
     // GitHub refuses a description with a character of four bytes.
     let headline = headline.replace(|c: char| c.len_utf8() == 4, "");
     let description = markdown::plain_line(&headline, LONGEST_DESCRIPTION);
+    // A status belongs to a commit, which against another branch is another change.
+    let name = format!("gdd/review/{}", reviewed.target_branch);
+    let head = &reviewed.head;
     match &now.on_gitlab {
-        Some(request) => request.set_status(client, head, state, &description).await,
-        None => github::set_status(client, head, state, &description).await,
+        Some(request) => {
+            request
+                .set_status(client, head, &name, state, &description)
+                .await
+        }
+        None => github::set_status(client, head, &name, state, &description).await,
     }
 }

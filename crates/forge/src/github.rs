@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::forge::{ONLY_A_COMMENT, STATUS_NAME, Sent};
+use crate::forge::{ONLY_A_COMMENT, Sent};
 use crate::http::Client;
 use crate::marker::Marker;
 use crate::plan::{LineComment, Plan};
@@ -186,6 +186,7 @@ fn placed(kind: Kind, LineComment { place, body, .. }: &LineComment) -> Value {
 pub(crate) async fn set_status(
     client: &Client<'_>,
     head: &str,
+    name: &str,
     state: State,
     description: &str,
 ) -> Result<(), Error> {
@@ -195,6 +196,6 @@ pub(crate) async fn set_status(
         State::Undecided => "pending",
     };
     let path = format!("/repos/{}/statuses/{head}", client.address.repository());
-    let status = json!({"state": state, "context": STATUS_NAME, "description": description});
+    let status = json!({"state": state, "context": name, "description": description});
     client.post(&path, &status).await.map(drop)
 }

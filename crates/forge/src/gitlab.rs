@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::forge::{ONLY_A_COMMENT, STATUS_NAME, Sent};
+use crate::forge::{ONLY_A_COMMENT, Sent};
 use crate::http::Client;
 use crate::marker::Marker;
 use crate::plan::{LineComment, Plan};
@@ -180,6 +180,7 @@ impl MergeRequest {
         &self,
         client: &Client<'_>,
         head: &str,
+        name: &str,
         state: State,
         description: &str,
     ) -> Result<(), Error> {
@@ -189,7 +190,7 @@ impl MergeRequest {
             State::Undecided => "pending",
         };
         let mut status = json!({
-            "state": word, "name": STATUS_NAME, "description": description, "ref": self.source_branch,
+            "state": word, "name": name, "description": description, "ref": self.source_branch,
         });
         let mut project = self.source_project_id.unwrap_or(self.project_id);
         if let Some(pipeline) = self

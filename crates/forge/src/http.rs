@@ -11,7 +11,8 @@ use url::Url;
 use crate::{Address, Error, Kind};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MOST_TRIES: usize = 4;
 const LARGEST_ANSWER: usize = 64 << 20;
@@ -40,7 +41,7 @@ impl<'a> Client<'a> {
             .user_agent(concat!("gdd/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(CALL_TIMEOUT);
+            .timeout(READ_TIMEOUT);
         if address.is_on_this_machine() {
             builder = builder.no_proxy();
         }
@@ -122,7 +123,11 @@ impl<'a> Client<'a> {
                 },
             };
             match pause.filter(|_| tries < MOST_TRIES) {
-                Some(pause) => tokio::time::sleep(pause).await,
+                Some(Duration::ZERO) => {}
+                Some(pause) => {
+                    log::warn!("{}; gdd tries again", self.without_token(&problem));
+                    tokio::time::sleep(pause).await;
+                }
                 None => return Err(Error::new(self.without_token(&problem))),
             }
         }
@@ -135,7 +140,7 @@ impl<'a> Client<'a> {
             request = request.bearer_auth(token);
         }
         if let Some(body) = body {
-            request = request.json(body);
+            request = request.json(body).timeout(WRITE_TIMEOUT);
         }
         let mut response = request.send().await.map_err(cause)?;
         let mut body = Vec::new();

@@ -23,6 +23,16 @@ pub(crate) struct Marker {
     /// Only a review's own body has this, and that is posted last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) verdict: Option<VerdictMark>,
+    #[serde(default)]
+    pub(crate) given: Given,
+}
+
+/// When the verdict was given, which may be long before it was posted, and by whom.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Given {
+    /// In Unix milliseconds.
+    pub(crate) at: i64,
+    pub(crate) is_by_person: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +61,7 @@ impl Marker {
             review: review.to_owned(),
             findings,
             verdict,
+            given: Given::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use gdd_diff::Change;
 use serde_json::json;
 
-use crate::marker::{FindingMark, Marker, VerdictMark, change_digest, digest};
+use crate::marker::{FindingMark, Given, Marker, VerdictMark, change_digest, digest};
 use crate::placement::{self, Place};
 use crate::post::Review;
 use crate::{Comment, Kind, Post, PullRequest, Side, markdown};
@@ -26,6 +26,7 @@ pub(crate) struct Plan<'a> {
     summary: &'a str,
     review: String,
     verdict: VerdictMark,
+    given: Given,
     /// The last review that was posted gave this verdict on this change.
     pub(crate) repeats_verdict: bool,
     findings: Vec<Finding<'a>>,
@@ -77,6 +78,7 @@ impl<'a> Plan<'a> {
                 state: post.state,
                 reviewer: digest(&json!([post.headline, approved_head])),
             },
+            given: post.given,
             repeats_verdict: false,
             findings: Vec::new(),
             posted: 0,
@@ -170,7 +172,8 @@ impl<'a> Plan<'a> {
         if !notes.is_empty() {
             text += &format!("\n\n---\n\n{}", notes.join("\n\n"));
         }
-        let marker = Marker::new(&self.review, marks, Some(self.verdict.clone()));
+        let mut marker = Marker::new(&self.review, marks, Some(self.verdict.clone()));
+        marker.given = self.given;
         Body {
             text: marker.above(&text),
             left_over,

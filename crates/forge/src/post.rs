@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::marker::Given;
 
 /// How a review ended. Only [`State::Approved`] is a green status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +40,7 @@ pub struct Post {
     pub(crate) headline: String,
     pub(crate) review: Option<Review>,
     pub(crate) is_own_verdict: bool,
+    pub(crate) given: Given,
 }
 
 #[derive(Debug, Clone)]
@@ -54,6 +58,7 @@ impl Post {
             headline: headline.into(),
             review: None,
             is_own_verdict: false,
+            given: Given::default(),
         }
     }
 
@@ -69,6 +74,14 @@ impl Post {
             summary: summary.into(),
             comments: comments.into_iter().collect(),
         });
+        self
+    }
+
+    /// Says when the verdict was given, and whether by a person, so that an older or a weaker one
+    /// from another machine is [not posted over it](crate::Forge::holds_rejection).
+    pub fn given(mut self, at: Timestamp, is_by_person: bool) -> Post {
+        let at = at.as_millisecond();
+        self.given = Given { at, is_by_person };
         self
     }
 

@@ -183,3 +183,40 @@ fn an_approval_follows_a_clean_rebase_at_no_cost() {
         ("success".to_owned(), 1)
     );
 }
+
+#[test]
+fn an_older_approval_from_another_machine_does_not_lift_a_posted_rejection() {
+    let team = Team::new(Dialect::GitHub);
+    let (own, aside) = (
+        team.clone.root().join(".planning"),
+        team.clone.scratch("aside"),
+    );
+    let post = || {
+        team.clone
+            .gdd(&["review", "--pr", "7", "--post", "--wait=0"])
+    };
+    let first = team.review(&[]);
+    team.decide(&first, Decision::Approved);
+    std::fs::rename(&own, &aside).unwrap();
+    team.decide(&team.review(&[]), Decision::ChangesRequested);
+    post().exits(1);
+
+    team.forget();
+    std::fs::rename(&aside, &own).unwrap();
+    post().exits(1).says("stands until the code changes");
+    assert_eq!(team.status(), "failure");
+    team.decide(&first, Decision::ChangesRequested);
+    team.decide(&first, Decision::Approved);
+    post().exits(0);
+}
+
+#[test]
+fn the_status_is_for_one_target_branch() {
+    for dialect in DIALECTS {
+        let team = Team::new(dialect);
+        team.post().exits(1);
+        let status = team.forge.state().statuses[0].clone();
+        let name = status.get("context").or(status.get("name"));
+        assert_eq!(name.unwrap(), "gdd/review/main");
+    }
+}

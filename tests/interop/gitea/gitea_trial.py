@@ -65,7 +65,7 @@ class Team:
 
     def status(self) -> str:
         [status] = self.api(f"{REPOSITORY}/commits/{self.author.head()}/status")["statuses"]
-        assert status["context"] == "gdd/review", status
+        assert status["context"] == "gdd/review/main", status
         return str(status["status"])
 
     def mentions_bystander(self) -> bool:

@@ -131,16 +131,19 @@ impl PullRequest {
         let outcome = Outcome::of(self, broker, history)?;
         let (mut state, mut post) = (outcome.state, outcome.post());
         let mut warnings = outcome.warnings.clone();
-        // A new machine has no database, and running a job again there must not buy an approval.
-        if outcome.is_first_word_of_model()
-            && self.forge.posted_verdict(change).await.map_err(failed)?
-                == Some(State::ChangesRequested)
+        // Another machine's database lacks the rejection, and running there must not buy an approval.
+        if state == State::Approved
+            && (self
+                .forge
+                .holds_rejection(change, &post, outcome.was_appealed())
+                .await)
+                .map_err(failed)?
         {
             state = State::ChangesRequested;
-            post = Post::new(state, "An earlier review turned down this same change");
+            post = Post::new(state, "Another review turned down this same change");
             warnings.push(
-                "an earlier review on the request turned down this same change, and that stands \
-                 until the code changes or a person approves it"
+                "another review on the request turned down this same change, and that stands \
+                 until the code changes or a person approves it anew"
                     .to_owned(),
             );
         }

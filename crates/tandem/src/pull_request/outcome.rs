@@ -119,13 +119,12 @@ impl<'a> Outcome<'a> {
         origin.is_some_and(Origin::is_person)
     }
 
-    /// Whether a model approves, and was not talked out of a rejection that this review knows of.
-    pub(super) fn is_first_word_of_model(&self) -> bool {
-        let was_appealed = self.history.verdicts.iter().any(|verdict| {
+    /// Whether this review knows of a rejection of its proposal, which the reviewer was talked out of.
+    pub(super) fn was_appealed(&self) -> bool {
+        self.history.verdicts.iter().any(|verdict| {
             verdict.decision == Decision::ChangesRequested
                 && verdict.proposal_id == Some(self.history.review.proposal_id)
-        });
-        self.state == State::Approved && !self.is_by_person() && !was_appealed
+        })
     }
 
     pub(super) fn post(&self) -> Post {
@@ -150,7 +149,7 @@ impl<'a> Outcome<'a> {
         }
         let findings = self.history.open_findings().filter(|_| self.is_own);
         let comments = findings.map(|finding| self.comment(finding));
-        let post = Post::new(self.state, headline);
+        let post = Post::new(self.state, headline).given(verdict.created_at, self.is_by_person());
         let post = post.with_review(&self.history.review.id, summary.join("\n\n"), comments);
         let is_decided = self.state != State::Undecided;
         match self.is_by_person() && self.has_head && self.is_exact() && is_decided {
