@@ -3,6 +3,7 @@
 import functools
 import http.server
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -109,6 +110,24 @@ def schemas() -> None:
     print("ok: each settings file's schema takes a sound file, and refuses a faulty one")
 
 
+def jobs() -> None:
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key")
+    files = []
+    for forge in "github", "gitea":
+        folder = repository(forge)
+        run("git", "config", "gdd.signingKey", ROOT / "key.pub", cwd=folder)
+        run(GDD, "init", "--team", "--forge", forge, "--yes", cwd=folder)
+        [job] = folder.glob(".*/workflows/gdd.yml")
+        files.append(job)
+    for page in "teams", "pull-requests":
+        text = (SOURCE / f"docs/{page}.md").read_text()
+        [block] = re.findall(r"```yaml\n([^`]*runs-on[^`]*)```", text)
+        files.append(ROOT / f"{page}.yml")
+        files[-1].write_text(block)
+    run(tool("actionlint"), *files)
+    print("ok: actionlint passes the jobs that `gdd init --team` writes, and the manual's")
+
+
 def release(server: str) -> None:
     workspace = tomllib.loads((SOURCE / "Cargo.toml").read_text())
     version = workspace["workspace"]["package"]["version"]
@@ -155,4 +174,5 @@ with scratch, http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as list
     address = f"http://127.0.0.1:{listener.server_port}"
     sarif(address)
     schemas()
+    jobs()
     release(address)
