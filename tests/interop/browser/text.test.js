@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { GRAMMARS } from "../../../crates/review-broker/src/page/assets/languages.js";
-import { findLine, Lines, sideBySide } from "../../../crates/review-broker/src/page/assets/lines.js";
+import { Lines, sideBySide } from "../../../crates/review-broker/src/page/assets/lines.js";
 import { colourer, language } from "../../../crates/review-broker/src/page/assets/syntax.js";
 import { compareWords } from "../../../crates/review-broker/src/page/assets/words.js";
 
@@ -84,5 +84,5 @@ test("an unchecked diff may start at any line number", () => {
     hunks: [{ old_start: start, new_start: start, lines: ["+/*\n", "+fn\n"] }],
   });
   assert.deepEqual(lines.spans(lines.parts[1][1]), [{ start: 0, end: 2, kind: "comment" }]);
-  assert.equal(findLine(lines.texts.new, "fn", 1), start + 1);
+  assert.equal(lines.texts.new[start], "fn");
 });
