@@ -5,7 +5,7 @@ modules=$2 part=${*:3}
 fail() { echo "$part: $*" >&2; exit 1; }
 quietly() { "$@" >"$TMPDIR/log" 2>&1 </dev/null || fail "$* failed: $(cat "$TMPDIR/log")"; }
 
-mkdir "$HOME"/{bin,.config}
+mkdir -p "$HOME"/{bin,.config}
 ln -s "$1" "$HOME/bin/gdd"
 # Only the programs that the trial needs, so that no installer finds an agent CLI.
 for program in node git bash sh env cat cp diff grep mkdir mktemp dirname basename uname zsh fish pre-commit; do
