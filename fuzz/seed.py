@@ -64,6 +64,8 @@ TARGETS = {
     "card": (cards(), "peer-cards/src/merge/properties.rs"),
     "chain": (rows(), "event-chain/src/*.rs"),
     "record": (records(), "tandem/src/attest/record.rs"),
+    "shell": (strings("tandem/src/gate/claude_hook/*.rs"), "tandem/src/gate/claude_hook/*.rs"),
+    "forge": (strings("forge/src/*.rs"), "forge/src/*.rs"),
 }
 
 for target, (inputs, sources) in TARGETS.items():

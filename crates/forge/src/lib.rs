@@ -28,6 +28,8 @@
 mod address;
 mod error;
 mod forge;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod github;
 mod gitlab;
 mod http;

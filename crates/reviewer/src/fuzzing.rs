@@ -1,7 +1,7 @@
 //! What holds for any reviewer's reply. The `verdict` target in `fuzz/` runs this.
 
 use crate::Severity;
-use crate::reply::{Answer, objects, read_checks, read_reply};
+use crate::reply::{Answer, objects, read_answer, read_checks, read_reply};
 
 const NO: &str = r#"{"verdict": "changes_requested", "summary": "Off by one.", "findings": []}"#;
 
@@ -13,6 +13,7 @@ pub fn check(reply: &str) {
     assert!(!approves(&format!("{NO}\n{reply}"), &[]), "contradicted");
     assert!(!approves(reply, &[reply]), "copied from the proposal");
 
+    assert!(read_answer(reply).is_none_or(|words| !words.trim().is_empty()));
     if let Ok(Answer::Final(checks)) = read_checks(reply, &[], 3, "checker") {
         assert!(checks.len() == 3 && checks.iter().any(Option::is_some));
     }

@@ -41,6 +41,8 @@ use gdd_review_broker::{Actor, Broker, Identity, Origin, Review};
 
 pub use crate::settings::gate::Waiver;
 pub(crate) use approved_steps::Approvals;
+#[cfg(any(test, fuzzing))]
+pub use claude_hook::fuzzing::check as check_command_line;
 pub use decision::{Decision, RangeCommit, Uncovered};
 pub(crate) use drops::MOST_COMMITS;
 pub(crate) use proposal::Unreviewed;

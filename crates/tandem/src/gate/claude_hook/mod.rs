@@ -2,6 +2,8 @@
 //! reminding the agent of unreviewed work.
 
 mod dry_run;
+#[cfg(any(test, fuzzing))]
+pub(super) mod fuzzing;
 pub(super) mod git_commands;
 mod powershell;
 mod reminder;
