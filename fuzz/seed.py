@@ -59,7 +59,7 @@ def records() -> Iterator[str]:
 
 TARGETS = {
     "diff": (diffs(), "diff/src/*.rs"),
-    "verdict": (verdicts(), "reviewer/src/reply.rs"),
+    "verdict": (verdicts(), "reviewer/src/reply/*.rs"),
     "seat": (strings("synod/src/parse/*.rs", "synod/tests/council/*.rs"), "synod/src/parse/*.rs"),
     "card": (cards(), "peer-cards/src/merge/properties.rs"),
     "chain": (rows(), "event-chain/src/*.rs"),

@@ -7,10 +7,7 @@ use crate::{Address, markdown};
 pub fn check(text: &str) {
     let written = markdown::text(text, 1000);
     assert!(written.len() <= 1000);
-    let is_command = |line: &str| {
-        line.strip_prefix('/')
-            .is_some_and(|rest| rest.starts_with("merge"))
-    };
+    let is_command = |line: &str| line.split_whitespace().next() == Some("/merge");
     for posted in [written, markdown::line(text, 40), markdown::code(text)] {
         assert!(!posted.lines().any(is_command), "{posted:?}");
         assert!(matches!(Marker::read(&posted), Ok(None)), "{posted:?}");
