@@ -27,7 +27,8 @@ impl Peer {
         let request = Request::new(PROMPT).timeout(timeout).retry(false);
         let outcome = self.clone().with_role("check").ask(&request).await;
         let outcome = outcome
-            .and_then(|answer| judge(answer, self).map_err(|error| self.finalize_error(error)));
+            .and_then(|answer| judge(answer, self).map_err(|error| self.finalize_error(error)))
+            .map_err(|error| self.with_next_step(error));
         let listed = async || {
             self.models(LISTING_TIMEOUT.min(timeout))
                 .await
@@ -51,6 +52,20 @@ impl Peer {
         };
         warnings.extend(self.key_warning());
         Check { outcome, warnings }
+    }
+
+    /// The prompt is short and harmless, so a failure with no known cause lies with the peer.
+    fn with_next_step(&self, error: Error) -> Error {
+        let name = self.name();
+        if error.fix.is_some() || error.class == ErrorClass::Budget {
+            error
+        } else if self.kind().is_program() {
+            error.with_fix("run its program yourself, and check its login and its model")
+        } else {
+            error.with_fix(format!(
+                "check that its server is up, and its address and model under `peers.{name}`"
+            ))
+        }
     }
 
     /// For a server of the user's own, whose list gdd does not otherwise read. Ollama lists what a
@@ -90,9 +105,7 @@ fn judge(answer: Answer, peer: &Peer) -> Result<Answer, Error> {
     let masked = peer.environment().redact(answer.text.trim());
     let quote: String = masked.chars().take(LONGEST_QUOTE).collect();
     let error = Error::new(ErrorClass::ProtocolError, format!("{problem}: {quote}"));
-    Err(error
-        .with_fix("check its login, its model and its settings")
-        .with_reply(answer))
+    Err(error.with_reply(answer))
 }
 
 fn says_ready(reply: &str) -> bool {

@@ -34,6 +34,25 @@ fn check_names_each_fix() {
 }
 
 #[test]
+fn a_failure_of_unknown_cause_has_a_next_step_too() {
+    let error = || json!({"error": {"message": "Something broke"}});
+    for reply in [
+        Reply::chat(""),
+        Reply::json(200, error()),
+        Reply::json(400, error()),
+        Reply::json(503, error()),
+    ] {
+        let api = FakeApi::start([reply]);
+        let output = sandbox_with_openai(&api).gdd(&["peers", "check", "openai:m"]);
+        output.exits(1).prints("fix: check that its server is up");
+    }
+    let sandbox = sandbox();
+    fake_peer(&sandbox, "gemini", json!(""));
+    let output = sandbox.gdd(&["peers", "check", "gemini"]);
+    output.exits(1).prints("fix: run its program yourself");
+}
+
+#[test]
 fn check_warns_of_a_coming_retirement() {
     let listed = json!({"data": [{"id": "m", "shutdown_date": "2027-01-14"}]});
     let api = FakeApi::start([Reply::chat("ready"), Reply::json(200, listed)]);
