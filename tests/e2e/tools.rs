@@ -162,6 +162,30 @@ fn an_agent_with_only_stdio_gets_verdicts_that_open_the_gate() {
 }
 
 #[test]
+fn an_agent_is_told_when_a_models_approval_will_not_open_the_gate() {
+    for (pattern, is_reserved) in [("a.txt", true), ("z.txt", false)] {
+        let repo = sandbox();
+        let settings = json!({"review": {"require_person": [pattern]}});
+        repo.write(".planning/config.json", settings.to_string());
+        repo.commit("Start");
+        repo.write("a.txt", "mended\n");
+        let _gemini = reviewer(&repo);
+        let mut agent = repo.mcp(PROPOSER);
+        let answer = verdict(
+            |tool, arguments| agent.call(tool, arguments),
+            json!({"intent": "Add a"}),
+        );
+        assert_eq!(answer["status"], "approved");
+        let next = answer["next"].as_str().unwrap_or_default();
+        assert_eq!(
+            next.starts_with("a.txt matches review.require_person"),
+            is_reserved,
+            "{answer}"
+        );
+    }
+}
+
+#[test]
 fn a_reply_to_the_findings_brings_the_reviewer_back() {
     let repo = changed();
     reviewer(&repo);

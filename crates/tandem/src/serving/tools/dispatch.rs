@@ -37,7 +37,7 @@ impl ToolState {
         lock(&self.turns).entry(id.to_owned()).or_default();
     }
 
-    /// The broker's answer to `get_review_status`, with what the proposer should do while it waits.
+    /// The broker's answer to `get_review_status`, with the next step if that is a person's.
     pub(super) async fn status(self: &Arc<Self>, arguments: Value) -> Answer {
         let mut answer = match self.broker_tools.tool(STATUS) {
             Some(tool) => tool.run(arguments).await?,
@@ -58,7 +58,26 @@ impl ToolState {
             ));
             (answer["needs_person"], answer["page"]) = (why.into(), link.into());
         }
+        if answer["status"] == Status::Approved.as_str()
+            && let Some(path) = self.first_reserved_path(id.clone()).await?
+        {
+            answer["next"] = json!(format!(
+                "{path} matches review.require_person, so this approval does not let it be \
+                 committed. Ask the user to read review {id:.8} and approve it too."
+            ));
+        }
         Ok(answer)
+    }
+
+    /// A file of an approved review that still needs a person's approval.
+    async fn first_reserved_path(self: &Arc<Self>, id: String) -> Result<Option<String>, Error> {
+        self.unblock(move |state| {
+            let history = state.service.broker.history(&id)?;
+            // Settings that cannot be read are the gate's to report.
+            let paths = state.service.project.still_needing_person(&history);
+            Ok(paths.unwrap_or_default().into_iter().next())
+        })
+        .await
     }
 
     /// Starts a reviewer if the review needs one. Returns why only a person will judge it, if so.
