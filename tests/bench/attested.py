@@ -16,7 +16,7 @@ from typing import Any
 
 import scratch
 from follow import APPROVER
-from speed import Project, Row, milliseconds
+from speed import Project, Row, milliseconds, report
 
 COMMITS, FILES, FILES_A_COMMIT, LINES, SIGNERS = 100, 50, 3, 200, 5
 FEW, MANY = 10_000, 100_000
@@ -125,12 +125,9 @@ def rows(top: Path, gdd: str) -> Iterator[Row]:
 
 
 def main() -> int:
-    gdd, missed = str(Path(sys.argv[1]).resolve()), False
+    gdd = str(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory(dir=Path(gdd).parent) as top:
-        for row in rows(Path(top), gdd):
-            print(row, flush=True)
-            missed |= row.value > row.most
-    return int(missed)
+        return report(rows(Path(top), gdd))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from speed import Project, Row, milliseconds
+from speed import Project, Row, milliseconds, report
 
 COMMITS, FILES, LINES = 30_000, 1_000, 120
 MOST = 3
@@ -68,13 +68,8 @@ def measure(project: Project, kind: str) -> Row:
 
 def main() -> int:
     gdd = str(Path(sys.argv[1]).resolve())
-    missed = False
     with tempfile.TemporaryDirectory() as top:
-        for kind in sys.argv[2:] or HISTORIES:
-            row = measure(Project(Path(top), gdd), kind)
-            print(row, flush=True)
-            missed |= row.value > row.most
-    return int(missed)
+        return report(measure(Project(Path(top), gdd), kind) for kind in sys.argv[2:] or HISTORIES)
 
 
 if __name__ == "__main__":

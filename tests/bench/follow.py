@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import scratch
-from speed import Project, Row
+from speed import Project, Row, report
 
 LINES = 2000
 FEW, MANY = 2, 200
@@ -64,12 +64,9 @@ def rows(top: Path, gdd: str) -> Iterator[Row]:
 
 
 def main() -> int:
-    gdd, missed = str(Path(sys.argv[1]).resolve()), False
+    gdd = str(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory(dir=Path(gdd).parent) as top:
-        for row in rows(Path(top), gdd):
-            print(row, flush=True)
-            missed |= row.value > row.most
-    return int(missed)
+        return report(rows(Path(top), gdd))
 
 
 if __name__ == "__main__":

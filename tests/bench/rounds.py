@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import scratch
-from speed import Row
+from speed import Row, report
 
 APPROVAL = json.dumps({"findings": [], "summary": "It does what it says.", "verdict": "approved"})
 
@@ -65,13 +65,11 @@ def later_round(project: scratch.Project) -> Iterator[Row]:
 
 def main() -> int:
     gdd = str(Path(sys.argv[1]).resolve())
-    missed = False
+    status = 0
     for stage in panel, later_round:
         with tempfile.TemporaryDirectory() as top:
-            for row in stage(scratch.Project(Path(top), gdd)):
-                print(row, flush=True)
-                missed |= row.value > row.most
-    return int(missed)
+            status |= report(stage(scratch.Project(Path(top), gdd)))
+    return status
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import tempfile
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +48,15 @@ class Row:
             f"{self.most:g}{self.unit}",
         ]
         return f"| {' | '.join(cells)}{missed} |"
+
+
+def report(rows: Iterable[Row]) -> int:
+    """Prints each row as it is measured. Returns the exit status: 1 if a target is missed."""
+    missed = False
+    for row in rows:
+        print(row, flush=True)
+        missed |= row.value > row.most
+    return int(missed)
 
 
 @dataclass
@@ -320,15 +329,11 @@ def main() -> int:
     gdd, floor = (str(Path(it).resolve()) for it in sys.argv[1:3])
     every_stage = latency, stored, large_diff, start_up, commands, calls, snapshot
     stages = {stage.__name__: stage for stage in every_stage}
-    missed = False
     print("| What | Measured | Result | At most |\n|---|---|---|---|")
     # Beside the binary, because the temporary folder may be in memory, where syncing is free.
     with tempfile.TemporaryDirectory(dir=Path(gdd).parent) as top:
-        for name in sys.argv[3:] or stages:
-            for row in stages[name](lambda: Project(Path(top), gdd), floor):
-                print(row, flush=True)
-                missed |= row.value > row.most
-    return int(missed)
+        chosen = (stages[name] for name in sys.argv[3:] or stages)
+        return max(report(stage(lambda: Project(Path(top), gdd), floor)) for stage in chosen)
 
 
 if __name__ == "__main__":
