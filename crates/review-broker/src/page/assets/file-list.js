@@ -6,6 +6,15 @@ import { lineCounts } from "./text.js";
 
 /** @import { FileView } from "./file.js" */
 
+/** Entries are laid out this many at a time, and only while they are in sight. */
+const BATCH_ENTRIES = 40;
+
+/** @param {string} folder With its final slash. */
+function folderHeading(folder) {
+  const name = h("span", "name", h("bdi", "", folder.slice(0, -1)));
+  return h("div", { class: "folder", title: folder }, icon("folder"), name);
+}
+
 export class FileList {
   /** @type {Map<FileView, { entry: HTMLElement, notes: HTMLElement }>} */
   #entries = new Map();
@@ -17,24 +26,18 @@ export class FileList {
   constructor(views, go) {
     /** @type {HTMLElement[]} */
     const groups = [];
+    /** @type {HTMLElement[]} */
+    const batches = [];
     let lastFolder;
     for (const view of views) {
       const name = nameOf(view.file);
       const folder = name.slice(0, name.lastIndexOf("/") + 1);
-      if (folder !== lastFolder)
-        groups.push(
-          h(
-            "div",
-            "",
-            folder &&
-              h(
-                "div",
-                { class: "folder", title: folder },
-                icon("folder"),
-                h("span", "name", h("bdi", "", folder.slice(0, -1))),
-              ),
-          ),
-        );
+      if (folder !== lastFolder) groups.push(h("div", "", folder && folderHeading(folder)));
+      if (folder !== lastFolder || batches.at(-1)?.childElementCount === BATCH_ENTRIES) {
+        const batch = h("div", "entry-batch");
+        batches.push(batch);
+        groups.at(-1)?.append(batch);
+      }
       lastFolder = folder;
       const notes = h("span", "notes");
       const attributes = {
@@ -52,15 +55,23 @@ export class FileList {
         notes,
         lineCounts(view.file.added, view.file.removed),
       );
-      groups.at(-1)?.append(entry);
+      batches.at(-1)?.append(entry);
       this.#entries.set(view, { entry, notes });
     }
-    const filter = searchBox("Filter files", "", (text) => {
+    const filter = (/** @type {string} */ text) => {
       for (const [view, { entry }] of this.#entries)
         entry.hidden = !nameOf(view.file).toLowerCase().includes(text.toLowerCase());
+      for (const batch of batches)
+        batch.style.setProperty("--rows", String(batch.querySelectorAll(".entry:not([hidden])").length));
       for (const group of groups) group.hidden = !group.querySelector(".entry:not([hidden])");
-    });
-    this.element = h("nav", { class: "file-list", "aria-label": "Files" }, filter, h("div", "entries", groups));
+    };
+    filter("");
+    this.element = h(
+      "nav",
+      { class: "file-list", "aria-label": "Files" },
+      searchBox("Filter files", "", filter),
+      h("div", "entries", groups),
+    );
   }
 
   /** @param {(string | null)[]} notedPaths A path for each note. */

@@ -122,12 +122,14 @@ export function markdown(nodes) {
   return h("div", "markdown", nodes.flatMap(markdownNode));
 }
 
+const NUMBERS = new Intl.NumberFormat("en");
+
 /**
  * @param {number} number
  * @param {string} noun
  */
 export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  return `${NUMBERS.format(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /**
@@ -138,8 +140,8 @@ export function lineCounts(added, removed) {
   return h(
     "span",
     "line-counts",
-    added > 0 && h("span", "added", `+${added.toLocaleString("en")}`),
-    removed > 0 && h("span", "removed", `−${removed.toLocaleString("en")}`),
+    added > 0 && h("span", "added", `+${NUMBERS.format(added)}`),
+    removed > 0 && h("span", "removed", `−${NUMBERS.format(removed)}`),
   );
 }
 
