@@ -101,7 +101,7 @@ impl Git {
     }
 
     /// The merge that a span consists of, if it leads to a merge commit from its first parent.
-    pub fn merge_of(&self, span: &Span) -> Result<Option<Merge>, Error> {
+    pub(crate) fn merge_of(&self, span: &Span) -> Result<Option<Merge>, Error> {
         match self.parents(&span.new)?.as_slice() {
             [ours, theirs @ ..] if *ours == span.old && !theirs.is_empty() => {
                 self.merge(ours, theirs).map(Some)

@@ -190,7 +190,7 @@ impl Git {
     }
 
     /// Whether the history up to `tip` has this commit.
-    pub fn descends_from(&self, tip: &str, commit: &str) -> Result<bool, Error> {
+    pub(crate) fn descends_from(&self, tip: &str, commit: &str) -> Result<bool, Error> {
         let ask = ["merge-base", "--is-ancestor", commit, tip];
         Ok(self.optional_line(&ask)?.is_some())
     }

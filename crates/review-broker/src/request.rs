@@ -117,7 +117,7 @@ impl Submission {
     pub const ANY_REVIEWER: &str = "auto";
 
     /// As [`Submission::assigned_to`], keeps the review for a person.
-    pub const PERSON: &str = "human";
+    pub(crate) const PERSON: &str = "human";
 
     /// A submission with no diff and no description.
     pub fn new(intent: impl Into<String>, identity: Identity) -> Submission {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// An earlier finding that a reviewer is asked about.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct OpenFinding {
     /// Its number.
     pub id: i64,
@@ -11,6 +12,13 @@ pub struct OpenFinding {
     pub path: Option<String>,
     /// What the reviewer is told of it.
     pub text: String,
+}
+
+impl OpenFinding {
+    /// A finding, from its number, its file and what the reviewer is told of it.
+    pub fn new(id: i64, path: Option<String>, text: String) -> OpenFinding {
+        OpenFinding { id, path, text }
+    }
 }
 
 /// What a reviewer says of an earlier finding.

@@ -65,14 +65,14 @@ fn nothing_to_cancel(review: &Review) -> Option<&'static str> {
 
 impl Review {
     /// Whether it is pending because it was [cancelled](Broker::cancel).
-    pub fn is_cancelled(&self) -> bool {
+    pub(crate) fn is_cancelled(&self) -> bool {
         self.status == Status::Pending
             && self.needs_person.is_some()
             && self.ledger.cancelled == Some(self.proposal_id)
     }
 
     /// Whether this round is assigned to a person, or may be judged by nobody else.
-    pub fn is_kept_for_person(&self) -> bool {
+    pub(crate) fn is_kept_for_person(&self) -> bool {
         self.ledger.capped || self.is_assigned_to_person()
     }
 

@@ -86,11 +86,8 @@ pub(super) fn open_findings(history: &History, proposal_id: Option<i64>) -> Vec<
         };
         // A mere note on the whole change is no reason to read all of it again.
         let is_note = finding.path.is_none() && finding.severity == Severity::Info;
-        OpenFinding {
-            id: finding.id,
-            path: finding.path.clone().or(is_note.then(String::new)),
-            text: describe(finding, fate),
-        }
+        let path = finding.path.clone().or(is_note.then(String::new));
+        OpenFinding::new(finding.id, path, describe(finding, fate))
     };
     let mut asked: Vec<&Finding> = asked.collect();
     asked.sort_by_key(|finding| finding.to_plain().severity);

@@ -124,7 +124,7 @@ impl Cap {
     }
 
     /// Whether it lets no more calls start.
-    pub fn is_reached(&self) -> bool {
+    pub(crate) fn is_reached(&self) -> bool {
         self.used + self.held + ROUNDING >= self.limit
     }
 

@@ -67,7 +67,7 @@ impl Totals {
 
     /// The sum of the two.
     #[must_use]
-    pub fn plus(self, other: Totals) -> Totals {
+    pub(crate) fn plus(self, other: Totals) -> Totals {
         Totals {
             calls: self.calls.saturating_add(other.calls),
             input_tokens: self.input_tokens.saturating_add(other.input_tokens),

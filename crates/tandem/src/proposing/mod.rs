@@ -210,7 +210,7 @@ impl Draft {
 
     /// Finds out what approvals cover already. After a conflict, that narrows the draft to the
     /// resolution. [`Project::propose`] does this itself.
-    pub fn heed_approvals(&mut self, broker: &Broker) -> Result<(), Error> {
+    pub(crate) fn heed_approvals(&mut self, broker: &Broker) -> Result<(), Error> {
         let Content::Git(_, found) = &self.content else {
             return Ok(());
         };

@@ -16,7 +16,11 @@ impl Bench {
     }
 
     /// What it would take for one of this bench's reviewers to answer these prompts.
-    pub fn estimate(&self, reviewer: &dyn Reviewer, prompts: &[String]) -> Result<Estimate, Error> {
+    pub(crate) fn estimate(
+        &self,
+        reviewer: &dyn Reviewer,
+        prompts: &[String],
+    ) -> Result<Estimate, Error> {
         let name = reviewer.name();
         if !reviewer.members().is_empty() {
             let members = reviewer.members().iter();
