@@ -106,6 +106,19 @@ fn a_finding_keeps_its_number_and_follows_its_code_until_it_is_fixed() {
 }
 
 #[test]
+fn a_peer_that_has_been_disabled_does_not_hear_the_reply() {
+    let sandbox = changed();
+    let peer = saying(&sandbox, "codex", no());
+    sandbox.user_config(&json!({"enabled_peers": ["codex"]}));
+    let id = id(&sandbox.gdd(&["--json", "review"]).exits(1).json());
+    sandbox.user_config(&json!({"enabled_peers": []}));
+    appeal(&sandbox, &id);
+    let waited = sandbox.gdd(&["reviews", "wait", &id, "--wait", "1"]);
+    waited.exits(3).says("cannot be asked");
+    assert_eq!(peer.calls().len(), 1);
+}
+
+#[test]
 fn a_finding_that_is_passed_over_in_another_objection_stays_open() {
     let (sandbox, peer, id) = rejected();
     sandbox.write("parse.py", parser("") + "# The end.\n");
@@ -162,6 +175,65 @@ fn a_persons_approval_closes_every_error_and_none_can_be_added_beside_it() {
     assert_eq!(
         each(&outcome(&sandbox, &id)["findings"], "/severity"),
         json!(["warning", "warning"])
+    );
+}
+
+/// A review in which a person has raised an error on each of these lines.
+fn rejected_by_a_person(lines: [u32; 2]) -> (Sandbox, String) {
+    let sandbox = crate::sandbox();
+    sandbox.write("README", "A parser.\n");
+    sandbox.commit("Start");
+    sandbox.write("parse.py", parser(""));
+    let id = id(&sandbox.gdd(&["--json", "review", "--wait", "0"]).json());
+    let mut objection = Judgement::new(Decision::ChangesRequested);
+    objection.findings = lines
+        .map(|line| Remark::new(Severity::Error, EVAL).at("parse.py", line))
+        .into();
+    broker(&sandbox).judge(&id, &person(), objection).unwrap();
+    (sandbox, id)
+}
+
+#[test]
+fn a_model_that_passes_over_a_persons_error_does_not_close_it_for_an_edit_elsewhere() {
+    let (sandbox, id) = rejected_by_a_person([2, 10]);
+    let peer = saying(&sandbox, "judge", yes());
+    let by_model = ["review", "--revise", &id, "--by", "judge"];
+    sandbox.write(
+        "parse.py",
+        parser("").replace(
+            "table(text):\n    return eval",
+            "table(text):\n    return list",
+        ),
+    );
+    sandbox
+        .gdd(&by_model)
+        .exits(1)
+        .prints("finding #1, an error");
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 2, "open"], [2, 10, "fixed"]])
+    );
+
+    sandbox.write("parse.py", sandbox.read("parse.py") + "eval = int\n");
+    peer.script(&answering(yes(), "fixed"));
+    sandbox.gdd(&by_model).exits(0);
+}
+
+#[test]
+fn a_persons_next_objection_keeps_findings_whose_own_lines_are_unchanged() {
+    let (sandbox, id) = rejected_by_a_person([2, 8]);
+    let edited = parser("")
+        .replacen("eval", "int", 1)
+        .replace("table", "rows");
+    sandbox.write("parse.py", edited);
+    sandbox
+        .gdd(&["review", "--revise", &id, "--wait", "0"])
+        .exits(3);
+    let objection = Judgement::new(Decision::ChangesRequested).because("Not yet.");
+    broker(&sandbox).judge(&id, &person(), objection).unwrap();
+    assert_eq!(
+        record(&sandbox, &id),
+        json!([[1, 2, "fixed"], [2, 8, "open"]])
     );
 }
 

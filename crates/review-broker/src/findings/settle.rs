@@ -4,16 +4,21 @@
 //! anyone else's becomes a request for changes if one is left.
 //!
 //! A finding is fixed if a reviewer says so and its file has been edited since; for its own
-//! reviewer, an edit to any file will do. If the reviewer says nothing of it, it is fixed when its
-//! lines or the three next to them were edited, when its file has left the change, or when the
-//! reviewer approves an edit to its file.
+//! reviewer or a person, an edit to any file will do. If the reviewer says nothing of it, it is
+//! fixed when its lines or the three next to them were edited, when its file has left the change,
+//! or when the reviewer approves an edit to its file.
+//!
+//! Silence counts for less where a person is concerned. They do not repeat an objection that they
+//! can see, so their request for changes closes only findings whose own lines were edited. And a
+//! model that passes over their error on a line cannot close it by approving an edit elsewhere.
 
 use gdd_reviewer::Recheck;
 
 use super::GDD;
 use super::raise::Raised;
-use super::trace::{Edited, Tracer};
+use super::trace::{Edited, Traced, Tracer};
 use crate::broker::Edit;
+use crate::rules::Rules;
 use crate::store::{Result, findings};
 use crate::{Actor, Decision, Dismissal, Finding, FindingState, Origin, Severity};
 
@@ -61,7 +66,7 @@ impl Settlement {
             let state = match finding.author.as_str() {
                 GDD if word.upheld.contains(&finding.id) => FindingState::Open,
                 GDD if !is_person => FindingState::Fixed,
-                _ => state_after(finding, tracer.trace(finding)?.edited, word),
+                _ => state_after(finding, &tracer.trace(finding)?, word, edit.rules),
             };
             let mut finding = finding.clone();
             let may_dismiss = !is_model && (is_person || !finding.origin.is_person());
@@ -102,15 +107,18 @@ impl Settlement {
 }
 
 /// A finding is fixed only if something has changed, and withdrawn only by its own reviewer.
-fn state_after(finding: &Finding, edited: Edited, word: &Word<'_>) -> FindingState {
+fn state_after(finding: &Finding, traced: &Traced, word: &Word<'_>, rules: Rules) -> FindingState {
+    let edited = traced.edited;
+    let is_person = rules.is_person(word.reviewer.origin);
+    let approves = word.decision == Decision::Approved;
     let says = |state: Recheck| word.rechecks.contains(&(finding.id, state));
     let is_own = finding.belongs_to(word.reviewer);
     let is_error = finding.severity == Severity::Error;
     if says(Recheck::Open) {
         return FindingState::Open;
     }
-    // Only its own reviewer can tell that an edit to another file has fixed it.
-    let least = if is_own {
+    // Another model cannot tell that an edit to another file has fixed it.
+    let least = if is_own || is_person {
         Edited::OtherFiles
     } else {
         Edited::ItsFile
@@ -122,9 +130,12 @@ fn state_after(finding: &Finding, edited: Edited, word: &Word<'_>) -> FindingSta
         return FindingState::Withdrawn;
     }
     // The reviewer has said nothing of it, so the code and the verdict must tell.
+    let is_persons_error = is_error && finding.line.is_some() && rules.is_person(finding.origin);
     match edited {
+        Edited::ItsCode if is_person && !approves && traced.is_same_code => FindingState::Open,
         Edited::ItsCode => FindingState::Fixed,
-        _ if word.decision != Decision::Approved => FindingState::Open,
+        _ if !approves => FindingState::Open,
+        Edited::ItsFile if is_persons_error && !is_person => FindingState::Open,
         Edited::ItsFile => FindingState::Fixed,
         // A person's lesser remarks are meant to outlast their approval.
         _ if is_own && (is_error || finding.origin == Origin::Peer) => FindingState::Withdrawn,

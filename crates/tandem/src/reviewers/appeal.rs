@@ -29,7 +29,11 @@ impl Bench {
         if is_agent {
             return self.named_by_agent(name, Some(&history.review)).map(Some);
         }
-        self.named(name).map(Some)
+        // Only a reviewer that was named for this review needs no place on the allowlist.
+        match history.review.assigned_to {
+            Some(_) => self.named(name).map(Some),
+            None => self.permitted(name).map(Some),
+        }
     }
 }
 
