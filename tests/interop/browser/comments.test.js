@@ -1,7 +1,9 @@
 // Comments on ranges and selections, suggestions, and the conversation under a finding.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { code, keys, press, sees, send, typeOnLine } from "./harness.js";
+import { serveModels, silent } from "./models.js";
 import { RAISED, trial } from "./trial.js";
 
 const number = (page, line) => page.locator(`.number.new[data-number="${line}"]`);
@@ -47,6 +49,44 @@ trial("a suggestion starts from its lines, has a preview, and reaches the propos
   const [finding] = await sent(project, page, id);
   assert.deepEqual([finding.line, finding.suggestion], [2, "    let base = 4;"]);
   assert.deepEqual(await preview(), ["    let base = 3;", "    let base = 4;"]);
+});
+
+trial("a suggestion can add a blank line", async (project) => {
+  project.write(RAISED);
+  const review = await project.start("review", "--by", "human", "--wait", "600");
+  const page = await project.visit(review.address);
+  await typeOnLine(page, "tide.rs", 2, "Let it breathe.");
+  await press(page, "Suggest a change");
+  await page.getByLabel("Suggested text").fill("    let base = 3;\n");
+  await send(page, "Request changes");
+  await review.exited;
+  project.shell(`${process.env.GDD} reviews accept`);
+  assert.equal(fs.readFileSync(`${project.root}/tide.rs`, "utf8"), RAISED["tide.rs"].replace("3;\n", "3;\n\n"));
+});
+
+trial("a reply that is still in its box goes with the review", async (project) => {
+  for (const choice of ["Comment", "Request changes"]) {
+    const id = await project.propose({ "a.rs": choice });
+    await project.judge(id, "comment", { findings: [{ path: "a.rs", line: 1, message: "Why?" }] });
+    const page = await project.open(id);
+    await press(page.locator(".line-notes .note"), "Reply");
+    await page.keyboard.insertText("Use the table.");
+    await send(page, choice, { button: new RegExp(`${choice}$`, "i") });
+    await page.getByRole("dialog").waitFor({ state: "hidden" });
+    assert.match(JSON.stringify(await project.status(id)), /Use the table/);
+  }
+});
+
+trial("keys that send work from any part of a comment, and typing outlasts a narrower window", async (project) => {
+  const page = await project.open(await project.propose(RAISED));
+  await typeOnLine(page, "tide.rs", 2, "Too ");
+  const before = await page.locator(".draft textarea").first().elementHandle();
+  await page.setViewportSize({ width: 700, height: 900 });
+  await page.waitForFunction((box) => !box.isConnected, before);
+  await page.keyboard.type("vague.");
+  await press(page, "Must fix");
+  await keys(page, "Control+Enter");
+  await page.locator(".draft .text", { hasText: "Too vague." }).waitFor();
 });
 
 trial("a plan takes comments by keys and on selected words, each with its quote", async (project) => {
@@ -144,3 +184,30 @@ trial("a new finding unfolds a viewed file, and news keeps a reply that is being
     [[1, "Before and after."]],
   );
 });
+
+trial(
+  "only the button asks a model, and a question that a crash cut off says so",
+  async (project, t) => {
+    const findings = [{ path: "tide.rs", line: 2, severity: "error", message: "The base is wrong." }];
+    const objection = { findings, summary: "No.", verdict: "changes_requested" };
+    await serveModels(project, t, { model: (prompt) => (prompt.includes("I agree") ? silent() : objection) });
+    await project.serve("--reviewer", "model");
+    const page = await project.open(await project.propose(RAISED));
+    const card = page.locator(".line-notes .note");
+    await press(card, "Reply");
+    await page.keyboard.insertText("I agree.");
+    await keys(page, "Control+Enter");
+    await card.locator(".reply").waitFor();
+    assert.equal(await card.locator(".asking").textContent(), "");
+
+    await press(card, "Reply");
+    await page.keyboard.insertText("Why?");
+    await press(card, "Ask model");
+    await sees(card, "has not answered yet");
+    project.server.child.kill("SIGKILL");
+    await project.server.exited;
+    await project.serve();
+    await sees(card, "before gdd was restarted");
+  },
+  { serve: false },
+);

@@ -228,6 +228,8 @@ trial("among many files, the list filters and leads to the one that is chosen", 
   const page = await project.open(await project.propose(Object.fromEntries(names.map((name) => [name, code(30)]))));
   await page.keyboard.press("/");
   await page.keyboard.type("FILE98");
+  await page.keyboard.press("Escape");
+  assert.equal(await page.getByLabel("Filter files").inputValue(), "FILE98");
   const list = page.getByRole("navigation", { name: "Files" });
   assert.deepEqual(await list.locator(".name:visible").allTextContents(), ["part2", "file98.rs"]);
   await list.getByRole("button").click();

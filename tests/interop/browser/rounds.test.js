@@ -17,7 +17,11 @@ trial(
     ];
     await project.judge(review_id, "changes_requested", { findings });
     const first = await project.visit("/health");
-    await saving(first, "mark:read", () => first.goto(`${project.url}/dashboard/reviews/${review_id}`));
+    await saving(first, "mark:read", async () => {
+      await first.goto(`${project.url}/dashboard/reviews/${review_id}`);
+      await sees(first, "One too many.");
+      await first.keyboard.press("End");
+    });
     await first.close();
     const second = { ...RAISED, "old.rs": null, "new.rs": code(20), "dot.png": PIXEL };
     await project.propose(second, { review_id, description });
@@ -94,4 +98,49 @@ trial("an edit has a mark and a preview, and a new round neither loses it nor is
     ["ONE\ntwo\nthree\n4\n", second["clash.txt"]],
   );
   assert.match(project.history(review_id).findings[0].message, /-one\n\+ONE\n/);
+});
+
+trial("a round counts as read only once its end has been in sight", async (project) => {
+  const files = (lines) => ({ "a.rs": code(lines), "z.sh": "rm -rf data\n" });
+  const review_id = await project.propose(files(300));
+  const glance = await project.open(review_id);
+  await saving(glance, "Later.", () => typeOnLine(glance, "a.rs", 1, "Later."));
+  await glance.close();
+  await project.propose(files(301), { review_id });
+  const page = await project.open(review_id);
+  assert.deepEqual(await names(page), ["a.rs", "z.sh"]);
+  await saving(page, "mark:read", () => page.locator(".file-list .entry").last().click());
+  await project.propose(files(302), { review_id });
+  assert.deepEqual(await names(await project.open(review_id)), ["a.rs"]);
+});
+
+trial("a round that undoes what its base has gained opens on all of it", async (project) => {
+  const review_id = await project.propose({ ...RAISED, "note.txt": "Metrs.\n" });
+  const first = await project.open(review_id);
+  await send(first, "Request changes", { summary: "A typo." });
+  await sees(first, "You requested changes");
+  project.write({ "tide.rs": `// Checked.\n${TIDE}` });
+  project.git("commit", "-qam", "Check");
+  await project.propose({ ...RAISED, "note.txt": "Metres.\n" }, { review_id });
+  await sees(await project.open(review_id), "// Checked.");
+  await press(first, "Show what changed");
+  await sees(first, "The base of tide.rs has changed in between");
+});
+
+trial("a second request for changes closes only the findings that are ticked", async (project) => {
+  const review_id = await project.propose({ "a.rs": code(40) });
+  const page = await project.open(review_id);
+  for (const line of [10, 12, 30]) await typeOnLine(page, "a.rs", line, `About ${line}.`);
+  await send(page, "Request changes");
+  await sees(page, "You requested changes");
+  await project.propose({ "a.rs": code(40).replace("value_10", "ten").replace("value_30", "thirty") }, { review_id });
+  await press(page, "Show what changed");
+  await page.keyboard.press("r");
+  await page.getByRole("checkbox", { name: /About 30/ }).check();
+  await press(page.getByRole("dialog"), "Request changes");
+  await sees(page, "You requested changes");
+  assert.deepEqual(
+    project.history(review_id).findings.map(({ state }) => state),
+    ["open", "open", "fixed"],
+  );
 });

@@ -327,3 +327,21 @@ trial(
   },
   { serve: false },
 );
+
+trial("the dialog names the errors that an approval closes, and warns of one that cannot block", async (project) => {
+  const id = await project.propose(RAISED);
+  const page = await project.open(id);
+  await page.keyboard.press("a");
+  const findings = [{ path: "tide.rs", line: 2, severity: "error", message: "It floods." }];
+  await project.judge(id, "changes_requested", { findings });
+  const dialog = page.getByRole("dialog");
+  for (const text of ["Approving closes 1 open error", "It floods."]) await sees(dialog, text);
+  await press(dialog, "Overrule and approve");
+  await sees(page, "You approved");
+
+  await typeOnLine(page, "tide.rs", 1, "Rename it.");
+  await press(page, "Must fix");
+  await page.locator(".review-bar > .row > .button").click();
+  await dialog.getByRole("radio", { name: "Comment" }).check();
+  await sees(dialog, "To stop the change, request changes.");
+});

@@ -18,6 +18,7 @@ const FILES: &[(&str, &str)] = embedded! {
     "plot.css" "plot.js" "words.js"
     "place.js" "update.js"
     "carry.js" "composer.js" "draft-sync.js" "finding.js" "finding-list.js" "notes.css" "versions.js"
+    "open-findings.js"
 };
 
 /// It names every module, or the browser would learn of them one import at a time.

@@ -21,7 +21,6 @@ mod site;
 mod tests;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
@@ -45,7 +44,7 @@ pub(crate) fn routes(host: Host) -> Router {
         host,
         run: random(),
         token: random(),
-        started: Instant::now(),
+        started: jiff::Timestamp::now(),
     });
     let moves = Router::new()
         .route("/verdict", post(moves::verdict))

@@ -8,6 +8,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use gdd_reviewer::Recheck;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -16,8 +17,8 @@ use super::{counter_patch, reads};
 use crate::broker::drafts::Drafts;
 use crate::lifecycle::Move;
 use crate::{
-    Actor, Broker, Comment, Decision, Diff, Error, History, Judgement, Origin, Remark, Role,
-    Severity, Side,
+    Actor, Broker, Comment, Decision, Diff, Error, Finding, History, Judgement, Origin, Remark,
+    Role, Severity, Side,
 };
 
 /// These moves count as a person's, so they are taken only as the page itself sends them.
@@ -67,6 +68,9 @@ pub(super) struct Sent {
     reason: String,
     #[serde(default)]
     findings: Vec<Note>,
+    /// What the person says of each finding that was open.
+    #[serde(default)]
+    rechecks: Vec<(i64, Recheck)>,
     /// A counter-patch that was pasted.
     #[serde(default)]
     patch: String,
@@ -126,7 +130,9 @@ impl Sent {
 
     /// Whether it would only repeat this person's standing verdict, as a retry does.
     fn is_repeat(&self, history: &History, person: &Actor) -> bool {
+        let is_fixed = |finding: &Finding| self.rechecks.contains(&(finding.id, Recheck::Fixed));
         let is_bare = self.drafts.is_empty()
+            && !history.open_findings().any(is_fixed)
             && self.findings.is_empty()
             && self.edits.is_empty()
             && self.patch.is_empty();
@@ -166,6 +172,7 @@ pub(super) async fn verdict(
         let judgement = Judgement {
             findings,
             counter_patch,
+            rechecks: sent.rechecks,
             seen,
             ..Judgement::new(sent.decision).because(sent.reason)
         };

@@ -28,7 +28,7 @@ async fn figures(site: &Site, headers: &HeaderMap) -> Result<Value, Error> {
     Ok(json!({
         "broker": {
             "version": env!("CARGO_PKG_VERSION"),
-            "uptime_seconds": site.started.elapsed().as_secs(),
+            "uptime_seconds": jiff::Timestamp::now().duration_since(site.started).as_secs().max(0),
             "address": headers.get(header::HOST).and_then(|host| host.to_str().ok()),
             "config": {},
         },

@@ -28,9 +28,13 @@ pub(super) async fn session(State(site): Shared) -> Json<Value> {
         .iter()
         .map(|panel| json!({"slug": panel.slug(), "title": panel.title()}));
     let panels: Vec<_> = panels.collect();
-    Json(
-        json!({"token": site.token, "project": host.project, "person": host.person, "panels": panels}),
-    )
+    Json(json!({
+        "token": site.token,
+        "project": host.project,
+        "person": host.person,
+        "panels": panels,
+        "started_at": site.started,
+    }))
 }
 
 #[derive(Deserialize)]

@@ -1,11 +1,11 @@
 //! What the page's handlers share, and how they answer.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -37,7 +37,7 @@ pub(super) struct Site {
     pub(super) run: String,
     /// What a move must carry. Another site's script cannot read it.
     pub(super) token: String,
-    pub(super) started: Instant,
+    pub(super) started: Timestamp,
 }
 
 pub(super) type Shared = axum::extract::State<Arc<Site>>;

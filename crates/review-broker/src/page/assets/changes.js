@@ -53,6 +53,8 @@ export class ChangesTab {
   /** @type {FileDiff[] | undefined} */
   #files;
   #subject;
+  /** A round counts as read once its end has been in sight. */
+  #ends = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && this.#markRead());
 
   /**
    * @param {Reviewing} reviewing
@@ -73,7 +75,10 @@ export class ChangesTab {
     }
     document.addEventListener("selectionchange", () => this.#description?.followSelection(), { signal: left });
     NARROW.addEventListener("change", () => this.#redraw(), { signal: left });
-    left.addEventListener("abort", () => this.#builder.stop());
+    left.addEventListener("abort", () => {
+      this.#builder.stop();
+      this.#ends.disconnect();
+    });
   }
 
   /** @returns {Shortcut[]} */
@@ -142,7 +147,6 @@ export class ChangesTab {
       if (this.#subject !== subject) return;
       this.#files = files;
       this.#draw(files);
-      if (subject.proposal) reviewing.draft.markRead(subject.proposal.id);
     } catch (error) {
       if (this.#subject !== subject) return;
       fill(
@@ -170,6 +174,11 @@ export class ChangesTab {
 
   /** A draft from an earlier round may arrive at any time. One that cannot be carried now is when it is sent. */
   #carry = oneAtATime(() => carryDrafts(this.reviewing).catch(() => {}));
+
+  #markRead() {
+    const { proposal } = this.#subject;
+    if (proposal && this.#files) this.reviewing.draft.markRead(proposal.id);
+  }
 
   /** The one file that the keys act on. */
   get #file() {
@@ -245,9 +254,13 @@ export class ChangesTab {
   #redraw() {
     if (!this.#files) return;
     const reading = scrollY > this.element.offsetTop ? this.#file?.file.path : undefined;
+    const [writing] = [...this.#cards].find(([, card]) => card.element.contains(document.activeElement)) ?? [];
     this.#draw(this.#files);
     const view = reading === undefined ? undefined : this.#views.get(reading);
-    if (view) this.#cursor.moveTo(view);
+    // Otherwise the rest of a sentence would be taken for shortcuts.
+    const box = writing && this.#cards.get(writing)?.element.querySelector("textarea");
+    if (box) box.focus();
+    else if (view) this.#cursor.moveTo(view);
   }
 
   #drawPicker() {
@@ -310,6 +323,9 @@ export class ChangesTab {
       (_, index) => Math.floor(index / BATCH_FILES),
     );
     const content = [...batches.values()].map((batch) => h("div", batches.size > 1 ? "files batch" : "files", batch));
+    const end = h("div");
+    this.#ends.disconnect();
+    this.#ends.observe(end);
     const main = h(
       "div",
       "reading",
@@ -319,6 +335,7 @@ export class ChangesTab {
       this.#description?.element,
       content,
       !files.length && nothing && blank(nothing),
+      end,
     );
     fill(this.element, files.length > 1 && this.#list.element, main);
     this.element.classList.toggle("plan", !files.length);

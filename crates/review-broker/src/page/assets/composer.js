@@ -1,7 +1,7 @@
 // The boxes in which a person writes, and the card of a comment that is still a draft.
 
 import { badge, button, h, redraw, segments, textArea } from "./dom.js";
-import { hasSuggestion, isWritten } from "./draft.js";
+import { hasSuggestion, isWritten, suggestedText } from "./draft.js";
 import { isSend } from "./keys.js";
 import { placeOf, SEVERITIES } from "./labels.js";
 import { code, prose } from "./text.js";
@@ -104,9 +104,9 @@ export class NoteCard {
       event.preventDefault();
       this.#finish();
     };
-    this.#message = textArea({ onkeydown }, "", (message) => draft.updateNote(id, { message }));
+    this.#message = textArea({}, "", (message) => draft.updateNote(id, { message }));
     this.#suggestion = textArea(
-      { class: "editor", wrap: "off", spellcheck: "false", "aria-label": "Suggested text", onkeydown },
+      { class: "editor", wrap: "off", spellcheck: "false", "aria-label": "Suggested text" },
       "",
       (suggestion) => draft.updateNote(id, { suggestion }),
     );
@@ -127,7 +127,8 @@ export class NoteCard {
         button("Add to review", () => this.#finish(), "primary"),
       ),
     );
-    this.#editor = h("div", "composer", this.#quote, this.#message, this.#suggestion, this.#preview, actions);
+    const parts = [this.#quote, this.#message, this.#suggestion, this.#preview, actions];
+    this.#editor = h("div", { class: "composer", onkeydown }, parts);
   }
 
   focus() {
@@ -155,7 +156,11 @@ export class NoteCard {
     this.#suggestion.hidden = !isSuggesting;
     this.#suggest.hidden = !maySuggest && !isSuggesting;
     redraw(this.#suggest, isSuggesting, () => (isSuggesting ? "Remove the suggestion" : "Suggest a change"));
-    redraw(this.#preview, [quote, suggestion], () => hasSuggestion(note) && suggestionPreview(quote, suggestion ?? ""));
+    redraw(
+      this.#preview,
+      [quote, suggestion],
+      () => hasSuggestion(note) && suggestionPreview(quote, suggestedText(note)),
+    );
     for (const choice of this.#severity.children) {
       choice.ariaPressed = String(choice.textContent === SEVERITIES[note.severity].label);
     }
@@ -184,7 +189,7 @@ export class NoteCard {
       header,
       quotation(note),
       note.message && h("div", "text", prose(note.message)),
-      hasSuggestion(note) && suggestionPreview(note.quote, note.suggestion ?? ""),
+      hasSuggestion(note) && suggestionPreview(note.quote, suggestedText(note)),
     ];
   }
 

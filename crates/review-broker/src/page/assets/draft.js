@@ -31,6 +31,14 @@ export function hasSuggestion({ suggestion, quote }) {
   return typeof suggestion === "string" && suggestion !== quote;
 }
 
+/**
+ * A note's suggestion as a finding gives it. There a final line end only ends a line, so a last blank line needs its own.
+ * @param {Note} note
+ */
+export function suggestedText({ suggestion }) {
+  return suggestion?.endsWith("\n") ? `${suggestion}\n` : (suggestion ?? "");
+}
+
 /** @param {Note} note */
 export function isWritten(note) {
   return note.message.trim() !== "" || hasSuggestion(note);
@@ -197,7 +205,7 @@ export class Draft extends EventTarget {
     this.#save(`edit:${path}`, null);
   }
 
-  /** How many things wait to be sent, apart from the summary. */
+  /** How many comments and counter-patches there are. */
   size() {
     return this.writtenNotes().length + Number(this.edits().length > 0 || this.text("patch").trim() !== "");
   }

@@ -60,13 +60,17 @@ function body(history, finding) {
 
 /**
  * How the latest question stands, if it has no answer.
- * @param {History} history
+ * @param {Reviewing} reviewing
  * @param {Finding} finding
  */
-function questionStatus({ events }, { id, author }) {
+function questionStatus({ history: { events }, session }, { id, author }) {
   const last = events.findLast((event) => event.metadata?.finding_id === id && /question/.test(event.event_type));
   if (last?.event_type === "finding_questioned") {
-    return h("p", "muted", `${plain(author)} was asked `, time(last.created_at), ", and has not answered yet.");
+    const mayBeLost = Date.parse(last.created_at) < Date.parse(session.started_at);
+    const outlook = mayBeLost
+      ? ", before gdd was restarted. Ask again if no answer comes."
+      : ", and has not answered yet.";
+    return h("p", "muted", `${plain(author)} was asked `, time(last.created_at), outlook);
   }
   const failure = last?.metadata?.failure;
   return failure && notice("warning", "warning", [`${plain(author)} gave no answer: `, ...prose(failure)]);
@@ -102,7 +106,7 @@ export class FindingCard {
    * @param {(() => Child) | undefined} place Draws what says where it is, if its position does not.
    */
   update(finding, place) {
-    const { history, draft, seen, closed } = this.reviewing;
+    const { history, draft, seen, closed, session } = this.reviewing;
     const hadFocus = this.element.contains(document.activeElement);
     this.#finding = finding;
     this.element.classList.toggle("closed", finding.state !== "open");
@@ -116,8 +120,8 @@ export class FindingCard {
     }
     redraw(
       this.#status,
-      history.events.findLastIndex((event) => event.metadata?.finding_id === finding.id),
-      () => questionStatus(history, finding),
+      [history.events.findLastIndex((event) => event.metadata?.finding_id === finding.id), session.started_at],
+      () => questionStatus(this.reviewing, finding),
     );
 
     if (!this.#writing && draft.text(`reply:${finding.id}`)) this.#openReply();
@@ -163,13 +167,12 @@ export class FindingCard {
   #openReply() {
     const { reviewing } = this;
     const { id, author } = this.#finding;
-    const field = `reply:${id}`;
-    const reply = (/** @type {boolean} */ ask) => () =>
-      reviewing.send("reply", { finding: id, body: reviewing.draft.text(field), ask }, [field]);
     /** @type {[string, () => Promise<void>][]} */
-    const moves = [["Send reply", reply(false)]];
-    if (reviewing.history.askable.includes(id)) moves.push([`Ask ${plain(author)}`, reply(true)]);
-    return this.#open(field, `Reply to finding ${id}`, moves);
+    const moves = [["Send reply", () => reviewing.reply(id, false)]];
+    // A question costs a call, so it is never what the keys send.
+    if (reviewing.history.askable.includes(id))
+      moves.unshift([`Ask ${plain(author)}`, () => reviewing.reply(id, true)]);
+    return this.#open(`reply:${id}`, `Reply to finding ${id}`, moves);
   }
 
   #openDismissal() {

@@ -27,7 +27,10 @@ export function listen(current) {
       event.target instanceof Element && event.target.closest("textarea, select, input:not([type=checkbox])");
     // A dialog that has just closed keeps the focus for a moment.
     if (field instanceof HTMLElement && !field.closest("dialog")) {
-      if (event.key === "Escape") field.blur();
+      if (event.key !== "Escape") return;
+      // Otherwise a search box is emptied once it has lost the focus, and its filter stays on.
+      event.preventDefault();
+      field.blur();
       return;
     }
     const shortcut = current().find(({ keys }) => keys.includes(event.key));

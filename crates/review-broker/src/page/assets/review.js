@@ -94,7 +94,7 @@ function reviewPage(reviewing, left) {
   const tabs = [false, true].map((toThread) =>
     h("button", { type: "button", class: "tab", onclick: () => showTab(toThread) }),
   );
-  const finish = button("", () => judge(draft.size() ? "changes_requested" : "comment"), "primary");
+  const finish = button("", () => judge(reviewing.unsent ? "changes_requested" : "comment"), "primary");
   const onlyHere = h("div", { class: "revised", role: "status" });
   let scrolledTo = 0;
 
@@ -134,6 +134,7 @@ function reviewPage(reviewing, left) {
 
   function update() {
     const { history, seen, latest, stale } = reviewing;
+    if (left.aborted) return;
     document.title = `${plain(titleOf(seen))} · gdd`;
     redraw(head, [history.cursor, seen.id], () => heading(reviewing));
     redraw(notices, [history.cursor, seen.id, reviewing.delivered], () => standing(reviewing));
@@ -163,7 +164,7 @@ function reviewPage(reviewing, left) {
     const said = history.verdicts.length + history.messages.length;
     redraw(tabs[0], !seen.diff, () => [icon("file"), seen.diff ? "Changes" : "Plan"]);
     redraw(tabs[1], said, () => [icon("comment"), "Conversation", said > 0 && h("span", "counter", String(said))]);
-    const size = draft.size();
+    const size = reviewing.unsent;
     const verb = displaced(reviewing, reviewing.standing?.skipped.length ? "approved" : undefined)?.verb;
     // Agreeing with a model is evidence too: it is how `auto` learns whom to ask.
     const checks = verb && reviewing.standing?.origin === "peer";

@@ -81,6 +81,26 @@ export class Reviewing extends EventTarget {
     this.update(await this.draft.send(keys, (drafts) => post(address, { ...body, drafts })));
   }
 
+  /** The findings that have a reply written under them, which goes with the review unless it is sent before. */
+  get unsentReplies() {
+    return this.closed ? [] : this.history.findings.filter(({ id }) => this.draft.text(`reply:${id}`).trim());
+  }
+
+  /** How many things wait to be sent, apart from the summary. */
+  get unsent() {
+    return this.draft.size() + this.unsentReplies.length;
+  }
+
+  /**
+   * Sends the reply that is written under a finding.
+   * @param {number} finding
+   * @param {boolean} ask Whether its model is to answer.
+   */
+  reply(finding, ask) {
+    const field = `reply:${finding}`;
+    return this.send("reply", { finding, body: this.draft.text(field), ask }, [field]);
+  }
+
   /**
    * Loads files once, for they never change.
    * @param {string} path From the review's own address.

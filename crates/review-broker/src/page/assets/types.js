@@ -6,7 +6,7 @@
  * @typedef {"error" | "warning" | "info"} Severity
  * @typedef {"approved" | "changes_requested" | "comment"} Decision
  * @typedef {"peer" | "page" | "terminal" | "mcp" | "script"} Origin
- * @typedef {{ token: string, project: string, person: string, panels: { slug: string, title: string }[] }} Session
+ * @typedef {{ token: string, project: string, person: string, started_at: string, panels: { slug: string, title: string }[] }} Session
  * @typedef {{ element: HTMLElement, refresh: () => unknown, shortcuts: import("./keys.js").Shortcut[] }} View
  */
 
@@ -53,7 +53,8 @@
  */
 
 /**
- * @typedef {{ path: string, added: number, removed: number }} FileSummary
+ * @typedef {{ mode: string, sha256: string }} Pin
+ * @typedef {{ path: string, old_path?: string, added: number, removed: number, before?: Pin, after?: Pin }} FileSummary
  * @typedef {{ id: number, sha256: string, basis: string, checkout: string | null, files: FileSummary[], repairs: string[], pruned_at?: string }} StoredDiff
  * @typedef {{ id: number, round: number, created_at: string }} Stored
  * @typedef {Stored & { intent: string, description: string | null, diff: StoredDiff | null, from_counter_patch: number | null }} Proposal

@@ -4,10 +4,11 @@ import { messageOf, refusedWith } from "./api.js";
 import { carryDrafts } from "./carry.js";
 import { draftBox, severityBadge } from "./composer.js";
 import { counterPatchField } from "./counter-patch.js";
-import { button, fill, h, notice, openDialog, redraw } from "./dom.js";
-import { hasSuggestion, isWritten } from "./draft.js";
+import { badge, button, fill, h, notice, openDialog, redraw } from "./dom.js";
+import { hasSuggestion, isWritten, suggestedText } from "./draft.js";
 import { isSend, SEND_KEYS } from "./keys.js";
 import { DECISIONS, isClaimed, placeOf, versionOf } from "./labels.js";
+import { OpenFindings } from "./open-findings.js";
 import { plain, prose } from "./text.js";
 
 /** @import { Note } from "./draft.js" */
@@ -24,7 +25,8 @@ const CHOICES = [
 /** A longer quote, such as a minified line, is cut. */
 const LONGEST_QUOTE = 20_000;
 
-const UNFIXED = "An approval lets the change land as it is, so a comment that says “Must fix” is sent as a warning.";
+const UNFIXED =
+  "An approval lets the change land as it is, so a comment that says “Must fix” is sent as a warning. To stop the change, request changes.";
 
 /**
  * Whom a verdict would displace.
@@ -50,14 +52,16 @@ export function displaced({ history, standing, session }, decision) {
  * Why the draft cannot be sent as it is.
  * @param {Reviewing} reviewing
  * @param {Decision} decision
+ * @param {OpenFindings} open
  */
-function obstacle({ draft, closed, final, history }, decision) {
+function obstacle({ draft, closed, final, unsentReplies }, decision, open) {
   const [edited, pasted] = [draft.edits().length > 0, draft.text("patch").trim() !== ""];
   if (final || (closed && decision === "comment")) return "This review is closed.";
   if (edited && pasted) return "Keep either the edited files or the pasted diff.";
   if ((edited || pasted) && decision !== "changes_requested") return "A counter-patch goes with a request for changes.";
   if (decision === "approved" || edited || pasted) return "";
-  if (decision === "changes_requested" && history.findings.some(({ state }) => state === "open")) return "";
+  if (decision === "changes_requested" && open.isAnyLeft) return "";
+  if (unsentReplies.length) return "";
   return draft.text("summary").trim() || draft.writtenNotes().length ? "" : "Write a summary, or comment on a line.";
 }
 
@@ -65,26 +69,31 @@ function obstacle({ draft, closed, final, history }, decision) {
 function findingOf(note) {
   const { path, line, end_line, side, severity } = note;
   const message = note.message.trim() ? note.message : "I suggest this change.";
-  const [quote, suggestion] = [note.quote.slice(0, LONGEST_QUOTE), hasSuggestion(note) ? note.suggestion : null];
+  const [quote, suggestion] = [note.quote.slice(0, LONGEST_QUOTE), hasSuggestion(note) ? suggestedText(note) : null];
   return { path, line, end_line, side, severity, message, quote: line && quote.trim() ? quote : null, suggestion };
 }
 
 /**
  * @param {Reviewing} reviewing
  * @param {Decision} decision
+ * @param {OpenFindings} open
  */
-async function deliver(reviewing, decision) {
+async function deliver(reviewing, decision, open) {
   await carryDrafts(reviewing);
+  // Replies go first, since the verdict ends the proposer's wait.
+  for (const { id } of reviewing.unsentReplies) await reviewing.reply(id, false);
   const { draft, seen } = reviewing;
   for (const note of draft.notes()) if (!isWritten(note)) draft.removeNote(note.id);
   const [summary, patch] = [draft.text("summary"), draft.text("patch")];
   const [notes, edits] = [draft.notes(), draft.edits()];
-  const isUnexplained = decision === "changes_requested" && !summary.trim() && notes.length === 0;
+  const isBlank = !summary.trim() && notes.length === 0;
+  if (isBlank && decision === "comment") return;
   const pointer = edits.length || patch.trim() ? "See the counter-patch." : "See the open findings.";
   const body = {
     decision,
-    reason: isUnexplained ? pointer : summary,
+    reason: isBlank && decision === "changes_requested" ? pointer : summary,
     findings: notes.map(findingOf),
+    rechecks: open.rechecks(decision),
     patch,
     edits: Object.fromEntries(edits.map(({ path, text }) => [path, text])),
     seen: seen.id,
@@ -110,6 +119,11 @@ function timesSent({ history }, decision) {
 function pendingNote(note) {
   const excerpt = h("span", "excerpt grow", prose(findingOf(note).message));
   return h("li", "row", severityBadge(note.severity), h("span", "path", placeOf(note)), excerpt);
+}
+
+/** @param {{ id: number, text: string }} reply */
+function pendingReply({ id, text }) {
+  return h("li", "row", badge(`Reply to #${id}`, "outline"), h("span", "excerpt grow", prose(text)));
 }
 
 /**
@@ -142,7 +156,7 @@ export function openVerdict(reviewing, first, delivered) {
     sending = true;
     update();
     try {
-      await deliver(reviewing, attempt.decision);
+      await deliver(reviewing, attempt.decision, open);
       finish(attempt.decision);
     } catch (error) {
       if (refusedWith(error, "offline")) unanswered = attempt;
@@ -163,17 +177,20 @@ export function openVerdict(reviewing, first, delivered) {
       return finish(unanswered.decision);
     }
     const notes = draft.writtenNotes();
-    redraw(pending, notes, () => notes.map(pendingNote));
+    const replies = reviewing.unsentReplies.map(({ id }) => ({ id, text: draft.text(`reply:${id}`) }));
+    redraw(pending, [notes, replies], () => [...notes.map(pendingNote), ...replies.map(pendingReply)]);
+    open.update(decision);
     summary.update();
     patch.update();
     const other = decision !== "comment" ? displaced(reviewing, decision) : undefined;
     const [, label] = CHOICES.find(([value]) => value === decision) ?? CHOICES[0];
-    const blocked = obstacle(reviewing, decision);
+    const blocked = obstacle(reviewing, decision, open);
     submit.textContent = other ? `${other.verb} and ${label.toLowerCase()}` : label;
     submit.className = `button primary needs-server ${DECISIONS[decision].tone}`;
     submit.disabled = sending || blocked !== "";
     fill(hint, blocked || [h("kbd", "", SEND_KEYS), " sends"]);
-    const unfixed = decision === "approved" && notes.some(({ severity }) => severity === "error");
+    const endsApproved = decision === "approved" || (decision === "comment" && reviewing.history.approved);
+    const unfixed = endsApproved && notes.some(({ severity }) => severity === "error");
     const text = reviewing.stale
       ? `The proposer has sent ${versionOf(reviewing.latest)}, which you have not read.`
       : [other?.text, unfixed && UNFIXED].filter(Boolean).join(" ");
@@ -195,6 +212,7 @@ export function openVerdict(reviewing, first, delivered) {
     return h("label", `choice ${DECISIONS[value].tone}`, radio, h("strong", "", label), h("span", "muted", meaning));
   });
   const pending = h("ul", { class: "pending", "aria-label": "Comments to send" });
+  const open = new OpenFindings(reviewing, update);
   const patch = counterPatchField(reviewing);
   const summary = draftBox(draft, "summary", {
     "aria-label": "Summary",
@@ -208,6 +226,7 @@ export function openVerdict(reviewing, first, delivered) {
     pending,
     patch.element,
     h("div", { class: "choices", role: "radiogroup", "aria-label": "Verdict" }, choices),
+    open.element,
     warning,
     problem,
   );

@@ -3,7 +3,7 @@
 import { get, messageOf } from "./api.js";
 import { button, h, notice, openDialog, textArea } from "./dom.js";
 import { versionOf } from "./labels.js";
-import { lineCounts, plain, prose } from "./text.js";
+import { count, lineCounts, plain, prose } from "./text.js";
 
 /** @import { Reviewing } from "./reviewing.js" */
 /** @import { Proposal, StoredDiff } from "./types.js" */
@@ -52,6 +52,27 @@ export function subjects(reviewing) {
 }
 
 /**
+ * The files that two proposals both change, but from different versions. A comparison of their results cannot show
+ * whether the later one undoes what came in between.
+ * @param {Proposal} earlier
+ * @param {Proposal} later
+ */
+function rebasedFiles(earlier, later) {
+  /** @type {Map<string, (string | undefined)[]>} */
+  const known = new Map();
+  for (const { path, old_path, before, after } of earlier.diff?.files ?? []) {
+    for (const name of [path, old_path ?? path])
+      known.set(
+        name,
+        [before, after].map((pin) => JSON.stringify(pin)),
+      );
+  }
+  return (later.diff?.files ?? []).filter(
+    ({ path, old_path, before }) => known.get(old_path ?? path)?.includes(JSON.stringify(before)) === false,
+  );
+}
+
+/**
  * What the page opens on: the changes since the last round that the person read, until they have judged this one.
  * @param {Reviewing} reviewing
  */
@@ -61,7 +82,7 @@ export function firstKey({ history, seen, draft }) {
       ({ proposal_id, origin }) => proposal_id === id && (origin === "page" || origin === "terminal"),
     );
   const read = history.proposals.findLast(({ id }) => id < seen.id && (draft.hasRead(id) || hasJudged(id)));
-  return read && !hasJudged(seen.id) ? `since:${read.id}` : ALL;
+  return read && !hasJudged(seen.id) && !rebasedFiles(read, seen).length ? `since:${read.id}` : ALL;
 }
 
 /**
@@ -73,7 +94,12 @@ export function firstKey({ history, seen, draft }) {
 export function scopeNotice({ seen }, { proposal, since }, showAll) {
   if (since) {
     const text = `This is what changed since ${versionOf(since)}. A verdict is about all of ${versionOf(seen)}.`;
-    return notice("active", "round", text, button("Show all of it", showAll, "small"));
+    const all = button("Show all of it", showAll, "small");
+    const [first, ...more] = rebasedFiles(since, seen);
+    if (!first) return notice("active", "round", text, all);
+    const names = plain(first.path) + (more.length ? ` and ${count(more.length, "other file")}` : "");
+    const caveat = `The base of ${names} has changed in between, and whether this round undoes that is not shown here.`;
+    return notice("warning", "warning", `${text} ${caveat}`, all);
   }
   if (proposal?.id === seen.id) return undefined;
   const shown = proposal ? versionOf(proposal) : "a counter-patch";
