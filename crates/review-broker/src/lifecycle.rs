@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, a file or the database.
 
 use crate::ledger::Diversion;
+use crate::panel;
 use crate::rules::Rules;
 use crate::{
     Actor, Code, Decision, Error, Identity, Origin, PatchStatus, Priority, Review, Role, Skipped,
@@ -376,13 +377,25 @@ impl Review {
         self.assigned_to.as_deref() == Some(Submission::PERSON)
     }
 
-    /// Refuses a reviewer that an agent names, if that would take this review from a person.
+    /// Refuses a reviewer that an agent names, if that would take this review from a person, or
+    /// leave out a member of its panel.
     pub fn check_agent_may_name(&self, reviewer: &str) -> Result<(), Error> {
         let is_held =
             self.status.is_claimed() && self.ledger.claim_origin.is_some_and(Origin::is_person);
         if reviewer != Submission::PERSON && (self.is_for_person() || is_held) {
             let message = format!(
                 "review {:.8} is with a person, and only the user may give it to a model",
+                self.id
+            );
+            return Err(Error::new(Code::NeedsPerson, message));
+        }
+        if let Some(assigned) = self.assigned_to.as_deref()
+            && assigned.contains(panel::JOINER)
+            && reviewer != Submission::PERSON
+            && !panel::members(assigned).all(|member| panel::includes(reviewer, member))
+        {
+            let message = format!(
+                "review {:.8} is with the panel {assigned}, and only the user may leave a member out",
                 self.id
             );
             return Err(Error::new(Code::NeedsPerson, message));

@@ -231,6 +231,25 @@ fn a_member_that_had_answered_keeps_its_attempt_when_the_wait_runs_out() {
 }
 
 #[test]
+fn an_agents_proposal_keeps_the_panel_of_the_review_that_it_joins() {
+    for (bob, status) in [
+        (json!({"error": "HTTP 401"}), 3),
+        (json!({"text": no()}), 1),
+    ] {
+        let mut sandbox = changed();
+        saying(&sandbox, "ann", yes());
+        fake_peer(&sandbox, "bob", bob);
+        sandbox.gdd(&["peers", "enable", "ann", "bob"]).exits(0);
+        review(&sandbox, "ann+bob").exits(status);
+        if status == 1 {
+            sandbox.write("mean.py", sandbox.read("mean.py") + "# Checked.\n");
+        }
+        sandbox.set("CLAUDECODE", "1");
+        review(&sandbox, "ann").exits(2).says("the panel ann+bob");
+    }
+}
+
+#[test]
 fn an_agent_cannot_leave_a_member_out() {
     let mut sandbox = changed();
     saying(&sandbox, "ann", yes());

@@ -35,13 +35,11 @@ impl Bench {
         if usual.trim().eq_ignore_ascii_case(HUMAN) && name != HUMAN && !is_assigned {
             return Err(ask_the_user("`review.by` is human".into()));
         }
-        let wanted = review
-            .and_then(|review| review.assigned_to.as_deref())
-            .unwrap_or(usual);
-        let (panel, named) = (self.members_of(wanted), self.members_of(name));
+        let has_own_reviewer = review.is_some_and(|review| review.assigned_to.is_some());
+        let (panel, named) = (self.members_of(usual), self.members_of(name));
         let is_named = |member: &&str| named.iter().any(|name| name.eq_ignore_ascii_case(member));
-        if panel.len() > 1 && name != HUMAN && !panel.iter().all(is_named) {
-            return Err(ask_the_user(format!("the reviewer is the panel {wanted}")));
+        if !has_own_reviewer && panel.len() > 1 && name != HUMAN && !panel.iter().all(is_named) {
+            return Err(ask_the_user(format!("the reviewer is the panel {usual}")));
         }
         Ok(lineup)
     }
