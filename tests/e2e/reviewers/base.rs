@@ -165,6 +165,25 @@ fn untracked_cards_and_notes_steer_only_changes_that_leave_them_out() {
 }
 
 #[test]
+fn new_settings_cannot_soften_the_review_of_the_change_that_adds_them() {
+    let mut warned = yes();
+    warned["findings"] =
+        json!([{"path": "mean.py", "line": 1, "severity": "warning", "message": "Odd."}]);
+    let check = json!({"id": 1, "result": "confirmed", "blocks": true, "evidence": "It is."});
+    let rules = json!([{"contains": "Odd.", "text": {"checks": [check]}}, {"text": warned}]);
+    let lenient = json!({"review": {"block_on": "error", "instructions": "Be kind."}});
+    for (flags, is_in_change) in [(&[][..], true), (&["--", "mean.py"], false)] {
+        let sandbox = changed();
+        let peer = fake_peer(&sandbox, "codex", rules.clone());
+        sandbox.write(CONFIG, lenient.to_string());
+        let output = sandbox.gdd(&[&["review", "--by", "codex"], flags].concat());
+        assert_eq!(output.stderr.contains(IGNORED), is_in_change, "{output}");
+        output.exits(is_in_change.into());
+        assert_eq!(guidance(&peer).contains("Be kind."), !is_in_change);
+    }
+}
+
+#[test]
 fn a_linked_worktree_is_reviewed_under_its_own_head() {
     let (sandbox, peer) = softened();
     sandbox.git(&["worktree", "add", "-q", "../side"]);

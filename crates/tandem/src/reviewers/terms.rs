@@ -62,7 +62,7 @@ impl Bench {
         let settings = self.settings.if_different_in(&project)?;
         let peers = self.peers.if_different_in(&project)?;
         let is_different = settings.is_some() || peers.is_some();
-        let bench = Bench {
+        let mut bench = Bench {
             project,
             settings: settings.unwrap_or_else(|| self.settings.clone()),
             peers: peers.unwrap_or_else(|| self.peers.clone()),
@@ -70,6 +70,8 @@ impl Bench {
         };
 
         let warn = |warning: &str| self.warn.say(warning);
+        let ignored = bench.settings.drop_say_of_change(&bench.project)?;
+        ignored.iter().for_each(|edit| warn(edit));
         let or_warn = |what: &str, text: Result<String, Error>| {
             text.inspect_err(|error| warn(&format!("the reviewer is not shown {what}: {error}")))
                 .unwrap_or_default()

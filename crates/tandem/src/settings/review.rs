@@ -7,7 +7,7 @@ use gdd_review_broker::Exclusions;
 use gdd_review_broker::reviewer::{BlockOn, PoolLimits};
 
 use crate::cost::Budget;
-use crate::settings::base::BaseFile;
+use crate::settings::base::{BaseFile, Version};
 use crate::settings::ignored_edits::WorkingCopy;
 use crate::settings::planning::{FILE, exclusions};
 use crate::{ConfigFile, Error, Project};
@@ -80,6 +80,33 @@ impl ReviewSettings {
         let stand_in = Some(self.path.as_path()).filter(|path| path.is_absolute());
         let other = ReviewSettings::load(project, stand_in)?;
         Ok(Some(other).filter(|other| !other.config.says_the_same_as(&self.config)))
+    }
+
+    /// Takes out what could soften the review, if these settings are from an untracked file that
+    /// the reviewed change adds. Returns what to tell the user if that made a difference.
+    ///
+    /// Exclusions stay, as they may keep a private file from a model. The gate covers no such file.
+    pub(crate) fn drop_say_of_change(
+        &mut self,
+        project: &Project,
+    ) -> Result<Option<String>, Error> {
+        let is_lenient = self.block_on == BlockOn::Error;
+        let is_untracked = (self.file.iter()).any(|file| file.version == Version::Untracked);
+        if !is_untracked || (!is_lenient && self.instructions.is_empty()) {
+            return Ok(None);
+        }
+        let file = project
+            .base()
+            .without_untracked_changes()
+            .file(&self.path)?;
+        if file.version != Version::Added {
+            return Ok(None);
+        }
+        self.instructions.clear();
+        if is_lenient {
+            self.block_on = BlockOn::default();
+        }
+        Ok(project.ignored_edit(&file))
     }
 
     pub(crate) fn is_edited_in(&self, project: &Project) -> bool {
