@@ -20,6 +20,10 @@ fn a_description_that_names_a_document_is_that_document() {
     assert_eq!(described("my plan.TXT"), "Back off");
     assert_eq!(described("Shorten PLAN.md"), "Shorten PLAN.md");
     assert_eq!(described(".env"), ".env");
+    sandbox.write("plan.rst", "Wait");
+    assert_eq!(described("plan.rst"), "Wait");
+    let other = sandbox.gdd(&["review", "--no-diff", "--wait=0", "--description", ".env"]);
+    other.says("`.env` is taken as text");
     let misspelt = sandbox.gdd(&["review", "--no-diff", "--description", "PLNA.md"]);
     misspelt.exits(2).says("cannot read PLNA.md");
 }
@@ -43,7 +47,8 @@ fn two_dots_warn_when_they_would_undo_newer_commits() {
     assert!(warns("main..topic"));
     assert!(!warns("main...topic"));
     let gate = sandbox.gdd(&["gate", "--range", "main..topic"]);
-    gate.exits(1).says("`main...topic` is the work");
+    let gate = gate.exits(1).says("`main...topic` is the work");
+    gate.says("run `gdd gate --range main...topic`");
 }
 
 #[test]

@@ -88,3 +88,12 @@ fn every_key_of_a_peer_is_listed() {
         assert!(listed.get(key).is_some(), "{key}");
     }
 }
+
+#[test]
+fn as_json_the_reference_is_each_files_schema() {
+    let sandbox = crate::sandbox();
+    let all = sandbox.gdd(&["settings", "--json"]).exits(0).json();
+    for file in ["planning", "design", "routing", "user"] {
+        assert_eq!(all[file], schema(&sandbox, file));
+    }
+}

@@ -124,11 +124,18 @@ pub(crate) fn text_argument(argument: &str, limit_mib: u64) -> Result<String, Fa
         .map_err(|error| Failure::new(format!("stdin: {error}")))
 }
 
-/// The same, but the name of a Markdown or text file stands for what the file holds.
+/// The same, but the name of a file of prose stands for what the file holds.
 pub(crate) fn document_argument(argument: &str, limit_mib: u64) -> Result<String, Failure> {
+    const PROSE: [&str; 7] = ["md", "markdown", "mdx", "txt", "rst", "adoc", "org"];
     let path = Path::new(argument);
     let kind = path.extension().map(|kind| kind.to_ascii_lowercase());
-    let is_document = kind.is_some_and(|kind| kind == "md" || kind == "txt");
+    let is_document = kind.is_some_and(|kind| PROSE.iter().any(|prose| kind == *prose));
+    // Any other file may hold secrets, so it is sent only on purpose.
+    if !is_document && argument != "-" && path.is_file() {
+        crate::ui::warn(format!(
+            "`{argument}` is taken as text; to send that file, give `-` and pipe it in"
+        ));
+    }
     if !is_document || (argument.contains(char::is_whitespace) && !path.is_file()) {
         return text_argument(argument, limit_mib);
     }

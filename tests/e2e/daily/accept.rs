@@ -172,6 +172,23 @@ fn suggestions_are_taken_one_by_one_or_together_where_their_lines_are_now() {
 }
 
 #[test]
+fn suggestions_that_came_beside_a_patch_are_pointed_to() {
+    let sandbox = changed();
+    let mut answer = no(json!([suggestion("a.txt", 8, "EIGHT")]));
+    answer["patch"] = ON_PROPOSAL.into();
+    fake_peer(&sandbox, "judge", json!({"text": answer}));
+    let id = review(&sandbox, &["--by", "judge"], 1);
+    accept(&sandbox, &[])
+        .exits(0)
+        .says(&format!("`gdd reviews accept {id:.8} --finding 1`"));
+    accept(&sandbox, &["--finding", "1"]).exits(0);
+    assert_eq!(
+        sandbox.read("a.txt"),
+        BASE.replace('2', "TWO").replace('8', "EIGHT")
+    );
+}
+
+#[test]
 fn a_suggestion_from_an_earlier_round_never_replaces_what_was_written_since() {
     let sandbox = changed();
     let findings = [

@@ -96,7 +96,7 @@ impl Command {
             Command::Init(args) => init::run(context, args),
             Command::Hook(args) => hook::run(context, &args),
             Command::Doctor => doctor::run(context),
-            Command::Settings(args) => settings::run(&args),
+            Command::Settings(args) => settings::run(&args, context.json),
             Command::Completions(args) => completions::run(args),
         }
     }

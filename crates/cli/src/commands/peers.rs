@@ -135,7 +135,8 @@ fn matrix(peers: &Peers, all: bool, context: &Context) -> Outcome {
                 roles
             };
             let delta = match (peer.is_detected(), peers.is_enabled(peer)) {
-                (false, _) => "(not installed)".to_owned(),
+                (false, _) if peer.kind().is_program() => "(not installed)".to_owned(),
+                (false, _) => "(not configured)".to_owned(),
                 (true, false) => "(opt-in disabled)".to_owned(),
                 (true, true) => delta(peer).to_string(),
             };

@@ -78,7 +78,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TEXT")]
     intent: Option<String>,
 
-    /// The explanation or the plan, in Markdown: the text, a .md or .txt file, or - for stdin
+    /// The explanation or the plan, in Markdown: the text, a file of prose such as PLAN.md, or - for stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
 

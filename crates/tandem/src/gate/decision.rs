@@ -32,6 +32,10 @@ pub struct Decision {
     /// The commit or range that the smallest review takes, if that is not the one that was gated.
     #[serde(skip)]
     pub revision_to_review: Option<String>,
+    /// For `A..B` where `A` has commits that `B` lacks: the range of `B`'s own work, which is
+    /// more likely to be meant.
+    #[serde(skip)]
+    pub likely_range: Option<String>,
     /// The files that it is narrowed to, if it would hold others.
     #[serde(skip)]
     pub paths_to_review: Vec<String>,

@@ -124,8 +124,11 @@ impl Gate {
     pub fn check(&self, scope: &Scope) -> Result<Decision, Error> {
         let change = self.gated_change(self.git()?, scope)?;
         let mut decision = change.decide(|| self.inspect(&change))?;
-        if let (Scope::Range(range), false) = (scope, decision.open) {
-            decision.warnings.extend(change.git.range_caveat(range)?);
+        if let (Scope::Range(range), false) = (scope, decision.open)
+            && let Some(caveat) = change.git.range_caveat(range)?
+        {
+            decision.warnings.push(caveat);
+            decision.likely_range = Some(range.replacen("..", "...", 1));
         }
         Ok(decision)
     }

@@ -121,7 +121,12 @@ impl<'a> Report<'a> {
             ui::warn("this change would not pass a closed gate");
         }
         let is_rejected = |it: &Uncovered| it.reason == Reason::Rejected;
-        if self.decision.uncovered.iter().any(is_rejected) {
+        if let Some(range) = &self.decision.likely_range {
+            ui::hint(format!(
+                "run `gdd gate --range {}`; or, if those commits are to be undone, `{next}`",
+                quoted(range)
+            ));
+        } else if self.decision.uncovered.iter().any(is_rejected) {
             ui::hint(format!(
                 "make the changes that were asked for, then run `{next}`"
             ));

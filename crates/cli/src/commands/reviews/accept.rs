@@ -65,6 +65,18 @@ pub(super) fn run(context: &Context, queue: &Queue, args: &Args) -> Outcome {
         }
         ui::out(lines.join("\n"))?;
     }
+    let suggested = history
+        .open_findings()
+        .filter(|finding| finding.suggestion.is_some());
+    let flags: String = suggested
+        .map(|finding| format!(" --finding {}", finding.id))
+        .collect();
+    if accepted.counter_patch_id.is_some() && !flags.is_empty() {
+        ui::hint(format!(
+            "there are suggestions too: `gdd reviews accept {}{flags}` takes them",
+            short(&id)
+        ));
+    }
     ui::hint(format!("the edits need a review: {advice}"));
     Ok(Exit::Done)
 }
