@@ -461,3 +461,14 @@ fn new_work_on_lines_that_upstream_changed_is_not_called_a_conflict() {
     repo.git(&["add", "-A"]);
     assert_eq!(repo.lacks(&[]), "a.txt unreviewed");
 }
+
+#[test]
+fn an_approved_fix_to_an_unreviewed_commit_is_no_conflict() {
+    let repo = Gated::on_topic();
+    for text in ["faulty", "mended"] {
+        repo.set_line("a.txt", 5, text);
+        repo.force(text);
+    }
+    repo.approve(&["HEAD"]);
+    assert_eq!(repo.lacks(&BRANCH), "a.txt unreviewed");
+}

@@ -123,6 +123,8 @@ impl Inspection<'_, '_> {
                 .max_by_key(|it| urgency(it.reason));
             let says_more = |part: &&Uncovered| match part.reason {
                 Reason::Conflict => whole.reason.is_vague(),
+                // An approved fix to an uncovered commit looks like a conflict from the range's start.
+                Reason::Unreviewed => whole.reason == Reason::Conflict,
                 reason => is_exact(reason) && !is_exact(whole.reason),
             };
             let part = part.filter(|_| history.is_some()).filter(says_more);
