@@ -164,7 +164,11 @@ impl fmt::Display for Cap {
             (Span::Review, _) => " for this review or deliberation",
         })?;
         if self.held > 0.0 {
-            write!(f, ", and ${:.4} held for unfinished calls", self.held)?;
+            write!(
+                f,
+                ", and ${:.4} held for calls whose cost is not known",
+                self.held
+            )?;
         }
         Ok(())
     }

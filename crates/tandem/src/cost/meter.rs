@@ -60,8 +60,8 @@ impl Meter for Account {
             account.add_to_tally(usage_of(&end));
             if has_dollar_cap && outcome.is_ok() && end.cost_usd.is_none() {
                 account.warn.say(format!(
-                    "the cost of {peer}'s calls is unknown, so a budget in dollars cannot hold \
-                     them; give it a price under `prices`, or cap the number of calls"
+                    "the cost of {peer}'s calls is unknown, as it has no price under `prices` or \
+                     reports no tokens; only a cap on the number of calls holds it exactly"
                 ));
             }
             if let Some(Err(error)) = row.map(|row| row.complete(&end, may_be_billed(outcome))) {
