@@ -239,3 +239,10 @@ trial("among many files, the list filters and leads to the one that is chosen", 
     return top >= 0 && top < innerHeight / 2 && file.querySelector(".line");
   });
 });
+
+trial("a click in a list that has been scrolled leads to that file", async (project) => {
+  const names = Array.from({ length: 150 }, (_, index) => `file${index + 100}.rs`);
+  const page = await project.open(await project.propose(Object.fromEntries(names.map((name) => [name, code(30)]))));
+  await page.getByRole("button", { name: "file240.rs" }).click({ delay: 100 });
+  await page.locator('.file[aria-label="file240.rs"]:focus').waitFor();
+});

@@ -1,7 +1,7 @@
 // What a later round shows, and what becomes of drafts on an earlier one.
 
 import assert from "node:assert/strict";
-import { code, press, saving, sees, send, typeOnLine } from "./harness.js";
+import { code, keys, press, saving, sees, send, typeOnLine } from "./harness.js";
 import { PIXEL, RAISED, TIDE, trial } from "./trial.js";
 
 const names = (page) => page.locator(".file").evaluateAll((files) => files.map((file) => file.ariaLabel));
@@ -105,6 +105,9 @@ trial("a round counts as read only once its end has been in sight", async (proje
   const review_id = await project.propose(files(300));
   const glance = await project.open(review_id);
   await saving(glance, "Later.", () => typeOnLine(glance, "a.rs", 1, "Later."));
+  await project.propose(files(299), { review_id });
+  await press(glance, "Show what changed");
+  await saving(glance, "Still later.", () => typeOnLine(glance, "a.rs", 299, "Still later."));
   await glance.close();
   await project.propose(files(301), { review_id });
   const page = await project.open(review_id);
@@ -137,6 +140,7 @@ trial("a second request for changes closes only the findings that are ticked", a
   await press(page, "Show what changed");
   await page.keyboard.press("r");
   await page.getByRole("checkbox", { name: /About 30/ }).check();
+  await keys(page, "Escape", "r");
   await press(page.getByRole("dialog"), "Request changes");
   await sees(page, "You requested changes");
   assert.deepEqual(

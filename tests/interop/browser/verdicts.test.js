@@ -345,3 +345,36 @@ trial("the dialog names the errors that an approval closes, and warns of one tha
   await dialog.getByRole("radio", { name: "Comment" }).check();
   await sees(dialog, "To stop the change, request changes.");
 });
+
+trial("an approval closes no error that the page has not heard of", async (project) => {
+  const id = await project.propose(RAISED);
+  const page = await project.open(id);
+  await page.route(/\?cursor=/, (route) => route.abort());
+  await page.keyboard.press("a");
+  await project.judge(id, "comment", { findings: [{ severity: "error", message: "It floods." }] });
+  await press(page.getByRole("dialog"), "Approve");
+  await sees(page, "has just been raised");
+  assert.equal(project.history(id).approved, false);
+});
+
+trial("every unsent word goes with a verdict, and none with one that is refused", async (project) => {
+  const review_id = await project.propose(RAISED);
+  await project.judge(review_id, "comment", { findings: [{ path: "tide.rs", line: 2, message: "Why?" }] });
+  const page = await project.open(review_id);
+  await press(page.locator(".line-notes .note"), "Reply");
+  await page.keyboard.insertText("For the gauge.");
+  await press(page, /^Conversation/);
+  await page.getByLabel("Message").fill("Then ship it.");
+  await project.propose({ ...RAISED, "note.txt": "Metres.\n" }, { review_id });
+  await sees(page, "The proposer has sent round 2");
+  await send(page, "Approve");
+  await sees(page, "Not sent");
+  assert.deepEqual(project.history(review_id).messages, []);
+
+  await page.keyboard.press("Escape");
+  await press(page, "Show all of it");
+  await send(page, "Approve");
+  await sees(page, "You approved");
+  const answer = JSON.stringify(await project.status(review_id));
+  for (const text of ["For the gauge.", "Then ship it."]) assert.ok(answer.includes(text), answer);
+});

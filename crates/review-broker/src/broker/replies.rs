@@ -30,6 +30,24 @@ impl Finding {
     }
 }
 
+impl Edit<'_> {
+    /// Stores a reply as part of a move that has been allowed.
+    pub(crate) fn add_reply(
+        &mut self,
+        by: &Actor,
+        finding_id: i64,
+        body: String,
+    ) -> store::Result<Message> {
+        Comment::new(Role::Reviewer, by.origin, &body).check()?;
+        let known = findings::of_review(self.db, &self.review.id)?;
+        if known.iter().all(|finding| finding.id != finding_id) {
+            let message = format!("the review has no finding {finding_id}");
+            return Err(Error::new(Code::NotFound, message).into());
+        }
+        add(self, "finding_replied", by, finding_id, body)
+    }
+}
+
 impl Broker {
     pub(crate) fn reply(
         &self,
@@ -37,20 +55,14 @@ impl Broker {
         by: &Actor,
         reply: &FindingReply,
     ) -> Result<Message, Error> {
-        Comment::new(Role::Reviewer, by.origin, &reply.body).check()?;
         let edited = self.edit(id, |edit| {
             let finding_id = reply.finding_id;
-            let known = findings::of_review(edit.db, id)?;
-            if known.iter().all(|finding| finding.id != finding_id) {
-                let message = format!("the review has no finding {finding_id}");
-                return Err(Error::new(Code::NotFound, message).into());
-            }
             edit.take_drafts(&reply.drafts)?;
             edit.step(Move::Message {
                 role: Role::Reviewer,
                 origin: by.origin,
             })?;
-            let message = add(edit, "finding_replied", by, finding_id, reply.body.clone())?;
+            let message = edit.add_reply(by, finding_id, reply.body.clone())?;
             if reply.is_question {
                 check_limits(edit, finding_id)?;
                 edit.note(

@@ -14,11 +14,12 @@ use serde_json::json;
 
 use super::site::{Shared, Site, missing};
 use super::{counter_patch, reads};
+use crate::broker::Edit;
 use crate::broker::drafts::Drafts;
 use crate::lifecycle::Move;
 use crate::{
-    Actor, Broker, Comment, Decision, Diff, Error, Finding, History, Judgement, Origin, Remark,
-    Role, Severity, Side,
+    Actor, Broker, Code, Comment, Decision, Diff, Error, Finding, History, Judgement, Origin,
+    Remark, Role, Severity, Side, store,
 };
 
 /// These moves count as a person's, so they are taken only as the page itself sends them.
@@ -71,6 +72,11 @@ pub(super) struct Sent {
     /// What the person says of each finding that was open.
     #[serde(default)]
     rechecks: Vec<(i64, Recheck)>,
+    /// Replies that were still in their boxes, each with its finding.
+    #[serde(default)]
+    replies: Vec<(i64, String)>,
+    /// The open errors that the person was told an approval would close.
+    closes: Option<Vec<i64>>,
     /// A counter-patch that was pasted.
     #[serde(default)]
     patch: String,
@@ -134,6 +140,7 @@ impl Sent {
         let is_bare = self.drafts.is_empty()
             && !history.open_findings().any(is_fixed)
             && self.findings.is_empty()
+            && self.replies.is_empty()
             && self.edits.is_empty()
             && self.patch.is_empty();
         is_bare
@@ -158,16 +165,25 @@ pub(super) async fn verdict(
         let counter_patch = sent.take_patch(broker, id)?;
         let findings: Vec<_> = sent.findings.into_iter().map(Note::into_remark).collect();
         let seen = Some(sent.seen);
+        let also = |edit: &mut Edit<'_>| {
+            if let Some(named) = &sent.closes {
+                refuse_unseen_errors(edit, named)?;
+            }
+            edit.take_drafts(&sent.drafts)?;
+            for (finding_id, body) in sent.replies {
+                edit.add_reply(&person, finding_id, body)?;
+            }
+            Ok(())
+        };
         if sent.decision == Decision::Comment {
             let comment = Comment {
-                author: Some(person.name),
+                author: Some(person.name.clone()),
                 // A remark with no place in the diff holds for any round.
                 seen: seen.filter(|_| !findings.is_empty()),
                 findings,
                 ..Comment::new(Role::Reviewer, person.origin, sent.reason)
             };
-            return (broker.comment_and(id, comment, |edit| edit.take_drafts(&sent.drafts)))
-                .map(drop);
+            return broker.comment_and(id, comment, also).map(drop);
         }
         let judgement = Judgement {
             findings,
@@ -176,12 +192,24 @@ pub(super) async fn verdict(
             seen,
             ..Judgement::new(sent.decision).because(sent.reason)
         };
-        (broker.judge_and(id, &person, judgement, |edit| {
-            edit.take_drafts(&sent.drafts)
-        }))
-        .map(drop)
+        broker.judge_and(id, &person, judgement, also).map(drop)
     })
     .await
+}
+
+fn refuse_unseen_errors(edit: &Edit<'_>, named: &[i64]) -> store::Result<()> {
+    let known = store::findings::of_review(edit.db, &edit.review.id)?;
+    let is_unseen = |finding: &&Finding| {
+        finding.is_open() && finding.severity == Severity::Error && !named.contains(&finding.id)
+    };
+    let Some(error) = known.iter().find(is_unseen) else {
+        return Ok(());
+    };
+    let message = format!(
+        "not sent: error #{} has just been raised, and an approval would close it; read it first",
+        error.id
+    );
+    Err(Error::new(Code::WrongState, message).into())
 }
 
 #[derive(Deserialize)]

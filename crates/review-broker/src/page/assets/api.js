@@ -27,7 +27,8 @@ export function refusedWith(error, code) {
 /** @param {unknown} error */
 export function messageOf(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  // A message may begin with a file's name.
+  return text.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
 }
 
 /**

@@ -176,8 +176,9 @@ export class ChangesTab {
   #carry = oneAtATime(() => carryDrafts(this.reviewing).catch(() => {}));
 
   #markRead() {
-    const { proposal } = this.#subject;
-    if (proposal && this.#files) this.reviewing.draft.markRead(proposal.id);
+    const { proposal, since } = this.#subject;
+    if (proposal && this.#files && (!since || this.reviewing.hasRead(since.id)))
+      this.reviewing.draft.markRead(proposal.id);
   }
 
   /** The one file that the keys act on. */

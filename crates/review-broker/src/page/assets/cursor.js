@@ -31,6 +31,17 @@ function isOnScreen(element) {
   return box !== undefined && box.height > 0 && box.bottom > top() && box.top < innerHeight;
 }
 
+/**
+ * A file that is far from the window is not laid out, and may say that it is anywhere. Its batch knows better.
+ * @param {Element} section
+ * @param {number} edge
+ */
+function endsBelow(section, edge) {
+  const batch = section.parentElement?.getBoundingClientRect();
+  if (batch && (batch.top > edge || batch.bottom <= edge)) return batch.top > edge;
+  return section.getBoundingClientRect().bottom > edge;
+}
+
 /** @param {Stop} stop */
 function describe({ pair }) {
   const line = pair?.[1] ?? pair?.[0];
@@ -82,7 +93,7 @@ export class Cursor {
     let [low, high] = [0, this.#sections.length - 1];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (this.#sections[middle].element.getBoundingClientRect().bottom > edge) high = middle;
+      if (endsBelow(this.#sections[middle].element, edge)) high = middle;
       else low = middle + 1;
     }
     return this.#sections.at(low);

@@ -107,6 +107,7 @@ export class Draft extends EventTarget {
     const mark = { key: `${MARK}read:${proposal}`, new: "true" };
     // Without the mark, the next round only opens on all of it.
     if (!this.hasRead(proposal)) post(`reviews/${this.#id}/drafts`, [mark]).catch(() => {});
+    this.#stored[mark.key] = mark.new;
   }
 
   /**

@@ -86,8 +86,10 @@ export class FileList {
 
   /** @param {FileView | undefined} view */
   markCurrent(view) {
-    this.element.querySelector("[aria-current]")?.removeAttribute("aria-current");
     const entry = view && this.#entries.get(view)?.entry;
+    // The person may have scrolled the list away from the current file, to choose another.
+    if (entry?.hasAttribute("aria-current")) return;
+    this.element.querySelector("[aria-current]")?.removeAttribute("aria-current");
     const list = entry?.closest(".entries");
     if (!entry || !list) return;
     entry.setAttribute("aria-current", "true");

@@ -36,7 +36,8 @@ export function standingBadges({ state, raised_by, check, origin }) {
 /** @param {Finding} finding */
 function fate({ state, dismissal, closed_in_round: round }) {
   if (dismissal?.repeats) return `Suppressed, because ${plain(dismissal.by)} dismissed #${dismissal.repeats}`;
-  if (dismissal) return `Dismissed by ${plain(dismissal.by)}`;
+  const isByPerson = dismissal?.origin === "page" || dismissal?.origin === "terminal";
+  if (dismissal) return `Dismissed by ${plain(dismissal.by)}${isByPerson ? "" : ", from a script or an agent"}`;
   return `${state === "fixed" ? "Fixed" : "Withdrawn by its reviewer"}${round ? ` in round ${round}` : ""}`;
 }
 

@@ -16,8 +16,6 @@ function outline(finding) {
 
 export class OpenFindings {
   element = h("div", "open-findings");
-  /** @type {Set<number>} */
-  #fixed = new Set();
 
   /**
    * @param {Reviewing} reviewing
@@ -32,9 +30,14 @@ export class OpenFindings {
     return this.reviewing.history.findings.filter(({ state }) => state === "open");
   }
 
+  /** What an approval would close. */
+  get errors() {
+    return this.#open.filter(({ severity }) => severity === "error");
+  }
+
   /** Whether a request for changes would have a finding to point to. */
   get isAnyLeft() {
-    return this.#open.some(({ id }) => !this.#fixed.has(id));
+    return this.#open.some(({ id }) => !this.reviewing.ticked.has(id));
   }
 
   /**
@@ -43,20 +46,20 @@ export class OpenFindings {
    */
   rechecks(decision) {
     if (decision !== "changes_requested") return [];
-    return this.#open.map(({ id }) => [id, this.#fixed.has(id) ? "fixed" : "open"]);
+    return this.#open.map(({ id }) => [id, this.reviewing.ticked.has(id) ? "fixed" : "open"]);
   }
 
   /** @param {Decision} decision */
   update(decision) {
     redraw(this.element, [decision, this.#open], () => {
-      if (decision === "approved") return this.#errors();
+      if (decision === "approved") return this.#closed();
       return decision === "changes_requested" && this.#revised();
     });
     this.element.hidden = !this.element.hasChildNodes();
   }
 
-  #errors() {
-    const errors = this.#open.filter(({ severity }) => severity === "error");
+  #closed() {
+    const { errors } = this;
     const rows = errors.map((finding) => h("li", "row", outline(finding)));
     const caption = `Approving closes ${count(errors.length, "open error")}:`;
     return errors.length > 0 && [h("p", "", caption), h("ul", "pending", rows)];
@@ -67,10 +70,10 @@ export class OpenFindings {
     const revised = this.#open.filter(({ earlier }) => earlier?.length);
     const rows = revised.map((finding) => {
       const onchange = () => {
-        if (!this.#fixed.delete(finding.id)) this.#fixed.add(finding.id);
+        if (!this.reviewing.ticked.delete(finding.id)) this.reviewing.ticked.add(finding.id);
         this.changed();
       };
-      const box = h("input", { type: "checkbox", checked: this.#fixed.has(finding.id), onchange });
+      const box = h("input", { type: "checkbox", checked: this.reviewing.ticked.has(finding.id), onchange });
       return h("li", "", h("label", "row", box, outline(finding)));
     });
     const caption = "Tick what has been fixed. The rest stays open:";

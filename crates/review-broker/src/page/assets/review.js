@@ -124,7 +124,7 @@ function reviewPage(reviewing, left) {
 
   /** @param {Decision} decision */
   function judge(decision) {
-    if (reviewing.final && !draft.size() && !draft.text("summary")) return;
+    if (reviewing.final && !reviewing.unsent && !draft.text("summary")) return;
     openVerdict(reviewing, decision, (sent) => {
       if (sent === "comment") showTab(true);
       update();

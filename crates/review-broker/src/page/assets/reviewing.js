@@ -24,6 +24,11 @@ export class Reviewing extends EventTarget {
     this.seen = this.latest;
     /** The verdict that this tab delivered last. */
     this.delivered = 0;
+    /**
+     * The open findings that the person has ticked as fixed, for their next verdict.
+     * @type {Set<number>}
+     */
+    this.ticked = new Set();
   }
 
   get latest() {
@@ -45,6 +50,18 @@ export class Reviewing extends EventTarget {
 
   get standing() {
     return this.history.verdicts.find(({ id }) => id === this.history.standing_verdict);
+  }
+
+  /** @param {number} proposal */
+  hasJudged(proposal) {
+    return this.history.verdicts.some(
+      ({ proposal_id, origin }) => proposal_id === proposal && (origin === "page" || origin === "terminal"),
+    );
+  }
+
+  /** @param {number} proposal */
+  hasRead(proposal) {
+    return this.draft.hasRead(proposal) || this.hasJudged(proposal);
   }
 
   /** @param {History} history */
@@ -83,12 +100,12 @@ export class Reviewing extends EventTarget {
 
   /** The findings that have a reply written under them, which goes with the review unless it is sent before. */
   get unsentReplies() {
-    return this.closed ? [] : this.history.findings.filter(({ id }) => this.draft.text(`reply:${id}`).trim());
+    return this.history.findings.filter(({ id }) => this.draft.text(`reply:${id}`).trim());
   }
 
   /** How many things wait to be sent, apart from the summary. */
   get unsent() {
-    return this.draft.size() + this.unsentReplies.length;
+    return this.draft.size() + this.unsentReplies.length + Number(this.draft.text("reply").trim() !== "");
   }
 
   /**

@@ -95,7 +95,7 @@
  * @property {"open" | "fixed" | "dismissed" | "withdrawn"} state
  * @property {number} [closed_in_round]
  * @property {(Place & { proposal_id: number })[]} [earlier] Where it stood in earlier proposals.
- * @property {{ by: string, reason: string | null, repeats?: number } | null} dismissal
+ * @property {{ by: string, origin: Origin, reason: string | null, repeats?: number } | null} dismissal
  *
  * @typedef {Stored & Place & FindingFacts} Finding
  */

@@ -61,7 +61,7 @@ function obstacle({ draft, closed, final, unsentReplies }, decision, open) {
   if ((edited || pasted) && decision !== "changes_requested") return "A counter-patch goes with a request for changes.";
   if (decision === "approved" || edited || pasted) return "";
   if (decision === "changes_requested" && open.isAnyLeft) return "";
-  if (unsentReplies.length) return "";
+  if (unsentReplies.length || draft.text("reply").trim()) return "";
   return draft.text("summary").trim() || draft.writtenNotes().length ? "" : "Write a summary, or comment on a line.";
 }
 
@@ -79,27 +79,34 @@ function findingOf(note) {
  * @param {OpenFindings} open
  */
 async function deliver(reviewing, decision, open) {
+  const closes = decision === "approved" ? open.errors.map(({ id }) => id) : null;
   await carryDrafts(reviewing);
-  // Replies go first, since the verdict ends the proposer's wait.
-  for (const { id } of reviewing.unsentReplies) await reviewing.reply(id, false);
   const { draft, seen } = reviewing;
   for (const note of draft.notes()) if (!isWritten(note)) draft.removeNote(note.id);
-  const [summary, patch] = [draft.text("summary"), draft.text("patch")];
+  const summary = [draft.text("summary"), draft.text("reply")].filter((text) => text.trim()).join("\n\n");
+  const patch = draft.text("patch");
+  const replied = reviewing.unsentReplies.map(({ id }) => id);
   const [notes, edits] = [draft.notes(), draft.edits()];
   const isBlank = !summary.trim() && notes.length === 0;
-  if (isBlank && decision === "comment") return;
+  if (isBlank && decision === "comment") {
+    for (const id of replied) await reviewing.reply(id, false);
+    return;
+  }
   const pointer = edits.length || patch.trim() ? "See the counter-patch." : "See the open findings.";
   const body = {
     decision,
     reason: isBlank && decision === "changes_requested" ? pointer : summary,
     findings: notes.map(findingOf),
+    replies: replied.map((id) => [id, draft.text(`reply:${id}`)]),
+    closes,
     rechecks: open.rechecks(decision),
     patch,
     edits: Object.fromEntries(edits.map(({ path, text }) => [path, text])),
     seen: seen.id,
   };
   const keys = [...notes.map(({ id }) => `note:${id}`), ...edits.map(({ path }) => `edit:${path}`)];
-  await reviewing.send("verdict", body, ["summary", "patch", ...keys]);
+  await reviewing.send("verdict", body, ["summary", "reply", "patch", ...keys, ...replied.map((id) => `reply:${id}`)]);
+  if (decision !== "comment") reviewing.ticked.clear();
 }
 
 /**
@@ -121,9 +128,9 @@ function pendingNote(note) {
   return h("li", "row", severityBadge(note.severity), h("span", "path", placeOf(note)), excerpt);
 }
 
-/** @param {{ id: number, text: string }} reply */
-function pendingReply({ id, text }) {
-  return h("li", "row", badge(`Reply to #${id}`, "outline"), h("span", "excerpt grow", prose(text)));
+/** @param {{ label: string, text: string }} reply */
+function pendingReply({ label, text }) {
+  return h("li", "row", badge(label, "outline"), h("span", "excerpt grow", prose(text)));
 }
 
 /**
@@ -177,7 +184,11 @@ export function openVerdict(reviewing, first, delivered) {
       return finish(unanswered.decision);
     }
     const notes = draft.writtenNotes();
-    const replies = reviewing.unsentReplies.map(({ id }) => ({ id, text: draft.text(`reply:${id}`) }));
+    const replies = reviewing.unsentReplies.map(({ id }) => ({
+      label: `Reply to #${id}`,
+      text: draft.text(`reply:${id}`),
+    }));
+    if (draft.text("reply").trim()) replies.push({ label: "Message", text: draft.text("reply") });
     redraw(pending, [notes, replies], () => [...notes.map(pendingNote), ...replies.map(pendingReply)]);
     open.update(decision);
     summary.update();

@@ -76,13 +76,10 @@ function rebasedFiles(earlier, later) {
  * What the page opens on: the changes since the last round that the person read, until they have judged this one.
  * @param {Reviewing} reviewing
  */
-export function firstKey({ history, seen, draft }) {
-  const hasJudged = (/** @type {number} */ id) =>
-    history.verdicts.some(
-      ({ proposal_id, origin }) => proposal_id === id && (origin === "page" || origin === "terminal"),
-    );
-  const read = history.proposals.findLast(({ id }) => id < seen.id && (draft.hasRead(id) || hasJudged(id)));
-  return read && !hasJudged(seen.id) && !rebasedFiles(read, seen).length ? `since:${read.id}` : ALL;
+export function firstKey(reviewing) {
+  const { history, seen } = reviewing;
+  const read = history.proposals.findLast(({ id }) => id < seen.id && reviewing.hasRead(id));
+  return read && !reviewing.hasJudged(seen.id) && !rebasedFiles(read, seen).length ? `since:${read.id}` : ALL;
 }
 
 /**
