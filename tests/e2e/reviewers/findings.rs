@@ -220,6 +220,45 @@ fn a_model_that_passes_over_a_persons_error_does_not_close_it_for_an_edit_elsewh
 }
 
 #[test]
+fn silence_does_not_close_a_persons_error_for_an_edit_beside_it_or_a_move() {
+    let edits = [
+        parser("").replace("LIMIT_2 = 2", "LIMIT_2 = 0"),
+        parser("").replace("LIMIT_1 = 1\n", "") + "LIMIT_1 = 1\n",
+    ];
+    for edited in edits {
+        let (sandbox, id) = rejected_by_a_person([3, 3]);
+        saying(&sandbox, "judge", yes());
+        sandbox.write("parse.py", edited);
+        let by_model = sandbox.gdd(&["review", "--revise", &id, "--by", "judge"]);
+        by_model.exits(1).prints("is still open");
+    }
+}
+
+#[test]
+fn taking_back_an_approval_opens_the_errors_that_it_closed() {
+    for (edited, expected) in [
+        (None, json!([[1, 2, "open"], [2, 8, "open"]])),
+        (
+            Some(parser("").replacen("eval", "int", 1)),
+            json!([[1, 2, "fixed"], [2, 8, "open"]]),
+        ),
+    ] {
+        let (sandbox, id) = rejected_by_a_person([2, 8]);
+        if let Some(edited) = edited {
+            sandbox.write("parse.py", edited);
+            sandbox
+                .gdd(&["review", "--revise", &id, "--wait", "0"])
+                .exits(3);
+        }
+        for decision in [Decision::Approved, Decision::ChangesRequested] {
+            let judgement = Judgement::new(decision).because("On reflection.");
+            broker(&sandbox).judge(&id, &person(), judgement).unwrap();
+        }
+        assert_eq!(record(&sandbox, &id), expected);
+    }
+}
+
+#[test]
 fn a_persons_next_objection_keeps_findings_whose_own_lines_are_unchanged() {
     let (sandbox, id) = rejected_by_a_person([2, 8]);
     let edited = parser("")
@@ -403,4 +442,46 @@ fn a_suppressed_rewording_is_printed() {
         .exits(1)
         .prints(EVAL_REWORDED);
     sandbox.gdd(&["reviews", "show", &id]).prints(EVAL_REWORDED);
+}
+
+#[test]
+fn an_agent_gets_no_second_try_at_the_same_change() {
+    let (mut sandbox, peer, id) = rejected();
+    let other = saying(&sandbox, "other", yes());
+    sandbox.write(".git/info/exclude", ".design\n");
+    sandbox.gdd(&["peers", "enable", "judge", "other"]).exits(0);
+    peer.script(&json!({"text": yes()}));
+    sandbox.set("CLAUDECODE", "1");
+    let dismissed = sandbox.gdd(&["reviews", "dismiss", &id, "-m", "Wrong."]);
+    dismissed.exits(0);
+    let shown = sandbox.gdd(&["reviews", "show", &id]);
+    shown.prints("from a script or an agent (Wrong.)");
+
+    let revising = |flags: &[&str]| sandbox.gdd(&[&["review", "--revise", &id], flags].concat());
+    revising(&[]).exits(2).says("Change the code");
+    revising(&["--by", "other"])
+        .exits(2)
+        .says("Change the code");
+    let by_mcp = json!({"intent": "Other words", "review_id": id});
+    let refusal = (sandbox.mcp(&["--role", "proposer"])).call("review_changes", by_mcp);
+    assert_eq!(refusal["code"], "wrong_state", "{refusal}");
+    let argued = revising(&["--description", "It is only ever ours.", "--by", "other"]);
+    argued.exits(2).says("judge turned this very change down");
+    appeal(&sandbox, &id);
+    again(&sandbox, &id, "other")
+        .exits(2)
+        .says("judge turned this very change down");
+    assert_eq!((peer.calls().len(), other.calls().len()), (1, 0));
+    again(&sandbox, &id, "judge").exits(0);
+}
+
+#[test]
+fn an_argument_or_a_persons_dismissal_lets_the_same_code_be_read_again() {
+    let (sandbox, peer, id) = rejected();
+    let argued = ["review", "--revise", &id, "--description", "It is ours."];
+    sandbox.gdd(&argued).exits(1);
+    assert!(!peer.prompts()[1].contains("revised since"));
+    broker(&sandbox).dismiss(&id, &[], &person(), None).unwrap();
+    peer.script(&json!({"text": yes()}));
+    revise(&sandbox, &id).exits(0);
 }

@@ -75,6 +75,10 @@ pub(crate) fn wait(
         let lineup = match who {
             Some(who) => {
                 let lineup = named(&bench, &who, Some(review))?;
+                if agent_of_shell().is_some() {
+                    (queue.broker.check_agent_may_name(id, lineup.assignment()))
+                        .map_err(|error| ask_the_user(error.into()))?;
+                }
                 queue.broker.resume(id)?;
                 Some(lineup)
             }

@@ -99,6 +99,9 @@ fn fate(finding: &Finding) -> String {
         Some(first) => format!("suppressed, because {} dismissed #{first}", dismissal.by),
         None => format!("dismissed by {}", dismissal.by),
     };
+    if !dismissal.origin.is_person() {
+        fate.push_str(", from a script or an agent");
+    }
     fate.extend(dismissal.reason.iter().map(|reason| format!(" ({reason})")));
     fate
 }

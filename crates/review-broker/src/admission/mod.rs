@@ -7,6 +7,7 @@
 //! | Is it a rejected change on another base? | The one above | [`rebased`] |
 //! | Which review does it belong to? | Each submission | [`route`] |
 //! | Is it an interrupted command, run again? | [`route`] | [`rerun`] |
+//! | Is it an agent's second try at one verdict? | [`route`], and each submission | [`second_try`] |
 //! | Is it only a touch-up of an approved change? | [`route`] | [`touch_up`] |
 //! | May a model judge it? | Each submission, claim and approval | [`barrier`] |
 
@@ -14,6 +15,7 @@ pub(crate) mod objections;
 mod rebased;
 pub(crate) mod rerun;
 pub(crate) mod route;
+pub(crate) mod second_try;
 mod touch_up;
 
 use rusqlite::Connection;

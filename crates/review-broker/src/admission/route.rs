@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::Connection;
 
 use super::objections::{self, Objection, unknown_base};
-use super::{rerun, touch_up};
+use super::{rerun, second_try, touch_up};
 use crate::diff::FileChange;
 use crate::panel::members;
 use crate::rules::{Judges, Rules};
@@ -47,9 +47,12 @@ impl Route {
         review: Review,
         submission: &Submission,
         arrival: Option<Arrival<'_>>,
+        rules: Rules,
     ) -> Result<Route> {
         let diff = arrival.as_ref().map(|arrival| arrival.diff);
-        if rerun::repeats_round(db, &review, submission, diff)? {
+        if rerun::repeats_round(db, &review, submission, diff)?
+            || second_try::is_bare_resend(db, &review, submission, diff, rules)?
+        {
             return Ok(Route::Answer(review));
         }
         if let Some(arrival) = arrival.filter(|_| review.approved)

@@ -11,7 +11,7 @@ use crate::call::Failure;
 use crate::diff::Basis;
 use crate::findings::locate::{self, Located};
 use crate::findings::raise::Raised;
-use crate::findings::settle::{Settlement, Word};
+use crate::findings::settle::{self, Settlement, Word};
 use crate::lifecycle::{self, Move, VALIDATOR};
 use crate::store::{self, Result, records, reviews};
 use crate::{
@@ -319,6 +319,9 @@ pub(super) fn record_verdict(
         edit.review.claimed_by.as_deref().unwrap_or_default(),
         ticket.origin,
     );
+    if let Some(overruled) = overrules.filter(|_| decision == Decision::ChangesRequested) {
+        settle::take_back(edit, overruled)?;
+    }
     let mut raised = Raised::new(edit, findings, &reviewer, &judgement.rechecks)?;
     let word = Word {
         reviewer: &reviewer,

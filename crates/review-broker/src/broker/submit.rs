@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::edit::Edit;
 use crate::admission::route::{Arrival, Route};
+use crate::admission::second_try;
 use crate::admission::{persons_objection, rerun};
 use crate::diff::{Basis, Change, sha256};
 use crate::findings::trace;
@@ -194,7 +195,7 @@ impl Broker {
         });
         let (route, twin) = match (&submission.revises, arrival) {
             (Some(id), arrival) => (
-                Route::revising(db, reviews::get(db, id)?, submission, arrival)?,
+                Route::revising(db, reviews::get(db, id)?, submission, arrival, self.rules)?,
                 None,
             ),
             (None, Some(arrival)) => arrival.route()?,
@@ -220,7 +221,8 @@ impl Broker {
         if let (true, Some(Proposer::Agent), Some(name)) =
             (goes_on, submission.proposer, &submission.assigned_to)
         {
-            review.check_agent_may_name(name)?;
+            let proposed = (diff.map(|diff| &diff.summary), &submission.description);
+            second_try::check_agent_may_name(db, &review, proposed, name)?;
         }
         Ok((review, action, twin))
     }

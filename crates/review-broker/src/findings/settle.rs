@@ -9,8 +9,9 @@
 //! or when the reviewer approves an edit to its file.
 //!
 //! Silence counts for less where a person is concerned. They do not repeat an objection that they
-//! can see, so their request for changes closes only findings whose own lines were edited. And a
-//! model that passes over their error on a line cannot close it by approving an edit elsewhere.
+//! can see, so their request for changes closes only findings whose own lines were edited. And
+//! while the lines of their error read as they did, a model that gdd runs must say that it is fixed.
+//! An MCP client has no way to say so, and may close one by approving an edit next to it.
 
 use gdd_reviewer::Recheck;
 
@@ -19,7 +20,7 @@ use super::raise::Raised;
 use super::trace::{Edited, Traced, Tracer};
 use crate::broker::Edit;
 use crate::rules::Rules;
-use crate::store::{Result, findings};
+use crate::store::{Result, findings, records};
 use crate::{Actor, Decision, Dismissal, Finding, FindingState, Origin, Severity};
 
 /// What a verdict says that bears on earlier findings.
@@ -106,6 +107,33 @@ impl Settlement {
     }
 }
 
+/// Opens the errors that a person closed just by approving, now that they take that verdict back.
+pub(crate) fn take_back(edit: &Edit<'_>, verdict_id: i64) -> Result<()> {
+    let mut verdicts = records::verdicts(edit.db, &edit.review.id)?.into_iter();
+    let Some(approval) = verdicts.find(|verdict| {
+        verdict.id == verdict_id
+            && verdict.decision == Decision::Approved
+            && !matches!(verdict.origin, Some(Origin::Peer | Origin::Mcp))
+    }) else {
+        return Ok(());
+    };
+    let mut tracer = Tracer::to(edit.db, edit.review.proposal_id)?;
+    for mut finding in findings::of_review(edit.db, &edit.review.id)? {
+        let came_with_it = match &finding.dismissal {
+            Some(dismissal) => dismissal.came_with_approval && dismissal.at >= approval.created_at,
+            None => finding.closed_in_round == Some(approval.round),
+        };
+        if came_with_it && finding.severity == Severity::Error {
+            finding.dismiss(None);
+            let traced = tracer.trace(&finding)?;
+            if traced.is_same_code {
+                findings::update(edit.db, &traced.finding)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// A finding is fixed only if something has changed, and withdrawn only by its own reviewer.
 fn state_after(finding: &Finding, traced: &Traced, word: &Word<'_>, rules: Rules) -> FindingState {
     let edited = traced.edited;
@@ -130,12 +158,16 @@ fn state_after(finding: &Finding, traced: &Traced, word: &Word<'_>, rules: Rules
         return FindingState::Withdrawn;
     }
     // The reviewer has said nothing of it, so the code and the verdict must tell.
-    let is_persons_error = is_error && finding.line.is_some() && rules.is_person(finding.origin);
+    let is_persons_error = is_error && rules.is_person(finding.origin);
+    let was_asked = word.reviewer.origin == Origin::Peer;
     match edited {
+        _ if is_persons_error && was_asked && traced.is_same_code => FindingState::Open,
         Edited::ItsCode if is_person && !approves && traced.is_same_code => FindingState::Open,
         Edited::ItsCode => FindingState::Fixed,
         _ if !approves => FindingState::Open,
-        Edited::ItsFile if is_persons_error && !is_person => FindingState::Open,
+        Edited::ItsFile if is_persons_error && finding.line.is_some() && !is_person => {
+            FindingState::Open
+        }
         Edited::ItsFile => FindingState::Fixed,
         // A person's lesser remarks are meant to outlast their approval.
         _ if is_own && (is_error || finding.origin == Origin::Peer) => FindingState::Withdrawn,

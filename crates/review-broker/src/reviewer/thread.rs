@@ -78,7 +78,13 @@ pub(super) fn open_findings(history: &History, proposal_id: Option<i64>) -> Vec<
     };
     let asked = asked.filter(|finding| !is_pending(finding));
     let ask = |finding: &Finding| {
-        let is_revised = Some(finding.raised_on) != proposal_id;
+        let diff_of = |id: Option<i64>| {
+            let proposal = history.proposals.iter().find(|round| Some(round.id) == id);
+            proposal.and_then(|proposal| Some(&proposal.diff.as_ref()?.sha256))
+        };
+        let then = diff_of(Some(finding.raised_on));
+        let is_same_code = finding.path.is_some() && then.is_some() && then == diff_of(proposal_id);
+        let is_revised = Some(finding.raised_on) != proposal_id && !is_same_code;
         let fate = if is_revised {
             "revised since, so check whether it is fixed"
         } else {

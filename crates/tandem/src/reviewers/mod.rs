@@ -85,7 +85,7 @@ impl Lineup {
     }
 
     /// The name for [`Submission::assigned_to`], which keeps a pool from swapping the reviewer.
-    pub(crate) fn assignment(&self) -> &str {
+    pub fn assignment(&self) -> &str {
         match self.reviewers.first() {
             _ if self.is_auto => AUTO,
             Some(reviewer) => reviewer.name(),
