@@ -58,7 +58,10 @@ impl ToolState {
             ));
             (answer["needs_person"], answer["page"]) = (why.into(), link.into());
         }
-        if answer["status"] == Status::Approved.as_str()
+        // This runs git, so only a proposer that can act on the answer pays for it.
+        let is_proposers = self.manages_all || lock(&self.turns).contains_key(&id);
+        if is_proposers
+            && answer["status"] == Status::Approved.as_str()
             && let Some(path) = self.first_reserved_path(id.clone()).await?
         {
             answer["next"] = json!(format!(
