@@ -100,7 +100,7 @@ pub(crate) fn lately_edited(db: &Connection, most: u16) -> Result<Vec<String>> {
 /// The ends of those of a file's latest `most` steps on which some verdict asked for changes.
 pub(crate) fn lately_rejected(db: &Connection, path: &str, most: u16) -> Result<Vec<[State; 2]>> {
     let sql = "SELECT DISTINCT s.before, s.after
-               FROM (SELECT * FROM steps WHERE path = ?1 ORDER BY id DESC LIMIT ?2) s
+               FROM (SELECT * FROM steps WHERE path = ?1 ORDER BY id DESC LIMIT ?2 + 0) s
                CROSS JOIN proposals p ON p.diff_id = s.diff_id
                CROSS JOIN verdicts v ON v.review_id = p.review_id AND v.proposal_id = p.id
                WHERE v.decision = 'changes_requested' AND s.after NOTNULL";

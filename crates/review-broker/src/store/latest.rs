@@ -9,7 +9,7 @@ use crate::{Proposal, Review};
 pub(crate) fn before(db: &Connection, before: i64, limit: u32) -> Result<Vec<(Review, Proposal)>> {
     let sql = "SELECT review_id FROM proposals
                WHERE id < ?1 AND id = (SELECT proposal_id FROM reviews WHERE id = review_id)
-               ORDER BY id DESC LIMIT ?2";
+               ORDER BY id DESC LIMIT ?2 + 0";
     select(db, sql, (before, limit), |row| {
         let review = reviews::get(db, &row.get::<String>()?)?;
         let proposal = records::proposal(db, review.proposal_id)?;

@@ -76,6 +76,7 @@ pub(super) fn insert(db: &Connection, sql: &str, values: impl rusqlite::Params) 
     Ok(db.last_insert_rowid())
 }
 
+/// Write a bound limit as `LIMIT ?1 + 0`. SQLite would plan the query afresh on each run for a bare one.
 pub(super) fn select<T>(
     db: &Connection,
     sql: &str,
