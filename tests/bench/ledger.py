@@ -28,7 +28,7 @@ INSERT INTO sums SELECT 'review ' || review, 1, 0.01, 0 FROM calls WHERE review 
 
 
 def with_rows(top: Path, rows: int) -> Project:
-    project = Project(top, sys.argv[1])
+    project = Project(top, str(Path(sys.argv[1]).resolve()))
     echo = {"kind": "command", "command": [program("cat")]}
     settings = {"peers": {"echo": echo}, "budget": CAPS}
     file = project.write("../home/.config/gdd/config.json", json.dumps(settings))

@@ -233,7 +233,6 @@ pub(crate) fn events(
     after: i64,
     limit: Option<usize>,
 ) -> Result<Vec<Event>> {
-    // With a bare parameter as its limit, SQLite would compile the statement anew at every run.
     let sql = format!(
         "SELECT id, review_id, event_type, actor, old_status, new_status, metadata, created_at
          FROM audit_events WHERE {} AND id > ?2 ORDER BY id LIMIT ?3 + 0",
